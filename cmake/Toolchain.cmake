@@ -1,0 +1,34 @@
+# Compilers and build accelerators: CUDA, ccache and mold are each used where they are found.
+
+include(CheckLanguage)
+if(NOT DEFINED ML_CUDA OR ML_CUDA)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  set(ml_found_nvcc ON)
+else()
+  set(ml_found_nvcc OFF)
+endif()
+option(ML_CUDA "Build the CUDA back ends" ${ml_found_nvcc})
+
+if(ML_CUDA)
+  # Machine code for Ampere and Hopper. The driver compiles the PTX for Turing and for newer cards.
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90" CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # one runtime, shared with LibTorch
+  enable_language(CUDA)
+endif()
+
+find_program(ML_CCACHE ccache)
+if(ML_CCACHE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      "${CMAKE_COMMAND}" -E env CCACHE_SLOPPINESS=pch_defines,time_macros
+      "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${ML_CCACHE}")
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+endif()
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold ML_HAS_MOLD)
+if(ML_HAS_MOLD AND PROJECT_IS_TOP_LEVEL)
+  add_link_options(-fuse-ld=mold)
+endif()

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <ml/base/status.hpp>
+
+namespace ml {
+
+// output = weight * input[input_offset, input_offset + inputs) + bias
+struct PolicyLayer {
+  int input_offset = 0;
+  int inputs = 0;
+  std::vector<float> weight;  // [outputs, inputs]
+  std::vector<float> bias;    // [outputs]
+};
+
+// How the last stage's outputs become a score for each action.
+//
+// The outputs are rows of `support.size()` logits: with `dueling` one row for the value, then one
+// for each action, branch after branch. Dueling adds the value's row to each action's and takes
+// away the mean of its branch. An action's score is the mean of `support` under the row's softmax.
+struct PolicyHead {
+  std::vector<int> branches;  // the number of actions in each
+  bool dueling = true;
+  std::vector<float> support;
+};
+
+// A trained agent as plain data, without noise. Each stage's layers read the stage before (the
+// first reads the observation), and their outputs are joined. ReLU follows every stage but the
+// last.
+struct Policy {
+  int observation_size = 0;
+  std::vector<std::vector<PolicyLayer>> stages;
+  PolicyHead head;
+};
+
+// Runs a Policy in fp32, one observation at a time, without allocating. One for each thread.
+class PolicyRunner {
+ public:
+  // Checks that the shapes fit together and that every weight is finite.
+  static Result<PolicyRunner> create(Policy policy);
+
+  const Policy& policy() const { return policy_; }
+
+  // The score of every action, branch after branch. Valid until the next call.
+  std::span<const float> scores(std::span<const float> observation);
+
+  // Writes each branch's best action among those whose `mask` entry is not 0. Ties go to the first.
+  void act(std::span<const float> observation, std::span<const std::uint8_t> mask,
+           std::span<int> action);
+
+ private:
+  explicit PolicyRunner(Policy policy);
+
+  Policy policy_;
+  std::vector<std::vector<float>> activations_;  // one for each stage
+  std::vector<float> scores_;
+};
+
+}  // namespace ml

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+
+#include <ml/base/host_device.hpp>
+
+namespace ml {
+
+// A kernel whose items are each worked on by a team of threads, with scratch memory to share:
+//
+//   static constexpr int kThreads = 128;  // in a team: 32, or a multiple of it
+//   static constexpr int kLanes = 8;      // in each of its groups: a power of two, up to 32
+//   int scratch_floats() const;
+//   template <class Team> ML_HOST_DEVICE void operator()(Team team, int item, float* scratch)
+//   const;
+//
+// On the CPU the team is Solo, so the code that CI checks is the code that the GPU runs.
+template <class Kernel>
+concept TeamKernel = requires(const Kernel& kernel) {
+  Kernel::kThreads;
+  Kernel::kLanes;
+  { kernel.scratch_floats() } -> std::same_as<int>;
+};
+
+// The indices first, first + stride, ... below last, for a range-based for.
+template <int kStride>
+struct Indices {
+  struct Cursor {
+    int index;
+    ML_HOST_DEVICE int operator*() const { return index; }
+    ML_HOST_DEVICE void operator++() { index += kStride; }
+    ML_HOST_DEVICE bool operator!=(Cursor end) const { return index < end.index; }
+  };
+  int first;
+  int last;
+  ML_HOST_DEVICE Cursor begin() const { return {first}; }
+  ML_HOST_DEVICE Cursor end() const { return {last}; }
+};
+
+// A team of one thread. It defines what every team offers.
+struct Solo {
+  // This thread's share of [0, count) when that is split among all the team's threads, among its
+  // groups, or among the lanes of one group.
+  static Indices<1> each(int count) { return {0, count}; }
+  static Indices<1> each_group(int count) { return {0, count}; }
+  static Indices<1> each_lane(int count) { return {0, count}; }
+
+  // True for one thread of the team, and for one lane of each group.
+  static bool leads() { return true; }
+  static bool leads_group() { return true; }
+
+  // Combine a value over a group's lanes, in a fixed order. Every lane calls and gets the result.
+  static float sum(float value) { return value; }
+  static float max(float value) { return value; }
+
+  // Starts to copy `count` numbers into scratch memory; they have arrived after the next sync().
+  // Both addresses and `count` are multiples of 4 numbers.
+  static void fetch(float* scratch, const float* source, int count) {
+    std::memcpy(scratch, source, sizeof(float) * count);
+  }
+
+  // Waits for the whole team, and makes what it wrote visible to it.
+  static void sync() {}
+
+  // Lays `kRadix` weights end to end, and returns the one that covers `position`, which becomes
+  // the position within it. Needs groups of 32 lanes, and a position below the total.
+  static constexpr int kRadix = 32;
+  static int locate(const std::uint64_t* weights, std::uint64_t& position) {
+    int index = 0;
+    while (index < kRadix - 1 && position >= weights[index]) position -= weights[index++];
+    return index;
+  }
+
+  // The sum of `kRadix` weights. Needs groups of 32 lanes.
+  static std::uint64_t total(const std::uint64_t* weights) {
+    std::uint64_t all = 0;
+    for (int index = 0; index < kRadix; ++index) all += weights[index];
+    return all;
+  }
+};
+
+}  // namespace ml

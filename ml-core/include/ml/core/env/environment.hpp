@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include <ml/core/device/device.hpp>
+
+namespace ml {
+
+struct EnvSpec {
+  int count = 1;  // environments that step together
+  int observation_size = 0;
+  std::vector<int> branches;  // the number of actions in each branch
+  float typical_reward = 1;   // the size of one step's reward; learners fit their value range to it
+
+  // The actions of all branches together: the width of a mask.
+  int actions() const;
+};
+
+// What a batch of environments and a learner pass to each other. The tensors are contiguous and
+// are only ever written in place, so that a captured graph stays valid.
+struct EnvBuffers {
+  // The state in which the next action is taken.
+  at::Tensor observation;  // [count, observation_size] float
+  at::Tensor mask;         // [count, actions] uint8: 1 where legal, and at least one in each branch
+  at::Tensor regime;       // [count] uint8: a Regime, or any one value where there are none
+
+  at::Tensor action;  // [count, branches] int32: the learner writes it before each step
+
+  // What the last step gave. The final_ state is the one reached, before any reset.
+  at::Tensor reward;             // [count] float
+  at::Tensor terminated;         // [count] uint8: the episode ended, and nothing follows
+  at::Tensor truncated;          // [count] uint8: it was cut short, and its value goes on
+  at::Tensor final_observation;  // [count, observation_size] float
+  at::Tensor final_mask;         // [count, actions] uint8
+};
+
+// A batch of environments on one device. An episode that ends starts again by itself.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
+
+  // Returns every environment to the state that it had when it was made.
+  virtual void reset() = 0;
+
+  // Takes buffers().action. On CUDA this is captured in a graph: it only queues work on the
+  // current stream, and keeps all that changes between steps in device memory.
+  virtual void step() = 0;
+
+  const EnvSpec& spec() const { return spec_; }
+  const EnvBuffers& buffers() const { return buffers_; }
+  Device device() const { return buffers_.observation.device(); }
+
+ protected:
+  // Allocates the buffers: masks allow everything, and the rest is 0.
+  Environment(EnvSpec spec, Device device);
+
+ private:
+  EnvSpec spec_;
+  EnvBuffers buffers_;
+};
+
+}  // namespace ml

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ml/base/status.hpp>
+#include <ml/core/device/device.hpp>
+#include <ml/core/training/trainable.hpp>
+
+namespace ml {
+
+class Environment;
+class OptionSet;
+
+// What a model is about to be trained on.
+struct Task {
+  Device device = c10::kCPU;
+  std::int64_t bars = 0;              // in the training span
+  std::optional<std::int64_t> steps;  // where the user chose them
+};
+
+struct Sizing {
+  int environments = 0;
+  std::int64_t steps = 0;
+  int lookahead_bars = 0;  // how far a training target reaches ahead: the gap between spans
+  std::vector<std::string> warnings;
+};
+
+// A model's options, and how to train it with them.
+class Recipe {
+ public:
+  virtual ~Recipe() = default;
+
+  // Binds the options, under keys that start with the model's name. They must not outlive this.
+  virtual void declare(OptionSet& options) = 0;
+
+  // Settles the sizes left at `auto`, in place, so that the saved options repeat the run.
+  virtual Result<Sizing> fit(const Task& task) = 0;
+
+  virtual Result<std::unique_ptr<Trainable>> create(std::shared_ptr<Environment> env,
+                                                    const Execution& execution) const = 0;
+};
+
+struct ModelEntry {
+  std::string name;
+  std::string summary;  // one line
+  std::function<std::unique_ptr<Recipe>()> make_recipe;
+  std::function<Result<std::unique_ptr<Model>>(const Checkpoint&)> load;
+};
+
+// The models that a program knows. A value: copy one and add your own.
+class Registry {
+ public:
+  // A second entry with the same name is a configuration error.
+  Status add(ModelEntry entry);
+
+  // An unknown name is a configuration error that lists the known ones.
+  Result<ModelEntry> find(std::string_view name) const;
+
+  // Loads with the entry that the checkpoint names.
+  Result<std::unique_ptr<Model>> load(const Checkpoint& checkpoint) const;
+
+  const std::vector<ModelEntry>& entries() const { return entries_; }
+
+ private:
+  std::vector<ModelEntry> entries_;
+};
+
+}  // namespace ml

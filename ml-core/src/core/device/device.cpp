@@ -1,0 +1,77 @@
+#include <ml/core/device/device.hpp>
+
+#include <charconv>
+#include <fstream>
+
+#include <ATen/Parallel.h>
+#include <unistd.h>
+
+#include <ml/base/build.hpp>
+
+#include "core/device/cuda_backend.hpp"
+
+namespace ml {
+namespace {
+
+// Linux's MemAvailable counts the page cache that it would give up; free pages alone do not.
+std::int64_t available_host_bytes() {
+  std::ifstream meminfo("/proc/meminfo");
+  std::string word;
+  std::int64_t kib = 0;
+  while (meminfo >> word) {
+    if (word == "MemAvailable:" && meminfo >> kib) return kib * 1024;
+  }
+  return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+std::optional<int> cuda_index(std::string_view name) {
+  if (name == "cuda") return 0;
+  if (!name.starts_with("cuda:")) return std::nullopt;
+  int index = -1;
+  const auto [end, failure] = std::from_chars(name.begin() + 5, name.end(), index);
+  if (failure != std::errc() || end != name.end() || index < 0) return std::nullopt;
+  return index;
+}
+
+}  // namespace
+
+int cuda_device_count() {
+  if constexpr (kBuiltWithCuda) return cuda::device_count();
+  return 0;
+}
+
+Result<Device> select_device(std::string_view name) {
+  if (name == "cpu") return Device(c10::kCPU);
+  const int count = cuda_device_count();
+  if (name == "auto") return count > 0 ? Device(c10::kCUDA, 0) : Device(c10::kCPU);
+
+  const std::optional<int> index = cuda_index(name);
+  if (!index) {
+    return error(ErrorKind::kConfiguration, "unknown device '", name,
+                 "'; use auto, cpu, cuda or cuda:N");
+  }
+  if (*index < count) return Device(c10::kCUDA, static_cast<c10::DeviceIndex>(*index));
+  if (count > 0) {
+    return error(ErrorKind::kDevice, "device '", name,
+                 "' is not here: the last GPU is cuda:", count - 1);
+  }
+  return error(ErrorKind::kDevice, "device '", name, "' is not here: ",
+               kBuiltWithCuda ? "no NVIDIA GPU with a driver for CUDA 13 was found"
+                              : "this build has no CUDA, because nvcc was not found",
+               "; use the device cpu");
+}
+
+Capabilities capabilities_of(Device device) {
+  if constexpr (kBuiltWithCuda) {
+    if (device.is_cuda()) return cuda::capabilities_of(device);
+  }
+  return {.name = "CPU", .processors = at::get_num_threads(), .free_bytes = available_host_bytes()};
+}
+
+void synchronize(Device device) {
+  if constexpr (kBuiltWithCuda) {
+    if (device.is_cuda()) cuda::synchronize(device);
+  }
+}
+
+}  // namespace ml

@@ -1,0 +1,35 @@
+#include <ml/core/training/registry.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace ml {
+
+Status Registry::add(ModelEntry entry) {
+  if (find(entry.name).ok()) {
+    return error(ErrorKind::kConfiguration, "a model named '", entry.name,
+                 "' is already registered");
+  }
+  entries_.push_back(std::move(entry));
+  return ok();
+}
+
+Result<ModelEntry> Registry::find(std::string_view name) const {
+  const auto found = std::ranges::find(entries_, name, &ModelEntry::name);
+  if (found != entries_.end()) return *found;
+  std::string known;
+  for (const ModelEntry& entry : entries_) known += (known.empty() ? "" : ", ") + entry.name;
+  return error(ErrorKind::kConfiguration, "unknown model '", name, "'; choose one of: ", known);
+}
+
+Result<std::unique_ptr<Model>> Registry::load(const Checkpoint& checkpoint) const {
+  const auto name = checkpoint.metadata.find("model");
+  if (name == checkpoint.metadata.end()) {
+    return error(ErrorKind::kCheckpoint, "the checkpoint does not name its model");
+  }
+  const Result<ModelEntry> entry = find(name->second);
+  if (!entry.ok()) return error(ErrorKind::kCheckpoint, message_of(entry.status()));
+  return entry->load(checkpoint);
+}
+
+}  // namespace ml

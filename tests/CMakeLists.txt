@@ -1,0 +1,27 @@
+find_package(Catch2 2.13 REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_library(ml_test_support STATIC support/main.cpp support/files.cpp)
+target_include_directories(ml_test_support PUBLIC .)
+target_link_libraries(ml_test_support PUBLIC Catch2::Catch2 rapidcheck ml::base ml_warnings)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# ml_add_tests(NAME [ATEN] LIBRARIES targets...) builds tests/NAME into the program test-NAME.
+function(ml_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ATEN" "" "LIBRARIES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  add_executable(test-${name} ${sources})
+  target_link_libraries(test-${name} PRIVATE ml_test_support ${arg_LIBRARIES})
+  # Catch2's macros take the optimiser longer than the tests take to run.
+  target_compile_options(test-${name} PRIVATE -O1)
+  if(arg_ATEN)
+    ml_precompile_aten(test-${name})
+    target_sources(test-${name} PRIVATE support/has_gpu.cpp)
+  else()
+    target_sources(test-${name} PRIVATE support/has_no_gpu.cpp)
+  endif()
+  add_test(NAME ${name} COMMAND test-${name})
+endfunction()
+
+ml_add_tests(base LIBRARIES ml::base absl::strings nlohmann_json::nlohmann_json)
+ml_add_tests(core ATEN LIBRARIES ml::core)

@@ -1,0 +1,51 @@
+// The main of every test program. Catch2 2.13 cannot skip, so tests tagged [gpu] or [data] are
+// left out here, and counted, where there is no GPU or MLTRADE_TEST_DATA is unset.
+// MLTRADE_REQUIRE_GPU=1 makes a missing GPU a failure.
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#define CATCH_CONFIG_RUNNER
+#include <catch2/catch.hpp>
+
+#include "support/gpu.hpp"
+
+namespace {
+
+std::size_t count_selected(Catch::Session& session) {
+  const auto& config = session.config();
+  return Catch::filterTests(Catch::getAllTestCasesSorted(config), config.testSpec(), config).size();
+}
+
+// Narrows the selection, and returns how many tests that left out.
+std::size_t leave_out(Catch::Session& session, const std::string& tag) {
+  const std::size_t before = count_selected(session);
+  Catch::ConfigData data = session.configData();
+  data.testsOrTags.push_back("~" + tag);
+  session.useConfigData(data);
+  return before - count_selected(session);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  setenv("RC_PARAMS", "seed=1", /*replace=*/0);
+  Catch::Session session;
+  if (const int usage = session.applyCommandLine(argc, argv); usage != 0) return usage;
+
+  const std::size_t no_gpu = ml::test::has_gpu() ? 0 : leave_out(session, "[gpu]");
+  const bool has_data = std::getenv("MLTRADE_TEST_DATA") != nullptr;
+  const std::size_t no_data = has_data ? 0 : leave_out(session, "[data]");
+  const int failures = session.run();
+
+  if (no_gpu > 0) std::cout << no_gpu << " skipped: no GPU\n";
+  if (no_data > 0) std::cout << no_data << " skipped: MLTRADE_TEST_DATA is unset\n";
+  const char* require_gpu = std::getenv("MLTRADE_REQUIRE_GPU");
+  if (no_gpu > 0 && require_gpu != nullptr && std::string(require_gpu) == "1") {
+    std::cout << "failed: MLTRADE_REQUIRE_GPU=1, but GPU tests were skipped\n";
+    return 1;
+  }
+  return std::min(failures, 1);
+}
