@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ml {
+
+inline constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+inline constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
+
+struct Bar {
+  std::int64_t time_ns = 0;  // since 1970-01-01T00:00:00Z
+  double open = 0;
+  double high = 0;
+  double low = 0;
+  double close = 0;
+  double volume = 0;  // in units of the instrument; 0 where it is unknown
+
+  bool operator==(const Bar&) const = default;
+};
+
+// Oldest first, with times that strictly increase.
+using Bars = std::vector<Bar>;
+
+// Why no market could have made this bar ("high 101.2 is below low 103.5"), or nothing.
+std::optional<std::string> why_impossible(const Bar& bar);
+
+// "2025-01-01T00:00:00Z", with a fraction of a second only where there is one.
+std::string format_time(std::int64_t time_ns);
+
+// The median time from one bar to the next. 0 for fewer than two bars.
+double typical_interval_s(std::span<const Bar> bars);
+
+// How many bars a year holds, given the hours and days on which these trade: about 6,552 for
+// 15-minute bars of US equities, and 8,766 for hourly ones that never stop. 0 for fewer than two.
+double periods_per_year(std::span<const Bar> bars);
+
+}  // namespace ml
