@@ -15,6 +15,7 @@ include(cmake/Warnings.cmake)
 include(cmake/Library.cmake)
 
 add_subdirectory(ml-core)
+add_subdirectory(ml-infra)
 
 if(ML_TESTS)
   enable_testing()

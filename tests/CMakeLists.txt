@@ -25,3 +25,4 @@ endfunction()
 
 ml_add_tests(base LIBRARIES ml::base absl::strings nlohmann_json::nlohmann_json)
 ml_add_tests(core ATEN LIBRARIES ml::core)
+ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
