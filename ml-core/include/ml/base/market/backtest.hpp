@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <ml/base/market/actions.hpp>
+#include <ml/base/market/market.hpp>
+#include <ml/base/market/step.hpp>
+#include <ml/base/policy.hpp>
+#include <ml/base/status.hpp>
+
+namespace ml {
+
+// What a strategy knows at a bar's close.
+struct Situation {
+  std::int64_t index;                  // of the bar, in the market
+  std::span<const Bar> history;        // from the market's first bar to this one
+  std::span<const float> observation;  // what an agent sees
+  ActionMask mask;
+  const Rules<double>& rules;
+  const Book<double>& book;
+  const MarketBar<double>& now;
+
+  // The router's action for this exposure.
+  FactoredAction route(Exposure exposure) const { return ml::route(exposure, rules, book, now); }
+};
+
+// Called once for each bar, in order. An action that is not legal becomes the nearest that is.
+using Strategy = std::function<FactoredAction(const Situation&)>;
+
+// The account at one bar's close.
+struct BacktestRow {
+  std::int64_t time_ns = 0;
+  double close = 0;
+  int action = 0;       // 0 to 44, decided at this close
+  double position = 0;  // units held at this close
+  double cash = 0;
+  double equity = 0;
+  double reward = 0;  // of the step that led here
+
+  bool operator==(const BacktestRow&) const = default;
+};
+
+// An order that was sent, and what became of it. Money is in the account's currency.
+struct OrderRecord {
+  std::int64_t time_ns = 0;  // of the bar during which it lived
+  OrderType type = OrderType::kMarket;
+  Urgency urgency = Urgency::kNormal;
+  double units = 0;   // asked for; negative to sell
+  double filled = 0;  // with the same sign
+  double price = 0;   // paid, with spread and impact in it; 0 where nothing filled
+  double fee = 0;
+  double spread = 0;
+  double impact = 0;
+  bool capped = false;       // the bar's volume cut the size
+  bool liquidation = false;  // forced by ruin
+
+  bool operator==(const OrderRecord&) const = default;
+};
+
+// Net of all costs. A ratio that is undefined is empty.
+struct Performance {
+  std::int64_t bars = 0;
+  double net_log_return = 0;
+  std::optional<double> sharpe;  // yearly, like the next two
+  std::optional<double> sortino;
+  std::optional<double> calmar;
+  double max_drawdown = 0;  // 0 or negative
+  std::int64_t trades = 0;  // orders that filled, wholly or in part
+};
+
+struct Backtest {
+  std::vector<BacktestRow> rows;  // one for each bar of the span
+  std::vector<OrderRecord> orders;
+  Profit<double> profit;
+  Performance performance;
+  bool ruined = false;                // the account then stays flat to the end of the span
+  std::vector<std::string> warnings;  // where the account does not fit the data, with the key
+};
+
+// Trades `span` in fp64, starting flat. `seed` sets the queue draws, those of environment 0.
+Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,
+                          std::uint64_t seed = 0);
+
+// The same for a trained agent, run in fp32. It has the branches 5, 3, 3, or the exposure branch
+// alone, and then the router places its orders.
+Result<Backtest> backtest(const Market& market, Span span, Policy policy, std::uint64_t seed = 0);
+
+// What can be said before any trading: bars without volume, and a lot too large for the account.
+// A backtest's warnings start with these. `span` must pass check_span().
+std::vector<std::string> market_warnings(const Market& market, Span span);
+
+}  // namespace ml

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include <ml/base/host_device.hpp>
+#include <ml/base/market/actions.hpp>
+#include <ml/base/market/market_bar.hpp>
+#include <ml/base/market/reward.hpp>
+#include <ml/base/market/rules.hpp>
+
+namespace ml {
+
+// One account at a bar's close: all that a step carries to the next.
+template <class Real>
+struct Book {
+  Real equity = 0;
+  Real peak_equity = 0;
+  Real position = 0;     // in units; negative when short
+  Real entry_price = 0;  // the mean price at which the position was opened
+  int bars_held = 0;     // since the position last changed sides
+  Real last_fill = 0;    // what the last bar's fill was worth, signed, as a share of equity
+  Real last_miss = 0;    // the share of the last bar's order that did not fill
+  DifferentialSharpe<Real> sharpe;
+
+  ML_HOST_DEVICE static Book fresh(const Rules<Real>& rules) {
+    return {.equity = rules.first_equity,
+            .peak_equity = rules.first_equity,
+            .sharpe = {.mean_square = rules.invested_deviation * rules.invested_deviation}};
+  }
+
+  // From 0 to 1.
+  ML_HOST_DEVICE Real drawdown() const { return 1 - (equity / peak_equity); }
+};
+
+// The position that an exposure stands for, before it is rounded to lots.
+template <class Real>
+ML_HOST_DEVICE Real units_for(Exposure exposure, const Rules<Real>& rules, const Book<Real>& book,
+                              const MarketBar<Real>& now) {
+  return share_of<Real>(exposure) * rules.leverage * book.equity / (now.price * rules.multiplier);
+}
+
+template <class Real>
+ML_HOST_DEVICE ActionMask legal_actions(const Rules<Real>& rules, const Book<Real>& book,
+                                        const MarketBar<Real>& now) {
+  if (book.drawdown() >= rules.max_drawdown) {
+    return {.lowest = Exposure::kFlat, .highest = Exposure::kFlat, .market_only = true};
+  }
+  const Real full = units_for(Exposure::kLong, rules, book, now);
+  const int halves =
+      (full / 2 <= rules.max_position ? 1 : 0) + (full <= rules.max_position ? 1 : 0);
+  constexpr int kFlat = static_cast<int>(Exposure::kFlat);
+  return {.lowest = static_cast<Exposure>(rules.allow_short ? kFlat - halves : kFlat),
+          .highest = static_cast<Exposure>(kFlat + halves)};
+}
+
+inline constexpr int kBookFeatures = 6;
+
+// Writes exposure, open profit, drawdown, time held, last fill and last miss. Each saturates at a
+// size that a short episode reaches, so a long backtest shows the agent nothing new.
+template <class Real>
+ML_HOST_DEVICE void write_book_features(const Rules<Real>& rules, const Book<Real>& book,
+                                        const MarketBar<Real>& now, float* features) {
+  const auto within = [](Real value, Real bound) {
+    return static_cast<float>(std::clamp(value, -bound, bound));
+  };
+  const Real gain = book.position == 0 ? 0 : (now.price / book.entry_price) - 1;
+  const Real large_move = 8 * now.volatility;
+  // Under a limit, what matters about a drawdown is how near the limit it is.
+  const Real large_drawdown =
+      rules.max_drawdown < 1 ? rules.max_drawdown : 2 * large_move * rules.leverage;
+  features[0] = within(book.position / units_for(Exposure::kLong, rules, book, now), 2);
+  features[1] = within((book.position < 0 ? -gain : gain) / large_move, 1);
+  features[2] = within(book.drawdown() / large_drawdown, 1);
+  features[3] = within(static_cast<Real>(book.bars_held) / 32, 1);
+  features[4] = within(book.last_fill / (2 * rules.leverage), 1);
+  features[5] = static_cast<float>(book.last_miss);
+}
+
+}  // namespace ml

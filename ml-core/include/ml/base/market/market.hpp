@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <ml/base/host_device.hpp>
+#include <ml/base/market/bars.hpp>
+#include <ml/base/market/book.hpp>
+#include <ml/base/market/features.hpp>
+#include <ml/base/market/market_bar.hpp>
+#include <ml/base/market/market_options.hpp>
+#include <ml/base/market/normalizer.hpp>
+#include <ml/base/market/rules.hpp>
+#include <ml/base/market/spans.hpp>
+#include <ml/base/status.hpp>
+
+namespace ml {
+
+// All that is learned from the training span. With the options, it is what a run must keep in
+// order to show its agent other bars in the same way.
+struct MarketFit {
+  Normalizer normalizer;
+  double tick = 0;              // the smallest price step seen
+  double return_deviation = 0;  // of one bar's log return
+
+  bool operator==(const MarketFit&) const = default;
+};
+
+// Bars made ready for trading on: checked, with their per-bar columns and normalised features.
+class Market {
+ public:
+  // Computes the features, and fits on `train` alone.
+  static Result<Market> create(Bars bars, const MarketOptions& options, Span train);
+
+  // Computes the features, and uses an earlier fit.
+  static Result<Market> create(Bars bars, const MarketOptions& options, MarketFit fit);
+
+  // The same two with a ready table of features, which may hold more columns than the 42.
+  static Result<Market> create(Bars bars, const FeatureTable& features,
+                               const MarketOptions& options, Span train);
+  static Result<Market> create(Bars bars, const FeatureTable& features,
+                               const MarketOptions& options, MarketFit fit);
+
+  std::int64_t size() const { return std::ssize(bars_); }
+  const Bars& bars() const { return bars_; }
+  const std::vector<MarketBar<double>>& columns() const { return columns_; }
+  const MarketOptions& options() const { return options_; }
+  const MarketFit& fit() const { return fit_; }
+  double periods_per_year() const { return periods_per_year_; }
+
+  // For float and double.
+  template <class Real = double>
+  Rules<Real> rules() const;
+
+  // The deviation of a fully invested bar's reward: 1, unless reward.scale is set.
+  double typical_reward() const;
+
+  // 42 market features, 6 of the book, the user's own, and zeros up to a multiple of 8.
+  int observation_size() const {
+    return padded_width(static_cast<int>(fit_.normalizer.mean.size()) + kBookFeatures);
+  }
+
+  // [bars, observation_size], with zeros where the book's features go.
+  std::span<const float> observations(Span span) const {
+    return std::span(observations_)
+        .subspan(span.begin * observation_size(), span.size() * observation_size());
+  }
+
+ private:
+  Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit);
+
+  Bars bars_;
+  MarketOptions options_;
+  MarketFit fit_;
+  double periods_per_year_;
+  std::vector<MarketBar<double>> columns_;
+  std::vector<float> observations_;
+};
+
+}  // namespace ml

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include <ml/base/market/regime.hpp>
+
+namespace ml {
+
+// A bar as a step reads it. Whatever varies by bar is computed beforehand and kept here. Prices
+// within the bar are ratios, so that fp32 holds them as precisely as a small return needs.
+template <class Real>
+struct alignas(16) MarketBar {
+  std::int64_t time_ns = 0;
+
+  // What the bar did: price / the close before - 1, and how much could be traded.
+  Real open = 0;
+  Real high = 0;
+  Real low = 0;
+  Real close = 0;
+  Real volume = 0;  // infinite, like typical_volume, until the data has shown any volume
+
+  // What is known at its close.
+  Real price = 0;
+  Real volatility = 0;   // of one bar's log return
+  Real half_spread = 0;  // a share of the price
+  Real typical_volume = 0;
+  Regime regime = Regime::kRanging;
+
+  template <class To>
+  MarketBar<To> as() const {
+    const auto to = [](Real value) { return static_cast<To>(value); };
+    return {time_ns,         to(open),           to(high),  to(low),
+            to(close),       to(volume),         to(price), to(volatility),
+            to(half_spread), to(typical_volume), regime};
+  }
+};
+
+}  // namespace ml

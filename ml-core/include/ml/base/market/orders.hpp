@@ -1,0 +1,140 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include <ml/base/host_device.hpp>
+#include <ml/base/market/actions.hpp>
+#include <ml/base/market/book.hpp>
+#include <ml/base/market/market_bar.hpp>
+#include <ml/base/market/rules.hpp>
+#include <ml/base/random.hpp>
+
+// From an action to an order, and from an order to a fill. `now` is the bar at whose close the
+// order is sent, and `next` the one during which it lives. Prices are moves: price / now.price - 1.
+namespace ml {
+
+template <class Real>
+struct Order {
+  Real units = 0;  // negative to sell; 0 for no order
+  OrderType type = OrderType::kMarket;
+  Urgency urgency = Urgency::kNormal;
+};
+
+template <class Real>
+struct Fill {
+  Real units = 0;
+  Real price = 0;       // a move, with spread and impact in it
+  Real spread = 0;      // how much of the move is owed to the spread; never negative
+  Real impact = 0;      // and how much to impact
+  Real fee = 0;         // a share of the value traded
+  bool capped = false;  // the bar's volume cut the size
+};
+
+// Rounds towards 0, but forgives the rounding error of a size that is a whole number of lots.
+template <class Real>
+ML_HOST_DEVICE Real whole_lots(Real units, Real lot) {
+  if (lot == 0) return units;
+  return std::trunc((units / lot) + std::copysign(Real(1e-4), units)) * lot;
+}
+
+// No order is sent for a target within the dead band, except to close a position altogether.
+template <class Real>
+ML_HOST_DEVICE Order<Real> order_for(FactoredAction action, const Rules<Real>& rules,
+                                     const Book<Real>& book, const MarketBar<Real>& now) {
+  const Real target = units_for(action.exposure, rules, book, now);
+  const Real band = rules.dead_band * units_for(Exposure::kLong, rules, book, now);
+  const Real units = whole_lots(target, rules.lot) - book.position;
+  const bool wanted = action.exposure == Exposure::kFlat ||
+                      (std::abs(target - book.position) > band && std::abs(units) > rules.lot / 2);
+  return {wanted ? units : 0, action.order, action.urgency};
+}
+
+// Where in the queue a limit order stands, in [0, 1). It goes by the bar's time, not its index, so
+// that it does not depend on where a file starts. `queue` is a Random of Stream::kQueue.
+ML_HOST_DEVICE inline float queue_draw(Random queue, int environment, std::int64_t time_ns) {
+  return queue.uniform(static_cast<std::uint64_t>(time_ns), environment);
+}
+
+// Crosses the spread when the price has moved by `move`.
+template <class Real>
+ML_HOST_DEVICE Fill<Real> take(Real units, Real move, const Rules<Real>& rules,
+                               const MarketBar<Real>& now) {
+  constexpr Real kMostImpact = 0.5;  // keeps a sale's price above 0
+  const Real share =
+      rules.impact * now.volatility * std::sqrt(std::abs(units) / now.typical_volume);
+  const Real spread = (1 + move) * now.half_spread;
+  const Real impact = (1 + move) * (share < kMostImpact ? share : kMostImpact);
+  return {.units = units,
+          .price = move + std::copysign(spread + impact, units),
+          .spread = spread,
+          .impact = impact,
+          .fee = rules.taker_fee};
+}
+
+// The order rests at the near quote, or a quarter or a half of a bar's volatility behind it.
+template <class Real>
+ML_HOST_DEVICE Fill<Real> fill_limit(Real units, Urgency urgency, const Rules<Real>& rules,
+                                     const MarketBar<Real>& now, const MarketBar<Real>& next,
+                                     Real draw) {
+  constexpr Real kSlack = 1e-3;  // of a tick: prices on the grid must not differ by rounding
+  const Real side = units > 0 ? 1 : -1;
+  const Real tick = rules.tick / now.price;
+  const auto patience = static_cast<Real>(2 - static_cast<int>(urgency));
+  Real distance = now.half_spread + (patience * now.volatility / 4);
+  if (tick > 0) distance = std::ceil((distance / tick) - kSlack) * tick;
+  const Real limit = -side * distance;
+
+  Fill<Real> taken = take(units, next.open, rules, now);
+  const Real room = (side * (limit - next.open)) - taken.spread;
+  if (room >= 0) {  // marketable at the open
+    taken.impact = std::min(taken.impact, room);
+    taken.price = next.open + (side * (taken.spread + taken.impact));
+    return taken;
+  }
+  const Real through = side * (limit - (units > 0 ? next.low : next.high));
+  const Real needed = ((1 - kSlack) * tick) + (draw * 2 * now.half_spread);
+  if (through <= needed) return {};
+  return {.units = units, .price = limit, .fee = rules.maker_fee};
+}
+
+template <class Real>
+ML_HOST_DEVICE Fill<Real> fill_order(const Order<Real>& order, const Rules<Real>& rules,
+                                     const MarketBar<Real>& now, const MarketBar<Real>& next,
+                                     Real draw) {
+  if (order.units == 0) return {};
+  // Half, once or twice the usual size.
+  const auto eagerness = static_cast<Real>(1U << static_cast<unsigned>(order.urgency)) / 2;
+  const Real share = rules.volume_share * (order.type == OrderType::kMarket ? eagerness : 1);
+  const Real cap = whole_lots(share * next.volume, rules.lot);
+  if (cap == 0) return {.capped = true};
+  const bool capped = std::abs(order.units) > cap;
+  const Real units = capped ? std::copysign(cap, order.units) : order.units;
+
+  Fill<Real> fill = order.type == OrderType::kLimit
+                        ? fill_limit(units, order.urgency, rules, now, next, draw)
+                        : take(units, next.open, rules, now);
+  if (order.type == OrderType::kImmediateOrCancel) {
+    const Real tolerance = now.half_spread + (eagerness * now.volatility / 4);
+    if ((units > 0 ? fill.price : -fill.price) > tolerance) return {};
+  }
+  fill.capped = capped && fill.units != 0;
+  return fill;
+}
+
+// The order type and urgency for a strategy that only says which exposure it wants.
+template <class Real>
+ML_HOST_DEVICE FactoredAction route(Exposure exposure, const Rules<Real>& rules,
+                                    const Book<Real>& book, const MarketBar<Real>& now) {
+  const Real size = std::abs(units_for(exposure, rules, book, now) - book.position);
+  if (size > rules.volume_share * now.typical_volume / 2) {
+    return {exposure, OrderType::kMarket, Urgency::kAggressive};  // the cap is near: widen it
+  }
+  if (now.half_spread > now.volatility) {
+    return {exposure, OrderType::kLimit, Urgency::kAggressive};  // to cross costs more than to wait
+  }
+  return {exposure, OrderType::kMarket, Urgency::kNormal};
+}
+
+}  // namespace ml

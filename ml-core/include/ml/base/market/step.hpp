@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include <ml/base/host_device.hpp>
+#include <ml/base/market/actions.hpp>
+#include <ml/base/market/book.hpp>
+#include <ml/base/market/market_bar.hpp>
+#include <ml/base/market/orders.hpp>
+#include <ml/base/market/reward.hpp>
+#include <ml/base/market/rules.hpp>
+
+namespace ml {
+
+// Shares of the first equity. At the first an account is ruined. Its loss stops at the second, so
+// that log equity stays finite.
+inline constexpr double kRuinShare = 0.01;
+inline constexpr double kLeastEquityShare = 0.001;
+
+// Where money went, in the account's currency.
+template <class Real>
+struct Profit {
+  Real gross = 0;  // at the prices that the bars show
+  Real fees = 0;
+  Real spread = 0;
+  Real impact = 0;
+  Real written_off = 0;  // what a ruined account lost beyond its floor
+
+  ML_HOST_DEVICE Real net() const { return gross - fees - spread - impact + written_off; }
+};
+
+template <class Real>
+struct StepResult {
+  Order<Real> order;
+  Fill<Real> fill;
+  Fill<Real> liquidation;  // on ruin, at the close; its price is a move from that close
+  Profit<Real> profit;
+  Real reward = 0;
+  bool ruined = false;
+};
+
+// Books a fill whose price is a move from `base`, and values it at the move `mark`.
+template <class Real>
+ML_HOST_DEVICE void settle(const Fill<Real>& fill, Real base, Real mark, const Rules<Real>& rules,
+                           Book<Real>& book, Profit<Real>& profit) {
+  if (fill.units == 0) return;
+  const Real value = fill.units * base * rules.multiplier;
+  const Real quoted = fill.price - std::copysign(fill.spread + fill.impact, fill.units);
+  profit.gross += value * (mark - quoted);
+  profit.spread += std::abs(value) * fill.spread;
+  profit.impact += std::abs(value) * fill.impact;
+  profit.fees += std::abs(value) * (1 + fill.price) * fill.fee;
+
+  const Real paid = base * (1 + fill.price);
+  const Real before = book.position;
+  book.position += fill.units;
+  if (before == 0 || book.position == 0 || (before > 0) != (book.position > 0)) {
+    book.entry_price = paid;
+    book.bars_held = 0;
+  } else if ((before > 0) == (fill.units > 0)) {
+    book.entry_price += (paid - book.entry_price) * fill.units / book.position;
+  }
+}
+
+// Takes an account from the close of `now` to the close of `next`. This is the whole market model:
+// training on either device and the backtest all call it. `draw` is a queue_draw().
+template <class Real>
+ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<Real>& rules,
+                                            Book<Real>& book, const MarketBar<Real>& now,
+                                            const MarketBar<Real>& next, Real draw) {
+  StepResult<Real> result;
+  Profit<Real>& profit = result.profit;
+  const Real unit_value = now.price * rules.multiplier;
+  const Real equity = book.equity;
+  const Real drawdown = book.drawdown();
+
+  result.order = order_for(action, rules, book, now);
+  result.fill = fill_order(result.order, rules, now, next, draw);
+  profit.gross = book.position * unit_value * next.close;
+  settle(result.fill, now.price, next.close, rules, book, profit);
+
+  result.ruined = equity + profit.net() <= Real(kRuinShare) * rules.first_equity;
+  if (result.ruined) {
+    result.liquidation = take(-book.position, Real(0), rules, next);
+    settle(result.liquidation, next.price, Real(0), rules, book, profit);
+  }
+  const Real floor = Real(kLeastEquityShare) * rules.first_equity;
+  const Real change = std::max(profit.net(), floor - equity);
+  profit.written_off = change - profit.net();
+
+  book.equity = std::max(equity + change, floor);
+  book.peak_equity = std::max(book.peak_equity, book.equity);
+  book.bars_held += book.position == 0 ? 0 : 1;
+  book.last_fill = result.fill.units * unit_value / equity;
+  book.last_miss = result.order.units == 0 ? 0 : 1 - (result.fill.units / result.order.units);
+
+  // log1p keeps a small return's digits, and the plain ratio those of a ruin.
+  const Real log_return =
+      result.ruined ? std::log(book.equity / equity) : std::log1p(change / equity);
+  const Real deepening = std::max(book.drawdown() - drawdown, Real(0));
+  result.reward = shape_reward(rules, book.sharpe, log_return, deepening, std::abs(book.last_fill));
+  return result;
+}
+
+}  // namespace ml

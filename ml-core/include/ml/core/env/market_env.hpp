@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <ATen/core/Tensor.h>
+
+#include <ml/base/market/bars.hpp>
+#include <ml/base/market/market.hpp>
+#include <ml/base/status.hpp>
+#include <ml/core/env/environment.hpp>
+
+namespace ml {
+
+class OptionSet;
+
+struct MarketEnvOptions {
+  int count = 256;
+  int episode_bars = 512;  // fewer where the span is shorter
+  std::uint64_t seed = 0;
+};
+
+// Declares env.episode_bars. The count and the seed belong to whoever trains.
+void declare(OptionSet& set, MarketEnvOptions& options);
+
+// Accounts that trade one span of a market in fp32, each from a random bar on. Ruin terminates an
+// episode, and its length truncates it. An action that is not legal becomes the nearest that is.
+class MarketEnv final : public Environment {
+ public:
+  // Copies what it needs of the market to the device, and nothing from outside `span`.
+  static Result<std::shared_ptr<MarketEnv>> create(const Market& market, Span span,
+                                                   const MarketEnvOptions& options, Device device);
+
+  // With the default account and costs, fitted on and trading all the bars after the warm-up.
+  static Result<std::shared_ptr<MarketEnv>> create(Bars bars, const MarketEnvOptions& options,
+                                                   Device device);
+
+  void reset() override;
+  void step() override;
+
+ private:
+  MarketEnv(const Market& market, Span span, const MarketEnvOptions& options, Device device);
+
+  void launch_kernel(bool resetting);
+
+  Rules<float> rules_;
+  std::uint64_t seed_;
+  int episode_bars_;
+  at::Tensor bars_;          // [bars, bytes of a MarketBar<float>]
+  at::Tensor observations_;  // [bars, observation_size] float
+  at::Tensor episodes_;      // [count, bytes of a MarketEpisode]
+};
+
+}  // namespace ml
