@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -42,21 +43,27 @@ class PolicyRunner {
   // Checks that the shapes fit together and that every weight is finite.
   static Result<PolicyRunner> create(Policy policy);
 
-  const Policy& policy() const { return policy_; }
+  PolicyRunner(const PolicyRunner& other);
+  PolicyRunner(PolicyRunner&& other) noexcept;
+  PolicyRunner& operator=(PolicyRunner other) noexcept;
+  ~PolicyRunner();
 
-  // The score of every action, branch after branch. Valid until the next call.
+  const Policy& policy() const;
+
+  // The score of every action, branch after branch, valid until the next call. The observation
+  // must be `observation_size` finite numbers.
   std::span<const float> scores(std::span<const float> observation);
 
   // Writes each branch's best action among those whose `mask` entry is not 0. Ties go to the first.
+  // `mask` has an entry for each score. A branch that allows nothing gets action 0.
   void act(std::span<const float> observation, std::span<const std::uint8_t> mask,
            std::span<int> action);
 
  private:
+  struct State;
   explicit PolicyRunner(Policy policy);
 
-  Policy policy_;
-  std::vector<std::vector<float>> activations_;  // one for each stage
-  std::vector<float> scores_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace ml
