@@ -32,6 +32,7 @@ struct Checkpoint {
 
 // Writes atomically: after a crash the file is the old one or the new one. The file also carries
 // the format's version and a SHA-256 of its content, which load_checkpoint checks and removes.
+// A safetensors file from elsewhere has neither, and is loaded if it is well formed.
 Status save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& file);
 Result<Checkpoint> load_checkpoint(const std::filesystem::path& file);
 
