@@ -1,0 +1,181 @@
+#include <ml/base/market/backtest.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include <ml/base/random.hpp>
+#include <ml/base/statistics/returns.hpp>
+
+namespace ml {
+namespace {
+
+// Keeps the orders, the cash and the profit of a run of steps.
+class Ledger {
+ public:
+  Ledger(Backtest& result, const Rules<double>& rules)
+      : result_(result), multiplier_(rules.multiplier), cash_(rules.first_equity) {}
+
+  double cash() const { return cash_; }
+
+  void enter(const StepResult<double>& step, const MarketBar<double>& now,
+             const MarketBar<double>& next) {
+    if (step.order.units != 0) enter(step.order, step.fill, now.price, next.time_ns);
+    if (step.liquidation.units != 0) {
+      enter({.units = step.liquidation.units}, step.liquidation, next.price, next.time_ns);
+      result_.orders.back().liquidation = true;
+    }
+    cash_ += step.profit.written_off;
+    result_.profit.gross += step.profit.gross;
+    result_.profit.fees += step.profit.fees;
+    result_.profit.spread += step.profit.spread;
+    result_.profit.impact += step.profit.impact;
+    result_.profit.written_off += step.profit.written_off;
+    result_.ruined = step.ruined;
+  }
+
+ private:
+  void enter(const Order<double>& order, const Fill<double>& fill, double base,
+             std::int64_t time_ns) {
+    const double price = fill.units == 0 ? 0 : base * (1 + fill.price);
+    const double size = std::abs(fill.units) * multiplier_;
+    const double fee = size * price * fill.fee;
+    cash_ -= (fill.units * multiplier_ * price) + fee;
+    result_.orders.push_back({.time_ns = time_ns,
+                              .type = order.type,
+                              .urgency = order.urgency,
+                              .units = order.units,
+                              .filled = fill.units,
+                              .price = price,
+                              .fee = fee,
+                              .spread = size * base * fill.spread,
+                              .impact = size * base * fill.impact,
+                              .capped = fill.capped});
+  }
+
+  Backtest& result_;
+  double multiplier_;
+  double cash_;
+};
+
+Performance measure(const Backtest& result, double periods_per_year) {
+  const std::vector<BacktestRow>& rows = result.rows;
+  std::vector<double> returns(rows.size() - 1);
+  for (std::size_t i = 0; i < returns.size(); ++i) {
+    returns[i] = (rows[i + 1].equity - rows[i].equity) / rows[i].equity;
+  }
+  const ReturnStatistics statistics = summarize_returns(returns, periods_per_year);
+  return {.bars = std::ssize(rows),
+          .net_log_return = std::log(rows.back().equity / rows.front().equity),
+          .sharpe = statistics.sharpe,
+          .sortino = statistics.sortino,
+          .calmar = statistics.calmar,
+          .max_drawdown = statistics.max_drawdown,
+          .trades = std::ranges::count_if(
+              result.orders, [](const OrderRecord& order) { return order.filled != 0; })};
+}
+
+void warn_of_volume_cap(Backtest& result) {
+  const auto capped = std::ranges::count_if(result.orders, &OrderRecord::capped);
+  if (2 * capped <= std::ssize(result.orders)) return;
+  result.warnings.push_back(
+      concat("the volume cap cut ", capped, " of ", result.orders.size(),
+             " orders; if a unit of volume is a contract, set instrument.multiplier to its size,",
+             " and otherwise lower account.equity or raise orders.volume_share"));
+}
+
+}  // namespace
+
+std::vector<std::string> market_warnings(const Market& market, Span span) {
+  std::vector<std::string> warnings;
+  const auto unlimited =
+      std::ranges::count_if(span.of(market.columns()),
+                            [](const MarketBar<double>& bar) { return std::isinf(bar.volume); });
+  if (unlimited > 0) {
+    warnings.push_back(
+        concat("the data has no volume",
+               unlimited < span.size() ? concat(" in the span's first ", unlimited, " bars") : "",
+               ", so orders of any size fill and costs.impact has no effect"));
+  }
+
+  const AccountOptions& account = market.options().account;
+  const InstrumentOptions& instrument = market.options().instrument;
+  const double unit_value = instrument.multiplier * market.bars()[span.begin].close;
+  const double half_position = account.equity * account.leverage / 2;
+  if (instrument.lot * unit_value > half_position) {
+    warnings.push_back(
+        concat("one lot is worth ", instrument.lot * unit_value,
+               ", so the account cannot hold a half position of ", half_position,
+               "; raise account.equity or account.leverage, or lower instrument.lot"));
+  }
+  if (account.max_position && *account.max_position * unit_value < half_position) {
+    warnings.push_back(concat("a half position is ", half_position / unit_value,
+                              " units, so account.max_position allows no position at all;",
+                              " raise it, or lower account.leverage"));
+  }
+  return warnings;
+}
+
+Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,
+                          std::uint64_t seed) {
+  ML_RETURN_IF_ERROR(check_span(span, market.size()));
+  const Rules<double> rules = market.rules();
+  const Random queue(seed, Stream::kQueue);
+  Backtest result{.warnings = market_warnings(market, span)};
+  result.rows.reserve(span.size());
+  Ledger ledger(result, rules);
+  Book<double> book = Book<double>::fresh(rules);
+  std::vector<float> observation(market.observation_size());
+
+  const auto decide = [&](std::int64_t index, const MarketBar<double>& now) {
+    std::ranges::copy(market.observations({index, index + 1}), observation.begin());
+    write_book_features(rules, book, now, &observation[kMarketFeatures]);
+    const ActionMask mask = legal_actions(rules, book, now);
+    return mask.nearest_legal(strategy(
+        {index, Span{0, index + 1}.of(market.bars()), observation, mask, rules, book, now}));
+  };
+
+  double reward = 0;
+  for (std::int64_t index = span.begin; index < span.end; ++index) {
+    const MarketBar<double>& now = market.columns()[index];
+    const FactoredAction action = result.ruined ? FactoredAction{} : decide(index, now);
+    result.rows.push_back({now.time_ns, now.price, action.index(), book.position, ledger.cash(),
+                           book.equity, std::exchange(reward, 0)});
+    if (result.ruined || index + 1 == span.end) continue;
+
+    const MarketBar<double>& next = market.columns()[index + 1];
+    const double draw = queue_draw(queue, 0, next.time_ns);
+    const StepResult<double> step = step_market(action, rules, book, now, next, draw);
+    ledger.enter(step, now, next);
+    reward = step.reward;
+  }
+  result.performance = measure(result, market.periods_per_year());
+  warn_of_volume_cap(result);
+  return result;
+}
+
+Result<Backtest> backtest(const Market& market, Span span, Policy policy, std::uint64_t seed) {
+  if (policy.observation_size != market.observation_size()) {
+    return error(ErrorKind::kShape, "the policy reads ", policy.observation_size,
+                 " numbers, but this market's observations have ", market.observation_size());
+  }
+  const bool routed = policy.head.branches == std::vector{kExposures};
+  if (!routed && !std::ranges::equal(policy.head.branches, kActionBranches)) {
+    return error(ErrorKind::kShape, "a policy for a market needs the branches 5, 3, 3, or 5 alone");
+  }
+  ML_ASSIGN_OR_RETURN(PolicyRunner runner, PolicyRunner::create(std::move(policy)));
+
+  const auto strategy = [&runner, routed](const Situation& situation) {
+    std::array<std::uint8_t, kMaskSize> mask{};
+    std::array<int, kActionBranches.size()> chosen{};
+    situation.mask.write(mask.data());
+    runner.act(situation.observation, std::span(mask).first(routed ? kExposures : kMaskSize),
+               std::span(chosen).first(routed ? 1 : chosen.size()));
+    const auto action = FactoredAction::from_branches(chosen[0], chosen[1], chosen[2]);
+    return routed ? situation.route(action.exposure) : action;
+  };
+  return backtest(market, span, strategy, seed);
+}
+
+}  // namespace ml

@@ -1,0 +1,201 @@
+#include <ml/base/market/market.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include <ml/base/market/indicators.hpp>
+#include <ml/base/options.hpp>
+#include <ml/base/statistics/returns.hpp>
+
+namespace ml {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kBasisPoint = 1e-4;
+
+// Within these, a position's size and value fit in fp32.
+constexpr double kLeastPrice = 1e-12;
+constexpr double kMostPrice = 1e15;
+
+bool all_finite(const std::vector<float>& values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
+Status check_bars(const Bars& bars) {
+  for (std::size_t i = 0; i < bars.size(); ++i) {
+    const Bar& bar = bars[i];
+    const auto refuse = [&](const auto&... why) {
+      return error(ErrorKind::kData, "the bar at ", format_time(bar.time_ns), ": ", why...);
+    };
+    if (const auto why = why_impossible(bar)) return refuse(*why);
+    if (bar.low < kLeastPrice || bar.high > kMostPrice) {
+      return refuse("prices must be from ", kLeastPrice, " to ", kMostPrice, "; rescale them");
+    }
+    if (i > 0 && bar.time_ns <= bars[i - 1].time_ns) {
+      return refuse("it is not later than the bar before; sort the bars, oldest first");
+    }
+  }
+  return ok();
+}
+
+Status check_inputs(const Bars& bars, const FeatureTable& features, const MarketOptions& options) {
+  ML_RETURN_IF_ERROR(validate(options));
+  ML_RETURN_IF_ERROR(check_bars(bars));
+  if (features.width < kMarketFeatures || features.regimes.size() != bars.size() ||
+      features.values.size() != bars.size() * features.width) {
+    return error(ErrorKind::kShape, "the feature table needs a regime and a row of at least ",
+                 kMarketFeatures, " features for each of the ", bars.size(), " bars");
+  }
+  if (!all_finite(features.values)) {
+    return error(ErrorKind::kData, "the feature table holds a value that is not a finite number");
+  }
+  return ok();
+}
+
+Status check_fit(const MarketFit& fit, int width) {
+  const Normalizer& normalizer = fit.normalizer;
+  if (std::ssize(normalizer.mean) != width || std::ssize(normalizer.scale) != width) {
+    return error(ErrorKind::kShape, "the normaliser has ", normalizer.mean.size(), " means and ",
+                 normalizer.scale.size(), " scales, but there are ", width, " features");
+  }
+  if (!all_finite(normalizer.mean) || !all_finite(normalizer.scale) ||
+      !std::isfinite(fit.tick + fit.return_deviation) || fit.tick < 0 ||
+      fit.return_deviation <= 0) {
+    return error(ErrorKind::kData, "the fitted values must be finite, with a tick of at least 0",
+                 " and a return deviation above 0");
+  }
+  return ok();
+}
+
+// The least distance between neighbouring prices that is more than rounding. 0 if there is none.
+double infer_tick(std::span<const Bar> bars) {
+  double tick = kInfinity;
+  double last_close = bars.front().open;
+  for (const Bar& bar : bars) {
+    for (const double step :
+         {bar.open - last_close, bar.close - bar.open, bar.high - std::max(bar.open, bar.close),
+          std::min(bar.open, bar.close) - bar.low}) {
+      if (std::abs(step) > 1e-9 * bar.close) tick = std::min(tick, std::abs(step));
+    }
+    last_close = bar.close;
+  }
+  return tick == kInfinity ? 0 : tick;
+}
+
+// The floor keeps the reward scale finite where prices are flat.
+double return_deviation(std::span<const Bar> bars) {
+  std::vector<double> returns(bars.size() - 1);
+  for (std::size_t i = 0; i < returns.size(); ++i) {
+    returns[i] = std::log(bars[i + 1].close / bars[i].close);
+  }
+  return std::max(summarize_returns(returns, 1).deviation, 1e-6);
+}
+
+std::vector<MarketBar<double>> make_columns(const Bars& bars, const std::vector<Regime>& regimes,
+                                            const CostOptions& costs) {
+  std::vector<MarketBar<double>> columns(bars.size());
+  Volatility volatility;
+  Average volume = Average::exponential(32);  // of the bars that traded
+  for (std::size_t i = 0; i < bars.size(); ++i) {
+    const Bar& bar = bars[i];
+    const double before = i > 0 ? bars[i - 1].close : bar.open;
+    if (bar.volume > 0) volume.update(bar.volume);
+    const bool has_volume = volume.value() > 0;
+    columns[i] = {.time_ns = bar.time_ns,
+                  .open = (bar.open - before) / before,
+                  .high = (bar.high - before) / before,
+                  .low = (bar.low - before) / before,
+                  .close = (bar.close - before) / before,
+                  .volume = has_volume ? bar.volume : kInfinity,
+                  .price = bar.close,
+                  .volatility = volatility.update(std::log(bar.close / before)),
+                  .half_spread = costs.spread_bps * kBasisPoint / 2,
+                  .typical_volume = has_volume ? volume.value() : kInfinity,
+                  .regime = regimes[i]};
+  }
+  return columns;
+}
+
+}  // namespace
+
+Result<Market> Market::create(Bars bars, const MarketOptions& options, Span train) {
+  const FeatureTable features = compute_features(bars);
+  return create(std::move(bars), features, options, train);
+}
+
+Result<Market> Market::create(Bars bars, const MarketOptions& options, MarketFit fit) {
+  const FeatureTable features = compute_features(bars);
+  return create(std::move(bars), features, options, std::move(fit));
+}
+
+Result<Market> Market::create(Bars bars, const FeatureTable& features, const MarketOptions& options,
+                              Span train) {
+  ML_RETURN_IF_ERROR(check_inputs(bars, features, options));
+  ML_RETURN_IF_ERROR(check_span(train, std::ssize(bars)));
+  MarketFit fit{.normalizer = Normalizer::fit(features, train),
+                .tick = infer_tick(train.of(bars)),
+                .return_deviation = return_deviation(train.of(bars))};
+  return Market(std::move(bars), features, options, std::move(fit));
+}
+
+Result<Market> Market::create(Bars bars, const FeatureTable& features, const MarketOptions& options,
+                              MarketFit fit) {
+  ML_RETURN_IF_ERROR(check_inputs(bars, features, options));
+  ML_RETURN_IF_ERROR(check_fit(fit, features.width));
+  return Market(std::move(bars), features, options, std::move(fit));
+}
+
+Market::Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit)
+    : bars_(std::move(bars)),
+      options_(options),
+      fit_(std::move(fit)),
+      periods_per_year_(ml::periods_per_year(bars_)),
+      columns_(make_columns(bars_, features.regimes, options.costs)),
+      observations_(bars_.size() * observation_size()) {
+  for (std::int64_t bar = 0; bar < size(); ++bar) {
+    const std::span<const float> raw = features.row(bar);
+    float* row = &observations_[bar * observation_size()];
+    for (int i = 0; i < features.width; ++i) {
+      row[i < kMarketFeatures ? i : i + kBookFeatures] = fit_.normalizer.apply(i, raw[i]);
+    }
+  }
+}
+
+template <class Real>
+Rules<Real> Market::rules() const {
+  const auto& [account, instrument, costs, orders, reward] = options_;
+  const auto real = [](double value) { return static_cast<Real>(value); };
+  const double deviation = account.leverage * fit_.return_deviation;
+  const double scale = reward.scale.value_or(1 / deviation);
+  return {.first_equity = real(account.equity),
+          .leverage = real(account.leverage),
+          .max_position = real(account.max_position.value_or(kInfinity)),
+          .max_drawdown = real(account.max_drawdown.value_or(kInfinity)),
+          .allow_short = account.allow_short,
+          .multiplier = real(instrument.multiplier),
+          .lot = real(instrument.lot),
+          .tick = real(instrument.tick.value_or(fit_.tick)),
+          .taker_fee = real(costs.taker_fee_bps * kBasisPoint),
+          .maker_fee = real(costs.maker_fee_bps * kBasisPoint),
+          .impact = real(costs.impact),
+          .dead_band = real(orders.dead_band),
+          .volume_share = real(orders.volume_share),
+          .reward_kind = reward.kind,
+          .reward_scale = real(scale),
+          .invested_deviation = real(scale * deviation),
+          .drawdown_penalty = real(reward.drawdown_penalty),
+          .turnover_penalty = real(reward.turnover_penalty_bps * kBasisPoint),
+          .sharpe_rate = real(reward.sharpe_rate)};
+}
+
+template Rules<float> Market::rules() const;
+template Rules<double> Market::rules() const;
+
+// The differential Sharpe ratio divides by the deviation, so no scale changes it.
+double Market::typical_reward() const {
+  return options_.reward.kind == RewardKind::kLogReturn ? rules().invested_deviation : 1;
+}
+
+}  // namespace ml

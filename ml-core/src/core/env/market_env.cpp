@@ -1,0 +1,115 @@
+#include <ml/core/env/market_env.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include <ATen/ATen.h>
+
+#include <ml/base/options.hpp>
+#include <ml/core/device/launch.hpp>
+
+#include "core/env/market_kernel.hpp"
+
+namespace ml {
+namespace {
+
+constexpr int kMostEnvironments = 1 << 20;
+
+// Memory for `count` structs of type T.
+template <class T>
+at::Tensor allocate(std::int64_t count, Device device) {
+  return at::zeros({count, sizeof(T)}, at::device(device).dtype(at::kByte));
+}
+
+at::Tensor pack_bars(std::span<const MarketBar<double>> bars) {
+  at::Tensor packed = allocate<MarketBar<float>>(std::ssize(bars), at::kCPU);
+  std::ranges::transform(bars, static_cast<MarketBar<float>*>(packed.data_ptr()),
+                         &MarketBar<double>::as<float>);
+  return packed;
+}
+
+at::Tensor pack_observations(const Market& market, Span span) {
+  at::Tensor packed = at::empty({span.size(), market.observation_size()}, at::kFloat);
+  std::ranges::copy(market.observations(span), packed.data_ptr<float>());
+  return packed;
+}
+
+}  // namespace
+
+void declare(OptionSet& set, MarketEnvOptions& options) {
+  set.add("env.episode_bars", options.episode_bars,
+          "The steps in a training episode; fewer where the span is shorter.")
+      .at_least(1);
+}
+
+Result<std::shared_ptr<MarketEnv>> MarketEnv::create(const Market& market, Span span,
+                                                     const MarketEnvOptions& options,
+                                                     Device device) {
+  ML_RETURN_IF_ERROR(validate(options));
+  ML_RETURN_IF_ERROR(check_span(span, market.size()));
+  if (options.count < 1 || options.count > kMostEnvironments) {
+    return error(ErrorKind::kConfiguration, "the number of environments must be from 1 to ",
+                 kMostEnvironments, ", not ", options.count);
+  }
+  if (span.size() > std::numeric_limits<int>::max()) {
+    return error(ErrorKind::kData, "an environment takes at most ", std::numeric_limits<int>::max(),
+                 " bars, not ", span.size());
+  }
+  return std::shared_ptr<MarketEnv>(new MarketEnv(market, span, options, device));
+}
+
+Result<std::shared_ptr<MarketEnv>> MarketEnv::create(Bars bars, const MarketEnvOptions& options,
+                                                     Device device) {
+  ML_ASSIGN_OR_RETURN(const Span span, whole_span(std::ssize(bars)));
+  ML_ASSIGN_OR_RETURN(const Market market, Market::create(std::move(bars), {}, span));
+  return create(market, span, options, device);
+}
+
+MarketEnv::MarketEnv(const Market& market, Span span, const MarketEnvOptions& options,
+                     Device device)
+    : Environment({.count = options.count,
+                   .observation_size = market.observation_size(),
+                   .branches = {kActionBranches.begin(), kActionBranches.end()},
+                   .typical_reward = static_cast<float>(market.typical_reward())},
+                  device),
+      rules_(market.rules<float>()),
+      seed_(options.seed),
+      episode_bars_(std::min(options.episode_bars, static_cast<int>(span.size()) - 1)),
+      bars_(pack_bars(span.of(market.columns())).to(device)),
+      observations_(pack_observations(market, span).to(device)),
+      episodes_(allocate<MarketEpisode>(options.count, device)) {
+  launch_kernel(/*resetting=*/true);
+}
+
+void MarketEnv::reset() { launch_kernel(/*resetting=*/true); }
+
+void MarketEnv::step() { launch_kernel(/*resetting=*/false); }
+
+void MarketEnv::launch_kernel(bool resetting) {
+  const EnvBuffers& io = buffers();
+  launch(device(), ceil_div(spec().count, MarketKernel::kEnvironments),
+         MarketKernel{.rules = rules_,
+                      .starts = Random(seed_, Stream::kEpisodeStart),
+                      .queue = Random(seed_, Stream::kQueue),
+                      .count = spec().count,
+                      .width = spec().observation_size,
+                      .bar_count = static_cast<int>(bars_.size(0)),
+                      .episode_bars = episode_bars_,
+                      .resetting = resetting,
+                      .bars = static_cast<const MarketBar<float>*>(bars_.data_ptr()),
+                      .features = observations_.data_ptr<float>(),
+                      .episodes = static_cast<MarketEpisode*>(episodes_.data_ptr()),
+                      .action = io.action.data_ptr<int>(),
+                      .observation = io.observation.data_ptr<float>(),
+                      .mask = io.mask.data_ptr<std::uint8_t>(),
+                      .regime = io.regime.data_ptr<std::uint8_t>(),
+                      .reward = io.reward.data_ptr<float>(),
+                      .terminated = io.terminated.data_ptr<std::uint8_t>(),
+                      .truncated = io.truncated.data_ptr<std::uint8_t>(),
+                      .final_observation = io.final_observation.data_ptr<float>(),
+                      .final_mask = io.final_mask.data_ptr<std::uint8_t>()});
+}
+
+}  // namespace ml
