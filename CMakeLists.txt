@@ -10,6 +10,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/Toolchain.cmake)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake knows these flags from 3.25.2 on
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 include(cmake/Dependencies.cmake)
 include(cmake/Warnings.cmake)
 include(cmake/Library.cmake)
