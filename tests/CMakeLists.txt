@@ -23,6 +23,6 @@ function(ml_add_tests name)
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
-ml_add_tests(base LIBRARIES ml::base absl::strings nlohmann_json::nlohmann_json)
+ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
 ml_add_tests(core ATEN LIBRARIES ml::core)
 ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
