@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::int64_t kBars = 1 << 18;
 
-// With this depth, to trade the whole account moves the price by 0.2 basis points.
-constexpr double kAccountsTradedPerBar = 800;
+// With this depth, to trade the whole account moves the price by 0.1 basis points.
+constexpr double kAccountsTradedPerBar = 3200;
 
 }  // namespace
 

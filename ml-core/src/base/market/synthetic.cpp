@@ -15,6 +15,7 @@ constexpr std::int64_t kFirstTimeNs = 1'577'836'800 * kNanosPerSecond;  // 2020-
 constexpr std::int64_t kIntervalNs = 300 * kNanosPerSecond;
 constexpr double kFirstPrice = 100;
 constexpr int kMovesPerBar = 8;
+constexpr double kGapShare = 0.05;  // of a bar's volatility, from one close to the next open
 
 // The oracle multiplies its account by thousands over a test span. Trade is deep enough that even
 // then it pays about what a new account pays, which is all that training shows an agent.
@@ -43,7 +44,7 @@ class PlantedSignal {
   }
 
  private:
-  static constexpr double kGain = 6;
+  static constexpr double kGain = 12;
 
   double strength_;
   Window<2> closes_;
@@ -94,6 +95,7 @@ Result<Bars> synthetic_bars(const SyntheticOptions& options) {
     const double volatility = hidden.next(index);
     const double drift = signal.expected_return() / kMovesPerBar;
     const double move = volatility / std::sqrt(kMovesPerBar);
+    price *= 1 + (kGapShare * volatility * random.normal(index, kMovesPerBar + 1));
     Bar bar{kFirstTimeNs + (index * kIntervalNs), price, price, price};
     for (int lane = 0; lane < kMovesPerBar; ++lane) {
       price *= 1 + drift + (move * random.normal(index, lane));
@@ -112,8 +114,9 @@ Result<Bars> synthetic_bars(const SyntheticOptions& options) {
 }
 
 // With costs in proportion to size and a limit on the position, the best rule is to hold the limit
-// and to change sides when the expected return passes a threshold (de Lataillade, Deremble, Potters
-// and Bouchaud, 2012): the cost itself, or less for a signal that changes slowly.
+// and to change sides when the expected return passes a threshold. The signal lasts for many bars,
+// so the best threshold is about half the cost. Where costs dwarf the signal, it grows only as
+// their cube root, the width of a no-trade band.
 Strategy synthetic_oracle(const SyntheticOptions& options) {
   return [share = options.signal, signal = PlantedSignal(options.signal),
           seen = std::int64_t{0}](const Situation& situation) mutable {
@@ -126,8 +129,8 @@ Strategy synthetic_oracle(const SyntheticOptions& options) {
     const double full = units_for(Exposure::kLong, situation.rules, situation.book, situation.now);
     const Fill<double> flip = take(2 * full, 0.0, situation.rules, situation.now);
     const double cost = flip.price + flip.fee;
-    const double change = signal.amplitude() / 2;  // of the signal in one bar, around 0
-    const double threshold = std::min(cost, std::cbrt(1.5 * cost * change * change));
+    const double band = std::cbrt(cost * signal.amplitude() * signal.amplitude()) / 2;
+    const double threshold = std::min(cost / 2, band);
 
     const double expected = signal.expected_return();
     const double side = std::abs(expected) > threshold ? expected : situation.book.position;
