@@ -1,0 +1,239 @@
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include <catch2/catch.hpp>
+
+#include <ml/base/market/bars.hpp>
+#include <ml/base/market/step.hpp>
+
+namespace ml {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// An account of 10,000 at a price of 100, so a full position is 100 units. The spread is 0.2, the
+// tick 0.01 and a bar's volatility 1.
+struct Desk {
+  Rules<double> rules{.first_equity = 10'000,
+                      .leverage = 1,
+                      .max_position = kInfinity,
+                      .max_drawdown = kInfinity,
+                      .multiplier = 1,
+                      .tick = 0.01,
+                      .taker_fee = 2e-4,
+                      .maker_fee = 1e-4,
+                      .dead_band = 0.1,
+                      .volume_share = 0.1,
+                      .reward_scale = 1,
+                      .invested_deviation = 0.01};
+  Book<double> book = Book<double>::fresh(rules);
+  MarketBar<double> now{
+      .price = 100, .volatility = 0.01, .half_spread = 0.001, .typical_volume = 10'000};
+
+  MarketBar<double> after(const Bar& bar) const {
+    MarketBar<double> next = now;
+    next.open = (bar.open / 100) - 1;
+    next.high = (bar.high / 100) - 1;
+    next.low = (bar.low / 100) - 1;
+    next.close = (bar.close / 100) - 1;
+    next.volume = bar.volume;
+    next.price = bar.close;
+    return next;
+  }
+
+  Fill<double> fill(double units, OrderType type, Urgency urgency, const Bar& bar,
+                    double draw = 0) const {
+    return fill_order({units, type, urgency}, rules, now, after(bar), draw);
+  }
+
+  StepResult<double> step(Exposure exposure, const Bar& bar) {
+    return step_market({.exposure = exposure}, rules, book, now, after(bar), 0.0);
+  }
+};
+
+double paid(const Fill<double>& fill) { return 100 * (1 + fill.price); }
+
+Bar still(double price, double volume = 1e6) { return {0, price, price, price, price, volume}; }
+
+using enum Exposure;
+using enum OrderType;
+using enum Urgency;
+
+TEST_CASE("the 45 actions are numbered branch by branch, and have a plain view") {
+  for (int index = 0; index < kActions; ++index) {
+    CHECK(FactoredAction::from_index(index).index() == index);
+  }
+  CHECK(FactoredAction{kHalfLong, kImmediateOrCancel, kNormal}.index() == 34);
+  for (const auto plain : {TradingAction::kBuy, TradingAction::kHold, TradingAction::kSell}) {
+    CHECK(FactoredAction::from_plain(plain).plain() == plain);
+  }
+  CHECK(FactoredAction{kHalfShort}.plain() == TradingAction::kSell);
+}
+
+TEST_CASE_METHOD(Desk, "a market order pays the open, half the spread, impact and the fee") {
+  rules.impact = 0.5;  // 0.5 * 0.01 * sqrt(100 / 10,000) = 0.0005
+  CHECK(paid(fill(100, kMarket, kNormal, still(102))) == Approx(102 * 1.0015).epsilon(1e-12));
+  CHECK(paid(fill(-100, kMarket, kNormal, still(102))) == Approx(102 * 0.9985).epsilon(1e-12));
+
+  const StepResult<double> result = step(kLong, {0, 102, 104, 101, 103, 1e6});
+  CHECK(result.profit.gross == Approx(100));
+  CHECK(result.profit.spread == Approx(10.2));
+  CHECK(result.profit.impact == Approx(5.1));
+  CHECK(result.profit.fees == Approx(10'215.3 * 2e-4));
+  CHECK(book.equity == Approx(10'300 - (10'215.3 * 1.0002) + 10'000).epsilon(1e-12));
+}
+
+TEST_CASE_METHOD(Desk, "volume caps a fill, by urgency and in whole lots") {
+  CHECK(fill(100, kMarket, kPatient, still(100, 300)).units == Approx(15));
+  CHECK(fill(-100, kMarket, kAggressive, still(100, 300)).units == Approx(-60));
+  CHECK_FALSE(fill(10, kMarket, kPatient, still(100, 300)).capped);
+  CHECK(fill(100, kMarket, kNormal, still(100, 0)).units == 0);
+  CHECK(fill(100, kMarket, kNormal, still(100, kInfinity)).units == 100);
+  rules.lot = 7;
+  CHECK(fill(98, kMarket, kNormal, still(100, 300)).units == 28);
+  CHECK(order_for({kShort}, rules, book, now).units == -98);
+}
+
+TEST_CASE_METHOD(Desk, "an immediate-or-cancel order fills only within its tolerance") {
+  CHECK(fill(100, kImmediateOrCancel, kPatient, still(100.2)).units == 0);
+  CHECK(paid(fill(100, kImmediateOrCancel, kNormal, still(100.2))) == Approx(100.2 * 1.001));
+  CHECK(fill(-100, kImmediateOrCancel, kNormal, still(99.6)).units == 0);
+  CHECK(fill(-100, kImmediateOrCancel, kAggressive, still(99.6)).units == -100);
+}
+
+TEST_CASE_METHOD(Desk, "a limit order fills at its own price, and only if traded through") {
+  const double side = GENERATE(1.0, -1.0);
+  const auto reaching = [side](double distance) {
+    return side > 0 ? Bar{0, 100, 100, 100 - distance, 100, 1e6}
+                    : Bar{0, 100, 100 + distance, 100, 100, 1e6};
+  };
+  // A normal order rests 0.1 + 0.25 away.
+  CHECK(fill(side, kLimit, kNormal, reaching(0.35)).units == 0);
+  CHECK(fill(side, kLimit, kNormal, reaching(0.36)).units == side);
+  CHECK(fill(side, kLimit, kNormal, reaching(0.45), 0.5).units == 0);
+  CHECK(fill(side, kLimit, kNormal, reaching(0.46), 0.5).units == side);
+  CHECK(paid(fill(side, kLimit, kNormal, reaching(5))) == Approx(100 - (side * 0.35)));
+  CHECK(paid(fill(side, kLimit, kPatient, reaching(5))) == Approx(100 - (side * 0.6)));
+  CHECK(fill(side, kLimit, kAggressive, reaching(5)).fee == rules.maker_fee);
+
+  const Fill<double> gapped = fill(side, kLimit, kNormal, still(100 - side));
+  CHECK(paid(gapped) == Approx((100 - side) * (1 + (side * 0.001))));
+  CHECK(gapped.fee == rules.taker_fee);
+  rules.impact = 100;
+  CHECK(paid(fill(side, kLimit, kNormal, still(100 - side))) == Approx(100 - (side * 0.35)));
+}
+
+TEST_CASE("queue draws are uniform, jointly for neighbouring bars and environments") {
+  const Random queue(7, Stream::kQueue);
+  const bool across_bars = GENERATE(true, false);
+  constexpr std::int64_t kMinute = 60 * kNanosPerSecond;
+  std::array<int, 100> cells{};
+  for (int draw = 0; draw < 100'000; ++draw) {
+    const int env = 2 * (draw % 100);
+    const std::int64_t time = 2 * kMinute * (draw / 100);
+    const float other =
+        across_bars ? queue_draw(queue, env, time + kMinute) : queue_draw(queue, env + 1, time);
+    ++cells.at((10 * static_cast<int>(10 * queue_draw(queue, env, time))) +
+               static_cast<int>(10 * other));
+  }
+  double chi_squared = 0;
+  for (const int count : cells) chi_squared += std::pow(count - 1000.0, 2) / 1000.0;
+  CHECK(chi_squared < 148.2);  // 99 degrees of freedom, p = 0.001
+}
+
+TEST_CASE_METHOD(Desk, "a target within the dead band sends no order, unless it is flat") {
+  book.position = 91;
+  CHECK(order_for({kLong}, rules, book, now).units == 0);
+  book.position = 89;
+  CHECK(order_for({kLong}, rules, book, now).units == 11);
+  book.position = 3;
+  CHECK(order_for({kFlat}, rules, book, now).units == -3);
+}
+
+TEST_CASE_METHOD(Desk, "a flip pays fees on twice the size") {
+  now.half_spread = 0;
+  Desk other = *this;
+  other.book.position = -100;
+  CHECK(other.step(kLong, still(100)).profit.fees == Approx(4));
+  CHECK(step(kLong, still(100)).profit.fees == Approx(2));
+}
+
+TEST_CASE_METHOD(Desk, "the book's features follow the position") {
+  now.half_spread = 0;
+  rules.taker_fee = 0;
+  step(kHalfShort, still(100));
+  step(kShort, {0, 100, 102, 100, 102, 250});  // 25 of 50 units fill
+  std::array<float, kBookFeatures> features{};
+  write_book_features(rules, book, after(still(102)), features.data());
+  CHECK(features[0] == Approx(-75 * 102 / 9850.0));
+  CHECK(features[1] == Approx(-0.02 / 0.08));
+  CHECK(features[2] == Approx(0.015 / 0.16));
+  CHECK(features[3] == Approx(2 / 32.0));
+  CHECK(features[4] == Approx(-0.125));
+  CHECK(features[5] == Approx(0.5));
+}
+
+TEST_CASE_METHOD(Desk, "masks follow the risk limits") {
+  const auto flags = [this] {
+    std::array<std::uint8_t, kMaskSize> written{};
+    legal_actions(rules, book, now).write(written.data());
+    std::string text;
+    for (const int flag : written) text += std::to_string(flag);
+    return text;
+  };
+  CHECK(flags() == "11111111111");
+  rules.max_position = 60;
+  CHECK(flags() == "01110111111");
+  rules.allow_short = false;
+  CHECK(flags() == "00110111111");
+  rules.max_drawdown = 0.1;
+  book.equity = 8900;
+  CHECK(flags() == "00100100111");
+}
+
+TEST_CASE_METHOD(Desk, "the router goes by size, spread and volatility") {
+  CHECK(route(kLong, rules, book, now) == FactoredAction{kLong, kMarket, kNormal});
+  now.volatility = 0.0005;
+  CHECK(route(kLong, rules, book, now) == FactoredAction{kLong, kLimit, kAggressive});
+  now.typical_volume = 1000;
+  CHECK(route(kLong, rules, book, now) == FactoredAction{kLong, kMarket, kAggressive});
+}
+
+TEST_CASE_METHOD(Desk, "ruin liquidates, with a finite reward") {
+  const StepResult<double> result = step(kShort, {0, 100, 300, 100, 300, 1e6});
+  CHECK(result.ruined);
+  CHECK(book.position == 0);
+  CHECK(result.reward == Approx(std::log(kLeastEquityShare)));
+  CHECK(result.profit.net() == Approx(book.equity - 10'000));
+}
+
+TEST_CASE_METHOD(Desk, "penalties are taken from the log return before it is scaled") {
+  now.half_spread = 0;
+  rules.taker_fee = 0;
+  rules.reward_scale = 10;
+  rules.drawdown_penalty = 2;
+  rules.turnover_penalty = 0.001;
+  CHECK(step(kLong, {0, 100, 100, 95, 95, 1e6}).reward ==
+        Approx(10 * (std::log(0.95) - 0.1 - 0.001)));
+}
+
+TEST_CASE("the differential Sharpe ratio gives the reference values") {
+  DifferentialSharpe<double> sharpe{.mean = 0.001, .mean_square = 0.0001};
+  CHECK(sharpe.update(0.01, 0.01, 1e-12) == Approx(0.9136707411).epsilon(1e-9));
+  CHECK(sharpe.update(-0.02, 0.01, 1e-12) == Approx(-2.3136092748).epsilon(1e-9));
+  CHECK(sharpe.update(0.005, 0.01, 1e-12) == Approx(0.4438280506).epsilon(1e-9));
+}
+
+TEST_CASE_METHOD(Desk, "the differential Sharpe reward starts warm, and stays bounded when idle") {
+  rules.reward_kind = RewardKind::kDifferentialSharpe;
+  rules.sharpe_rate = 0.01;
+  const int idle_bars = GENERATE(0, 5000);
+  for (int i = 0; i < idle_bars; ++i) step(kFlat, still(100));
+  book.position = 100;
+  book.entry_price = 100;
+  CHECK(step(kLong, still(101)).reward == Approx(idle_bars == 0 ? 1 : 4).epsilon(0.01));
+}
+
+}  // namespace
+}  // namespace ml

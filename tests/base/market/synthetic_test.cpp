@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <catch2/catch.hpp>
+
+#include <ml/base/market/baselines.hpp>
+#include <ml/base/market/benchmark_market.hpp>
+#include <ml/base/market/synthetic.hpp>
+#include <ml/base/statistics/returns.hpp>
+
+#include "support/markets.hpp"
+
+namespace ml {
+namespace {
+
+using test::market_of;
+using test::must;
+
+double t_statistic(const std::vector<double>& values) {
+  return summarize_returns(values, static_cast<double>(values.size())).sharpe.value_or(0);
+}
+
+// The share of the next return's variance that a least-squares fit on the features explains.
+double explained_share(const Market& market) {
+  std::vector<double> left;
+  for (std::int64_t bar = 1; bar < market.size(); ++bar) {
+    left.push_back(market.columns()[bar].close / market.columns()[bar - 1].volatility);
+  }
+  const double total = summarize_returns(left, 1).deviation;
+  const std::span<const float> table = market.observations({0, market.size()});
+  for (int sweep = 0; sweep < 5 * kMarketFeatures; ++sweep) {  // coordinate descent
+    const auto x = [&](std::size_t bar) { return table[(48 * bar) + (sweep % kMarketFeatures)]; };
+    double product = 0;
+    double square = 0;
+    for (std::size_t bar = 0; bar < left.size(); ++bar) {
+      product += x(bar) * left[bar];
+      square += x(bar) * x(bar);
+    }
+    for (std::size_t bar = 0; bar < left.size(); ++bar) left[bar] -= x(bar) * product / square;
+  }
+  return 1 - std::pow(summarize_returns(left, 1).deviation / total, 2);
+}
+
+TEST_CASE("the synthetic market is a function of its seed, and shows every regime") {
+  const Bars bars = must(synthetic_bars({.bars = 5000}));
+  CHECK(bars == must(synthetic_bars({.bars = 5000})));
+  CHECK(bars != must(synthetic_bars({.bars = 5000, .seed = 1})));
+  const std::vector<Regime> regimes = compute_features(bars).regimes;
+  for (const Regime regime : {Regime::kRanging, Regime::kTrending, Regime::kVolatile}) {
+    CHECK(std::ranges::count(regimes, regime) > 100);
+  }
+  CHECK(kind_of(synthetic_bars({.signal = 2}).status()) == ErrorKind::kConfiguration);
+}
+
+TEST_CASE("the features reveal the planted signal, which explains under a tenth of the variance") {
+  const double share = explained_share(market_of(must(synthetic_bars({.bars = 30'000}))));
+  CHECK((share > 0.05 && share < 0.1));
+  CHECK(explained_share(market_of(must(synthetic_bars({.bars = 30'000, .signal = 0})))) < 0.004);
+}
+
+TEST_CASE("where the price is a martingale no action has a positive expected profit") {
+  // Without costs, any gain could only come from the way in which orders are filled.
+  const Market market =
+      market_of(must(synthetic_bars({.bars = 60'000, .signal = 0})), {.costs = test::kNoCosts});
+  const Rules<double> rules = market.rules();
+  const std::vector<MarketBar<double>>& bars = market.columns();
+  const Random queue(0, Stream::kQueue);
+  const Exposure held = GENERATE(Exposure::kFlat, Exposure::kHalfLong);
+  for (int action = 0; action < kActions; ++action) {
+    std::vector<double> profits;
+    for (std::size_t i = kWarmupBars; i + 1 < bars.size(); ++i) {
+      Book<double> book = Book<double>::fresh(rules);
+      book.position = units_for(held, rules, book, bars[i]);
+      const double draw = queue_draw(queue, 0, bars[i + 1].time_ns);
+      profits.push_back(
+          step_market(FactoredAction::from_index(action), rules, book, bars[i], bars[i + 1], draw)
+              .profit.net());
+    }
+    INFO("action " << action);
+    CHECK(t_statistic(profits) < 3);
+  }
+}
+
+TEST_CASE("the oracle beats the baselines and its own variants, and never outgrows the market") {
+  const Spans spans = must(split_bars(SyntheticOptions{}.bars));
+  const Market market = must(Market::create(must(synthetic_bars()), {}, spans.train));
+  const auto earned = [&](const Strategy& strategy) {
+    return must(backtest(market, spans.test, strategy)).performance.net_log_return;
+  };
+  const Strategy oracle = synthetic_oracle();
+  const Backtest best = must(backtest(market, spans.test, oracle));
+  const double most = best.performance.net_log_return;
+  CHECK(most > 5);
+  CHECK(earned(oracle) == most);
+  CHECK(std::ranges::count_if(best.orders, &OrderRecord::capped) == 0);
+  CHECK(best.profit.impact < 0.2 * (best.profit.fees + best.profit.spread));
+
+  for (const Baseline& baseline : baselines(0)) CHECK(earned(baseline.strategy) < most / 2);
+  for (const OrderType order : {OrderType::kLimit, OrderType::kImmediateOrCancel}) {
+    CHECK(earned([&](const Situation& situation) {
+            return FactoredAction{oracle(situation).exposure, order, Urgency::kAggressive};
+          }) <= most);
+  }
+  // An oracle that is told of a weaker or a stronger signal waits for more, or for less.
+  for (const double believed : {0.02, 0.05, 0.25}) {
+    CHECK(earned(synthetic_oracle({.signal = believed})) < 1.01 * most);
+  }
+}
+
+TEST_CASE("on the benchmark market the sign of feature 0 earns what its costs leave") {
+  const Market market = must(benchmark_market());
+  const Strategy follow = [](const Situation& situation) {
+    return FactoredAction{situation.observation[0] > 0 ? Exposure::kLong : Exposure::kShort};
+  };
+  double log_return = 0;
+  for (std::int64_t first = 0; first + 513 <= market.size(); first += 512) {
+    log_return += must(backtest(market, {first, first + 513}, follow)).performance.net_log_return;
+  }
+  // 100 * (0.5e-3 * sqrt(2 / pi) - a turnover of 1 * (2e-5 + 2e-5 + 1.4e-5)).
+  CHECK(market.rules().reward_scale * log_return / (511 * 512) == Approx(0.0345).margin(0.001));
+  CHECK(market.typical_reward() == Approx(0.1118).margin(0.001));
+}
+
+}  // namespace
+}  // namespace ml
