@@ -141,8 +141,8 @@ TEST_CASE("without costs a short earns exactly minus the long") {
     return trade_all(market, [=](const Situation&) { return FactoredAction{exposure}; })
         .profit.net();
   };
-  CHECK(hold(Exposure::kLong) ==
-        Approx(1000 * ((market.bars().back().close / market.bars().front().close) - 1)));
+  const Bars& bars = market.bars();
+  CHECK(hold(Exposure::kLong) == Approx(1000 / bars[0].close * (bars.back().close - bars[1].open)));
   CHECK(hold(Exposure::kShort) == -hold(Exposure::kLong));
 }
 
@@ -164,8 +164,7 @@ TEST_CASE("the baselines do what their names say") {
   const Performance held = trade_all(market, buy_and_hold()).performance;
   CHECK(held.trades == 1);
   CHECK(held.net_log_return ==
-        Approx(std::log(market.bars().back().close / market.bars().front().close) - 2e-4)
-            .margin(1e-5));
+        Approx(std::log(market.bars().back().close / market.bars()[1].open) - 2e-4).margin(1e-5));
   CHECK(trade_all(market, random_exposure(1)).performance.trades == Approx(400).margin(30));
 
   Bars hill;
