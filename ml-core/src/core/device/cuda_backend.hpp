@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ml/core/device/device.hpp>
+#include <ml/core/device/graph.hpp>
 
 // Defined in cuda/, so call these only under `if constexpr (kBuiltWithCuda)`.
 namespace ml::cuda {
@@ -8,5 +9,7 @@ namespace ml::cuda {
 int device_count();
 Capabilities capabilities_of(Device device);
 void synchronize(Device device);
+Step captured(Device device, Step step);
+void concurrently(Device device, const Step& main, const Step& side);
 
 }  // namespace ml::cuda

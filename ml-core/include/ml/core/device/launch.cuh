@@ -79,6 +79,14 @@ struct Team {
     return value;
   }
 
+  __device__ static float sum_all(float value, float* scratch) {
+    return sum(exchange(sum(value), 0.0F, scratch));
+  }
+
+  __device__ static float max_all(float value, float* scratch) {
+    return max(exchange(max(value), -INFINITY, scratch));
+  }
+
   __device__ static void fetch(float* scratch, const float* source, int count) {
     for (const int piece : each(count / 4)) {
       __pipeline_memcpy_async(scratch + 4 * piece, source + 4 * piece, 16);
@@ -112,6 +120,17 @@ struct Team {
   __device__ static int lane() { return static_cast<int>(threadIdx.x % kLanes); }
   __device__ static unsigned group() {
     return (0xFFFFFFFFU >> (32 - kLanes)) << (threadIdx.x % 32 / kLanes * kLanes);
+  }
+
+  // Gives lane i of every group the value of group i.
+  __device__ static float exchange(float value, float neutral, float* scratch) {
+    constexpr int kGroups = kThreads / kLanes;
+    static_assert(kGroups <= kLanes);
+    if (leads_group()) scratch[thread() / kLanes] = value;
+    sync();
+    const float received = lane() < kGroups ? scratch[lane()] : neutral;
+    sync();
+    return received;
   }
 
   __device__ static std::uint64_t running_sum(std::uint64_t value) {

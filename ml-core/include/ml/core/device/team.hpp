@@ -55,6 +55,10 @@ struct Solo {
   static float sum(float value) { return value; }
   static float max(float value) { return value; }
 
+  // The same over all the team's threads, with a number of scratch memory for each group.
+  static float sum_all(float value, float* /*scratch*/) { return value; }
+  static float max_all(float value, float* /*scratch*/) { return value; }
+
   // Starts to copy `count` numbers into scratch memory; they have arrived after the next sync().
   // Both addresses and `count` are multiples of 4 numbers.
   static void fetch(float* scratch, const float* source, int count) {

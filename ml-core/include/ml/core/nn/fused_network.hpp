@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <ATen/core/Tensor.h>
+
+#include <ml/core/nn/network.hpp>
+#include <ml/core/tensor/operand.hpp>
+
+namespace ml {
+
+// A Network's forward pass and its hand-derived backward pass, over buffers that never move.
+// Several passes, with other weights, noise or inputs, share each launch. Nothing here allocates
+// or waits, so all of it can be captured in a graph.
+class FusedNetwork {
+ public:
+  static constexpr int kMaxPasses = 3;
+  static constexpr int kMaxLayers = 32;
+
+  struct Shape {
+    int rows = 0;
+    int passes = 1;
+    bool differentiable = false;  // in its first pass
+  };
+
+  // Contiguous fp32 tensors on the network's device.
+  struct Pass {
+    at::Tensor parameters;  // [parameter_size]
+    at::Tensor noise;       // [noise_size]
+    at::Tensor input;       // [rows, inputs]
+  };
+
+  // What keeps this network off the fused path, if anything does.
+  static std::optional<std::string> obstacle(const Network& network);
+
+  FusedNetwork(const Network& network, Shape shape, Precision precision, Device device);
+  ~FusedNetwork();
+
+  void forward(std::span<const Pass> passes);
+
+  // [passes, rows, width] in fp32. The last stage's layers stand side by side, each padded.
+  const at::Tensor& output() const;
+
+  // [rows, width] like output(): the loss writes its gradient here, and leaves the padding at 0.
+  Operand output_gradient() const;
+
+  // Writes the gradient of the first pass's parameters, or adds it to what is there.
+  void backward(const at::Tensor& gradient, bool accumulate);
+
+ private:
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+}  // namespace ml

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include <ml/base/status.hpp>
+#include <ml/core/optim/schedule.hpp>
+
+namespace ml {
+
+struct AdamOptions {
+  Schedule learning_rate = {.first = 1e-3F};
+  float beta1 = 0.9F;
+  float beta2 = 0.999F;
+  float epsilon = 1e-8F;
+  float weight_decay = 0;       // decoupled from the gradient: above 0 this is AdamW
+  float max_gradient_norm = 0;  // over all tensors together; 0 does not clip
+  bool scale_loss = false;      // for fp16, whose small gradients would round to 0
+  float average_rate = 0;       // how far each step moves the averages towards the parameters
+};
+
+struct AdamReport {
+  std::int64_t updates = 0;
+  std::int64_t skipped = 0;      // because the gradient was not finite
+  double gradient_norm_sum = 0;  // over the updates, before clipping
+  float learning_rate = 0;       // of the last update
+  float loss_scale = 1;
+};
+
+// Adam and AdamW with clipping, for any contiguous fp32 tensors on one device. All its state is on
+// that device, so a step never waits for the host and can be captured in a graph.
+//
+// Put the gradient of loss * loss_scale() into gradients(), adding up several batches if you like,
+// and call step(). A gradient that is not finite skips its step. With `scale_loss` that also halves
+// the scale, which doubles again after 2,000 good steps.
+class Adam {
+ public:
+  // `averages`, if given, are shaped like the parameters and follow them: a target network.
+  static Result<Adam> create(std::vector<at::Tensor> parameters, const AdamOptions& options,
+                             std::vector<at::Tensor> averages = {});
+
+  // A parameter that requires a gradient has this one as its own, so backward() adds to it.
+  const std::vector<at::Tensor>& gradients() const { return gradients_; }
+  void zero_gradients() const;
+
+  // One fp32 number on the device: 1 unless `scale_loss` is set.
+  const at::Tensor& loss_scale() const { return loss_scale_; }
+
+  void step();
+
+  // Waits for the device.
+  AdamReport report() const;
+
+ private:
+  Adam(std::vector<at::Tensor> parameters, const AdamOptions& options,
+       std::vector<at::Tensor> averages);
+
+  AdamOptions options_;
+  std::vector<at::Tensor> parameters_;
+  std::vector<at::Tensor> averages_;
+  std::vector<at::Tensor> gradients_;
+  std::vector<at::Tensor> moments_;  // [2, size] for each parameter
+  at::Tensor squares_;               // a sum for each chunk of each gradient
+  at::Tensor state_;
+  at::Tensor loss_scale_;
+};
+
+}  // namespace ml

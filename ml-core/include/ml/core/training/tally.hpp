@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace ml {
+
+// Sums a tensor over many steps on its device, for a metric that the host reads only now and then.
+class Tally {
+ public:
+  // `source` is contiguous fp32, and is written in place.
+  explicit Tally(at::Tensor source);
+
+  // Adds what the source holds now. This can be captured in a graph.
+  void add() const;
+
+  // The sum of its mean over all add() since the last call. Waits for the device.
+  double take() const;
+
+ private:
+  at::Tensor source_;
+  at::Tensor sums_;
+};
+
+}  // namespace ml

@@ -1,0 +1,26 @@
+#include <ml/core/device/graph.hpp>
+
+#include <utility>
+
+#include <ml/base/build.hpp>
+
+#include "core/device/cuda_backend.hpp"
+
+namespace ml {
+
+Step captured(Device device, Step step) {
+  if constexpr (kBuiltWithCuda) {
+    if (device.is_cuda()) return cuda::captured(device, std::move(step));
+  }
+  return step;
+}
+
+void concurrently(Device device, const Step& main, const Step& side) {
+  if constexpr (kBuiltWithCuda) {
+    if (device.is_cuda()) return cuda::concurrently(device, main, side);
+  }
+  main();
+  side();
+}
+
+}  // namespace ml

@@ -1,0 +1,11 @@
+#include <ml/core/device/launch.cuh>
+
+#include "core/nn/kernels.hpp"
+
+namespace ml::cuda {
+
+template void launch(void*, int, const DrawNoise&);
+template void launch(void*, int, const PrepareOperands&);
+template void launch(void*, int, const CollectGradient&);
+
+}  // namespace ml::cuda

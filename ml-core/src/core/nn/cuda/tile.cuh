@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_pipeline_primitives.h>
+
+// Tiles of a matrix in shared memory, and a warp's product of two of them. The layouts of ldmatrix
+// and of mma.m16n8k16 are those in the PTX ISA manual.
+namespace ml::cuda {
+
+// kOuter rows of a, or columns of b, by kDepth of the dimension that the product sums over. It is
+// stored as in global memory: with the depth contiguous, or if kTransposed the outer dimension.
+template <class T, int kOuter, int kDepth, bool kTransposed>
+struct Tile {
+  static constexpr int kPiece = 16 / sizeof(T);  // one copy moves 16 bytes
+  static constexpr int kRows = kTransposed ? kDepth : kOuter;
+  static constexpr int kColumns = kTransposed ? kOuter : kDepth;
+
+  // A piece of padding puts neighbouring rows in different banks.
+  alignas(16) T values[kRows][kColumns + kPiece];
+
+  __device__ const T& at(int outer, int depth) const {
+    return kTransposed ? values[depth][outer] : values[outer][depth];
+  }
+
+  // Starts to copy from `corner`. Past the given extents the tile holds zeros, but the first column
+  // past them holds `edge`: a 1 there makes the product sum the other operand, for a bias.
+  template <int kThreads>
+  __device__ void fetch(const T* corner, int stride, int outers, int depths, float edge) {
+    constexpr int kPieces = kColumns / kPiece;
+    constexpr int kRowsAtOnce = kThreads / kPieces;
+    static_assert(kThreads % kPieces == 0 && kRows % kRowsAtOnce == 0);
+    const int rows = kTransposed ? depths : outers;
+    const int columns = kTransposed ? outers : depths;
+    const int column = static_cast<int>(threadIdx.x) % kPieces * kPiece;
+#pragma unroll
+    for (int first = 0; first < kRows; first += kRowsAtOnce) {
+      const int row = first + static_cast<int>(threadIdx.x) / kPieces;
+      T* piece = &values[row][column];
+      if (row < rows && column < columns) {
+        __pipeline_memcpy_async(piece, corner + static_cast<std::int64_t>(row) * stride + column,
+                                16);
+      } else {
+        *reinterpret_cast<uint4*>(piece) = {};
+        if (column == columns && edge != 0) *piece = static_cast<T>(edge);
+      }
+    }
+  }
+
+  // A 16 x 16 block as four 8 x 8 ones: the second and fourth are 8 further in the outer dimension,
+  // and the last two are 8 deeper.
+  __device__ void load(std::uint32_t (&fragment)[4], int outer, int depth) const {
+    const int lane = static_cast<int>(threadIdx.x) % 32;
+    outer += lane / 8 % 2 * 8 + (kTransposed ? 0 : lane % 8);
+    depth += lane / 16 * 8 + (kTransposed ? lane % 8 : 0);
+    const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(&at(outer, depth)));
+    if constexpr (kTransposed) {
+      asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                   : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
+                   : "r"(address)
+                   : "memory");
+    } else {
+      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                   : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
+                   : "r"(address)
+                   : "memory");
+    }
+  }
+};
+
+// sum [16, 8] += a [16, 16] * b [16, 8] on tensor cores.
+template <class T>
+__device__ void mma(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
+                    std::uint32_t b1) {
+#if __CUDA_ARCH__ >= 800
+#define ML_MMA(type)                                           \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type   \
+      ".f32 "                                                  \
+      "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"  \
+      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3]) \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (std::is_same_v<T, __half>) {
+    ML_MMA("f16");
+  } else {
+    ML_MMA("bf16");
+  }
+#undef ML_MMA
+#else
+  // Turing sums 8 at a time, and has no bf16: resolve_precision refuses it.
+  if (!std::is_same_v<T, __half>) __trap();
+  for (int half = 0; half < 2; ++half) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(half == 0 ? b0 : b1));
+  }
+#endif
+}
+
+// A warp's kM x kN part of a result, in registers. Each lane holds pairs of neighbouring columns.
+template <int kM, int kN>
+struct Accumulator {
+  float sums[kM / 16][kN / 8][4] = {};
+
+  // Calls visit(pair, row, column, the pair's two sums), where `pair` counts up to kPairs.
+  static constexpr int kPairs = kM * kN / 64;
+  template <class Visit>
+  __device__ void for_each_pair(Visit visit) {
+    const int lane = static_cast<int>(threadIdx.x) % 32;
+#pragma unroll
+    for (int pair = 0; pair < kPairs; ++pair) {
+      const int band = pair / (kN / 8);  // of 8 rows
+      const int block = pair % (kN / 8);
+      float* two = &sums[band / 2][block][band % 2 * 2];
+      visit(pair, band * 8 + lane / 4, block * 8 + lane % 4 * 2, two[0], two[1]);
+    }
+  }
+
+  // Adds the product of the tiles' rows from m and columns from n.
+  template <class T, int kDepth, class TileA, class TileB>
+  __device__ void add_product(const TileA& a, int m, const TileB& b, int n) {
+    if constexpr (std::is_same_v<T, float>) {
+#pragma unroll 2
+      for (int depth = 0; depth < kDepth; ++depth) {
+        for_each_pair([&](int, int row, int column, float& first, float& second) {
+          first += a.at(m + row, depth) * b.at(n + column, depth);
+          second += a.at(m + row, depth) * b.at(n + column + 1, depth);
+        });
+      }
+    } else {
+#pragma unroll
+      for (int depth = 0; depth < kDepth; depth += 16) {
+        std::uint32_t rows[kM / 16][4];
+#pragma unroll
+        for (int i = 0; i < kM / 16; ++i) a.load(rows[i], m + 16 * i, depth);
+#pragma unroll
+        for (int j = 0; j < kN / 16; ++j) {
+          std::uint32_t columns[4];
+          b.load(columns, n + 16 * j, depth);
+#pragma unroll
+          for (int i = 0; i < kM / 16; ++i) {
+            mma<T>(sums[i][2 * j], rows[i], columns[0], columns[2]);
+            mma<T>(sums[i][2 * j + 1], rows[i], columns[1], columns[3]);
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace ml::cuda

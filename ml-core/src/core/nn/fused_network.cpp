@@ -1,0 +1,233 @@
+#include <ml/core/nn/fused_network.hpp>
+
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+#include <ATen/ATen.h>
+
+#include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/ops.hpp>
+#include <ml/core/tensor/precision.hpp>
+
+#include "core/nn/kernels.hpp"
+#include "core/nn/products.hpp"
+
+namespace ml {
+namespace {
+
+static_assert(FusedNetwork::kMaxLayers == std::tuple_size_v<decltype(LayerTable::entries)>);
+static_assert(FusedNetwork::kMaxPasses == std::tuple_size_v<decltype(PrepareOperands::sources)>);
+
+using Launches = std::vector<std::vector<Product>>;
+
+void run(const Launches& launches, Device device) {
+  for (const std::vector<Product>& products : launches) {
+    if constexpr (kBuiltWithCuda) {
+      if (device.is_cuda()) {
+        cuda::multiply(products);
+        continue;
+      }
+    }
+    cpu::multiply(products);
+  }
+}
+
+LayerTable table_of(const Network& network) {
+  LayerTable table{};
+  for (const PlacedLayer& layer : std::views::join(network.stages())) {
+    table.entries.at(table.count++) = {.means = layer.means / 4,
+                                       .sigmas = layer.noisy ? layer.sigmas / 4 : -1,
+                                       .noise = layer.noise,
+                                       .inputs = padded_width(layer.inputs),
+                                       .row_quads = layer.columns() / 4};
+  }
+  return table;
+}
+
+// A weight gradient has few outputs and a long sum, so a GPU splits the batch to keep itself busy.
+int slices_of(int rows, Device device) {
+  return device.is_cuda() ? std::min(ceil_div(rows, 256), 8) : 1;
+}
+
+// A layer's matrices in a buffer of [count, mean_size], as [count, rows, columns].
+at::Tensor matrices_of(const PlacedLayer& layer, const at::Tensor& buffer) {
+  return buffer.narrow(1, layer.means, layer.rows() * layer.columns())
+      .unflatten(1, {layer.rows(), layer.columns()});
+}
+
+at::Tensor inputs_of(const PlacedLayer& layer, const at::Tensor& stage_input) {
+  return stage_input.narrow(-1, layer.input_offset, padded_width(layer.inputs));
+}
+
+}  // namespace
+
+struct FusedNetwork::Plan {
+  Shape shape;
+  Precision precision;
+  int inputs;
+  LayerTable layers;
+  at::Tensor weights;                   // [passes, mean_size], with the noise added
+  std::vector<at::Tensor> activations;  // the input, then each stage's [passes, rows, width]
+  at::Tensor output_gradient;
+  at::Tensor weight_gradient;  // [slices, mean_size]
+  at::Tensor noise;            // of the first pass
+  Launches forward;
+  Launches backward;
+
+  void add_forward(const Network::Stage& stage, bool is_last);
+  at::Tensor add_backward(const Network::Stage& stage, std::size_t index, const at::Tensor& dy);
+};
+
+void FusedNetwork::Plan::add_forward(const Network::Stage& stage, bool is_last) {
+  int width = 0;
+  for (const PlacedLayer& layer : stage) width += layer.columns();
+  const at::Tensor x = activations.back();
+  const at::Tensor y = at::zeros({shape.passes, shape.rows, width},
+                                 is_last ? x.options().dtype(at::kFloat) : x.options());
+  activations.push_back(y);
+
+  std::vector<Product>& products = forward.emplace_back();
+  int column = 0;
+  for (const PlacedLayer& layer : stage) {
+    for (int pass = 0; pass < shape.passes; ++pass) {
+      products.push_back({.kind = is_last ? ProductKind::kOutput : ProductKind::kHidden,
+                          .x = inputs_of(layer, x[pass]),
+                          .weights = matrices_of(layer, weights)[pass],
+                          .result = y[pass].narrow(1, column, layer.columns())});
+    }
+    column += layer.columns();
+  }
+}
+
+// Takes the gradient of the stage's outputs before their ReLU, and returns that of the stage
+// before.
+at::Tensor FusedNetwork::Plan::add_backward(const Network::Stage& stage, std::size_t index,
+                                            const at::Tensor& dy) {
+  const at::Tensor x = activations[index][0];
+  const at::Tensor dx = index > 0 ? at::zeros_like(x) : at::Tensor();
+  std::vector<Product>& products = backward.emplace_back();
+  int column = 0;
+  for (const PlacedLayer& layer : stage) {
+    const at::Tensor own = dy.narrow(1, column, layer.columns());
+    if (dx.defined()) {
+      products.push_back({.kind = ProductKind::kInputGradient,
+                          .x = inputs_of(layer, x),
+                          .weights = matrices_of(layer, weights)[0],
+                          .dy = own,
+                          .result = inputs_of(layer, dx),
+                          .scale = layer.input_gradient_scale});
+    }
+    products.push_back({.kind = ProductKind::kWeightGradient,
+                        .x = inputs_of(layer, x),
+                        .dy = own,
+                        .result = matrices_of(layer, weight_gradient)});
+    column += layer.columns();
+  }
+  return dx;
+}
+
+// Padding may only follow a stage's last input, and each input's gradient has one writer.
+std::optional<std::string> FusedNetwork::obstacle(const Network& network) {
+  int layers = 0;
+  int width = network.inputs();
+  for (const Network::Stage& stage : network.stages()) {
+    int read = 0;
+    int written = 0;
+    for (const PlacedLayer& layer : stage) {
+      if (layer.input_offset != read) {
+        return concat("layer '", layer.name, "' does not read on from where the one before stops");
+      }
+      const bool is_hidden = &stage != &network.stages().back();
+      if (read % 8 != 0 || (is_hidden && written % 8 != 0)) {
+        return concat("the widths beside layer '", layer.name, "' are not multiples of 8");
+      }
+      read += layer.inputs;
+      written += layer.outputs;
+      ++layers;
+    }
+    if (read != width) return concat("a stage reads ", read, " of its ", width, " inputs");
+    width = written;
+  }
+  if (layers > kMaxLayers) return concat("the network has more than ", kMaxLayers, " layers");
+  return std::nullopt;
+}
+
+FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precision,
+                           Device device) {
+  const std::optional<std::string> problem = obstacle(network);
+  TORCH_CHECK(!problem, "FusedNetwork: ", problem.value_or(""));
+  TORCH_CHECK(shape.passes <= kMaxPasses, "FusedNetwork: at most ", kMaxPasses, " passes");
+  const auto operands = at::device(device).dtype(scalar_type(precision));
+  plan_ = std::make_unique<Plan>(Plan{
+      .shape = shape,
+      .precision = precision,
+      .inputs = network.inputs(),
+      .layers = table_of(network),
+      .weights = at::zeros({shape.passes, network.mean_size()}, operands),
+      .activations = {at::zeros({shape.passes, shape.rows, padded_width(network.inputs())},
+                                operands)},
+  });
+  const auto& stages = network.stages();
+  for (const Network::Stage& stage : stages) plan_->add_forward(stage, &stage == &stages.back());
+  if (!shape.differentiable) return;
+
+  plan_->weight_gradient =
+      at::zeros({slices_of(shape.rows, device), network.mean_size()}, operands.dtype(at::kFloat));
+  plan_->output_gradient = at::zeros(output()[0].sizes(), operands);
+  at::Tensor dy = plan_->output_gradient;
+  for (std::size_t index = stages.size(); index-- > 0;) {
+    dy = plan_->add_backward(stages[index], index, dy);
+  }
+}
+
+FusedNetwork::~FusedNetwork() = default;
+
+void FusedNetwork::forward(std::span<const Pass> passes) {
+  const at::Tensor& input = plan_->activations.front();
+  TORCH_CHECK(std::ssize(passes) == plan_->shape.passes, "FusedNetwork: expected ",
+              plan_->shape.passes, " passes");
+  PrepareOperands prepare{.layers = plan_->layers,
+                          .weight_quads = static_cast<int>(plan_->weights.size(1) / 4),
+                          .input_quads = static_cast<int>(input.size(1) * input.size(2) / 4),
+                          .inputs = plan_->inputs,
+                          .weights = {plan_->weights.data_ptr(), plan_->precision},
+                          .input = {input.data_ptr(), plan_->precision}};
+  for (std::size_t index = 0; index < passes.size(); ++index) {
+    const Pass& pass = passes[index];
+    TORCH_CHECK(pass.input.is_contiguous() && pass.input.size(0) == plan_->shape.rows &&
+                    pass.input.size(1) == plan_->inputs,
+                "FusedNetwork: the input must be contiguous, of ", plan_->shape.rows, " by ",
+                plan_->inputs);
+    prepare.sources.at(index) = {structs_in<Quad<float>>(pass.parameters),
+                                 pass.noise.data_ptr<float>(), pass.input.data_ptr<float>()};
+  }
+  plan_->noise = passes.front().noise;
+  launch(input.device(), plan_->shape.passes * (prepare.weight_quads + prepare.input_quads),
+         prepare);
+  run(plan_->forward, input.device());
+}
+
+const at::Tensor& FusedNetwork::output() const { return plan_->activations.back(); }
+
+Operand FusedNetwork::output_gradient() const {
+  return {plan_->output_gradient.data_ptr(), plan_->precision};
+}
+
+void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
+  TORCH_CHECK(plan_->shape.differentiable && plan_->noise.defined(),
+              "FusedNetwork: backward needs a differentiable shape and a forward pass");
+  run(plan_->backward, gradient.device());
+  const at::Tensor& slices = plan_->weight_gradient;
+  const int quads = static_cast<int>(slices.size(1) / 4);
+  launch(gradient.device(), quads,
+         CollectGradient{.layers = plan_->layers,
+                         .slices = structs_in<Quad<float>>(slices),
+                         .slice_count = static_cast<int>(slices.size(0)),
+                         .weight_quads = quads,
+                         .noise = plan_->noise.data_ptr<float>(),
+                         .accumulate = accumulate,
+                         .gradient = structs_in<Quad<float>>(gradient)});
+}
+
+}  // namespace ml

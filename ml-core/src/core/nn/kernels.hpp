@@ -1,0 +1,138 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include <ml/base/random.hpp>
+#include <ml/core/tensor/operand.hpp>
+
+// The element-wise work around a network's matrix products.
+namespace ml {
+
+struct DrawNoise {
+  Random random;
+  std::int64_t* draws;
+  float* values;
+
+  ML_HOST_DEVICE void operator()(int index) const {
+    const float x = random.normal(draws[index]++, index);
+    values[index] = std::copysign(std::sqrt(std::fabs(x)), x);
+  }
+};
+
+// The places of PlacedLayer, counted in quads but for `noise`.
+struct LayerTable {
+  struct Entry {
+    int means;
+    int sigmas;  // negative for a plain layer
+    int noise;
+    int inputs;     // padded; this row holds the bias
+    int row_quads;  // padded outputs / 4
+  };
+  std::array<Entry, 32> entries;
+  int count;
+
+  ML_HOST_DEVICE const Entry& containing(int quad) const {
+    int index = count - 1;
+    while (quad < entries[index].means) --index;
+    return entries[index];
+  }
+};
+
+// What multiplies the sigmas that belong to this quad of means.
+ML_HOST_DEVICE inline Quad<float> noise_of(const LayerTable::Entry& layer, int quad,
+                                           const float* noise) {
+  const int row = (quad - layer.means) / layer.row_quads;
+  const int column = (quad - layer.means) % layer.row_quads;
+  const float* own = noise + layer.noise;
+  const float input_noise = row < layer.inputs ? own[row] : 1.0F;
+  Quad<float> product = reinterpret_cast<const Quad<float>*>(own + layer.inputs)[column];
+  for (float& value : product.at) value *= input_noise;
+  return product;
+}
+
+// Writes each pass's noisy weights and padded input in the precision of the products.
+// An item is a quad: for each pass, first those of the weights and then those of the input.
+struct PrepareOperands {
+  struct Source {
+    const Quad<float>* parameters;
+    const float* noise;
+    const float* input;
+  };
+  LayerTable layers;
+  std::array<Source, 3> sources;
+  int weight_quads;
+  int input_quads;
+  int inputs;  // in a row, without padding
+  Operand weights;
+  Operand input;
+
+  ML_HOST_DEVICE void operator()(int item) const {
+    const int pass = item / (weight_quads + input_quads);
+    const int quad = item % (weight_quads + input_quads);
+    if (quad < weight_quads) {
+      weights.store((pass * weight_quads) + quad, noisy_weights(sources[pass], quad));
+    } else {
+      const int at = quad - weight_quads;
+      input.store((pass * input_quads) + at, padded_input(sources[pass], at));
+    }
+  }
+
+  ML_HOST_DEVICE Quad<float> noisy_weights(const Source& source, int quad) const {
+    Quad<float> values = source.parameters[quad];
+    const LayerTable::Entry& layer = layers.containing(quad);
+    if (layer.sigmas < 0) return values;
+    const Quad<float> sigma = source.parameters[layer.sigmas + quad - layer.means];
+    const Quad<float> noise = noise_of(layer, quad, source.noise);
+    for (int i = 0; i < 4; ++i) values.at[i] += sigma.at[i] * noise.at[i];
+    return values;
+  }
+
+  ML_HOST_DEVICE Quad<float> padded_input(const Source& source, int quad) const {
+    const int row = 4 * quad / padded_width(inputs);
+    const int column = 4 * quad % padded_width(inputs);
+    Quad<float> values{};
+    for (int i = 0; i < 4; ++i) {
+      if (column + i < inputs) values.at[i] = source.input[(row * inputs) + column + i];
+    }
+    return values;
+  }
+};
+
+// Adds up the noisy weights' gradient over the slices of the batch, in their order. That is the
+// gradient of the means, and times the noise it is that of the sigmas. An item is a quad of means.
+struct CollectGradient {
+  LayerTable layers;
+  const Quad<float>* slices;  // [slice_count, weight_quads]
+  int slice_count;
+  int weight_quads;
+  const float* noise;
+  bool accumulate;
+  Quad<float>* gradient;
+
+  ML_HOST_DEVICE void operator()(int quad) const {
+    Quad<float> sum{};
+    for (int slice = 0; slice < slice_count; ++slice) {
+      add(sum, slices[(slice * weight_quads) + quad]);
+    }
+    const LayerTable::Entry& layer = layers.containing(quad);
+    if (layer.sigmas >= 0) {
+      Quad<float> product = noise_of(layer, quad, noise);
+      for (int i = 0; i < 4; ++i) product.at[i] *= sum.at[i];
+      write(layer.sigmas + quad - layer.means, product);
+    }
+    write(quad, sum);
+  }
+
+  ML_HOST_DEVICE void write(int quad, Quad<float> values) const {
+    if (accumulate) add(values, gradient[quad]);
+    gradient[quad] = values;
+  }
+
+  ML_HOST_DEVICE static void add(Quad<float>& sum, Quad<float> values) {
+    for (int i = 0; i < 4; ++i) sum.at[i] += values.at[i];
+  }
+};
+
+}  // namespace ml

@@ -1,0 +1,133 @@
+#include <ml/core/optim/adam.hpp>
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include <ATen/ATen.h>
+
+#include <ml/core/device/guarded.hpp>
+#include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/ops.hpp>
+
+#include "core/optim/kernels.hpp"
+
+namespace ml {
+namespace {
+
+constexpr float kFirstLossScale = 65536;
+constexpr std::int64_t kMaxSize = std::numeric_limits<int>::max() / 2;
+
+int size_of(const at::Tensor& tensor) { return static_cast<int>(tensor.numel()); }
+
+Status check(const AdamOptions& options) {
+  const auto is_share = [](float value) { return value >= 0 && value < 1; };
+  if (is_share(options.beta1) && is_share(options.beta2) && options.epsilon > 0 &&
+      options.learning_rate.first >= 0 && options.learning_rate.last >= 0 &&
+      options.weight_decay >= 0 && options.max_gradient_norm >= 0 && options.average_rate >= 0 &&
+      options.average_rate <= 1) {
+    return ok();
+  }
+  return error(ErrorKind::kConfiguration, "Adam: the betas must be in [0, 1), average_rate in ",
+               "[0, 1] and epsilon above 0, and no option may be negative");
+}
+
+Status check(const std::vector<at::Tensor>& parameters, const std::vector<at::Tensor>& averages) {
+  if (parameters.empty()) return error(ErrorKind::kShape, "Adam: there are no parameters");
+  if (!averages.empty() && averages.size() != parameters.size()) {
+    return error(ErrorKind::kShape, "Adam: ", averages.size(), " averages for ", parameters.size(),
+                 " parameters");
+  }
+  const auto fits = [&](const at::Tensor& tensor, std::size_t index) {
+    return tensor.defined() && tensor.scalar_type() == at::kFloat && tensor.is_contiguous() &&
+           tensor.device() == parameters.front().device() && tensor.numel() <= kMaxSize &&
+           tensor.sizes() == parameters[index].sizes();
+  };
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (!fits(parameters[index], index) || (!averages.empty() && !fits(averages[index], index))) {
+      return error(ErrorKind::kShape, "Adam: parameter ", index, " and its average must be ",
+                   "contiguous fp32 of one shape, with at most ", kMaxSize,
+                   " elements, on the device of the first");
+    }
+  }
+  return ok();
+}
+
+}  // namespace
+
+Result<Adam> Adam::create(std::vector<at::Tensor> parameters, const AdamOptions& options,
+                          std::vector<at::Tensor> averages) {
+  ML_RETURN_IF_ERROR(check(options));
+  ML_RETURN_IF_ERROR(check(parameters, averages));
+  return guarded(
+      [&]() -> Result<Adam> { return Adam(std::move(parameters), options, std::move(averages)); });
+}
+
+Adam::Adam(std::vector<at::Tensor> parameters, const AdamOptions& options,
+           std::vector<at::Tensor> averages)
+    : options_(options), parameters_(std::move(parameters)), averages_(std::move(averages)) {
+  const auto floats = parameters_.front().options();
+  int chunks = 0;
+  for (const at::Tensor& parameter : parameters_) {
+    gradients_.push_back(at::zeros(parameter.sizes(), floats));
+    if (parameter.requires_grad()) parameter.mutable_grad() = gradients_.back();
+    moments_.push_back(at::zeros({2, parameter.numel()}, floats));
+    chunks += ceil_div(size_of(parameter), SumSquares::kChunk);
+  }
+  squares_ = at::zeros({chunks}, floats);
+  state_ = allocate_structs<AdamState>(1, floats.device());
+  loss_scale_ = at::full({}, options.scale_loss ? kFirstLossScale : 1.0F, floats);
+}
+
+void Adam::zero_gradients() const {
+  for (const at::Tensor& gradient : gradients_) gradient.zero_();
+}
+
+void Adam::step() {
+  const Device device = state_.device();
+  auto* sums = squares_.data_ptr<float>();
+  for (const at::Tensor& gradient : gradients_) {
+    const int chunks = ceil_div(size_of(gradient), SumSquares::kChunk);
+    launch(device, chunks, SumSquares{gradient.data_ptr<float>(), size_of(gradient), sums});
+    sums += chunks;
+  }
+  launch(device, 1,
+         DecideStep{.squares = squares_.data_ptr<float>(),
+                    .chunks = size_of(squares_),
+                    .learning_rate = options_.learning_rate,
+                    .log_beta1 = std::log(options_.beta1),
+                    .log_beta2 = std::log(options_.beta2),
+                    .max_gradient_norm = options_.max_gradient_norm,
+                    .scale_loss = options_.scale_loss,
+                    .loss_scale = loss_scale_.data_ptr<float>(),
+                    .state = structs_in<AdamState>(state_)});
+  for (std::size_t index = 0; index < parameters_.size(); ++index) {
+    const int size = size_of(parameters_[index]);
+    auto* moments = moments_[index].data_ptr<float>();
+    launch(device, ceil_div(size, TakeStep::kChunk),
+           TakeStep{.state = structs_in<AdamState>(state_),
+                    .beta1 = options_.beta1,
+                    .beta2 = options_.beta2,
+                    .epsilon = options_.epsilon,
+                    .weight_decay = options_.weight_decay,
+                    .average_rate = options_.average_rate,
+                    .size = size,
+                    .gradients = gradients_[index].data_ptr<float>(),
+                    .parameters = parameters_[index].data_ptr<float>(),
+                    .first_moments = moments,
+                    .second_moments = moments + size,
+                    .averages = averages_.empty() ? nullptr : averages_[index].data_ptr<float>()});
+  }
+}
+
+AdamReport Adam::report() const {
+  const at::Tensor copy = state_.cpu();
+  const AdamState& state = *structs_in<AdamState>(copy);
+  return {.updates = state.updates,
+          .skipped = state.skipped,
+          .gradient_norm_sum = state.gradient_norm_sum,
+          .learning_rate = state.learning_rate,
+          .loss_scale = loss_scale_.item<float>()};
+}
+
+}  // namespace ml

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include <ml/core/optim/schedule.hpp>
+
+// Adam's three launches: measure the gradient, decide on the step, take it.
+namespace ml {
+
+struct AdamState {
+  std::int64_t updates;
+  std::int64_t skipped;
+  std::int64_t good_in_a_row;
+  double gradient_norm_sum;
+  float learning_rate;
+
+  // For the step that follows.
+  bool is_finite;
+  float gradient_factor;  // undoes the loss scale, and clips
+  float step_size;        // the rate over the first moment's bias correction
+  float root_correction;  // 1 / sqrt of the second moment's
+};
+
+struct SumSquares {
+  static constexpr int kChunk = 2048;
+  static constexpr int kThreads = 256;
+  static constexpr int kLanes = 32;
+  static int scratch_floats() { return kThreads / kLanes; }
+
+  const float* values;
+  int size;
+  float* sums;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int chunk, float* scratch) const {
+    const float* own = values + (chunk * kChunk);
+    const int left = size - (chunk * kChunk);
+    float sum = 0;
+    for (const int index : team.each(left < kChunk ? left : kChunk)) sum += own[index] * own[index];
+    sum = team.sum_all(sum, scratch);
+    if (team.leads()) sums[chunk] = sum;
+  }
+};
+
+struct DecideStep {
+  static constexpr int kThreads = 256;
+  static constexpr int kLanes = 32;
+  static constexpr int kGrowthInterval = 2000;
+  static constexpr float kMaxLossScale = 0x1p24F;
+  static int scratch_floats() { return kThreads / kLanes; }
+
+  const float* squares;
+  int chunks;
+  Schedule learning_rate;
+  float log_beta1;
+  float log_beta2;
+  float max_gradient_norm;
+  bool scale_loss;
+  float* loss_scale;
+  AdamState* state;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int /*item*/, float* scratch) const {
+    AdamState next = *state;
+    const float scale = *loss_scale;
+    float sum = 0;
+    for (const int chunk : team.each(chunks)) sum += squares[chunk];
+    const float norm = std::sqrt(team.sum_all(sum, scratch)) / scale;
+    if (!team.leads()) return;
+
+    next.is_finite = std::isfinite(norm);
+    if (next.is_finite) {
+      const bool clips = max_gradient_norm > 0 && norm > max_gradient_norm;
+      next.gradient_factor = (clips ? max_gradient_norm / norm : 1.0F) / scale;
+      next.learning_rate = learning_rate.at(next.updates);
+      const auto count = static_cast<float>(++next.updates);
+      next.step_size = next.learning_rate / -std::expm1(count * log_beta1);
+      next.root_correction = 1.0F / std::sqrt(-std::expm1(count * log_beta2));
+      next.gradient_norm_sum += norm;
+      const bool grows = ++next.good_in_a_row % kGrowthInterval == 0;
+      if (scale_loss && grows) *loss_scale = std::fmin(2 * scale, kMaxLossScale);
+    } else {
+      ++next.skipped;
+      next.good_in_a_row = 0;
+      if (scale_loss) *loss_scale = std::fmax(scale / 2, 1.0F);
+    }
+    *state = next;
+  }
+};
+
+// An item is a chunk of parameters, so that on a CPU the loop over it is vectorised.
+struct TakeStep {
+  static constexpr int kChunk = 512;
+  static constexpr int kThreads = 512;
+  static constexpr int kLanes = 32;
+  static int scratch_floats() { return 0; }
+
+  const AdamState* state;
+  float beta1;
+  float beta2;
+  float epsilon;
+  float weight_decay;
+  float average_rate;
+  int size;
+  const float* gradients;
+  float* parameters;
+  float* first_moments;
+  float* second_moments;
+  float* averages;  // may be null
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int chunk, float* /*scratch*/) const {
+    const AdamState step = *state;
+    if (!step.is_finite) return;
+    const int begin = chunk * kChunk;
+    const int count = size - begin < kChunk ? size - begin : kChunk;
+    const float kept = 1 - (step.learning_rate * weight_decay);
+    for (const int offset : team.each(count)) {
+      const int i = begin + offset;
+      const float gradient = gradients[i] * step.gradient_factor;
+      const float first = (beta1 * first_moments[i]) + ((1 - beta1) * gradient);
+      const float second = (beta2 * second_moments[i]) + ((1 - beta2) * gradient * gradient);
+      const float divisor = (std::sqrt(second) * step.root_correction) + epsilon;
+      const float parameter = (kept * parameters[i]) - (step.step_size * first / divisor);
+      if (averages != nullptr) averages[i] += average_rate * (parameter - averages[i]);
+      first_moments[i] = first;
+      second_moments[i] = second;
+      parameters[i] = parameter;
+    }
+  }
+};
+
+}  // namespace ml

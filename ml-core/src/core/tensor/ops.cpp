@@ -1,0 +1,72 @@
+#include <ml/core/tensor/ops.hpp>
+
+#include <limits>
+
+#include <ATen/ATen.h>
+
+namespace ml {
+namespace {
+
+DType dtype_of(const at::Tensor& tensor) {
+  switch (tensor.scalar_type()) {
+    case at::kFloat:
+      return DType::kF32;
+    case at::kDouble:
+      return DType::kF64;
+    case at::kInt:
+      return DType::kI32;
+    case at::kLong:
+      return DType::kI64;
+    case at::kByte:
+      return DType::kU8;
+    default:
+      TORCH_CHECK(false, "to_host: a checkpoint cannot hold ", tensor.scalar_type());
+  }
+}
+
+}  // namespace
+
+at::Tensor random_uniform(at::IntArrayRef shape, float low, float high, Random random,
+                          std::uint64_t step) {
+  at::Tensor drawn = at::empty(shape, at::kFloat);
+  auto* values = drawn.data_ptr<float>();
+  for (std::int64_t index = 0; index < drawn.numel(); ++index) {
+    values[index] = low + ((high - low) * random.uniform(step, index));
+  }
+  return drawn;
+}
+
+at::Tensor masked_argmax(const at::Tensor& scores, const at::Tensor& mask) {
+  // The floor keeps a legal score of minus infinity ahead of every illegal one.
+  return scores.clamp_min(std::numeric_limits<float>::lowest())
+      .masked_fill(mask.eq(0), -std::numeric_limits<float>::infinity())
+      .argmax(-1);
+}
+
+at::Tensor pick(const at::Tensor& values, const at::Tensor& index) {
+  const at::Tensor chosen = at::arange(values.size(1), index.options()).eq(index.unsqueeze(1));
+  return at::where(chosen.unsqueeze(2), values, 0).sum(1);
+}
+
+at::Tensor scale_gradient(const at::Tensor& x, double scale) {
+  if (scale == 1 || !x.requires_grad()) return x;
+  return x.detach() + (x - x.detach()) * scale;
+}
+
+at::Tensor floor_value(const at::Tensor& x, double floor) {
+  return x.detach().clamp_min(floor) + (x - x.detach());
+}
+
+HostTensor to_host(const at::Tensor& tensor) {
+  const at::Tensor dense = tensor.detach().cpu().contiguous();
+  const auto* bytes = static_cast<const std::byte*>(dense.const_data_ptr());
+  return {.dtype = dtype_of(dense),
+          .shape = dense.sizes().vec(),
+          .bytes = {bytes, bytes + dense.nbytes()}};
+}
+
+at::Tensor detail::zero_bytes(std::int64_t count, Device device) {
+  return at::zeros({count}, at::device(device).dtype(at::kByte));
+}
+
+}  // namespace ml

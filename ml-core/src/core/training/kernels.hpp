@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ml/base/host_device.hpp>
+
+namespace ml {
+
+struct AddToTally {
+  const float* values;
+  double* sums;
+
+  ML_HOST_DEVICE void operator()(int index) const { sums[index] += values[index]; }
+};
+
+}  // namespace ml
