@@ -17,6 +17,7 @@ include(cmake/Warnings.cmake)
 include(cmake/Library.cmake)
 
 add_subdirectory(ml-core)
+add_subdirectory(ml-dqn)
 add_subdirectory(ml-infra)
 
 if(ML_TESTS)

@@ -1,0 +1,1 @@
+ml_add_library(dqn ATEN PUBLIC ml::core)

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include <ATen/core/Tensor.h>
+
+#include <ml/base/market/regime.hpp>
+#include <ml/base/random.hpp>
+#include <ml/core/env/environment.hpp>
+#include <ml/core/optim/schedule.hpp>
+
+namespace ml::dqn {
+
+struct ReplayOptions {
+  std::int64_t capacity = 0;  // rounded down to whole steps of all environments
+  int batch = 0;
+  int n_step = 1;
+  float gamma = 0.99F;
+  float alpha = 0.6F;               // 0 draws uniformly
+  Schedule beta = {.first = 0.4F};  // over the batches drawn
+  std::array<float, kRegimes> regime_weights = {1, 1, 1};
+  std::uint64_t seed = 0;
+};
+
+// n-step transitions, in buffers that each draw overwrites.
+struct Batch {
+  at::Tensor state;       // [batch, observation_size]
+  at::Tensor action;      // [batch, branches] int32
+  at::Tensor reward;      // [batch] the discounted sum over the window
+  at::Tensor discount;    // [batch] gamma to the window's length, or 0 where it terminated
+  at::Tensor next_state;  // [batch, observation_size] at the window's end, before any reset
+  at::Tensor next_mask;   // [batch, actions] uint8
+  at::Tensor weight;      // [batch] the importance weight, at most 1, times the regime's
+};
+
+// Prioritized replay (Schaul et al., 2016) that lives on the device: a ring of steps of all
+// environments. No call waits or allocates, so each can be captured in a graph.
+//
+// Priorities are integers in units of 2^-20, from one unit to 2^16. Their sums are therefore exact:
+// they cannot drift or lose a small priority, and they do not depend on the order of the threads.
+class Replay {
+ public:
+  static Result<Replay> create(const EnvSpec& spec, const ReplayOptions& options, Device device);
+
+  // Call one before each step of the environments, and one after it, with no draw in between.
+  // A transition can be drawn once n_step steps cover it, and starts at the highest priority so
+  // far.
+  void record_choice(const EnvBuffers& env);
+  void record_outcome(const EnvBuffers& env);
+
+  // Fills batch() with one draw from each equal share of the total priority. While nothing can be
+  // drawn, the weights are 0.
+  void sample();
+  const Batch& batch() const { return batch_; }
+
+  // Gives the last batch the priorities error^alpha, from [batch] unweighted errors. A transition
+  // that was drawn more than once gets that of its last row.
+  void reprioritize(const at::Tensor& errors);
+
+  // The sum of all priorities. Waits for the device.
+  double total_priority() const;
+
+ private:
+  struct Storage;
+  Replay(const EnvSpec& spec, const ReplayOptions& options, Device device);
+
+  ReplayOptions options_;
+  Batch batch_;
+  std::shared_ptr<Storage> storage_;
+};
+
+}  // namespace ml::dqn

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <ATen/core/Tensor.h>
+
+#include <ml/dqn/options.hpp>
+#include <ml/dqn/replay.hpp>
+
+#include "dqn/q_network.hpp"
+
+namespace ml::dqn {
+
+// A batch takes three passes through the network, each with noise of its own.
+enum Pass : std::uint8_t {
+  kLearn,   // the online network at the state
+  kChoose,  // the online network at the next state: it picks the action
+  kScore,   // the target network at the next state: it scores that action
+  kPasses,
+};
+
+// Log-probabilities count as no less than this in the loss's value. Its gradient is left alone.
+inline constexpr float kLogFloor = -20;
+
+// What a learner works on. The tensors are shared with the trainer, and never move.
+struct LearnerSetup {
+  QShape shape;
+  Network network;
+  Target target_kind = Target::kShared;
+  Precision precision = Precision::kFp32;
+  int accumulation = 1;
+  at::Tensor online;      // [parameter_size]
+  at::Tensor target;      // [parameter_size]
+  at::Tensor gradient;    // [parameter_size], of `online`
+  at::Tensor loss_scale;  // one number
+  at::Tensor errors;      // [batch]
+  EnvBuffers env;
+  Batch batch;
+};
+
+// The part of an iteration that differs between the execution paths.
+//
+// A row's error is the mean, over branches, of the cross-entropy from its projected target to the
+// distribution of the action taken. The loss is the weighted mean of the errors, times the loss
+// scale, over the number of accumulated batches.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  // Writes each environment's best legal action under `noise`, [noise_size].
+  virtual void act(const at::Tensor& noise) = 0;
+
+  // Writes the batch's errors under `noise`, [kPasses, noise_size]. The batch may change
+  // afterwards.
+  virtual void measure(const at::Tensor& noise) = 0;
+
+  // Writes the gradient of the last measured loss, or adds it to what is there.
+  virtual void differentiate(bool accumulate) = 0;
+};
+
+std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup);
+
+std::optional<std::string> fused_obstacle(const QShape& shape, const Network& network);
+std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup);
+
+}  // namespace ml::dqn

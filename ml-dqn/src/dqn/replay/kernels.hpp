@@ -1,0 +1,227 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include <ml/base/market/regime.hpp>
+#include <ml/base/random.hpp>
+#include <ml/core/optim/schedule.hpp>
+
+#include "dqn/replay/priority_tree.hpp"
+
+namespace ml::dqn {
+
+struct Transition {
+  float reward;
+  bool terminated;
+  bool ended;
+  std::uint8_t regime;
+
+  // Of the n-step window that starts here, once it is complete.
+  std::uint8_t window_length;
+  float window_reward;
+  float window_discount;
+};
+
+// `slots` steps of `envs` environments. A row is slot * envs + env. Among the tree's leaves each
+// slot starts a new group of siblings, so that a step's priorities are set 32 at a time.
+struct Ring {
+  int slots;
+  int envs;
+  int width;  // of a state
+  int branches;
+  int actions;
+  float* states;
+  float* next_states;
+  int* chosen;
+  std::uint8_t* next_masks;
+  Transition* transitions;
+  std::int64_t* steps;  // each environment counts its own, so that no thread waits for another
+  PriorityTree tree;
+  std::uint64_t* highest_priority;
+
+  ML_HOST_DEVICE int leaves_per_slot() const { return round_up(envs, PriorityTree::kRadix); }
+  ML_HOST_DEVICE int row(int slot, int env) const { return (slot % slots * envs) + env; }
+  ML_HOST_DEVICE int head(int env) const { return static_cast<int>(steps[env] % slots); }
+};
+
+// A warp for each item.
+struct RowKernel {
+  static constexpr int kThreads = 32;
+  static constexpr int kLanes = 32;
+  static int scratch_floats() { return 0; }
+
+  template <class Team, class T>
+  ML_HOST_DEVICE static void copy_row(Team team, int width, const T* from, std::int64_t from_row,
+                                      T* to, std::int64_t to_row) {
+    for (const int i : team.each(width)) to[(to_row * width) + i] = from[(from_row * width) + i];
+  }
+};
+
+struct RecordChoice : RowKernel {
+  Ring ring;
+  const float* observation;
+  const int* action;
+  const std::uint8_t* regime;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int env, float* /*scratch*/) const {
+    const int row = ring.row(ring.head(env), env);
+    copy_row(team, ring.width, observation, env, ring.states, row);
+    copy_row(team, ring.branches, action, env, ring.chosen, row);
+    if (team.leads()) ring.transitions[row].regime = regime[env] < kRegimes ? regime[env] : 0;
+  }
+};
+
+struct RecordOutcome : RowKernel {
+  Ring ring;
+  int n_step;
+  float gamma;
+  const float* reward;
+  const std::uint8_t* terminated;
+  const std::uint8_t* truncated;
+  const float* final_observation;
+  const std::uint8_t* final_mask;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int env, float* /*scratch*/) const {
+    const std::int64_t step = ring.steps[env];
+    const int slot = ring.head(env);
+    const int row = ring.row(slot, env);
+    // This step completes the window that began n - 1 steps ago.
+    const bool completes = step + 1 >= n_step;
+    const int complete = (slot + ring.slots - (n_step - 1)) % ring.slots;
+
+    copy_row(team, ring.width, final_observation, env, ring.next_states, row);
+    copy_row(team, ring.actions, final_mask, env, ring.next_masks, row);
+    if (env % PriorityTree::kRadix == 0) {
+      if (n_step > 1) set_priorities(team, slot, env, 0);
+      if (completes) set_priorities(team, complete, env, *ring.highest_priority);
+    }
+    team.sync();
+    if (!team.leads()) return;
+    Transition& latest = ring.transitions[row];
+    latest.reward = reward[env];
+    latest.terminated = terminated[env] != 0;
+    latest.ended = latest.terminated || truncated[env] != 0;
+    if (completes) sum_window(complete, env);
+    ring.steps[env] = step + 1;
+  }
+
+  template <class Team>
+  ML_HOST_DEVICE void set_priorities(Team team, int slot, int env, std::uint64_t priority) const {
+    const int left = ring.envs - env;
+    ring.tree.set_siblings(team, (slot * ring.leaves_per_slot()) + env,
+                           left < PriorityTree::kRadix ? left : PriorityTree::kRadix, priority);
+  }
+
+  ML_HOST_DEVICE void sum_window(int first, int env) const {
+    float sum = 0;
+    float discount = 1;
+    int length = 0;
+    for (bool ended = false; !ended && length < n_step; ++length) {
+      const Transition step = ring.transitions[ring.row(first + length, env)];
+      sum += discount * step.reward;
+      discount *= step.terminated ? 0 : gamma;
+      ended = step.ended;
+    }
+    Transition& start = ring.transitions[ring.row(first, env)];
+    start.window_length = static_cast<std::uint8_t>(length);
+    start.window_reward = sum;
+    start.window_discount = discount;
+  }
+};
+
+// What a row of the batch remembers of its draw. Leaves never fall from one row to the next.
+struct Draw {
+  std::int64_t count;
+  int leaf;
+  float priority;
+  int regime;
+};
+
+struct Sample : RowKernel {
+  Ring ring;
+  Random random;
+  int batch;
+  Draw* draws;
+  float* state;
+  int* action;
+  float* reward;
+  float* discount;
+  float* next_state;
+  std::uint8_t* next_mask;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
+    const std::int64_t count = draws[item].count;
+    const std::uint64_t total = ring.tree.total(team);
+    const double within = static_cast<double>(random.bits(count, item) >> 11U) * 0x1p-53;
+    const auto position =
+        static_cast<std::uint64_t>((item + within) / batch * static_cast<double>(total));
+    const int leaf = total == 0 ? 0 : ring.tree.find(team, position < total ? position : total - 1);
+
+    const int slot = leaf / ring.leaves_per_slot();
+    const int env = leaf % ring.leaves_per_slot();
+    const int row = ring.row(slot, env);
+    const Transition first = ring.transitions[row];
+    const auto priority = static_cast<float>(ring.tree.nodes[leaf]);
+    const int last = total == 0 ? row : ring.row(slot + first.window_length - 1, env);
+    copy_row(team, ring.width, ring.states, row, state, item);
+    copy_row(team, ring.branches, ring.chosen, row, action, item);
+    copy_row(team, ring.width, ring.next_states, last, next_state, item);
+    copy_row(team, ring.actions, ring.next_masks, last, next_mask, item);
+    team.sync();
+    if (!team.leads()) return;
+    reward[item] = first.window_reward;
+    discount[item] = first.window_discount;
+    draws[item] = {.count = count + 1, .leaf = leaf, .priority = priority, .regime = first.regime};
+  }
+};
+
+// One item: the whole batch, because the weights are relative to its rarest transition.
+struct Weigh {
+  static constexpr int kThreads = 1024;
+  static constexpr int kLanes = 32;
+  static int scratch_floats() { return kThreads / kLanes; }
+
+  const Draw* draws;
+  int batch;
+  Schedule beta;
+  std::array<float, kRegimes> regime_weights;
+  float* weight;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int /*item*/, float* scratch) const {
+    const float exponent = beta.at(draws[0].count - 1);
+    float lowest = PriorityTree::kHighest;
+    for (const int row : team.each(batch)) lowest = std::fmin(lowest, draws[row].priority);
+    lowest = -team.max_all(-lowest, scratch);
+    for (const int row : team.each(batch)) {
+      const Draw draw = draws[row];
+      const float importance = lowest > 0 ? std::pow(lowest / draw.priority, exponent) : 0;
+      weight[row] = importance * regime_weights[draw.regime];
+    }
+  }
+};
+
+struct Reprioritize {
+  PriorityTree tree;
+  std::uint64_t* highest_priority;
+  const Draw* draws;
+  int batch;
+  float alpha;
+  const float* errors;
+
+  ML_HOST_DEVICE void operator()(int row) const {
+    const int leaf = draws[row].leaf;
+    const bool repeats = row + 1 < batch && draws[row + 1].leaf == leaf;
+    if (repeats || tree.nodes[leaf] == 0) return;
+    const std::uint64_t priority = PriorityTree::quantize(std::pow(errors[row] + 1e-6F, alpha));
+    tree.set(leaf, priority);
+    atomic_max(*highest_priority, priority);
+  }
+};
+
+}  // namespace ml::dqn

@@ -1,0 +1,148 @@
+#include <ml/dqn/replay.hpp>
+
+#include <vector>
+
+#include <ATen/ATen.h>
+
+#include <ml/core/device/guarded.hpp>
+#include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/ops.hpp>
+
+#include "dqn/replay/kernels.hpp"
+
+namespace ml::dqn {
+
+struct Replay::Storage {
+  Device device;
+  Ring ring{};
+  Draw* draws = nullptr;
+  at::Tensor nodes;
+  std::vector<at::Tensor> memory;
+
+  template <class T>
+  T* allocate(std::int64_t count) {
+    return structs_in<T>(memory.emplace_back(allocate_structs<T>(count, device)));
+  }
+};
+
+Result<Replay> Replay::create(const EnvSpec& spec, const ReplayOptions& options, Device device) {
+  if (spec.count < 1 || options.batch < 1 || options.n_step < 1 || options.n_step > 255) {
+    return error(
+        ErrorKind::kConfiguration,
+        "a replay needs an environment, a batch of at least 1 and an n_step from 1 to 255");
+  }
+  const std::int64_t slots = options.capacity / spec.count;
+  const std::int64_t most = PriorityTree::kMaxLeaves / round_up(spec.count, PriorityTree::kRadix);
+  if (slots < options.n_step || slots > most) {
+    return error(ErrorKind::kConfiguration, "dqn.replay_capacity is ", options.capacity, ", but ",
+                 spec.count, " environments with an n_step of ", options.n_step, " need from ",
+                 std::int64_t{options.n_step} * spec.count, " to ", most * spec.count);
+  }
+  // Linux promises host memory that it does not have, and would end the process later.
+  const auto row_bytes = (8 * spec.observation_size) + (4 * std::ssize(spec.branches)) +
+                         spec.actions() + static_cast<int>(sizeof(Transition)) + 8;
+  return guarded([&]() -> Result<Replay> {
+    const std::int64_t free_bytes = capabilities_of(device).free_bytes;
+    if (device.is_cpu() && options.capacity * row_bytes > free_bytes) {
+      return error(ErrorKind::kMemory, "the replay needs ", options.capacity * row_bytes >> 20,
+                   " MiB, and ", free_bytes >> 20, " MiB are free; lower dqn.replay_capacity");
+    }
+    return Replay(spec, options, device);
+  });
+}
+
+Replay::Replay(const EnvSpec& spec, const ReplayOptions& options, Device device)
+    : options_(options), storage_(std::make_shared<Storage>(Storage{device})) {
+  Storage& storage = *storage_;
+  Ring& ring = storage.ring;
+  ring = {.slots = static_cast<int>(options.capacity / spec.count),
+          .envs = spec.count,
+          .width = spec.observation_size,
+          .branches = static_cast<int>(spec.branches.size()),
+          .actions = spec.actions()};
+  const std::int64_t rows = std::int64_t{ring.slots} * ring.envs;
+  ring.states = storage.allocate<float>(rows * ring.width);
+  ring.next_states = storage.allocate<float>(rows * ring.width);
+  ring.chosen = storage.allocate<int>(rows * ring.branches);
+  ring.next_masks = storage.allocate<std::uint8_t>(rows * ring.actions);
+  ring.transitions = storage.allocate<Transition>(rows);
+  ring.steps = storage.allocate<std::int64_t>(ring.envs);
+  storage.draws = storage.allocate<Draw>(options.batch);
+
+  // The highest priority so far follows the tree's nodes.
+  ring.tree = PriorityTree::shaped_for(ring.slots * ring.leaves_per_slot());
+  storage.nodes = at::zeros({ring.tree.size + 1}, at::device(device).dtype(at::kLong));
+  storage.nodes[ring.tree.size].fill_(static_cast<std::int64_t>(PriorityTree::kOne));
+  ring.tree.nodes = structs_in<std::uint64_t>(storage.nodes);
+  ring.highest_priority = ring.tree.nodes + ring.tree.size;
+
+  const auto floats = at::device(device).dtype(at::kFloat);
+  batch_ = {.state = at::zeros({options.batch, ring.width}, floats),
+            .action = at::zeros({options.batch, ring.branches}, floats.dtype(at::kInt)),
+            .reward = at::zeros({options.batch}, floats),
+            .discount = at::zeros({options.batch}, floats),
+            .next_state = at::zeros({options.batch, ring.width}, floats),
+            .next_mask = at::zeros({options.batch, ring.actions}, floats.dtype(at::kByte)),
+            .weight = at::zeros({options.batch}, floats)};
+}
+
+void Replay::record_choice(const EnvBuffers& env) {
+  launch(storage_->device, storage_->ring.envs,
+         RecordChoice{.ring = storage_->ring,
+                      .observation = env.observation.data_ptr<float>(),
+                      .action = env.action.data_ptr<int>(),
+                      .regime = env.regime.data_ptr<std::uint8_t>()});
+}
+
+void Replay::record_outcome(const EnvBuffers& env) {
+  launch(storage_->device, storage_->ring.envs,
+         RecordOutcome{.ring = storage_->ring,
+                       .n_step = options_.n_step,
+                       .gamma = options_.gamma,
+                       .reward = env.reward.data_ptr<float>(),
+                       .terminated = env.terminated.data_ptr<std::uint8_t>(),
+                       .truncated = env.truncated.data_ptr<std::uint8_t>(),
+                       .final_observation = env.final_observation.data_ptr<float>(),
+                       .final_mask = env.final_mask.data_ptr<std::uint8_t>()});
+}
+
+void Replay::sample() {
+  launch(storage_->device, options_.batch,
+         Sample{.ring = storage_->ring,
+                .random = Random(options_.seed, Stream::kReplay),
+                .batch = options_.batch,
+                .draws = storage_->draws,
+                .state = batch_.state.data_ptr<float>(),
+                .action = batch_.action.data_ptr<int>(),
+                .reward = batch_.reward.data_ptr<float>(),
+                .discount = batch_.discount.data_ptr<float>(),
+                .next_state = batch_.next_state.data_ptr<float>(),
+                .next_mask = batch_.next_mask.data_ptr<std::uint8_t>()});
+  launch(storage_->device, 1,
+         Weigh{.draws = storage_->draws,
+               .batch = options_.batch,
+               .beta = options_.beta,
+               .regime_weights = options_.regime_weights,
+               .weight = batch_.weight.data_ptr<float>()});
+}
+
+void Replay::reprioritize(const at::Tensor& errors) {
+  TORCH_CHECK(errors.numel() == options_.batch && errors.is_contiguous(),
+              "Replay: reprioritize needs one error for each row of the batch");
+  if (options_.alpha == 0) return;
+  launch(storage_->device, options_.batch,
+         Reprioritize{.tree = storage_->ring.tree,
+                      .highest_priority = storage_->ring.highest_priority,
+                      .draws = storage_->draws,
+                      .batch = options_.batch,
+                      .alpha = options_.alpha,
+                      .errors = errors.data_ptr<float>()});
+}
+
+double Replay::total_priority() const {
+  const PriorityTree& tree = storage_->ring.tree;
+  const at::Tensor top = storage_->nodes.narrow(0, tree.starts.at(tree.levels - 1), tree.kRadix);
+  return top.sum().item<double>() / PriorityTree::kOne;
+}
+
+}  // namespace ml::dqn
