@@ -13,7 +13,7 @@ using option_text::format;
 using option_text::parse;
 
 template <class... Visitors>
-struct Overloaded : Visitors... {
+struct Overloaded : Visitors... {  // NOLINT(misc-multiple-inheritance): joins lambdas
   using Visitors::operator()...;
 };
 
@@ -209,9 +209,9 @@ Status Option::validate() const {
 
 Status Option::refusal(std::string_view text) const {
   // "Must be a whole number" would puzzle someone who gave one that the field cannot hold.
-  const long double size = std::abs(parse<long double>(text).value_or(0));
-  const bool too_large = kind() == OptionKind::kInteger && size > std::numeric_limits<int>::max() &&
-                         !high_ && accepts(*parse<long double>(text)) && size == std::floor(size);
+  const long double number = parse<long double>(text).value_or(0);
+  const bool too_large = kind() == OptionKind::kInteger && number == std::floor(number) &&
+                         std::abs(number) > std::numeric_limits<int>::max() && accepts(number);
   return error(ErrorKind::kConfiguration, key_, " must be ", allowed(), ", not '", text, "'",
                too_large ? ", which is out of range" : "");
 }

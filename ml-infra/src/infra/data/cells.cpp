@@ -42,11 +42,11 @@ class Scanner {
   }
 
   std::int64_t number(std::size_t fewest_digits, std::size_t most_digits) {
-    const std::size_t count = std::min(digits_ahead(), most_digits);
+    const std::string_view digits = rest_.substr(0, std::min(digits_ahead(), most_digits));
     std::int64_t value = 0;
-    require(count >= fewest_digits &&
-            std::from_chars(rest_.data(), rest_.data() + count, value).ec == std::errc());
-    rest_.remove_prefix(count);
+    require(digits.size() >= fewest_digits &&
+            std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc());
+    rest_.remove_prefix(digits.size());
     return value;
   }
 
