@@ -26,3 +26,5 @@ endfunction()
 ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
 ml_add_tests(core ATEN LIBRARIES ml::core)
 ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
+ml_add_tests(dqn ATEN LIBRARIES ml::dqn)
+target_include_directories(test-dqn PRIVATE ../ml-dqn/src) # to compare the learners directly

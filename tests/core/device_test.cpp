@@ -1,6 +1,13 @@
+#include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
 #include <ml/core/device/device.hpp>
+#include <ml/core/device/graph.hpp>
+#include <ml/core/device/guarded.hpp>
+#include <ml/core/env/sizing.hpp>
+#include <ml/core/training/path.hpp>
+#include <ml/core/training/registry.hpp>
+#include <ml/core/training/tally.hpp>
 
 #include "support/devices.hpp"
 #include "support/results.hpp"
@@ -26,6 +33,61 @@ ML_DEVICE_TEST("a device reports its processors and memory") {
   CHECK(found.processors >= 1);
   CHECK(found.free_bytes > 0);
   CHECK(found.has_fp16() == device.is_cuda());
+}
+
+ML_DEVICE_TEST("a captured step of ATen ops and kernels runs once for each call") {
+  const at::Tensor counter = at::zeros({3}, device);
+  const at::Tensor doubled = at::zeros({3}, device);
+  const Tally tally(counter);
+  const Step step = captured(device, [&] {
+    counter.add_(1);
+    concurrently(device, [&] { doubled.copy_(2 * counter); }, [&] { tally.add(); });
+  });
+  for (int call = 0; call < 5; ++call) step();
+  CHECK(doubled.cpu().equal(at::full({3}, 10.0F)));
+  CHECK(tally.take() == 1 + 2 + 3 + 4 + 5);
+  CHECK(tally.take() == 0);
+}
+
+ML_DEVICE_TEST("running out of memory is a memory error of one line") {
+  const Status status = guarded([&] {
+    at::empty({std::int64_t{1} << 50}, device);
+    return ok();
+  });
+  CHECK(kind_of(status) == ErrorKind::kMemory);
+  CHECK_THAT(message_of(status), Catch::Contains("out of memory") && !Catch::Contains("\n"));
+}
+
+ML_DEVICE_TEST("auto takes the fastest path, and one that was asked for never falls back") {
+  CHECK(must(choose_execution({}, device, std::nullopt)).path == Path::kFused);
+  const ExecutionChoice slower = must(choose_execution({}, device, "too wide"));
+  CHECK(slower.path == (device.is_cuda() ? Path::kGraph : Path::kReference));
+  CHECK_THAT(slower.reason, Catch::Contains("too wide"));
+  CHECK_THAT(message_of(choose_execution({.path = Path::kFused}, device, "too wide").status()),
+             Catch::Contains("too wide"));
+  CHECK(choose_execution({.path = Path::kGraph}, device, std::nullopt).ok() == device.is_cuda());
+}
+
+TEST_CASE("the collector is sized from the card") {
+  constexpr std::int64_t kGib = 1 << 30;
+  CHECK(collector_size({.processors = 132, .free_bytes = 78 * kGib}, 65536) == 8192);
+  CHECK(collector_size({.processors = 108, .free_bytes = 40 * kGib}, 65536) == 6912);
+  CHECK(collector_size({.processors = 128, .free_bytes = kGib}, 65536) == 2304);
+  CHECK(collector_size({.processors = 2, .free_bytes = kGib}, 65536) == 128);
+}
+
+TEST_CASE("a registry finds models by name, once each") {
+  Registry registry;
+  must(registry.add({.name = "one"}));
+  must(registry.add({.name = "two", .load = [](const Checkpoint&) {
+                       return error(ErrorKind::kShape, "two was asked");
+                     }}));
+  CHECK(kind_of(registry.add({.name = "one"})) == ErrorKind::kConfiguration);
+  CHECK_THAT(message_of(registry.find("three").status()), Catch::Contains("one, two"));
+  CHECK(message_of(registry.load({.metadata = {{"model", "two"}}}).status()) == "two was asked");
+  CHECK(kind_of(registry.load({.metadata = {{"model", "six"}}}).status()) ==
+        ErrorKind::kCheckpoint);
+  CHECK(kind_of(registry.load({}).status()) == ErrorKind::kCheckpoint);
 }
 
 }  // namespace

@@ -1,0 +1,179 @@
+#include <array>
+#include <cmath>
+
+#include <ATen/ATen.h>
+#include <catch2/catch.hpp>
+
+#include <ml/core/device/graph.hpp>
+#include <ml/core/nn/fused_network.hpp>
+#include <ml/core/tensor/ops.hpp>
+#include <ml/core/tensor/precision.hpp>
+
+#include "support/devices.hpp"
+#include "support/results.hpp"
+
+namespace ml {
+namespace {
+
+using test::must;
+using test::relative_error;
+
+constexpr Random kRandom(7, Stream::kUser);
+
+// Ragged everywhere that the fused path allows: a trunk, two noisy streams, and a head on each.
+Network branching_network(int inputs, int trunk, int stream) {
+  return {inputs,
+          {{{.name = "trunk", .inputs = inputs, .outputs = trunk}},
+           {{.name = "streams",
+             .inputs = trunk,
+             .outputs = 2 * stream,
+             .noisy = true,
+             .input_gradient_scale = 0.25F}},
+           {{.name = "left", .inputs = stream, .outputs = 3, .noisy = true},
+            {.name = "right", .input_offset = stream, .inputs = stream, .outputs = 77}}}};
+}
+
+// The fused network's padded row, from the last stage's outputs.
+at::Tensor padded(const std::vector<at::Tensor>& outputs) {
+  std::vector<at::Tensor> parts;
+  for (const at::Tensor& output : outputs) {
+    const auto width = static_cast<int>(output.size(1));
+    parts.push_back(at::constant_pad_nd(output, {0, padded_width(width) - width}));
+  }
+  return at::cat(parts, 1);
+}
+
+TEST_CASE("layers start as their papers say") {
+  const Linear plain = xavier_linear(300, 200, kRandom);
+  CHECK(plain.weight.var().item<double>() == Approx(2.0 / (300 + 200)).epsilon(0.02));
+  CHECK(plain.bias.abs().max().item<double>() == 0);
+
+  const Linear noisy = noisy_linear(400, 50, kRandom);
+  CHECK(noisy.weight.abs().max().item<double>() == Approx(0.05).epsilon(0.001));
+  CHECK(noisy.weight_sigma.eq(0.025F).all().item<bool>());
+  CHECK(noisy.bias_sigma.eq(0.025F).all().item<bool>());
+}
+
+TEST_CASE("noise is factorised, and off where it is undefined") {
+  const Network network(2, {{{.name = "only", .inputs = 2, .outputs = 1, .noisy = true}}});
+  const at::Tensor parameters = at::zeros({network.parameter_size()});
+  auto named = network.named(parameters);
+  named["only.weight"].copy_(at::tensor({1.0F, 2.0F}));
+  named["only.weight_sigma"].copy_(at::tensor({10.0F, 20.0F}));
+  named["only.bias"].fill_(0.5);
+  named["only.bias_sigma"].fill_(100);
+  const at::Tensor noise = at::zeros({network.noise_size()});
+  noise[0] = 2;  // the inputs', padded to 8
+  noise[1] = -1;
+  noise[8] = 3;  // the output's
+  const at::Tensor x = at::tensor({5.0F, 7.0F}).view({1, 2});
+  CHECK(network.forward(parameters, x, {}, Precision::kFp32)[0].item<float>() == 19.5F);
+  CHECK(network.forward(parameters, x, noise, Precision::kFp32)[0].item<float>() ==
+        19.5F + (3 * ((10 * 2 * 5) - (20 * 7) + 100)));
+}
+
+ML_DEVICE_TEST("noise is redrawn under graph replay, and is the signed root of a normal") {
+  Noise noise({50'000}, kRandom, device);
+  const Step redraw = captured(device, [&] { noise.redraw(); });
+  for (int step = 0; step < 4; ++step) {
+    redraw();
+    const at::Tensor normal = (noise.values() * noise.values().abs()).cpu();
+    CHECK(normal[123].item<float>() == Approx(kRandom.normal(step, 123)).margin(1e-5));
+    CHECK(normal.var().item<double>() == Approx(1).margin(0.03));
+  }
+}
+
+ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
+  const auto [precision, forward_bound, backward_bound] =
+      GENERATE(table<Precision, double, double>({{Precision::kFp32, 2e-6, 5e-6},
+                                                 {Precision::kFp16, 2e-3, 4e-3},
+                                                 {Precision::kBf16, 1e-2, 2e-2}}));
+  const auto [rows, inputs, trunk, stream] =
+      GENERATE(table<int, int, int, int>({{1, 1, 3, 8}, {37, 13, 64, 24}, {515, 48, 200, 136}}));
+  CAPTURE(name_of(precision), rows);
+  const Network network = branching_network(inputs, trunk, stream);
+  FusedNetwork fused(network, {.rows = rows, .passes = 2, .differentiable = true}, precision,
+                     device);
+
+  Noise noise({2, network.noise_size()}, kRandom, device);
+  noise.redraw();
+  std::array<FusedNetwork::Pass, 2> passes;
+  for (int pass = 0; pass < 2; ++pass) {
+    passes.at(pass) = {network.initialize(kRandom.fork(pass)).to(device), noise.values()[pass],
+                       random_uniform({rows, inputs}, -2, 2, kRandom, pass).to(device)};
+  }
+  fused.output().fill_(NAN);
+  fused.forward(passes);
+
+  const auto exact = [](const at::Tensor& tensor) { return tensor.cpu().to(at::kDouble); };
+  const auto reference = [&](const at::Tensor& parameters, int pass, Precision products) {
+    return padded(network.forward(exact(parameters), exact(passes.at(pass).input),
+                                  exact(passes.at(pass).noise), products));
+  };
+  for (int pass = 0; pass < 2; ++pass) {
+    const at::Tensor expected = reference(passes.at(pass).parameters, pass, Precision::kFp32);
+    CHECK(relative_error(fused.output()[pass], expected) < forward_bound);
+  }
+
+  // Rounding decides on which side of 0 a few units fall, so 16-bit gradients are compared with
+  // those of products that round alike.
+  const at::Tensor parameters = exact(passes[0].parameters).requires_grad_();
+  const at::Tensor output = reference(parameters, 0, precision);
+  const at::Tensor upstream = padded({random_uniform({rows, 3}, -1, 1, kRandom, 2),
+                                      random_uniform({rows, 77}, -1, 1, kRandom, 3)});
+  at::from_blob(fused.output_gradient().data, upstream.sizes(),
+                at::device(device).dtype(scalar_type(precision)))
+      .copy_(upstream);
+  output.backward(exact(upstream));
+  const at::Tensor gradient = at::full_like(passes[0].parameters, NAN);
+  fused.backward(gradient, /*accumulate=*/false);
+  const auto expected = network.named(parameters.grad());
+  for (const auto& [name, actual] : network.named(gradient)) {
+    CAPTURE(name);
+    CHECK(relative_error(actual, expected.at(name)) < backward_bound);
+  }
+  // The padding too, or it would start to learn.
+  CHECK(relative_error(gradient, parameters.grad()) < backward_bound);
+
+  const at::Tensor once = gradient.clone();
+  fused.backward(gradient, /*accumulate=*/true);
+  CHECK(relative_error(gradient, 2 * once) < 1e-7);
+}
+
+TEST_CASE("a network that cannot be fused says why") {
+  CHECK_FALSE(FusedNetwork::obstacle(branching_network(5, 7, 16)));
+  CHECK_THAT(FusedNetwork::obstacle(branching_network(5, 7, 12)).value_or(""),
+             Catch::Contains("'right'") && Catch::Contains("multiples of 8"));
+  const Network overlapping(
+      8, {{{.name = "a", .inputs = 8, .outputs = 1}, {.name = "b", .inputs = 8, .outputs = 1}}});
+  CHECK_THAT(FusedNetwork::obstacle(overlapping).value_or(""), Catch::Contains("'b'"));
+}
+
+TEST_CASE("precision follows the card") {
+  const Capabilities turing{.name = "T4", .compute_capability = 75};
+  CHECK(must(resolve_precision(Precision::kAuto, {.compute_capability = 80})) == Precision::kBf16);
+  CHECK(must(resolve_precision(Precision::kAuto, turing)) == Precision::kFp16);
+  CHECK(must(resolve_precision(Precision::kAuto, {})) == Precision::kFp32);
+  CHECK(must(resolve_precision(Precision::kFp32, turing)) == Precision::kFp32);
+  CHECK(kind_of(resolve_precision(Precision::kBf16, turing).status()) == ErrorKind::kDevice);
+}
+
+ML_DEVICE_TEST("tensor ops respect masks and keep gradients") {
+  const at::Tensor scores = at::tensor({9.0F, 1.0F, 1.0F, 5.0F, -INFINITY, 7.0F}).view({2, 3});
+  const at::Tensor mask = at::tensor({0, 1, 1, 0, 1, 0}).view({2, 3});
+  CHECK(masked_argmax(scores.to(device), mask.to(device)).cpu().equal(at::ones({2}, at::kLong)));
+
+  const at::Tensor values = at::arange(12.0F, device).view({2, 3, 2});
+  CHECK(pick(values, at::tensor({2, 0}).to(device))
+            .cpu()
+            .equal(at::tensor({4.0F, 5.0F, 6.0F, 7.0F}).view({2, 2})));
+
+  const at::Tensor x = at::tensor({-50.0F, -3.0F}).to(device).requires_grad_();
+  const at::Tensor floored = floor_value(scale_gradient(x, 0.25), -20);
+  floored.sum().backward();
+  CHECK(floored.cpu().equal(at::tensor({-20.0F, -3.0F})));
+  CHECK(x.grad().cpu().equal(at::full({2}, 0.25F)));
+}
+
+}  // namespace
+}  // namespace ml
