@@ -10,8 +10,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/Toolchain.cmake)
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake knows these flags from 3.25.2 on
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 include(cmake/Dependencies.cmake)
 include(cmake/Warnings.cmake)
 include(cmake/Library.cmake)
@@ -19,6 +17,8 @@ include(cmake/Library.cmake)
 add_subdirectory(ml-core)
 add_subdirectory(ml-dqn)
 add_subdirectory(ml-infra)
+
+add_subdirectory(apps/bench)
 
 if(ML_TESTS)
   enable_testing()

@@ -20,6 +20,9 @@ if(ML_CUDA)
   # CMake knows nvcc's flag for C++20 only from 3.25.2 on, and Debian 12 has 3.25.1.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  # CMake knows nvcc's flag for C++20 only from 3.25.2 on, and Debian 12 has 3.25.1.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 
 find_program(ML_CCACHE ccache)

@@ -27,6 +27,23 @@ ErrorKind kind_of(const Status& status) {
 
 std::string message_of(const Status& status) { return std::string(status.message()); }
 
+int exit_code(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kConfiguration:
+      return 2;
+    case ErrorKind::kData:
+    case ErrorKind::kCheckpoint:
+      return 3;
+    case ErrorKind::kDevice:
+    case ErrorKind::kMemory:
+      return 4;
+    case ErrorKind::kNumerical:
+      return 5;
+    default:
+      return 1;
+  }
+}
+
 Status with_context(const Status& status, std::string_view where) {
   return status.ok() ? status : error(kind_of(status), where, ": ", message_of(status));
 }

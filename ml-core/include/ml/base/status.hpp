@@ -51,6 +51,9 @@ inline Status ok() { return absl::OkStatus(); }
 ErrorKind kind_of(const Status& status);
 std::string message_of(const Status& status);
 
+// What a program exits with after an error of this kind.
+int exit_code(ErrorKind kind);
+
 // The same error with "where: " before its message. An OK status stays OK.
 Status with_context(const Status& status, std::string_view where);
 

@@ -1,0 +1,127 @@
+// mltrade-bench: times the product's own trainer and environment, and prints one line of JSON.
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <iostream>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include <ml/base/build.hpp>
+#include <ml/base/market/benchmark_market.hpp>
+#include <ml/base/options.hpp>
+#include <ml/core/device/guarded.hpp>
+#include <ml/core/env/market_env.hpp>
+#include <ml/dqn/trainer.hpp>
+
+#include "workloads.hpp"
+
+namespace ml::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr double kGoalReward = 0.030;
+
+struct Arguments {
+  std::string workload;
+  std::string device = "auto";
+  std::string path = "auto";
+  std::string precision = "auto";
+  std::uint64_t seed = 0;
+  double seconds = 8;
+};
+
+Result<dqn::Trainer> make_trainer(const Arguments& arguments, Device device) {
+  Execution execution{.seed = arguments.seed};
+  OptionSet flags;
+  ML_RETURN_IF_ERROR(flags.add("--path", execution.path, kPathNames, "").set(arguments.path));
+  ML_RETURN_IF_ERROR(
+      flags.add("--precision", execution.precision, kPrecisionNames, "").set(arguments.precision));
+
+  const Workload& workload = *std::ranges::find(kWorkloads, arguments.workload, &Workload::name);
+  ML_ASSIGN_OR_RETURN(const Market market, benchmark_market());
+  ML_ASSIGN_OR_RETURN(
+      auto env,
+      MarketEnv::create(
+          market, {0, market.size()},
+          {.count = workload.environments, .episode_bars = 512, .seed = arguments.seed}, device));
+  return dqn::Trainer::create(env, options_for(workload), execution);
+}
+
+// Like the peers, it times calls that each run several iterations and wait for their mean reward.
+// The first, which sets up and captures, counts towards the seconds but not towards the median.
+Result<Json> measure(const Arguments& arguments) {
+  ML_ASSIGN_OR_RETURN(const Device device, select_device(arguments.device));
+  ML_ASSIGN_OR_RETURN(dqn::Trainer trainer, make_trainer(arguments, device));
+  const int per_call = device.is_cuda() ? 50 : 10;
+
+  std::vector<double> rewards;
+  std::vector<double> iteration_seconds;
+  Json seconds_to_goal;
+  const auto start = std::chrono::steady_clock::now();
+  for (double elapsed = 0; iteration_seconds.size() < 3 || elapsed < arguments.seconds;) {
+    ML_ASSIGN_OR_RETURN(const Metrics metrics, trainer.train(per_call));
+    const double now =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (!rewards.empty()) iteration_seconds.push_back((now - elapsed) / per_call);
+    elapsed = now;
+    rewards.push_back(metrics.at("reward"));
+    if (seconds_to_goal.is_null() && rewards.back() >= kGoalReward) seconds_to_goal = now;
+  }
+  std::ranges::sort(iteration_seconds);
+  const double median = iteration_seconds[iteration_seconds.size() / 2];
+
+  return Json{{"workload", arguments.workload},
+              {"device", device.str()},
+              {"hardware", capabilities_of(device).name},
+              {"path", name_of(trainer.execution().path)},
+              {"precision", name_of(trainer.execution().precision)},
+              {"iteration_us", std::round(median * 1e7) / 10},
+              {"env_steps_per_s",
+               std::llround(static_cast<double>(trainer.steps_per_iteration()) / median)},
+              {"first_reward", rewards.front()},
+              {"last_reward", rewards.back()},
+              {"seconds_to_reward_0.030", seconds_to_goal}};
+}
+
+int run(int argc, char** argv) {
+  std::vector<std::string> names;
+  for (const Workload& workload : kWorkloads) names.emplace_back(workload.name);
+
+  Arguments arguments;
+  CLI::App app("Times a training workload, and prints one line of JSON.", "mltrade-bench");
+  app.set_version_flag("--version", kVersion);
+  app.option_defaults()->always_capture_default();
+  app.add_option("workload", arguments.workload)->required()->check(CLI::IsMember(names));
+  app.add_option("--device", arguments.device, "auto, cpu or cuda[:N]");
+  app.add_option("--path", arguments.path, "auto, reference, graph or fused");
+  app.add_option("--precision", arguments.precision, "auto, fp32, bf16 or fp16");
+  app.add_option("--seed", arguments.seed, "Of the agent and its episodes");
+  app.add_option("--seconds", arguments.seconds, "How long to train")
+      ->check(CLI::Range(0.0, 86400.0));
+  app.add_flag("--json")->description("Changes nothing: the result is always JSON");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& failure) {
+    return app.exit(failure) == 0 ? 0 : exit_code(ErrorKind::kConfiguration);
+  }
+
+  const Result<Json> result = guarded([&] { return measure(arguments); });
+  if (!result.ok()) {
+    std::cerr << "error: " << message_of(result.status()) << '\n';
+    return exit_code(kind_of(result.status()));
+  }
+  std::cout << result->dump() << '\n';
+  return 0;
+}
+
+}  // namespace
+}  // namespace ml::bench
+
+int main(int argc, char** argv) {
+  return ml::bench::run(argc, argv);
+}  // NOLINT(bugprone-exception-escape)
