@@ -17,8 +17,7 @@ include(cmake/Library.cmake)
 add_subdirectory(ml-core)
 add_subdirectory(ml-dqn)
 add_subdirectory(ml-infra)
-
-add_subdirectory(apps/bench)
+add_subdirectory(apps)
 
 if(ML_TESTS)
   enable_testing()

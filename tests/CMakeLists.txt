@@ -28,3 +28,11 @@ ml_add_tests(core ATEN LIBRARIES ml::core)
 ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
 ml_add_tests(dqn ATEN LIBRARIES ml::dqn)
 target_include_directories(test-dqn PRIVATE ../ml-dqn/src) # to compare the learners directly
+
+ml_add_tests(cli ATEN LIBRARIES ml::core nlohmann_json::nlohmann_json)
+add_dependencies(test-cli mltrade)
+set(configuration_file "${PROJECT_SOURCE_DIR}/docs/configuration.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${configuration_file}")
+file(READ "${configuration_file}" configuration_page)
+configure_file(cli/configuration_page.hpp.in generated/configuration_page.hpp @ONLY)
+target_include_directories(test-cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

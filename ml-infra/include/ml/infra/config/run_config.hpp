@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <ml/base/market/market_options.hpp>
+#include <ml/base/market/spans.hpp>
+#include <ml/base/market/synthetic.hpp>
+#include <ml/base/options.hpp>
+#include <ml/core/env/market_env.hpp>
+#include <ml/core/training/registry.hpp>
+#include <ml/infra/config/settings.hpp>
+#include <ml/infra/data/read_bars.hpp>
+
+namespace ml {
+
+enum class EnvKind : std::uint8_t { kMarket };
+
+struct ValidationOptions {
+  int count = 20;
+  std::optional<int> patience = 5;  // never stops early if empty
+  double min_share = 0.5;
+  std::optional<int> lag;  // chosen for the device if empty
+};
+
+// All that decides a run, but for the model's own options. declare() describes each field.
+struct RunOptions {
+  std::string model = "dqn";
+  std::optional<std::int64_t> steps;
+  std::uint64_t seed = 0;
+  std::string device = "auto";
+  Path path = Path::kAuto;
+  Precision precision = Precision::kAuto;
+
+  std::string data_file;  // the embedded synthetic market if empty
+  DataOptions data;
+  SyntheticOptions synthetic;
+  SplitOptions split;
+  MarketOptions market;
+  EnvKind env_kind = EnvKind::kMarket;
+  MarketEnvOptions env;  // a run sets the count and the seed
+  ValidationOptions validation;
+};
+
+void declare(OptionSet& set, ValidationOptions& options);
+void declare(OptionSet& set, RunOptions& options);
+
+struct RunConfig {
+  RunOptions options;
+  std::unique_ptr<Recipe> recipe;  // of options.model
+};
+
+void declare(OptionSet& set, RunConfig& config);
+
+// The defaults of the model that `settings` name, with `settings` applied.
+Result<RunConfig> configure(const Settings& settings, const Registry& catalog);
+
+// Every option of a run and of each model in `catalog`, as a Markdown page.
+std::string options_reference(const Registry& catalog);
+
+}  // namespace ml

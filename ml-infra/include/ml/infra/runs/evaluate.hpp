@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+
+#include <ml/core/training/registry.hpp>
+#include <ml/infra/config/settings.hpp>
+#include <ml/infra/runs/summary.hpp>
+
+namespace ml {
+
+// Scores a finished run's best checkpoint again, on the CPU, and writes nothing.
+//
+// `changes` may set keys under account, instrument, costs, orders and data. With data.file or
+// data.symbol among them, all of that data is scored, as the run's normaliser shows it. Otherwise
+// the run's test span is, and it is an error if the run's data has changed.
+Result<RunSummary> evaluate(const std::filesystem::path& run, const Registry& catalog,
+                            const Settings& changes = {});
+
+}  // namespace ml

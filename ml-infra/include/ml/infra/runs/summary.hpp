@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ml/base/market/backtest.hpp>
+
+namespace ml {
+
+// How a model was trained.
+struct TrainingRecord {
+  std::string model;
+  std::string device;    // "cuda:0"
+  std::string hardware;  // "NVIDIA H100 80GB HBM3"
+  std::string path;
+  std::string path_reason;
+  std::string precision;
+  std::uint64_t seed = 0;
+  int environments = 0;
+  std::int64_t planned_steps = 0;
+  std::int64_t steps = 0;  // fewer than planned after an early stop
+  double seconds = 0;      // from the first step to the last, with all that happened between them
+  std::int64_t best_steps = 0;
+  double best_validation = 0;  // net log return
+  std::string last_weights_sha256;
+  std::vector<std::string> warnings;  // the model's own, which hold for every later result
+
+  double env_steps_per_s() const { return static_cast<double>(steps) / seconds; }
+};
+
+// The share of bars at which each value of each branch was chosen.
+struct ActionMix {
+  std::array<double, kExposures> exposure{};
+  std::array<double, kOrderTypes> order{};
+  std::array<double, kUrgencies> urgency{};
+};
+
+struct BaselineScore {
+  std::string name;
+  Performance performance;
+};
+
+// An agent and the baselines on one span, under the same costs.
+struct Scorecard {
+  std::string data_file;     // empty for the synthetic market
+  bool is_test_span = true;  // else it is all of some other data
+  std::int64_t first_time_ns = 0;
+  std::int64_t last_time_ns = 0;
+  double periods_per_year = 0;
+  CostOptions costs;
+
+  Performance agent;
+  Profit<double> profit;
+  ActionMix actions;
+  std::vector<BaselineScore> baselines;  // with "oracle" on the synthetic market
+  std::optional<double> oracle_share;    // of its net log return, where that is above 0
+
+  bool is_synthetic() const { return data_file.empty(); }
+};
+
+struct RunSummary {
+  std::filesystem::path folder;
+  TrainingRecord training;
+  std::string weights_sha256;  // of the checkpoint that was scored
+  Scorecard score;
+  std::vector<std::string> warnings;
+};
+
+// One object, as summary.json holds it.
+std::string to_json(const RunSummary& summary);
+
+// A short report for a terminal, without the warnings.
+std::string to_text(const RunSummary& summary);
+
+}  // namespace ml

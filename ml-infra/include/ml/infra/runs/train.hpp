@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+#include <ml/infra/config/run_config.hpp>
+#include <ml/infra/runs/observer.hpp>
+#include <ml/infra/runs/summary.hpp>
+
+namespace ml {
+
+struct Destination {
+  std::filesystem::path folder;  // a fresh one under runs/ if empty
+  bool replace = false;          // a run that is already there
+};
+
+// Trains, keeps the checkpoint that is best on the validation span, scores it once on the test
+// span and writes the run folder. Nothing is written until the trainer exists, and a run that is
+// to be replaced stays whole until the new one has finished.
+//
+//   const Registry catalog = default_catalog();
+//   ML_ASSIGN_OR_RETURN(auto config, configure({{"data.file", "es.csv"}}, catalog));
+//   ML_ASSIGN_OR_RETURN(auto summary, train(std::move(config), catalog, {.folder = "runs/es"}));
+Result<RunSummary> train(RunConfig config, const Registry& catalog,
+                         const Destination& destination = {}, const RunObserver& observer = {});
+
+}  // namespace ml

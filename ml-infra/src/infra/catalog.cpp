@@ -1,0 +1,16 @@
+// The one file of ml-infra that names a model.
+#include <ml/infra/catalog.hpp>
+
+#include <ml/dqn/entry.hpp>
+
+namespace ml {
+
+Registry default_catalog() {
+  Registry catalog;
+  for (const ModelEntry& entry : {dqn::entry()}) {
+    catalog.add(entry).IgnoreError();  // it only fails for a name that is there twice
+  }
+  return catalog;
+}
+
+}  // namespace ml

@@ -1,0 +1,71 @@
+// The reference page of the options.
+#include <absl/strings/str_replace.h>
+
+#include <ml/infra/config/run_config.hpp>
+
+namespace ml {
+namespace {
+
+constexpr std::string_view kIntroduction = R"(# Configuration
+
+<!-- Generated: mltrade options > docs/configuration.md -->
+
+A key takes its value from a flag, else from `--set key=value`, else from the YAML file given to
+`mltrade train`, else from its default. In the file, keys are nested or dotted:
+
+```yaml
+version: 1            # optional
+steps: 2_000_000
+data:
+  file: bars.csv      # relative to the working directory, as on the command line
+costs.spread_bps: 4
+```
+
+An unknown key, a key that the file sets twice and a value out of range are errors that give the
+line. A file is at most 1 MiB.
+)";
+
+std::string cell(const std::string& text) { return absl::StrReplaceAll(text, {{"|", "\\|"}}); }
+
+std::string table_head(std::string_view title) {
+  return concat("\n## ", title, "\n\n| Key | Default | Takes | Meaning |\n|---|---|---|---|\n");
+}
+
+std::string table_row(const Option& option) {
+  const std::string value = option.text().empty() ? "" : concat("`", cell(option.text()), "`");
+  return concat("| `", option.key(), "` | ", value, " | ", cell(option.allowed()), " | ",
+                cell(option.help()), " |\n");
+}
+
+std::string section_of(const Option& option) {
+  const std::size_t dot = option.key().find('.');
+  return dot == std::string::npos ? "The run" : option.key().substr(0, dot);
+}
+
+}  // namespace
+
+std::string options_reference(const Registry& catalog) {
+  std::string page(kIntroduction);
+  RunOptions defaults;
+  OptionSet run_options;
+  declare(run_options, defaults);
+  std::string section;
+  for (const Option& option : run_options) {
+    if (section != section_of(option)) {
+      section = section_of(option);
+      page += table_head(section);
+    }
+    page += table_row(option);
+  }
+
+  for (const ModelEntry& entry : catalog.entries()) {
+    const std::unique_ptr<Recipe> recipe = entry.make_recipe();
+    OptionSet model_options;
+    recipe->declare(model_options);
+    page += table_head(concat(entry.name, "\n\n", entry.summary));
+    for (const Option& option : model_options) page += table_row(option);
+  }
+  return page;
+}
+
+}  // namespace ml

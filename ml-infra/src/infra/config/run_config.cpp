@@ -1,0 +1,70 @@
+#include <ml/infra/config/run_config.hpp>
+
+namespace ml {
+
+void declare(OptionSet& set, ValidationOptions& options) {
+  set.add("validation.count", options.count,
+          "How many checkpoints, evenly spaced, are scored on the validation span.")
+      .between(1, 1000);
+  set.add("validation.patience", options.patience,
+          "Training stops once this many validations in a row were no better than the best.")
+      .at_least(1)
+      .when_empty("none");
+  set.add("validation.min_share", options.min_share,
+          "Validations before this share of the steps never stop training.")
+      .between(0, 1);
+  set.add("validation.lag", options.lag,
+          "How many validations may still be running while training goes on; auto is 4 on CUDA "
+          "and 0 on the CPU.")
+      .between(0, 16);
+}
+
+void declare(OptionSet& set, RunOptions& options) {
+  set.add("model", options.model, "The model to train.");
+  set.add("steps", options.steps,
+          "Transitions, summed over environments and rounded up to whole iterations; auto lets the "
+          "model choose for the data and the device.")
+      .between(1, 1e15);
+  set.add("seed", options.seed, "Decides every random draw of training and scoring.");
+  set.add("device", options.device, "auto (the first GPU, else the CPU), cpu, cuda or cuda:N.");
+  set.add("path", options.path, kPathNames,
+          "How a training step runs; auto is the fastest that supports the configuration.");
+  set.add("precision", options.precision, kPrecisionNames, "The type of the matrix products.");
+
+  set.add("data.file", options.data_file,
+          "The file of bars; without one, the embedded synthetic market.");
+  declare(set, options.data);
+  declare(set, options.synthetic);
+  declare(set, options.split);
+  declare(set, options.market);
+  set.add("env.name", options.env_kind, {"market"}, "What the agent acts in.");
+  declare(set, options.env);
+  declare(set, options.validation);
+}
+
+void declare(OptionSet& set, RunConfig& config) {
+  declare(set, config.options);
+  config.recipe->declare(set);
+}
+
+Result<RunConfig> configure(const Settings& settings, const Registry& catalog) {
+  // The model comes first, since it decides which other keys there are.
+  RunConfig config;
+  std::string model_origin = "the default model";
+  for (const Setting& setting : settings) {
+    const auto* name = std::get_if<std::string>(&setting.value);
+    if (setting.key != "model" || name == nullptr) continue;
+    config.options.model = *name;
+    model_origin = setting.origin;
+  }
+  const Result<ModelEntry> entry = catalog.find(config.options.model);
+  if (!entry.ok()) return with_context(entry.status(), model_origin);
+  config.recipe = entry->make_recipe();
+
+  OptionSet options;
+  declare(options, config);
+  ML_RETURN_IF_ERROR(apply_settings(settings, options));
+  return config;
+}
+
+}  // namespace ml

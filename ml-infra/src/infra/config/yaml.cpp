@@ -1,0 +1,153 @@
+// Settings from YAML, and options to YAML.
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <ml/base/options.hpp>
+#include <ml/base/storage/file.hpp>
+#include <ml/infra/config/settings.hpp>
+
+namespace ml {
+namespace {
+
+constexpr std::string_view kFormatVersion = "1";
+constexpr std::uintmax_t kMaxBytes = 1U << 20U;
+// Aliases let a small file nest without end, or repeat a map exponentially.
+constexpr std::size_t kMaxKeyLength = 200;
+constexpr std::size_t kMaxKeys = 10'000;
+constexpr std::string_view kDataHint = "if it holds bars, pass it with --data";
+
+// Turns nested maps into settings with dotted keys.
+class Flattener {
+ public:
+  explicit Flattener(std::string file) : file_(std::move(file)) {}
+
+  Status add_map(const YAML::Node& map, const std::string& prefix) {  // NOLINT(misc-no-recursion)
+    for (const auto& entry : map) {
+      const std::string origin = concat(file_, ":", entry.first.Mark().line + 1);
+      if (!entry.first.IsScalar()) return refuse(origin, "a key must be a name");
+      const std::string key = prefix + entry.first.Scalar();
+      if (key.size() > kMaxKeyLength || origins_.size() >= kMaxKeys) {
+        return refuse(origin, "the limits are ", kMaxKeys, " keys of ", kMaxKeyLength, " letters");
+      }
+      if (const auto [first, is_new] = origins_.emplace(key, origin); !is_new) {
+        return refuse(origin, "'", key, "' is already set at ", first->second, "; keep one");
+      }
+      const bool is_section = entry.second.IsMap() && entry.second.size() > 0;
+      ML_RETURN_IF_ERROR(is_section ? add_map(entry.second, key + '.')
+                                    : add_value(entry.second, {.key = key, .origin = origin}));
+    }
+    return ok();
+  }
+
+  Settings settings() && { return std::move(settings_); }
+
+ private:
+  template <class... Parts>
+  static Status refuse(const std::string& origin, const Parts&... parts) {
+    return error(ErrorKind::kConfiguration, origin, ": ", parts...);
+  }
+
+  Status add_value(const YAML::Node& node, Setting setting) {
+    if (setting.key == "version") {
+      if (node.Scalar() == kFormatVersion) return ok();
+      return refuse(setting.origin, "this mltrade reads configurations of version ", kFormatVersion,
+                    ", not '", node.Scalar(), "'");
+    }
+    if (node.IsScalar()) setting.value = node.Scalar();
+    if (node.IsSequence()) {
+      auto& items = setting.value.emplace<std::vector<std::string>>();
+      for (const YAML::Node& item : node) {
+        if (!item.IsScalar()) {
+          return refuse(setting.origin, "the list under '", setting.key,
+                        "' must hold plain values; the keys of a section take no '-'");
+        }
+        items.push_back(item.Scalar());
+      }
+    }
+    settings_.push_back(std::move(setting));
+    return ok();
+  }
+
+  std::string file_;
+  std::map<std::string, std::string> origins_;  // of every key so far, sections too
+  Settings settings_;
+};
+
+Result<Settings> parse(const std::string& text, const std::string& file) {
+  std::vector<YAML::Node> documents = YAML::LoadAll(text);
+  std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+  if (documents.empty()) return Settings();
+  if (!documents.front().IsMap()) {
+    return error(ErrorKind::kConfiguration, file, ":", documents.front().Mark().line + 1,
+                 ": a configuration is made of 'key: value' lines; ", kDataHint);
+  }
+  if (documents.size() > 1) {
+    return error(ErrorKind::kConfiguration, file, ":", documents[1].Mark().line + 1,
+                 ": a second YAML document starts here; a configuration has one");
+  }
+  Flattener flattener(file);
+  ML_RETURN_IF_ERROR(flattener.add_map(documents.front(), ""));
+  return std::move(flattener).settings();
+}
+
+// yaml-cpp's emitter would replace bytes that are not UTF-8, and a path must come back as it was.
+std::string in_quotes(std::string_view text) {
+  std::string out = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') out += '\\';
+    out += absl::ascii_iscntrl(letter) ? absl::StrFormat("\\x%02x", letter) : std::string{letter};
+  }
+  return out + '"';
+}
+
+std::string yaml_value(const Option& option) {
+  std::vector<std::string> items = option.items();
+  if (option.kind() == OptionKind::kText || option.kind() == OptionKind::kTextList) {
+    std::ranges::transform(items, items.begin(), in_quotes);
+  }
+  return option.is_list() ? '[' + absl::StrJoin(items, ", ") + ']' : items.front();
+}
+
+}  // namespace
+
+Result<Settings> read_settings(const std::filesystem::path& file) {
+  std::error_code unknown_size;
+  if (std::filesystem::file_size(file, unknown_size) > kMaxBytes && !unknown_size) {
+    return error(ErrorKind::kConfiguration, file.string(), ": a configuration is at most 1 MiB; ",
+                 kDataHint);
+  }
+  ML_ASSIGN_OR_RETURN(const std::string text,
+                      read_file(file, kMaxBytes, ErrorKind::kConfiguration));
+  try {
+    return parse(text, file.string());
+  } catch (const YAML::Exception& failure) {
+    return error(ErrorKind::kConfiguration, file.string(), ":", failure.mark.line + 1,
+                 ": not valid YAML (", failure.msg, "); check the indentation, colons and quotes");
+  }
+}
+
+std::string to_yaml(const OptionSet& options) {
+  std::string yaml = concat("version: ", kFormatVersion, "\n");
+  std::vector<std::pair<std::string, std::string>> sections;  // name and lines, as first declared
+  for (const Option& option : options) {
+    const std::size_t dot = option.key().find('.');
+    if (dot == std::string::npos) {
+      yaml += concat(option.key(), ": ", yaml_value(option), "\n");
+      continue;
+    }
+    const std::string name = option.key().substr(0, dot);
+    auto section = std::ranges::find(sections, name, [](const auto& known) { return known.first; });
+    if (section == sections.end()) section = sections.emplace(section, name, "");
+    section->second += concat("  ", option.key().substr(dot + 1), ": ", yaml_value(option), "\n");
+  }
+  for (const auto& [name, lines] : sections) yaml += concat("\n", name, ":\n", lines);
+  return yaml;
+}
+
+}  // namespace ml

@@ -1,0 +1,141 @@
+#include <ml/infra/runs/evaluate.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <ml/core/device/guarded.hpp>
+
+#include "infra/runs/json.hpp"
+#include "infra/runs/provenance.hpp"
+#include "infra/runs/run_folder.hpp"
+#include "infra/runs/scoring.hpp"
+
+namespace ml {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct SavedRun {
+  RunConfig config;
+  TrainingRecord training;
+  Checkpoint best;
+  Provenance provenance;
+};
+
+Result<RunConfig> read_config(const fs::path& file, const Registry& catalog) {
+  ML_ASSIGN_OR_RETURN(const Settings settings, read_settings(file));
+  return configure(settings, catalog);
+}
+
+Result<SavedRun> open_run(const fs::path& run, const Registry& catalog) {
+  std::error_code absent;
+  if (!fs::exists(run / run_files::kConfig, absent)) {
+    return error(ErrorKind::kCheckpoint, run.string(),
+                 ": no run is here; give a folder that mltrade train wrote");
+  }
+  if (!fs::exists(run / run_files::kSummary, absent)) {
+    return error(ErrorKind::kCheckpoint, run.string(), ": the run has no ", run_files::kSummary,
+                 ", so it did not finish; wait for it, or train it again");
+  }
+  SavedRun saved;
+  ML_ASSIGN_OR_RETURN(saved.training, read_training_record(run / run_files::kSummary));
+  Result<RunConfig> config = read_config(run / run_files::kConfig, catalog);
+  if (!config.ok()) return error(ErrorKind::kCheckpoint, message_of(config.status()));
+  saved.config = *std::move(config);
+
+  const fs::path best = run / run_files::kBest;
+  ML_ASSIGN_OR_RETURN(saved.best, load_checkpoint(best));
+  Result<Provenance> provenance = Provenance::read(saved.best);
+  if (!provenance.ok()) return with_context(provenance.status(), best.string());
+  saved.provenance = *std::move(provenance);
+  return saved;
+}
+
+bool sets(const Settings& changes, std::string_view key) {
+  return std::ranges::find(changes, key, &Setting::key) != changes.end();
+}
+
+Status apply_changes(const Settings& changes, RunConfig& config) {
+  if (sets(changes, "data.file")) config.options.data.symbol.clear();  // it named the old file's
+  OptionSet options;
+  declare(options, config);
+  ML_RETURN_IF_ERROR(apply_settings(changes, options));
+
+  constexpr std::array kSections = {"account.", "instrument.", "costs.", "orders.", "data."};
+  for (const Setting& change : changes) {
+    const auto holds_key = [&](const char* section) { return change.key.starts_with(section); };
+    if (std::ranges::any_of(kSections, holds_key)) continue;
+    return error(ErrorKind::kConfiguration, change.origin, ": '", change.key,
+                 "' was settled by training; only keys under account, instrument, costs, orders",
+                 " and data can change now");
+  }
+  return ok();
+}
+
+Result<Span> test_span(const Bars& bars, const Provenance& provenance) {
+  if (data_sha256(bars) == provenance.data_sha256) return provenance.test;
+  return error(ErrorKind::kData, "the bars have changed since the run was trained, so its test",
+               " span is gone; restore them, or score them as they are with --data");
+}
+
+// How other data differs from what a result out of sample needs.
+std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
+                                             const Provenance& provenance, bool trained_on_file) {
+  std::vector<std::string> warnings;
+  const auto seen = std::ranges::count_if(bars, [&](const Bar& bar) {
+    return bar.time_ns >= provenance.first_seen_ns && bar.time_ns <= provenance.last_seen_ns;
+  });
+  if (trained_on_file && seen > 0) {
+    warnings.push_back(concat(
+        seen, " of the ", bars.size(), " scored bars overlap the training and validation spans (",
+        format_time(provenance.first_seen_ns), " to ", format_time(provenance.last_seen_ns),
+        "), so this result is not out of sample"));
+  }
+  if (const double interval_s = typical_interval_s(bars); interval_s != provenance.interval_s) {
+    warnings.push_back(concat("these bars are ", interval_s, " s apart, but the agent learned on ",
+                              "bars ", provenance.interval_s, " s apart"));
+  }
+  return warnings;
+}
+
+Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
+                               const Settings& changes) {
+  ML_ASSIGN_OR_RETURN(SavedRun saved, open_run(run, catalog));
+  const RunOptions& options = saved.config.options;
+  const bool trained_on_file = !options.data_file.empty();
+  const bool own_data = !sets(changes, "data.file") && !sets(changes, "data.symbol");
+  ML_RETURN_IF_ERROR(apply_changes(changes, saved.config));
+
+  ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
+  const Result<Span> span =
+      own_data ? test_span(data.bars, saved.provenance) : whole_span(std::ssize(data.bars));
+  ML_RETURN_IF_ERROR(name_data(span.status(), options));
+  const Result<Market> market =
+      Market::create(std::move(data.bars), options.market, saved.provenance.fit);
+  ML_RETURN_IF_ERROR(name_data(market.status(), options));
+  ML_ASSIGN_OR_RETURN(const Backtest result,
+                      backtest_checkpoint(saved.best, catalog, *market, *span, options.seed));
+
+  RunSummary summary{.folder = run,
+                     .training = saved.training,
+                     .weights_sha256 = weights_sha256(saved.best),
+                     .warnings = std::move(data.warnings)};
+  ML_ASSIGN_OR_RETURN(summary.score, make_scorecard(result, *market, *span, options));
+  summary.score.is_test_span = own_data;
+  const auto warnings = std::back_inserter(summary.warnings);
+  std::ranges::copy(saved.training.warnings, warnings);
+  if (!own_data) {
+    std::ranges::copy(
+        other_data_warnings(span->of(market->bars()), saved.provenance, trained_on_file), warnings);
+  }
+  std::ranges::copy(score_warnings(result), warnings);
+  return summary;
+}
+
+}  // namespace
+
+Result<RunSummary> evaluate(const fs::path& run, const Registry& catalog, const Settings& changes) {
+  return guarded([&] { return score_again(run, catalog, changes); });
+}
+
+}  // namespace ml

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include <ml/infra/runs/summary.hpp>
+
+namespace ml {
+
+using Json = nlohmann::ordered_json;
+
+// Bytes that are not UTF-8, as a path may hold, become U+FFFD. Numbers that are not finite are
+// null.
+inline std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json json_of(const Performance& performance);
+
+// From a summary.json.
+Result<TrainingRecord> read_training_record(const std::filesystem::path& file);
+
+}  // namespace ml

@@ -1,0 +1,46 @@
+#include "infra/runs/ledgers.hpp"
+
+#include <array>
+#include <charconv>
+
+#include "infra/runs/names.hpp"
+
+namespace ml {
+namespace {
+
+void append(std::string& csv, std::string_view word) { csv += word; }
+
+void append(std::string& csv, double number) {
+  std::array<char, 32> digits{};
+  const double without_minus_zero = number + 0.0;
+  csv.append(digits.data(), std::to_chars(digits.begin(), digits.end(), without_minus_zero).ptr);
+}
+
+template <class... Cells>
+void append_row(std::string& csv, std::int64_t time_ns, const Cells&... cells) {
+  csv += format_time(time_ns);
+  ((csv += ',', append(csv, cells)), ...);
+  csv += '\n';
+}
+
+}  // namespace
+
+std::string equity_csv(const Backtest& backtest) {
+  std::string csv = "time,close,action,position,cash,equity\n";
+  for (const BacktestRow& row : backtest.rows) {
+    append_row(csv, row.time_ns, row.close, row.action, row.position, row.cash, row.equity);
+  }
+  return csv;
+}
+
+std::string orders_csv(const Backtest& backtest) {
+  std::string csv = "time,type,urgency,units,filled,price,fee,spread,impact,capped,liquidation\n";
+  for (const OrderRecord& order : backtest.orders) {
+    append_row(csv, order.time_ns, kOrderTypeNames.at(static_cast<int>(order.type)),
+               kUrgencyNames.at(static_cast<int>(order.urgency)), order.units, order.filled,
+               order.price, order.fee, order.spread, order.impact, order.capped, order.liquidation);
+  }
+  return csv;
+}
+
+}  // namespace ml

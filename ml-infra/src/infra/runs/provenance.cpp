@@ -1,0 +1,73 @@
+#include "infra/runs/provenance.hpp"
+
+#include "infra/runs/json.hpp"
+
+namespace ml {
+namespace {
+
+constexpr const char* kMetadataKey = "provenance";
+constexpr int kFormatVersion = 1;
+
+// One list of keys, for writing and for reading.
+void visit_fields(auto& provenance, const auto& visit) {
+  visit("feature_mean", provenance.fit.normalizer.mean);
+  visit("feature_scale", provenance.fit.normalizer.scale);
+  visit("tick", provenance.fit.tick);
+  visit("return_deviation", provenance.fit.return_deviation);
+  visit("reward_scale", provenance.reward_scale);
+  visit("data_sha256", provenance.data_sha256);
+  visit("interval_s", provenance.interval_s);
+  visit("first_seen_ns", provenance.first_seen_ns);
+  visit("last_seen_ns", provenance.last_seen_ns);
+  visit("test_begin", provenance.test.begin);
+  visit("test_end", provenance.test.end);
+}
+
+}  // namespace
+
+Provenance Provenance::of(const Market& market, const Spans& spans) {
+  const Bars& bars = market.bars();
+  return {.fit = market.fit(),
+          .reward_scale = market.rules().reward_scale,
+          .data_sha256 = ml::data_sha256(bars),
+          .interval_s = typical_interval_s(spans.train.of(bars)),
+          .first_seen_ns = spans.train.of(bars).front().time_ns,
+          .last_seen_ns = spans.validation.of(bars).back().time_ns,
+          .test = spans.test};
+}
+
+Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
+  const auto text = checkpoint.metadata.find(kMetadataKey);
+  if (text == checkpoint.metadata.end()) {
+    return error(ErrorKind::kCheckpoint, "it has no normaliser, so mltrade train did not write it");
+  }
+  try {
+    const Json json = Json::parse(text->second);
+    if (json.at("version") != kFormatVersion) {
+      return error(ErrorKind::kCheckpoint, "this mltrade reads normalisers of version ",
+                   kFormatVersion, ", not ", dump(json.at("version")));
+    }
+    Provenance provenance;
+    visit_fields(provenance, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+    return provenance;
+  } catch (const Json::exception& failure) {
+    return error(ErrorKind::kCheckpoint, "its normaliser is damaged: ", failure.what());
+  }
+}
+
+void Provenance::write(Checkpoint& checkpoint) const {
+  Json json = {{"version", kFormatVersion}};
+  visit_fields(*this, [&](const char* key, const auto& field) { json[key] = field; });
+  checkpoint.metadata[kMetadataKey] = dump(json);
+}
+
+std::string data_sha256(const Bars& bars) {
+  static_assert(sizeof(Bar) == 48, "the hash covers a bar's bytes: six fields, and no padding");
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(bars));
+  Checkpoint holder;
+  holder.tensors["bars"] = {
+      .dtype = DType::kU8, .shape = {std::ssize(bytes)}, .bytes = {bytes.begin(), bytes.end()}};
+  return weights_sha256(holder);
+}
+
+}  // namespace ml

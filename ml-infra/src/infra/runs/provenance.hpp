@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <ml/base/market/market.hpp>
+#include <ml/base/storage/checkpoint.hpp>
+
+namespace ml {
+
+// What a checkpoint remembers of its data. It is metadata, so weights_sha256 does not depend on it.
+struct Provenance {
+  MarketFit fit;
+  double reward_scale = 0;
+  std::string data_sha256;
+  double interval_s = 0;
+  std::int64_t first_seen_ns = 0;  // the training span's first bar
+  std::int64_t last_seen_ns = 0;   // the validation span's last
+  Span test;
+
+  static Provenance of(const Market& market, const Spans& spans);
+  static Result<Provenance> read(const Checkpoint& checkpoint);
+  void write(Checkpoint& checkpoint) const;
+};
+
+// Of the bars as they were read, so a file may be moved, or saved in another dialect.
+std::string data_sha256(const Bars& bars);
+
+}  // namespace ml

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include <ml/base/status.hpp>
+
+namespace ml {
+
+namespace run_files {
+inline constexpr const char* kConfig = "config.yaml";
+inline constexpr const char* kMetrics = "metrics.jsonl";
+inline constexpr const char* kBest = "checkpoints/best.safetensors";
+inline constexpr const char* kLast = "checkpoints/last.safetensors";
+inline constexpr const char* kOrders = "orders.csv";
+inline constexpr const char* kEquity = "equity.csv";
+inline constexpr const char* kSummary = "summary.json";  // written last: it marks a finished run
+}  // namespace run_files
+
+// The folder of a run in progress, locked against a second writer.
+//
+// A new run is written in place, so that it can be watched, and stays if it fails. One that
+// replaces another is written beside it, and takes its place only in commit().
+class RunFolder {
+ public:
+  // Whether claim() would succeed now. Touches nothing.
+  static Status check(const std::filesystem::path& folder, bool replace);
+
+  // An empty `folder` makes a fresh one under runs/, named by the time and the model.
+  static Result<std::unique_ptr<RunFolder>> claim(std::filesystem::path folder, bool replace,
+                                                  std::string_view model);
+
+  ~RunFolder();
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+
+  const std::filesystem::path& path() const { return folder_; }
+
+  // Where to write one of run_files.
+  std::filesystem::path file(std::string_view name) const { return writing_to_ / name; }
+
+  // Also marks the folder as a run.
+  Status write_config(std::string_view yaml) const;
+
+  Status commit() const;
+
+ private:
+  explicit RunFolder(const std::filesystem::path& folder);
+
+  std::filesystem::path folder_;
+  std::filesystem::path writing_to_;
+  int descriptor_;  // holds the lock
+};
+
+}  // namespace ml

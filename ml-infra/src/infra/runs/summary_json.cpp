@@ -1,0 +1,118 @@
+#include <ml/base/build.hpp>
+#include <ml/base/storage/file.hpp>
+
+#include "infra/runs/json.hpp"
+#include "infra/runs/names.hpp"
+
+namespace ml {
+namespace {
+
+constexpr int kFormatVersion = 1;  // of the summary, and of the CSV files beside it
+constexpr std::size_t kMaxSummaryBytes = 1U << 20U;
+
+// One list of keys, for writing and for reading.
+void visit_fields(auto& record, const auto& visit) {
+  visit("model", record.model);
+  visit("device", record.device);
+  visit("hardware", record.hardware);
+  visit("path", record.path);
+  visit("path_reason", record.path_reason);
+  visit("precision", record.precision);
+  visit("seed", record.seed);
+  visit("environments", record.environments);
+  visit("planned_steps", record.planned_steps);
+  visit("steps", record.steps);
+  visit("seconds", record.seconds);
+  visit("best_steps", record.best_steps);
+  visit("best_validation", record.best_validation);
+  visit("last_weights_sha256", record.last_weights_sha256);
+  visit("training_warnings", record.warnings);
+}
+
+Json or_null(std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); }
+
+Json by_name(std::span<const std::string_view> names, std::span<const double> shares) {
+  Json json;
+  for (std::size_t i = 0; i < names.size(); ++i) json[std::string(names[i])] = shares[i];
+  return json;
+}
+
+Json json_of(const CostOptions& costs) {
+  Json json;
+  Json assumed = Json::array();
+  for (const NamedCost& cost : named_costs(costs)) {
+    json[std::string(cost.name)] = cost.value;
+    if (cost.assumed) assumed.push_back(cost.name);
+  }
+  json["assumed"] = std::move(assumed);
+  return json;
+}
+
+void add_scorecard(const Scorecard& score, Json& json) {
+  json["data"] = {{"synthetic", score.is_synthetic()},
+                  {"file", score.is_synthetic() ? Json() : Json(score.data_file)},
+                  {"span", score.is_test_span ? "test" : "all"},
+                  {"first", format_time(score.first_time_ns)},
+                  {"last", format_time(score.last_time_ns)}};
+  json["periods_per_year"] = score.periods_per_year;
+  json["costs"] = json_of(score.costs);
+  json["test"] = ml::json_of(score.agent);
+  json["profit"] = {{"gross", score.profit.gross},
+                    {"fees", score.profit.fees},
+                    {"spread", score.profit.spread},
+                    {"impact", score.profit.impact},
+                    {"written_off", score.profit.written_off},
+                    {"net", score.profit.net()}};
+  json["action_mix"] = {{"exposure", by_name(kExposureNames, score.actions.exposure)},
+                        {"order", by_name(kOrderTypeNames, score.actions.order)},
+                        {"urgency", by_name(kUrgencyNames, score.actions.urgency)}};
+  for (const auto& [name, performance] : score.baselines) {
+    json["baselines"][name] = ml::json_of(performance);
+  }
+  if (score.is_synthetic()) json["oracle_share"] = or_null(score.oracle_share);
+}
+
+}  // namespace
+
+Json json_of(const Performance& performance) {
+  return {{"bars", performance.bars},
+          {"net_log_return", performance.net_log_return},
+          {"sharpe", or_null(performance.sharpe)},
+          {"sortino", or_null(performance.sortino)},
+          {"calmar", or_null(performance.calmar)},
+          {"max_drawdown", performance.max_drawdown},
+          {"trades", performance.trades}};
+}
+
+std::string to_json(const RunSummary& summary) {
+  const TrainingRecord& training = summary.training;
+  Json json = {
+      {"version", kFormatVersion}, {"mltrade", kVersion}, {"run", summary.folder.string()}};
+  visit_fields(training, [&](const char* key, const auto& field) { json[key] = field; });
+  json["weights_sha256"] = summary.weights_sha256;
+  json["env_steps_per_s"] = training.env_steps_per_s();
+  json["stopped_early"] = training.steps < training.planned_steps;
+  json["resumed_from_step"] = 0;
+  add_scorecard(summary.score, json);
+  json["warnings"] = summary.warnings;
+  return dump(json, 2) + '\n';
+}
+
+Result<TrainingRecord> read_training_record(const std::filesystem::path& file) {
+  ML_ASSIGN_OR_RETURN(const std::string text,
+                      read_file(file, kMaxSummaryBytes, ErrorKind::kCheckpoint));
+  try {
+    const Json json = Json::parse(text);
+    if (json.at("version") != kFormatVersion) {
+      return error(ErrorKind::kCheckpoint, file.string(), ": this mltrade reads runs of version ",
+                   kFormatVersion, ", not ", dump(json.at("version")));
+    }
+    TrainingRecord record;
+    visit_fields(record, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+    return record;
+  } catch (const Json::exception& failure) {
+    return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
+  }
+}
+
+}  // namespace ml

@@ -1,0 +1,107 @@
+#include <cmath>
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <ml/infra/runs/summary.hpp>
+
+#include "infra/runs/names.hpp"
+
+namespace ml {
+namespace {
+
+// Four significant digits, so that a small figure never reads as 0. Large ones keep all of theirs.
+std::string figure(double value) {
+  if (value == 0) return "0";
+  return std::abs(value) < 9999.5 ? absl::StrFormat("%.4g", value) : absl::StrFormat("%.0f", value);
+}
+
+std::string percent(double share) { return figure(100 * share) + '%'; }
+
+template <class... Parts>
+std::string line(const char* label, const Parts&... parts) {
+  return absl::StrFormat("%-9s%s\n", label, concat(parts...));
+}
+
+std::string training_lines(const TrainingRecord& training) {
+  const bool early = training.steps < training.planned_steps;
+  return line("Model", training.model, ", seed ", training.seed) +
+         line("Device", training.device, " (", training.hardware, "), ", training.precision) +
+         line("Path", training.path, ": ", training.path_reason) +
+         line("Trained", training.steps, " steps in ", figure(training.seconds), " s, ",
+              figure(training.env_steps_per_s()), " steps/s",
+              early ? concat("; stopped early, of ", training.planned_steps) : "") +
+         line("Best", "at step ", training.best_steps, ", with a net log return of ",
+              figure(training.best_validation), " on validation");
+}
+
+std::string cost_lines(const CostOptions& costs) {
+  std::vector<std::string> parts;
+  bool any_assumed = false;
+  for (const NamedCost& cost : named_costs(costs)) {
+    parts.push_back(concat(cost.name, " ", cost.value, cost.assumed ? "*" : ""));
+    any_assumed = any_assumed || cost.assumed;
+  }
+  return line("Costs", absl::StrJoin(parts, ", ")) +
+         (any_assumed ? line("", "* our assumption; give your own with --set costs.NAME=VALUE")
+                      : "");
+}
+
+std::string data_lines(const Scorecard& score) {
+  return line("Data",
+              score.is_synthetic() ? "the synthetic market, not real prices" : score.data_file) +
+         line("Scored", score.is_test_span ? "the test span, " : "all after the warm-up, ",
+              score.agent.bars, " bars from ", format_time(score.first_time_ns), " to ",
+              format_time(score.last_time_ns)) +
+         line("Year", figure(score.periods_per_year), " periods");
+}
+
+std::string table(const std::string& model, const Scorecard& score) {
+  constexpr char kColumns[] = "%-16s%16s%12s%14s%9s\n";  // NOLINT(modernize-avoid-c-arrays)
+  const auto row = [&](const std::string& name, const Performance& performance) {
+    return absl::StrFormat(kColumns, name, figure(performance.net_log_return),
+                           performance.sharpe ? figure(*performance.sharpe) : "-",
+                           percent(performance.max_drawdown), concat(performance.trades));
+  };
+  std::string text =
+      absl::StrFormat(kColumns, "", "net log return", "Sharpe", "max drawdown", "trades") +
+      row(model, score.agent);
+  for (const auto& [name, performance] : score.baselines) text += row(name, performance);
+  return text;
+}
+
+std::string shares(std::span<const std::string_view> names, std::span<const double> values) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    parts.push_back(concat(names[i], " ", percent(values[i])));
+  }
+  return absl::StrJoin(parts, ", ");
+}
+
+std::string agent_lines(const Scorecard& score) {
+  const Profit<double>& profit = score.profit;
+  std::string text;
+  if (score.oracle_share) {
+    text = line("Oracle", "the agent earned ", percent(*score.oracle_share),
+                " of its net log return on the synthetic market");
+  }
+  return text +
+         line("Profit", figure(profit.net()), " net: ", figure(profit.gross), " gross, less ",
+              figure(profit.fees), " fees, ", figure(profit.spread), " spread and ",
+              figure(profit.impact), " impact",
+              profit.written_off == 0 ? "" : "; " + figure(profit.written_off) + " written off") +
+         line("Actions", shares(kExposureNames, score.actions.exposure)) +
+         line("", shares(kOrderTypeNames, score.actions.order)) +
+         line("", shares(kUrgencyNames, score.actions.urgency));
+}
+
+}  // namespace
+
+std::string to_text(const RunSummary& summary) {
+  const Scorecard& score = summary.score;
+  return training_lines(summary.training) + data_lines(score) + cost_lines(score.costs) + '\n' +
+         table(summary.training.model, score) + '\n' + agent_lines(score) +
+         line("Run", summary.folder.string());
+}
+
+}  // namespace ml

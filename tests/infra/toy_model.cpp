@@ -1,0 +1,147 @@
+#include "infra/toy_model.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include <ATen/ATen.h>
+
+#include <ml/base/market/actions.hpp>
+#include <ml/base/options.hpp>
+#include <ml/base/random.hpp>
+#include <ml/core/env/environment.hpp>
+
+#include "support/results.hpp"
+
+namespace ml::test {
+namespace {
+
+struct ToyOptions {
+  std::vector<int> script;
+  int nan_loss_at = 1 << 30;
+  int nan_weight_at = 1 << 30;
+  int lookahead = 1;
+  bool broken = false;
+};
+
+class ToyTrainer final : public Trainable {
+ public:
+  ToyTrainer(std::shared_ptr<Environment> env, ToyOptions options, std::uint64_t seed)
+      : env_(std::move(env)),
+        options_(std::move(options)),
+        random_(seed, Stream::kExploration),
+        weights_(at::zeros({env_->spec().observation_size})) {}
+
+  Result<Metrics> train(std::int64_t iterations) override {
+    const EnvBuffers& buffers = env_->buffers();
+    for (std::int64_t i = 0; i < iterations; ++i, ++iteration_) {
+      const auto exposure = static_cast<Exposure>(random_.below(kExposures, iteration_, 0));
+      buffers.action.select(1, 0).fill_(static_cast<int>(exposure));
+      const at::Tensor observation = buffers.observation.clone();
+      env_->step();
+      weights_ += share_of(exposure) * at::mv(observation.t(), buffers.reward).cpu() / 1000;
+    }
+    if (iteration_ >= options_.nan_weight_at) weights_[0] = NAN;
+    return Metrics{{"reward", buffers.reward.mean().item<double>()},
+                   {"loss", iteration_ >= options_.nan_loss_at ? NAN : 1.0}};
+  }
+
+  std::int64_t steps() const override { return iteration_ * steps_per_iteration(); }
+  std::int64_t steps_per_iteration() const override { return env_->spec().count; }
+  const ExecutionChoice& execution() const override { return execution_; }
+
+  Result<Checkpoint> checkpoint() const override {
+    const auto* bytes = static_cast<const std::byte*>(weights_.data_ptr());
+    Checkpoint checkpoint{.metadata = {{"model", "toy"}}};
+    checkpoint.tensors["weights"] = {.shape = {weights_.numel()},
+                                     .bytes = {bytes, bytes + weights_.nbytes()}};
+    if (!options_.script.empty()) {
+      checkpoint.metadata["exposure"] = concat(options_.script.at(checkpoints_++));
+    }
+    return checkpoint;
+  }
+
+ private:
+  std::shared_ptr<Environment> env_;
+  ToyOptions options_;
+  Random random_;
+  at::Tensor weights_;
+  ExecutionChoice execution_{.reason = "it has no other"};
+  std::int64_t iteration_ = 0;
+  mutable std::size_t checkpoints_ = 0;
+};
+
+class ToyModel final : public Model {
+ public:
+  explicit ToyModel(const Checkpoint& checkpoint) {
+    const std::vector<std::byte>& bytes = checkpoint.tensors.at("weights").bytes;
+    weights_.resize(bytes.size() / sizeof(float));
+    std::memcpy(weights_.data(), bytes.data(), bytes.size());
+    if (checkpoint.metadata.contains("exposure")) {
+      exposure_ = std::stoi(checkpoint.metadata.at("exposure"));
+    }
+  }
+
+  ModelMetadata metadata() const override { return {.name = "toy"}; }
+
+  // Each exposure has the logits 0 and its share of the weighted observation.
+  Policy policy() const override {
+    const auto size = static_cast<int>(weights_.size());
+    PolicyLayer layer{.inputs = size};
+    for (int exposure = 0; exposure < kExposures; ++exposure) {
+      const float share = exposure_ ? 0 : share_of<float>(static_cast<Exposure>(exposure));
+      layer.weight.insert(layer.weight.end(), size, 0);
+      for (const float weight : weights_) layer.weight.push_back(share * weight);
+      layer.bias.insert(layer.bias.end(), {0, exposure == exposure_ ? 1.0F : 0.0F});
+    }
+    return {.observation_size = size,
+            .stages = {{layer}},
+            .head = {.branches = {kExposures}, .dueling = false, .support = {-1, 1}}};
+  }
+
+ private:
+  std::vector<float> weights_;
+  std::optional<int> exposure_;
+};
+
+class ToyRecipe final : public Recipe {
+ public:
+  void declare(OptionSet& set) override {
+    set.add("toy.script", options_.script, "Exposures | one a checkpoint.").between(0, 4);
+    set.add("toy.nan_loss_at", options_.nan_loss_at, "");
+    set.add("toy.nan_weight_at", options_.nan_weight_at, "");
+    set.add("toy.lookahead", options_.lookahead, "");
+    set.add("toy.broken", options_.broken, "");
+  }
+
+  Result<Sizing> fit(const Task& task) override {
+    Sizing sizing{.environments = kToyEnvironments,
+                  .steps = task.steps.value_or(800),
+                  .lookahead_bars = options_.lookahead};
+    if (task.bars < 500) sizing.warnings.emplace_back("the toy has few bars");
+    return sizing;
+  }
+
+  Result<std::unique_ptr<Trainable>> create(std::shared_ptr<Environment> env,
+                                            const Execution& execution) const override {
+    if (options_.broken) at::mv(at::zeros({2, 3}), at::zeros({4}));
+    return std::make_unique<ToyTrainer>(std::move(env), options_, execution.seed);
+  }
+
+ private:
+  ToyOptions options_;
+};
+
+}  // namespace
+
+Registry toy_catalog() {
+  Registry catalog;
+  must(catalog.add({.name = "toy",
+                    .summary = "A linear rule.",
+                    .make_recipe = [] { return std::make_unique<ToyRecipe>(); },
+                    .load = [](const Checkpoint& checkpoint) -> Result<std::unique_ptr<Model>> {
+                      return std::make_unique<ToyModel>(checkpoint);
+                    }}));
+  return catalog;
+}
+
+}  // namespace ml::test
