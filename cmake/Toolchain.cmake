@@ -20,10 +20,10 @@ if(ML_CUDA)
   # CMake knows nvcc's flag for C++20 only from 3.25.2 on, and Debian 12 has 3.25.1.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-  # CMake knows nvcc's flag for C++20 only from 3.25.2 on, and Debian 12 has 3.25.1.
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
+
+# Nothing reads errno after arithmetic, and setting it keeps loops over sqrt from being vectorised.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
 
 find_program(ML_CCACHE ccache)
 if(ML_CCACHE AND PROJECT_IS_TOP_LEVEL)

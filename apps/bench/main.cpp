@@ -122,6 +122,5 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace ml::bench
 
-int main(int argc, char** argv) {
-  return ml::bench::run(argc, argv);
-}  // NOLINT(bugprone-exception-escape)
+// NOLINTNEXTLINE(bugprone-exception-escape)
+int main(int argc, char** argv) { return ml::bench::run(argc, argv); }

@@ -12,23 +12,6 @@
 namespace ml::cli {
 namespace {
 
-int exit_code(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::kConfiguration:
-      return 2;
-    case ErrorKind::kData:
-    case ErrorKind::kCheckpoint:
-      return 3;
-    case ErrorKind::kDevice:
-    case ErrorKind::kMemory:
-      return 4;
-    case ErrorKind::kNumerical:
-      return 5;
-    default:
-      return 1;
-  }
-}
-
 Result<RunSummary> run_train(const Arguments& arguments, Console& console) {
   Settings settings;
   if (!arguments.config.empty()) {
@@ -76,5 +59,5 @@ int main(int argc, char** argv) {
   const ml::Status status = ml::guarded([&] { return ml::cli::run(argc, argv, console); });
   if (status.ok()) return 0;
   console.error(ml::message_of(status));
-  return ml::cli::exit_code(ml::kind_of(status));
+  return ml::exit_code(ml::kind_of(status));
 }

@@ -8,7 +8,9 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/options.hpp>
+#include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/ops.hpp>
 
 #include "core/env/market_kernel.hpp"
 
@@ -17,15 +19,9 @@ namespace {
 
 constexpr int kMostEnvironments = 1 << 20;
 
-// Memory for `count` structs of type T.
-template <class T>
-at::Tensor allocate(std::int64_t count, Device device) {
-  return at::zeros({count, sizeof(T)}, at::device(device).dtype(at::kByte));
-}
-
 at::Tensor pack_bars(std::span<const MarketBar<double>> bars) {
-  at::Tensor packed = allocate<MarketBar<float>>(std::ssize(bars), at::kCPU);
-  std::ranges::transform(bars, static_cast<MarketBar<float>*>(packed.data_ptr()),
+  at::Tensor packed = allocate_structs<MarketBar<float>>(std::ssize(bars), at::kCPU);
+  std::ranges::transform(bars, structs_in<MarketBar<float>>(packed),
                          &MarketBar<double>::as<float>);
   return packed;
 }
@@ -57,7 +53,9 @@ Result<std::shared_ptr<MarketEnv>> MarketEnv::create(const Market& market, Span 
     return error(ErrorKind::kData, "an environment takes at most ", std::numeric_limits<int>::max(),
                  " bars, not ", span.size());
   }
-  return std::shared_ptr<MarketEnv>(new MarketEnv(market, span, options, device));
+  return guarded([&]() -> Result<std::shared_ptr<MarketEnv>> {
+    return std::shared_ptr<MarketEnv>(new MarketEnv(market, span, options, device));
+  });
 }
 
 Result<std::shared_ptr<MarketEnv>> MarketEnv::create(Bars bars, const MarketEnvOptions& options,
@@ -79,7 +77,7 @@ MarketEnv::MarketEnv(const Market& market, Span span, const MarketEnvOptions& op
       episode_bars_(std::min(options.episode_bars, static_cast<int>(span.size()) - 1)),
       bars_(pack_bars(span.of(market.columns())).to(device)),
       observations_(pack_observations(market, span).to(device)),
-      episodes_(allocate<MarketEpisode>(options.count, device)) {
+      episodes_(allocate_structs<MarketEpisode>(options.count, device)) {
   launch_kernel(/*resetting=*/true);
 }
 
@@ -95,12 +93,12 @@ void MarketEnv::launch_kernel(bool resetting) {
                       .queue = Random(seed_, Stream::kQueue),
                       .count = spec().count,
                       .width = spec().observation_size,
-                      .bar_count = static_cast<int>(bars_.size(0)),
+                      .bar_count = static_cast<int>(observations_.size(0)),
                       .episode_bars = episode_bars_,
                       .resetting = resetting,
-                      .bars = static_cast<const MarketBar<float>*>(bars_.data_ptr()),
+                      .bars = structs_in<MarketBar<float>>(bars_),
                       .features = observations_.data_ptr<float>(),
-                      .episodes = static_cast<MarketEpisode*>(episodes_.data_ptr()),
+                      .episodes = structs_in<MarketEpisode>(episodes_),
                       .action = io.action.data_ptr<int>(),
                       .observation = io.observation.data_ptr<float>(),
                       .mask = io.mask.data_ptr<std::uint8_t>(),
