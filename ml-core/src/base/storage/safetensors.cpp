@@ -91,9 +91,10 @@ Result<Entry> parse_entry(const std::string& name, const Json& json) {
   if (dtype == kAll.end()) {
     return invalid("tensor '", name, "' has the unsupported type ", json["dtype"].dump());
   }
-  Entry entry{.name = name,
-              .tensor = {.dtype = *dtype, .shape = json["shape"].get<std::vector<std::int64_t>>()},
-              .range = json["data_offsets"].get<std::pair<std::size_t, std::size_t>>()};
+  Entry entry{.name = name};
+  entry.tensor.dtype = *dtype;
+  json["shape"].get_to(entry.tensor.shape);
+  json["data_offsets"].get_to(entry.range);
   const auto [begin, end] = entry.range;
   if (end < begin || bytes_needed(entry.tensor) != end - begin) {
     return invalid("the shape of tensor '", name, "' does not match its data_offsets");
