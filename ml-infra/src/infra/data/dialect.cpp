@@ -22,7 +22,7 @@ bool is_calendar_in_digits(std::string_view cell) {
   if (!is_digits(cell) || (cell.size() != 10 && cell.size() != 12)) return false;
   std::string padded(cell);
   padded.resize(14, '0');
-  return parse_time(padded.insert(8, "T")).has_value();
+  return parse_time(concat(padded.substr(0, 8), "T", padded.substr(8))).has_value();
 }
 
 // 26,58 or 1,383.94 or 1 383 or 1.383.940
