@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -106,6 +107,84 @@ TEST_CASE("the oracle beats the baselines and its own variants, and never outgro
   for (const double believed : {0.02, 0.05, 0.25}) {
     CHECK(earned(synthetic_oracle({.signal = believed})) < 1.01 * most);
   }
+}
+
+constexpr std::array kSignalKinds = {SignalKind::kTrend, SignalKind::kMomentum,
+                                     SignalKind::kReversal, SignalKind::kTimeOfDay,
+                                     SignalKind::kRegimeFlip};
+
+TEST_CASE("each kind of signal is in the features, and explains under a tenth of the variance") {
+  const auto bars_of = [](SignalKind kind) {
+    return must(synthetic_bars({.bars = 30'000, .signal_kind = kind}));
+  };
+  for (const SignalKind kind :
+       {SignalKind::kMomentum, SignalKind::kReversal, SignalKind::kTimeOfDay}) {
+    const double share = explained_share(market_of(bars_of(kind)));
+    INFO("kind " << static_cast<int>(kind) << " explains " << share);
+    CHECK((share > 0.04 && share < 0.1));
+  }
+
+  // The correlation of the next return with the sign of the last ten, in each regime.
+  const Market market = market_of(bars_of(SignalKind::kRegimeFlip));
+  const std::vector<MarketBar<double>>& bars = market.columns();
+  std::array<std::vector<double>, 2> followed;
+  for (std::size_t i = kWarmupBars; i + 1 < bars.size(); ++i) {
+    const double side = bars[i].price > bars[i - 10].price ? 1 : -1;
+    followed.at(bars[i].regime == Regime::kTrending ? 1 : 0).push_back(side * bars[i + 1].close);
+  }
+  const auto correlation = [](const std::vector<double>& gains) {
+    return t_statistic(gains) / std::sqrt(static_cast<double>(gains.size()));
+  };
+  CHECK((correlation(followed[0]) < -0.15 && correlation(followed[0]) > -std::sqrt(0.1)));
+  CHECK((correlation(followed[1]) > 0.15 && correlation(followed[1]) < std::sqrt(0.1)));
+}
+
+TEST_CASE("each oracle earns at any price, volatility and bar length, and only on its own market") {
+  SyntheticOptions options = GENERATE(
+      SyntheticOptions{},
+      SyntheticOptions{
+          .first_price = 0.002, .volatility_bps = 80, .interval_s = 3600, .value_traded = 0},
+      SyntheticOptions{.first_price = 60'000, .volatility_bps = 8, .interval_s = 60});
+  options.bars = 8000;
+  options.signal_kind = GENERATE(from_range(kSignalKinds));
+  CAPTURE(options.signal_kind, options.first_price);
+  const Market market = market_of(must(synthetic_bars(options)));
+  CHECK(market.bars().front().open == Approx(options.first_price).epsilon(0.01));
+  CHECK(typical_interval_s(market.bars()) == options.interval_s);
+  CHECK(1e4 * market.fit().return_deviation == Approx(1.15 * options.volatility_bps).epsilon(0.2));
+
+  const auto t_of = [](const Market& traded, const SyntheticOptions& believed) {
+    const Performance result = test::trade_all(traded, synthetic_oracle(believed)).performance;
+    return result.sharpe.value_or(0) *
+           std::sqrt(static_cast<double>(result.bars) / traded.periods_per_year());
+  };
+  CHECK(t_of(market, options) > 6);
+
+  // An oracle that peeked would also earn where there is only noise.
+  SyntheticOptions noise = options;
+  noise.signal = 0;
+  CHECK(t_of(market_of(must(synthetic_bars(noise))), options) < 3);
+}
+
+TEST_CASE("no oracle's decision depends on a later bar") {
+  const SyntheticOptions options{.bars = 900, .signal_kind = GENERATE(from_range(kSignalKinds))};
+  const Bars bars = must(synthetic_bars(options));
+  Bars changed = must(synthetic_bars({.bars = 900, .seed = 7}));
+  std::copy_n(bars.begin(), 600, changed.begin());
+  const auto rows = [&](const Bars& traded) {
+    const Market market = must(Market::create(traded, {}, Span{0, 300}));
+    return test::trade_all(market, synthetic_oracle(options)).rows;
+  };
+  const std::vector<BacktestRow> first = rows(bars);
+  CHECK(std::ranges::mismatch(first, rows(changed)).in1 - first.begin() == 600);
+}
+
+TEST_CASE("a synthetic market that cannot be made names the key to change") {
+  CHECK_THAT(message_of(synthetic_bars({.interval_s = 86'400}).status()),
+             Catch::Contains("synthetic.bars to at most 87600"));
+  const SyntheticOptions daily{
+      .bars = 500, .signal_kind = SignalKind::kTimeOfDay, .interval_s = 86'400};
+  CHECK_THAT(message_of(synthetic_bars(daily).status()), Catch::Contains("synthetic.interval_s"));
 }
 
 TEST_CASE("on the benchmark market the sign of feature 0 earns what its costs leave") {

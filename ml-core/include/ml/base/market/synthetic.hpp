@@ -10,16 +10,32 @@ namespace ml {
 
 class OptionSet;
 
+// What the next return is expected to do.
+enum class SignalKind : std::uint8_t {
+  kTrend,       // follow a trend until it tires
+  kMomentum,    // follow the last 10 bars
+  kReversal,    // undo them
+  kTimeOfDay,   // rise until noon UTC, and fall after it
+  kRegimeFlip,  // momentum in the trending regime, and reversal in the others
+};
+
 struct SyntheticOptions {
   std::int64_t bars = 200'000;
   double signal = 0.1;  // the most of the next return's variance that past bars explain
+  SignalKind signal_kind = SignalKind::kTrend;
+  double first_price = 100;
+  double volatility_bps = 11;
+  int interval_s = 300;
+  // The oracle multiplies its account by thousands over a test span. Trade is deep enough that even
+  // then it pays about what a new account pays, which is all that training shows an agent.
+  double value_traded = 1e12;
   std::uint64_t seed = 0;
 };
 
 void declare(OptionSet& set, SyntheticOptions& options);
 
-// Five-minute bars with volatility regimes, clustering and a planted signal: momentum that tires.
-// With a signal of 0 the price is a martingale.
+// Bars with volatility regimes, clustering and a planted signal. With a signal of 0 the price is a
+// martingale.
 Result<Bars> synthetic_bars(const SyntheticOptions& options = {});
 
 // Knows the signal's formula, sees only past bars, and changes sides only where that is worth its
