@@ -163,6 +163,13 @@ TEST_CASE_METHOD(Reader, "one of several symbols must be chosen") {
   CHECK(file.dropped == 0);
 }
 
+TEST_CASE_METHOD(Reader, "further columns stay with their bars") {
+  const std::string text = "date,close,spread\n2024-01-03,2,0.5\n2024-01-02,1,0.25\n";
+  const BarFile file = must(read(text, {.extra_columns = {{"spread"}}}));
+  CHECK(file.extra_columns.at(0).values == std::vector{0.25, 0.5});
+  CHECK_THAT(refusal(text, {.extra_columns = {{"funding"}}}), Contains("no column 'funding'"));
+}
+
 TEST_CASE_METHOD(Reader, "base and quote volume are mended where they are swapped") {
   const BarFile file =
       must(read("date,close,Volume BTC,Volume USD\n2024-01-02,50,2,100\n"

@@ -40,9 +40,15 @@ Status check_bars(const Bars& bars) {
   return ok();
 }
 
-Status check_inputs(const Bars& bars, const FeatureTable& features, const MarketOptions& options) {
+Status check_inputs(const Bars& bars, const FeatureTable& features, const MarketOptions& options,
+                    const BarColumns& extra) {
   ML_RETURN_IF_ERROR(validate(options));
   ML_RETURN_IF_ERROR(check_bars(bars));
+  for (const BarColumn& column : extra) {
+    if (column.values.size() == bars.size()) continue;
+    return error(ErrorKind::kShape, "the column '", column.name, "' has ", column.values.size(),
+                 " values for ", bars.size(), " bars");
+  }
   if (features.width < kMarketFeatures || features.regimes.size() != bars.size() ||
       features.values.size() != bars.size() * features.width) {
     return error(ErrorKind::kShape, "the feature table needs a regime and a row of at least ",
@@ -131,24 +137,26 @@ Result<Market> Market::create(Bars bars, const MarketOptions& options, MarketFit
 }
 
 Result<Market> Market::create(Bars bars, const FeatureTable& features, const MarketOptions& options,
-                              Span train) {
-  ML_RETURN_IF_ERROR(check_inputs(bars, features, options));
+                              Span train, BarColumns extra) {
+  ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
   ML_RETURN_IF_ERROR(check_span(train, std::ssize(bars)));
   MarketFit fit{.normalizer = Normalizer::fit(features, train),
                 .tick = infer_tick(train.of(bars)),
                 .return_deviation = return_deviation(train.of(bars))};
-  return Market(std::move(bars), features, options, std::move(fit));
+  return Market(std::move(bars), features, options, std::move(fit), std::move(extra));
 }
 
 Result<Market> Market::create(Bars bars, const FeatureTable& features, const MarketOptions& options,
-                              MarketFit fit) {
-  ML_RETURN_IF_ERROR(check_inputs(bars, features, options));
+                              MarketFit fit, BarColumns extra) {
+  ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
   ML_RETURN_IF_ERROR(check_fit(fit, features.width));
-  return Market(std::move(bars), features, options, std::move(fit));
+  return Market(std::move(bars), features, options, std::move(fit), std::move(extra));
 }
 
-Market::Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit)
+Market::Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit,
+               BarColumns extra)
     : bars_(std::move(bars)),
+      extra_columns_(std::move(extra)),
       options_(options),
       fit_(std::move(fit)),
       periods_per_year_(ml::periods_per_year(bars_)),

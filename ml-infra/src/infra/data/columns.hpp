@@ -21,6 +21,7 @@ struct Columns {
   std::optional<std::size_t> volume;
   std::optional<std::size_t> other_volume;  // perhaps the same trades in the quote currency
   std::optional<std::size_t> symbol;
+  std::vector<std::size_t> extra;
 
   std::size_t close() const { return prices.back(); }
 };

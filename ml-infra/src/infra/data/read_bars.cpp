@@ -61,7 +61,15 @@ Result<BarFile> read_bar_file(const std::filesystem::path& file, const DataOptio
   ML_ASSIGN_OR_RETURN(data::Table table, data::parse_csv(*text, file.string()));
 
   std::vector<std::string> warnings;
-  ML_ASSIGN_OR_RETURN(const data::Columns columns, data::find_columns(table, warnings));
+  ML_ASSIGN_OR_RETURN(data::Columns columns, data::find_columns(table, warnings));
+  for (const ExtraColumn& extra : options.extra_columns) {
+    const auto found = std::ranges::find(table.header.cells, extra.name);
+    if (found == table.header.cells.end()) {
+      return table.error_at(table.header.line, "there is no column ", data::excerpt(extra.name),
+                            " among ", data::excerpts(table.header.cells));
+    }
+    columns.extra.push_back(found - table.header.cells.begin());
+  }
   ML_RETURN_IF_ERROR(select_symbol(table, columns, options.symbol));
   ML_RETURN_IF_ERROR(data::check_dialect(table, columns));
   return data::to_bars(table, columns, options.on_bad_row, std::move(warnings));

@@ -1,6 +1,7 @@
 #include "infra/data/records.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "infra/data/cells.hpp"
 #include "infra/data/text.hpp"
@@ -12,6 +13,7 @@ struct Record {
   Bar bar;
   double other_volume = 0;
   std::int64_t line = 0;
+  std::vector<double> extra;
 };
 
 // Rows of one kind, for a warning.
@@ -69,6 +71,11 @@ Result<Record> parse_row(const Row& row, const Row& header, const Columns& colum
   if (columns.other_volume) {
     record.other_volume = parse_number(row[*columns.other_volume]).value_or(0);
   }
+  for (const std::size_t column : columns.extra) {
+    double& value = record.extra.emplace_back(std::numeric_limits<double>::quiet_NaN());
+    if (is_missing(row[column])) continue;
+    ML_ASSIGN_OR_RETURN(value, number_in(row, column, header));
+  }
   if (const std::optional<std::string> why = why_impossible(bar)) return fault(*why);
   return record;
 }
@@ -106,6 +113,9 @@ class Assembly {
       : table_(&table), on_bad_row_(on_bad_row), file_{.warnings = std::move(warnings)} {}
 
   Result<BarFile> run(const Columns& columns) && {
+    for (const std::size_t column : columns.extra) {
+      file_.extra_columns.push_back({.name = std::string(table_->header[column])});
+    }
     ML_RETURN_IF_ERROR(parse_rows(columns));
     warn(mend_swapped_volumes(records_), "mended", "with base and quote volume swapped");
     sort_by_time();
@@ -155,6 +165,9 @@ class Assembly {
       const auto rival = std::find_if(first, end, [&](const Record& r) { return r.bar != bar; });
       if (rival == end) {
         file_.bars.push_back(bar);
+        for (std::size_t i = 0; i < first->extra.size(); ++i) {
+          file_.extra_columns[i].values.push_back(first->extra[i]);
+        }
         for (auto copy = first + 1; copy != end; ++copy) repeated_.add(copy->line);
       } else {
         ML_RETURN_IF_ERROR(reject(rival->line, concat("line ", first->line, " has another bar for ",

@@ -110,8 +110,9 @@ Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
   const Result<Span> span =
       own_data ? test_span(data.bars, saved.provenance) : whole_span(std::ssize(data.bars));
   ML_RETURN_IF_ERROR(name_data(span.status(), options));
-  const Result<Market> market =
-      Market::create(std::move(data.bars), options.market, saved.provenance.fit);
+  const FeatureTable features = compute_features(data.bars);
+  const Result<Market> market = Market::create(std::move(data.bars), features, options.market,
+                                               saved.provenance.fit, std::move(data.extra_columns));
   ML_RETURN_IF_ERROR(name_data(market.status(), options));
   ML_ASSIGN_OR_RETURN(const Backtest result,
                       backtest_checkpoint(saved.best, catalog, *market, *span, options.seed));

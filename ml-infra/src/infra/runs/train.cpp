@@ -44,7 +44,9 @@ Result<Setup> set_up(RunConfig& config) {
       const Sizing sizing,
       config.recipe->fit({.device = device, .bars = spans.train.size(), .steps = options.steps}));
   ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
-  Result<Market> market = Market::create(std::move(data.bars), options.market, spans.train);
+  const FeatureTable features = compute_features(data.bars);
+  Result<Market> market = Market::create(std::move(data.bars), features, options.market,
+                                         spans.train, std::move(data.extra_columns));
   if (!market.ok()) return name_data(market.status(), options);
 
   options.env.count = sizing.environments;

@@ -25,6 +25,16 @@ struct Bar {
 // Oldest first, with times that strictly increase.
 using Bars = std::vector<Bar>;
 
+// A further number for each bar, such as a spread or a signal of the user's own.
+struct BarColumn {
+  std::string name;
+  std::vector<double> values;  // [bars], NaN where there is none
+
+  bool operator==(const BarColumn&) const = default;
+};
+
+using BarColumns = std::vector<BarColumn>;
+
 // Why no market could have made this bar ("high 101.2 is below low 103.5"), or nothing.
 std::optional<std::string> why_impossible(const Bar& bar);
 

@@ -36,14 +36,16 @@ class Market {
   // Computes the features, and uses an earlier fit.
   static Result<Market> create(Bars bars, const MarketOptions& options, MarketFit fit);
 
-  // The same two with a ready table of features, which may hold more columns than the 42.
+  // The same two with a ready table of features, which may hold more columns than the 42, and
+  // with further columns of the bars.
   static Result<Market> create(Bars bars, const FeatureTable& features,
-                               const MarketOptions& options, Span train);
+                               const MarketOptions& options, Span train, BarColumns extra = {});
   static Result<Market> create(Bars bars, const FeatureTable& features,
-                               const MarketOptions& options, MarketFit fit);
+                               const MarketOptions& options, MarketFit fit, BarColumns extra = {});
 
   std::int64_t size() const { return std::ssize(bars_); }
   const Bars& bars() const { return bars_; }
+  const BarColumns& extra_columns() const { return extra_columns_; }
   const std::vector<MarketBar<double>>& columns() const { return columns_; }
   const MarketOptions& options() const { return options_; }
   const MarketFit& fit() const { return fit_; }
@@ -68,9 +70,11 @@ class Market {
   }
 
  private:
-  Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit);
+  Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit,
+         BarColumns extra);
 
   Bars bars_;
+  BarColumns extra_columns_;
   MarketOptions options_;
   MarketFit fit_;
   double periods_per_year_;

@@ -13,15 +13,23 @@ namespace ml {
 
 enum class OnBadRow : std::uint8_t { kError, kDrop };
 
+// A further column of numbers to read.
+struct ExtraColumn {
+  std::string name;
+  bool adds_up = false;  // a longer bar takes the sum of its parts, and not the last of them
+};
+
 struct DataOptions {
   std::string symbol;  // needed where the file holds several
   OnBadRow on_bad_row = OnBadRow::kError;
+  std::vector<ExtraColumn> extra_columns;  // has no key: what needs a column adds it
 };
 
 void declare(OptionSet& set, DataOptions& options);
 
 struct BarFile {
   Bars bars;                 // at least one
+  BarColumns extra_columns;  // as DataOptions asked for them
   std::int64_t dropped = 0;  // rows without prices, repeated rows, and bad rows if those may go
   std::vector<std::string> warnings;  // what was dropped, mended or assumed
 };
