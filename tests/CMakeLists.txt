@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 add_library(ml_test_support STATIC support/main.cpp support/files.cpp)
 target_include_directories(ml_test_support PUBLIC .)
-target_link_libraries(ml_test_support PUBLIC Catch2::Catch2 rapidcheck ml::base ml_warnings)
+target_link_libraries(ml_test_support PUBLIC Catch2::Catch2 rapidcheck ml::base absl::time ml_warnings)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # ml_add_tests(NAME [ATEN] LIBRARIES targets...) builds tests/NAME into the program test-NAME.
@@ -26,6 +26,8 @@ endfunction()
 ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
 ml_add_tests(core ATEN LIBRARIES ml::core)
 ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
+set_source_files_properties(infra/accounts_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
 ml_add_tests(dqn ATEN LIBRARIES ml::dqn)
 target_include_directories(test-dqn PRIVATE ../ml-dqn/src) # to compare the learners directly
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -24,6 +25,7 @@ std::shared_ptr<MarketEnv> env_of(const Market& market, const MarketEnvOptions& 
 void step_at_random(Environment& env, int step) {
   const Random random(3, Stream::kUser);
   std::vector<int> actions;
+  actions.reserve(3 * env.spec().count);
   for (int i = 0; i < 3 * env.spec().count; ++i) {
     actions.push_back(static_cast<int>(random.below(kActionBranches.at(i % 3), step, i)));
   }
@@ -44,7 +46,7 @@ at::Tensor shown(const Environment& env) {
 
 ML_DEVICE_TEST("an episode in fp32 follows the fp64 backtest") {
   const MarketOptions options = GENERATE(
-      MarketOptions{},
+      MarketOptions{}, test::real_account(),
       MarketOptions{.account = {.leverage = 2, .allow_short = false, .max_drawdown = 0.02},
                     .instrument = {.multiplier = 5, .lot = 1, .tick = 0.01},
                     .reward = {.kind = RewardKind::kDifferentialSharpe, .drawdown_penalty = 1}});
@@ -61,6 +63,14 @@ ML_DEVICE_TEST("an episode in fp32 follows the fp64 backtest") {
   };
   const Backtest expected = must(backtest(market, {kWarmupBars, market.size()}, record, 9));
   REQUIRE(expected.performance.trades > 20);
+  if (options.account.max_daily_loss) {
+    const auto rearmed = [](const BacktestRow& row, const BacktestRow& next) {
+      return row.halted && !next.halted;
+    };
+    REQUIRE(std::ranges::adjacent_find(expected.rows, rearmed) != expected.rows.end());
+    REQUIRE(expected.profit.carry != 0);
+    REQUIRE(std::ranges::any_of(expected.orders, &OrderRecord::expired));
+  }
 
   const auto env = env_of(market, {.count = 1, .seed = 9}, device);
   const EnvBuffers& io = env->buffers();
@@ -81,10 +91,10 @@ ML_DEVICE_TEST("an episode in fp32 follows the fp64 backtest") {
 }
 
 ML_DEVICE_TEST("a reset environment equals a new one, and another seed does not") {
-  const Market market = market_of(thin_bars(500));
+  const Market market = market_of(thin_bars(500), GENERATE(MarketOptions{}, test::real_account()));
   const auto used = env_of(market, {.count = 21, .episode_bars = 7}, device);
   for (int step = 0; step < 21; ++step) step_at_random(*used, 100 + step);
-  used->reset();
+  (*used).reset();
   const auto fresh = env_of(market, {.count = 21, .episode_bars = 7}, device);
   CHECK_FALSE(shown(*env_of(market, {.count = 21, .episode_bars = 7, .seed = 1}, device))
                   .equal(shown(*fresh)));
@@ -142,8 +152,8 @@ ML_DEVICE_TEST("ruin terminates an episode with a finite reward, and a new one s
 }
 
 ML_DEVICE_TEST("in a million draws every branch has a legal action, and no masked one is taken") {
-  const MarketOptions options{
-      .account = {.allow_short = false, .max_position = 700, .max_drawdown = 0.005}};
+  MarketOptions options{.account = {.allow_short = false, .max_position = 700}};
+  (GENERATE(true, false) ? options.account.max_drawdown : options.account.max_daily_loss) = 0.005;
   const auto env = env_of(market_of(must(synthetic_bars({.bars = 1000})), options),
                           {.count = 8192, .episode_bars = 50}, device);
   const EnvBuffers& io = env->buffers();
@@ -183,7 +193,9 @@ TEST_CASE("training sees nothing of the bars after its span") {
 }
 
 TEST_CASE("CPU and GPU environments agree step for step", "[gpu]") {
-  const Market market = market_of(thin_bars(2000), {.account = {.max_drawdown = 0.01}});
+  const Market market =
+      market_of(thin_bars(2000),
+                GENERATE(MarketOptions{.account = {.max_drawdown = 0.01}}, test::real_account()));
   const MarketEnvOptions options{.count = 301, .episode_bars = 30};
   const auto cpu = env_of(market, options, at::kCPU);
   const auto gpu = env_of(market, options, Device(at::kCUDA, 0));

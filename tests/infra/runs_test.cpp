@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Desk, "a run's files agree with its summary") {
 
   const std::vector<std::string> equity = lines("equity.csv");
   REQUIRE(equity.size() == 1 + 300);
-  CHECK(equity.front() == "time,close,action,position,cash,equity");
+  CHECK(equity.front() == "time,close,action,position,cash,equity,carry,halted");
   CHECK_THAT(equity.back(), Catch::StartsWith("2024-03-24T07:00:00Z,"));
   CHECK(std::log(cell(equity.back(), 5) / cell(equity[1], 5)) ==
         Approx(summary.score.agent.net_log_return).epsilon(1e-12));

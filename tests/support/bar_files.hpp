@@ -20,13 +20,14 @@ struct BarsRecipe {
   int first_hour = 0;         // since 2024-01-01
   double drift = 0;           // of each log return, whose noise is 0.002
   int scaled_from = 1 << 30;  // prices from this bar on are 1,000 times as large
+  double first_price = 100;
 };
 
 // A random walk of hourly bars.
 inline std::string bars_csv(const BarsRecipe& recipe = {}) {
   const Random random(7, Stream::kUser);
   std::string csv = "time,open,high,low,close,volume\n";
-  double close = 100;
+  double close = recipe.first_price;
   for (int i = 0; i < recipe.count; ++i) {
     const int hour = recipe.first_hour + i;
     const double open = close * (i == recipe.scaled_from ? 1000 : 1);

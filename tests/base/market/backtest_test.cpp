@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include <catch2/catch.hpp>
@@ -34,12 +35,20 @@ Policy random_policy(const std::vector<int>& branches) {
 // Accounts of every kind, some of them leveraged enough to be ruined.
 MarketOptions any_options() {
   using rc::gen::element;
-  return {.account = {.equity = *element(1e3, 1e5, 1e7),
-                      .leverage = *element(0.5, 1.0, 300.0),
-                      .allow_short = *element(true, false)},
-          .instrument = {.multiplier = *element(1.0, 50.0), .lot = *element(0.0, 0.1, 1.0)},
-          .costs = {.spread_bps = *element(0.0, 2.0, 30.0), .maker_fee_bps = *element(-0.2, 0.5)},
-          .reward = {.scale = 1}};
+  MarketOptions options{
+      .account = {.equity = *element(1e3, 1e5, 1e7),
+                  .leverage = *element(0.5, 1.0, 300.0),
+                  .allow_short = *element(true, false)},
+      .instrument = {.multiplier = *element(1.0, 50.0), .lot = *element(0.0, 0.1, 1.0)},
+      .costs = {.spread_bps = *element(0.0, 2.0, 30.0), .maker_fee_bps = *element(-0.2, 0.5)},
+      .reward = {.scale = 1}};
+  const MarketOptions real = test::real_account();
+  if (*element(true, false)) options.costs = real.costs;
+  if (*element(true, false)) options.carry = real.carry;
+  if (*element(true, false)) options.session = real.session;
+  if (*element(true, false)) options.account.max_daily_loss = 0.01;
+  if (*element(true, false)) options.account.max_drawdown = 0.02;
+  return options;
 }
 
 Bars scaled_from(Bars bars, std::int64_t first, double factor) {
@@ -53,14 +62,17 @@ Bars scaled_from(Bars bars, std::int64_t first, double factor) {
 TEST_CASE("later bars change no earlier feature, action or fill") {
   constexpr std::int64_t kKept = 400;
   const Bars bars = thin_bars(600);
-  const Market shorter = market_of({bars.begin(), bars.begin() + kKept});
+  const MarketOptions options = GENERATE(MarketOptions{}, test::real_account());
+  const Market shorter = market_of({bars.begin(), bars.begin() + kKept}, options);
   const Policy policy = random_policy({5, 3, 3});
   const Backtest before = must(backtest(shorter, {kWarmupBars, kKept}, policy));
-  REQUIRE(before.performance.trades > 100);
+  REQUIRE(before.performance.trades > (options.account.max_drawdown ? 40 : 100));
 
-  for (const Bars& longer : {bars, scaled_from(bars, kKept, 1.5)}) {
-    const Market market = must(Market::create(longer, {}, shorter.fit()));
-    const Backtest after = must(backtest(market, {kWarmupBars, 600}, policy));
+  Bars with_gap = bars;  // a break that comes sooner than the clock says
+  with_gap.erase(with_gap.begin() + kKept, with_gap.begin() + kKept + 100);
+  for (const Bars& longer : {bars, scaled_from(bars, kKept, 1.5), with_gap}) {
+    const Market market = market_of(longer, options, shorter.fit());
+    const Backtest after = must(backtest(market, {kWarmupBars, market.size()}, policy));
     CHECK(std::ranges::equal(market.observations({0, kKept}), shorter.observations({0, kKept})));
     CHECK(std::equal(before.rows.begin(), before.rows.end(), after.rows.begin()));
     CHECK(std::equal(before.orders.begin(), before.orders.end(), after.orders.begin()));
@@ -70,9 +82,8 @@ TEST_CASE("later bars change no earlier feature, action or fill") {
 TEST_CASE("nothing is fitted on the validation or the test span") {
   const Bars bars = thin_bars(1000);
   const Spans spans = must(split_bars(1000));
-  const auto fit_of = [&](const Bars& data) {
-    return must(Market::create(data, {}, spans.train)).fit();
-  };
+  const MarketOptions options = GENERATE(MarketOptions{}, test::real_account());
+  const auto fit_of = [&](const Bars& data) { return market_of(data, options, spans.train).fit(); };
   CHECK(fit_of(scaled_from(bars, spans.test.begin, 1000)) == fit_of(bars));
   CHECK(fit_of(scaled_from(bars, spans.train.end, 0.001)) == fit_of(bars));
   CHECK_FALSE(fit_of(scaled_from(bars, spans.train.end - 1, 1000)) == fit_of(bars));
@@ -93,15 +104,19 @@ TEST_CASE("the books balance for any account and any actions") {
     double position = 0;
     double cash = options.account.equity;
     double costs = 0;
+    double written_off = result.profit.written_off;
     double rewards = 0;
     for (const BacktestRow& row : result.rows) {
       for (; order != result.orders.end() && order->time_ns == row.time_ns; ++order) {
         position += order->filled;
         cash -= (order->filled * order->price * multiplier) + order->fee;
-        cash += order->liquidation ? result.profit.written_off : 0;
         costs += order->fee + order->spread + order->impact;
       }
+      if (row.equity <= kRuinShare * options.account.equity) cash += std::exchange(written_off, 0);
+      cash -= row.carry;
+      costs += row.carry;
       rewards += row.reward;
+      RC_ASSERT(!row.halted || row.position == 0);
       RC_ASSERT(row.position == position);
       RC_ASSERT(std::abs(row.cash - cash) < tolerance);
       RC_ASSERT(std::abs(row.equity - (cash + (position * row.close * multiplier))) < tolerance);
@@ -125,7 +140,11 @@ TEST_CASE("for fixed fills, higher costs never help") {
     });
   };
   const Backtest cheap = run({1, 1, 1, 0.1});
-  for (const CostOptions& costs : {CostOptions{5, 1, 1, 0.1}, {1, 5, 1, 0.1}, {1, 1, 1, 2}}) {
+  for (const CostOptions& costs : {CostOptions{5, 1, 1, 0.1},
+                                   {1, 5, 1, 0.1},
+                                   {1, 1, 1, 2},
+                                   {1, 1, 1, 0.1, 0.01},
+                                   {1, 1, 1, 0.1, 0, 20}}) {
     const Backtest dear = run(costs);
     REQUIRE(std::ranges::equal(dear.rows, cheap.rows, {}, &BacktestRow::position,
                                &BacktestRow::position));
@@ -144,6 +163,15 @@ TEST_CASE("without costs a short earns exactly minus the long") {
   const Bars& bars = market.bars();
   CHECK(hold(Exposure::kLong) == Approx(1000 / bars[0].close * (bars.back().close - bars[1].open)));
   CHECK(hold(Exposure::kShort) == -hold(Exposure::kLong));
+
+  const Market funded =
+      market_of(bars, {.costs = test::kNoCosts, .carry = {.funding_column = "funding"}});
+  const auto paid = [&funded](Exposure exposure) {
+    return trade_all(funded, [=](const Situation&) { return FactoredAction{exposure}; })
+        .profit.carry;
+  };
+  CHECK(paid(Exposure::kHalfLong) > 0);
+  CHECK(paid(Exposure::kHalfShort) == Approx(-paid(Exposure::kHalfLong)));
 }
 
 TEST_CASE("a fully invested bar's reward has a deviation of 1 on the training span") {

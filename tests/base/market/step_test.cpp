@@ -115,11 +115,12 @@ TEST_CASE_METHOD(Desk, "a limit order fills at its own price, and only if traded
   CHECK(fill(side, kLimit, kNormal, reaching(0.46), 0.5).units == side);
   CHECK(paid(fill(side, kLimit, kNormal, reaching(5))) == Approx(100 - (side * 0.35)));
   CHECK(paid(fill(side, kLimit, kPatient, reaching(5))) == Approx(100 - (side * 0.6)));
-  CHECK(fill(side, kLimit, kAggressive, reaching(5)).fee == rules.maker_fee);
+  CHECK(fee_for(fill(side, kLimit, kAggressive, reaching(5)), 100.0, rules) ==
+        Approx((100 - (side * 0.1)) * rules.maker_fee));
 
   const Fill<double> gapped = fill(side, kLimit, kNormal, still(100 - side));
   CHECK(paid(gapped) == Approx((100 - side) * (1 + (side * 0.001))));
-  CHECK(gapped.fee == rules.taker_fee);
+  CHECK(fee_for(gapped, 100.0, rules) == Approx(paid(gapped) * rules.taker_fee));
   rules.impact = 100;
   CHECK(paid(fill(side, kLimit, kNormal, still(100 - side))) == Approx(100 - (side * 0.35)));
 }
@@ -159,6 +160,24 @@ TEST_CASE_METHOD(Desk, "a flip pays fees on twice the size") {
   CHECK(step(kLong, still(100)).profit.fees == Approx(2));
 }
 
+TEST_CASE_METHOD(Desk, "a rebate is paid unless there is a minimum fee, and no fill is free") {
+  rules.maker_fee = -1e-4;
+  CHECK(fee_for({.units = -10, .rested = true}, 100.0, rules) == Approx(-0.1));
+  rules.min_fee = 1;
+  CHECK(fee_for({.units = -10, .rested = true}, 100.0, rules) == 1);
+  CHECK(fee_for({}, 100.0, rules) == 0);
+}
+
+TEST_CASE_METHOD(Desk, "a resting exit does not escape a worst price that may have come first") {
+  rules.max_drawdown = 0.05;
+  book.position = 100;
+  const OrderType type = GENERATE(kLimit, kMarket);
+  const StepResult<double> result =
+      step_market({kFlat, type}, rules, book, now, after({0, 100, 101, 90, 100, 1e6}), 0.0);
+  CHECK(result.fill.units == -100);
+  CHECK(book.halted() == (type == kLimit));
+}
+
 TEST_CASE_METHOD(Desk, "the book's features follow the position") {
   now.half_spread = 0;
   rules.taker_fee = 0;
@@ -188,7 +207,7 @@ TEST_CASE_METHOD(Desk, "masks follow the risk limits") {
   rules.allow_short = false;
   CHECK(flags() == "00110111111");
   rules.max_drawdown = 0.1;
-  book.equity = 8900;
+  step(kLong, {0, 100, 100, 89, 89, 1e6});
   CHECK(flags() == "00100100111");
 }
 

@@ -62,8 +62,12 @@ TEST_CASE("the features reveal the planted signal, which explains under a tenth 
 
 TEST_CASE("where the price is a martingale no action has a positive expected profit") {
   // Without costs, any gain could only come from the way in which orders are filled.
-  const Market market =
-      market_of(must(synthetic_bars({.bars = 60'000, .signal = 0})), {.costs = test::kNoCosts});
+  // The limit is within most bars' range, so a liquidation at too kind a price would show.
+  const MarketOptions options = GENERATE(MarketOptions{.costs = test::kNoCosts},
+                                         MarketOptions{.account = {.max_daily_loss = 3e-4},
+                                                       .costs = test::kNoCosts,
+                                                       .session = test::real_account().session});
+  const Market market = market_of(must(synthetic_bars({.bars = 60'000, .signal = 0})), options);
   const Rules<double> rules = market.rules();
   const std::vector<MarketBar<double>>& bars = market.columns();
   const Random queue(0, Stream::kQueue);

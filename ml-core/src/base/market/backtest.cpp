@@ -15,23 +15,28 @@ namespace {
 class Ledger {
  public:
   Ledger(Backtest& result, const Rules<double>& rules)
-      : result_(result), multiplier_(rules.multiplier), cash_(rules.first_equity) {}
+      : result_(result), rules_(rules), cash_(rules.first_equity) {}
 
   double cash() const { return cash_; }
 
   void enter(const StepResult<double>& step, const MarketBar<double>& now,
              const MarketBar<double>& next) {
-    if (step.order.units != 0) enter(step.order, step.fill, now.price, next.time_ns);
+    if (step.order.units != 0) {
+      enter(step.order, step.fill, now.price, next.time_ns);
+      result_.orders.back().expired = !next.session.takes_orders;
+    }
     if (step.liquidation.units != 0) {
       enter({.units = step.liquidation.units}, step.liquidation, next.price, next.time_ns);
-      result_.orders.back().liquidation = true;
+      result_.orders.back().liquidation = step.cause;
     }
-    cash_ += step.profit.written_off;
+    cash_ += step.profit.written_off - step.profit.carry;
     result_.profit.gross += step.profit.gross;
     result_.profit.fees += step.profit.fees;
     result_.profit.spread += step.profit.spread;
     result_.profit.impact += step.profit.impact;
+    result_.profit.carry += step.profit.carry;
     result_.profit.written_off += step.profit.written_off;
+    result_.performance.breaches += is_breach(step.cause) ? 1 : 0;
     result_.ruined = step.ruined;
   }
 
@@ -39,9 +44,9 @@ class Ledger {
   void enter(const Order<double>& order, const Fill<double>& fill, double base,
              std::int64_t time_ns) {
     const double price = fill.units == 0 ? 0 : base * (1 + fill.price);
-    const double size = std::abs(fill.units) * multiplier_;
-    const double fee = size * price * fill.fee;
-    cash_ -= (fill.units * multiplier_ * price) + fee;
+    const double size = std::abs(fill.units) * rules_.multiplier;
+    const double fee = fee_for(fill, base, rules_);
+    cash_ -= (fill.units * rules_.multiplier * price) + fee;
     result_.orders.push_back({.time_ns = time_ns,
                               .type = order.type,
                               .urgency = order.urgency,
@@ -55,7 +60,7 @@ class Ledger {
   }
 
   Backtest& result_;
-  double multiplier_;
+  const Rules<double>& rules_;
   double cash_;
 };
 
@@ -73,49 +78,34 @@ Performance measure(const Backtest& result, double periods_per_year) {
           .calmar = statistics.calmar,
           .max_drawdown = statistics.max_drawdown,
           .trades = std::ranges::count_if(
-              result.orders, [](const OrderRecord& order) { return order.filled != 0; })};
+              result.orders, [](const OrderRecord& order) { return order.filled != 0; }),
+          .breaches = result.performance.breaches,
+          .halted_bars = std::ranges::count_if(rows, &BacktestRow::halted)};
 }
 
 void warn_of_volume_cap(Backtest& result) {
   const auto capped = std::ranges::count_if(result.orders, &OrderRecord::capped);
-  if (2 * capped <= std::ssize(result.orders)) return;
+  const auto sent = std::ranges::count_if(result.orders, [](const OrderRecord& order) {
+    return !order.expired && order.liquidation == Liquidation::kNone;
+  });
+  if (2 * capped <= sent) return;
   result.warnings.push_back(
-      concat("the volume cap cut ", capped, " of ", result.orders.size(),
+      concat("the volume cap cut ", capped, " of ", sent,
              " orders; if a unit of volume is a contract, set instrument.multiplier to its size,",
              " and otherwise lower account.equity or raise orders.volume_share"));
 }
 
-}  // namespace
-
-std::vector<std::string> market_warnings(const Market& market, Span span) {
-  std::vector<std::string> warnings;
-  const auto unlimited =
-      std::ranges::count_if(span.of(market.columns()),
-                            [](const MarketBar<double>& bar) { return std::isinf(bar.volume); });
-  if (unlimited > 0) {
-    warnings.push_back(
-        concat("the data has no volume",
-               unlimited < span.size() ? concat(" in the span's first ", unlimited, " bars") : "",
-               ", so orders of any size fill and costs.impact has no effect"));
-  }
-
-  const AccountOptions& account = market.options().account;
-  const InstrumentOptions& instrument = market.options().instrument;
-  const double unit_value = instrument.multiplier * market.bars()[span.begin].close;
-  const double half_position = account.equity * account.leverage / 2;
-  if (instrument.lot * unit_value > half_position) {
-    warnings.push_back(
-        concat("one lot is worth ", instrument.lot * unit_value,
-               ", so the account cannot hold a half position of ", half_position,
-               "; raise account.equity or account.leverage, or lower instrument.lot"));
-  }
-  if (account.max_position && *account.max_position * unit_value < half_position) {
-    warnings.push_back(concat("a half position is ", half_position / unit_value,
-                              " units, so account.max_position allows no position at all;",
-                              " raise it, or lower account.leverage"));
-  }
-  return warnings;
+void warn_of_missed_closes(Backtest& result) {
+  const auto missed =
+      std::ranges::count(result.orders, Liquidation::kMissedClose, &OrderRecord::liquidation);
+  if (missed == 0) return;
+  result.warnings.push_back(
+      concat("a position was held over ", missed,
+             " of the breaks, since the data has no bar at the close before them; unless these are "
+             "early closes, set session.close earlier"));
 }
+
+}  // namespace
 
 Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,
                           std::uint64_t seed) {
@@ -137,11 +127,13 @@ Result<Backtest> backtest(const Market& market, Span span, const Strategy& strat
   };
 
   double reward = 0;
+  double carry = 0;
   for (std::int64_t index = span.begin; index < span.end; ++index) {
     const MarketBar<double>& now = market.columns()[index];
     const FactoredAction action = result.ruined ? FactoredAction{} : decide(index, now);
     result.rows.push_back({now.time_ns, now.price, action.index(), book.position, ledger.cash(),
-                           book.equity, std::exchange(reward, 0)});
+                           book.equity, std::exchange(reward, 0), std::exchange(carry, 0),
+                           book.halted()});
     if (result.ruined || index + 1 == span.end) continue;
 
     const MarketBar<double>& next = market.columns()[index + 1];
@@ -149,9 +141,11 @@ Result<Backtest> backtest(const Market& market, Span span, const Strategy& strat
     const StepResult<double> step = step_market(action, rules, book, now, next, draw);
     ledger.enter(step, now, next);
     reward = step.reward;
+    carry = step.profit.carry;
   }
   result.performance = measure(result, market.periods_per_year());
   warn_of_volume_cap(result);
+  warn_of_missed_closes(result);
   return result;
 }
 

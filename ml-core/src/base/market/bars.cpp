@@ -16,13 +16,6 @@ constexpr double kSecondsPerDay = 86'400;
 constexpr double kSecondsPerYear = 365.25 * kSecondsPerDay;
 constexpr double kExchangeDaysPerYear = 252;
 
-// In floating point, since two valid times can be further apart than an int64 holds.
-double seconds_between(const Bar& earlier, const Bar& later) {
-  const auto nanos =
-      static_cast<std::uint64_t>(later.time_ns) - static_cast<std::uint64_t>(earlier.time_ns);
-  return static_cast<double>(nanos) / kNanosPerSecond;
-}
-
 double median(std::vector<double> values) {
   const auto middle = values.begin() + ((std::ssize(values) - 1) / 2);
   std::ranges::nth_element(values, middle);
@@ -64,6 +57,13 @@ std::optional<std::string> why_impossible(const Bar& bar) {
 std::string format_time(std::int64_t time_ns) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", absl::FromUnixNanos(time_ns),
                           absl::UTCTimeZone());
+}
+
+// In floating point, since two valid times can be further apart than an int64 holds.
+double seconds_between(const Bar& earlier, const Bar& later) {
+  const auto nanos =
+      static_cast<std::uint64_t>(later.time_ns) - static_cast<std::uint64_t>(earlier.time_ns);
+  return static_cast<double>(nanos) / kNanosPerSecond;
 }
 
 double typical_interval_s(std::span<const Bar> bars) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/market/calendar.hpp"
+
 namespace ml {
 namespace {
 
@@ -133,12 +135,16 @@ void FeatureStream::write_volume(const Bar& bar, Writer& out) {
   out.add(ratio_or_zero(signed_volume_.update(side * bar.volume), recent));
 }
 
-FeatureTable compute_features(std::span<const Bar> bars) {
+FeatureTable compute_features(std::span<const Bar> bars) { return *compute_features(bars, {}); }
+
+Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOptions& session) {
+  ML_ASSIGN_OR_RETURN(const Calendar calendar, Calendar::create(session));
   FeatureTable table;
   table.values.reserve(bars.size() * kMarketFeatures);
   table.regimes.reserve(bars.size());
   FeatureStream stream;
-  for (const Bar& bar : bars) {
+  for (Bar bar : bars) {
+    bar.time_ns = calendar.local_time_ns(bar.time_ns);
     const Features features = stream.update(bar);
     table.values.insert(table.values.end(), features.begin(), features.end());
     table.regimes.push_back(regime_of(features));

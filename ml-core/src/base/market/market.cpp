@@ -5,15 +5,15 @@
 #include <limits>
 #include <utility>
 
-#include <ml/base/market/indicators.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/statistics/returns.hpp>
+
+#include "base/market/columns.hpp"
 
 namespace ml {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kBasisPoint = 1e-4;
 
 // Within these, a position's size and value fit in fp32.
 constexpr double kLeastPrice = 1e-12;
@@ -67,9 +67,10 @@ Status check_fit(const MarketFit& fit, int width) {
                  normalizer.scale.size(), " scales, but there are ", width, " features");
   }
   if (!all_finite(normalizer.mean) || !all_finite(normalizer.scale) ||
-      !std::isfinite(fit.tick + fit.return_deviation) || fit.tick < 0 ||
-      fit.return_deviation <= 0) {
-    return error(ErrorKind::kData, "the fitted values must be finite, with a tick of at least 0",
+      !std::isfinite(fit.tick + fit.return_deviation + fit.interval_s) || fit.tick < 0 ||
+      fit.interval_s < 0 || fit.return_deviation <= 0) {
+    return error(ErrorKind::kData,
+                 "the fitted values must be finite, with a tick and an interval of at least 0",
                  " and a return deviation above 0");
   }
   return ok();
@@ -99,40 +100,15 @@ double return_deviation(std::span<const Bar> bars) {
   return std::max(summarize_returns(returns, 1).deviation, 1e-6);
 }
 
-std::vector<MarketBar<double>> make_columns(const Bars& bars, const std::vector<Regime>& regimes,
-                                            const CostOptions& costs) {
-  std::vector<MarketBar<double>> columns(bars.size());
-  Volatility volatility;
-  Average volume = Average::exponential(32);  // of the bars that traded
-  for (std::size_t i = 0; i < bars.size(); ++i) {
-    const Bar& bar = bars[i];
-    const double before = i > 0 ? bars[i - 1].close : bar.open;
-    if (bar.volume > 0) volume.update(bar.volume);
-    const bool has_volume = volume.value() > 0;
-    columns[i] = {.time_ns = bar.time_ns,
-                  .open = (bar.open - before) / before,
-                  .high = (bar.high - before) / before,
-                  .low = (bar.low - before) / before,
-                  .close = (bar.close - before) / before,
-                  .volume = has_volume ? bar.volume : kInfinity,
-                  .price = bar.close,
-                  .volatility = volatility.update(std::log(bar.close / before)),
-                  .half_spread = costs.spread_bps * kBasisPoint / 2,
-                  .typical_volume = has_volume ? volume.value() : kInfinity,
-                  .regime = regimes[i]};
-  }
-  return columns;
-}
-
 }  // namespace
 
 Result<Market> Market::create(Bars bars, const MarketOptions& options, Span train) {
-  const FeatureTable features = compute_features(bars);
+  ML_ASSIGN_OR_RETURN(const FeatureTable features, compute_features(bars, options.session));
   return create(std::move(bars), features, options, train);
 }
 
 Result<Market> Market::create(Bars bars, const MarketOptions& options, MarketFit fit) {
-  const FeatureTable features = compute_features(bars);
+  ML_ASSIGN_OR_RETURN(const FeatureTable features, compute_features(bars, options.session));
   return create(std::move(bars), features, options, std::move(fit));
 }
 
@@ -142,25 +118,33 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
   ML_RETURN_IF_ERROR(check_span(train, std::ssize(bars)));
   MarketFit fit{.normalizer = Normalizer::fit(features, train),
                 .tick = infer_tick(train.of(bars)),
-                .return_deviation = return_deviation(train.of(bars))};
-  return Market(std::move(bars), features, options, std::move(fit), std::move(extra));
+                .return_deviation = return_deviation(train.of(bars)),
+                .interval_s = typical_interval_s(train.of(bars))};
+  return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
 }
 
 Result<Market> Market::create(Bars bars, const FeatureTable& features, const MarketOptions& options,
                               MarketFit fit, BarColumns extra) {
   ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
   ML_RETURN_IF_ERROR(check_fit(fit, features.width));
-  return Market(std::move(bars), features, options, std::move(fit), std::move(extra));
+  return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
 }
 
-Market::Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit,
-               BarColumns extra)
+Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
+                                const MarketOptions& options, MarketFit fit, BarColumns extra) {
+  ML_ASSIGN_OR_RETURN(auto columns, make_columns(bars, extra, features.regimes, options, fit));
+  return Market(std::move(bars), features, options, std::move(fit), std::move(extra),
+                std::move(columns));
+}
+
+Market::Market(Bars bars, const FeatureTable& features, MarketOptions options, MarketFit fit,
+               BarColumns extra, std::vector<MarketBar<double>> columns)
     : bars_(std::move(bars)),
       extra_columns_(std::move(extra)),
-      options_(options),
+      options_(std::move(options)),
       fit_(std::move(fit)),
       periods_per_year_(ml::periods_per_year(bars_)),
-      columns_(make_columns(bars_, features.regimes, options.costs)),
+      columns_(std::move(columns)),
       observations_(bars_.size() * observation_size()) {
   for (std::int64_t bar = 0; bar < size(); ++bar) {
     const std::span<const float> raw = features.row(bar);
@@ -173,7 +157,7 @@ Market::Market(Bars bars, const FeatureTable& features, const MarketOptions& opt
 
 template <class Real>
 Rules<Real> Market::rules() const {
-  const auto& [account, instrument, costs, orders, reward] = options_;
+  const auto& [volume_unit, account, instrument, costs, carry, session, orders, reward] = options_;
   const auto real = [](double value) { return static_cast<Real>(value); };
   const double deviation = account.leverage * fit_.return_deviation;
   const double scale = reward.scale.value_or(1 / deviation);
@@ -181,15 +165,25 @@ Rules<Real> Market::rules() const {
           .leverage = real(account.leverage),
           .max_position = real(account.max_position.value_or(kInfinity)),
           .max_drawdown = real(account.max_drawdown.value_or(kInfinity)),
+          .max_daily_loss = real(account.max_daily_loss.value_or(kInfinity)),
+          .rearm_days = account.rearm_days.value_or(Rules<Real>::kNever),
           .allow_short = account.allow_short,
           .multiplier = real(instrument.multiplier),
           .lot = real(instrument.lot),
           .tick = real(instrument.tick.value_or(fit_.tick)),
           .taker_fee = real(costs.taker_fee_bps * kBasisPoint),
           .maker_fee = real(costs.maker_fee_bps * kBasisPoint),
+          .fee_per_unit = real(costs.fee_per_unit),
+          .min_fee = real(costs.min_fee > 0 ? costs.min_fee : -kInfinity),
+          .spread_is_price = costs.spread_column.empty()
+                                 ? costs.spread_ticks.has_value()
+                                 : costs.spread_column_unit != SpreadUnit::kBps,
           .impact = real(costs.impact),
           .dead_band = real(orders.dead_band),
           .volume_share = real(orders.volume_share),
+          .long_rate = real(carry.long_rate),
+          .short_rate = real(carry.short_rate),
+          .cash_rate = real(carry.cash_rate),
           .reward_kind = reward.kind,
           .reward_scale = real(scale),
           .invested_deviation = real(scale * deviation),

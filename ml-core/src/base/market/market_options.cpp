@@ -15,10 +15,19 @@ void declare(OptionSet& set, AccountOptions& account) {
       .above(0)
       .when_empty("none");
   set.add("account.max_drawdown", account.max_drawdown,
-          "Once equity is this share below its peak, the account must go flat.")
+          "Equity this share below its peak, at a bar's worst price, liquidates and halts.")
       .above(0)
       .below(1)
       .when_empty("none");
+  set.add("account.max_daily_loss", account.max_daily_loss,
+          "A loss of this share in one trading day liquidates, and halts until the next.")
+      .above(0)
+      .below(1)
+      .when_empty("none");
+  set.add("account.rearm_days", account.rearm_days,
+          "After a drawdown breach, trading resumes once this many trading days have begun.")
+      .between(1, 100'000)
+      .when_empty("never");
 }
 
 void declare(OptionSet& set, InstrumentOptions& instrument) {
@@ -46,6 +55,52 @@ void declare(OptionSet& set, CostOptions& costs) {
   set.add("costs.impact", costs.impact,
           "An order moves its price by this * volatility * sqrt(size / volume).")
       .between(0, 100);
+  set.add("costs.fee_per_unit", costs.fee_per_unit,
+          "A further fee for each share or contract traded, in the account's currency.")
+      .between(0, 1e9);
+  set.add("costs.min_fee", costs.min_fee,
+          "The least that an order pays in fees if any of it fills.")
+      .between(0, 1e9);
+  set.add("costs.spread_ticks", costs.spread_ticks,
+          "The full spread in ticks, in place of costs.spread_bps.")
+      .between(0, 1e6)
+      .when_empty("none");
+  set.add("costs.spread_column", costs.spread_column,
+          "A column of the data with the full spread at each bar's close, in place of both.");
+  set.add("costs.spread_column_unit", costs.spread_column_unit, {"price", "bps", "ticks"},
+          "What that column is measured in.");
+}
+
+void declare(OptionSet& set, CarryOptions& carry) {
+  set.add("carry.long_rate", carry.long_rate,
+          "The share of its value that a long position earns in a year; negative to pay.")
+      .between(-10, 10);
+  set.add("carry.short_rate", carry.short_rate,
+          "The same for a short position: -0.01 is a borrowing fee of 1%.")
+      .between(-10, 10);
+  set.add("carry.cash_rate", carry.cash_rate,
+          "The yearly interest on cash, which negative cash pays.")
+      .between(-10, 10);
+  set.add("carry.funding_column", carry.funding_column,
+          "A column of the data with the share of its value that a long pays and a short earns.");
+  set.add("carry.funding_hours", carry.funding_hours,
+          "That column holds the rate in force, for this many hours; with none, single payments.")
+      .between(0.01, 8784)
+      .when_empty("none");
+}
+
+void declare(OptionSet& set, SessionOptions& session) {
+  set.add("session.zone", session.zone,
+          "The zone of the trading hours, trading days and time features, such as Europe/London.");
+  set.add("session.open", session.open,
+          "When trading starts, such as 09:30; without it the market never closes.");
+  set.add("session.close", session.close,
+          "When it ends. If that is not after the open, the session opens on the day before.");
+  set.add("session.days", session.days, "The days, mon to sun, on which a session closes.");
+  set.add("session.flat_at_close", session.flat_at_close,
+          "Closes the position at the end of every session.");
+  set.add("session.flat_at_weekend", session.flat_at_weekend,
+          "Closes the position before a day without a session.");
 }
 
 void declare(OptionSet& set, OrderOptions& orders) {
@@ -78,9 +133,13 @@ void declare(OptionSet& set, RewardOptions& reward) {
 }
 
 void declare(OptionSet& set, MarketOptions& options) {
+  set.add("data.volume_unit", options.volume_unit, {"contracts", "base", "quote", "ticks"},
+          "What volume counts: units of the position, the underlying, money, or price changes.");
   declare(set, options.account);
   declare(set, options.instrument);
   declare(set, options.costs);
+  declare(set, options.carry);
+  declare(set, options.session);
   declare(set, options.orders);
   declare(set, options.reward);
 }

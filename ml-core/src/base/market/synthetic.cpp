@@ -120,7 +120,8 @@ Strategy synthetic_oracle(const SyntheticOptions& options) {
 
     const double full = units_for(Exposure::kLong, situation.rules, situation.book, situation.now);
     const Fill<double> flip = take(2 * full, 0.0, situation.rules, situation.now);
-    const double cost = flip.price + flip.fee;
+    const double fee = fee_for(flip, situation.now.price, situation.rules);
+    const double cost = flip.price + (fee / (2 * situation.rules.leverage * situation.book.equity));
     const double threshold = signal.threshold(cost);
 
     const double expected = signal.expected_return();

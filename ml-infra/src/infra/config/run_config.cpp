@@ -34,9 +34,9 @@ void declare(OptionSet& set, RunOptions& options) {
   set.add("data.file", options.data_file,
           "The file of bars; without one, the embedded synthetic market.");
   declare(set, options.data);
+  declare(set, options.market);  // its first key is one more under data
   declare(set, options.synthetic);
   declare(set, options.split);
-  declare(set, options.market);
   set.add("env.name", options.env_kind, {"market"}, "What the agent acts in.");
   declare(set, options.env);
   declare(set, options.validation);

@@ -61,13 +61,14 @@ Status apply_changes(const Settings& changes, RunConfig& config) {
   declare(options, config);
   ML_RETURN_IF_ERROR(apply_settings(changes, options));
 
-  constexpr std::array kSections = {"account.", "instrument.", "costs.", "orders.", "data."};
+  constexpr std::array kSections = {"account.", "instrument.", "costs.", "carry.",
+                                    "session.", "orders.",     "data."};
   for (const Setting& change : changes) {
     const auto holds_key = [&](const char* section) { return change.key.starts_with(section); };
     if (std::ranges::any_of(kSections, holds_key)) continue;
     return error(ErrorKind::kConfiguration, change.origin, ": '", change.key,
-                 "' was settled by training; only keys under account, instrument, costs, orders",
-                 " and data can change now");
+                 "' was settled by training; only keys under account, instrument, costs, carry,",
+                 " session, orders and data can change now");
   }
   return ok();
 }
@@ -91,9 +92,9 @@ std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
         format_time(provenance.first_seen_ns), " to ", format_time(provenance.last_seen_ns),
         "), so this result is not out of sample"));
   }
-  if (const double interval_s = typical_interval_s(bars); interval_s != provenance.interval_s) {
+  if (const double interval_s = typical_interval_s(bars); interval_s != provenance.fit.interval_s) {
     warnings.push_back(concat("these bars are ", interval_s, " s apart, but the agent learned on ",
-                              "bars ", provenance.interval_s, " s apart"));
+                              "bars ", provenance.fit.interval_s, " s apart"));
   }
   return warnings;
 }
@@ -110,7 +111,8 @@ Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
   const Result<Span> span =
       own_data ? test_span(data.bars, saved.provenance) : whole_span(std::ssize(data.bars));
   ML_RETURN_IF_ERROR(name_data(span.status(), options));
-  const FeatureTable features = compute_features(data.bars);
+  ML_ASSIGN_OR_RETURN(const FeatureTable features,
+                      compute_features(data.bars, options.market.session));
   const Result<Market> market = Market::create(std::move(data.bars), features, options.market,
                                                saved.provenance.fit, std::move(data.extra_columns));
   ML_RETURN_IF_ERROR(name_data(market.status(), options));

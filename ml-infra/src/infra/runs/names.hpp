@@ -1,7 +1,10 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 #include <ml/base/market/actions.hpp>
 #include <ml/base/market/market_options.hpp>
@@ -17,20 +20,24 @@ inline constexpr std::array<std::string_view, kOrderTypes> kOrderTypeNames = {
 inline constexpr std::array<std::string_view, kUrgencies> kUrgencyNames = {"patient", "normal",
                                                                            "aggressive"};
 
+inline constexpr std::array<std::string_view, 6> kLiquidationNames = {
+    "", "session_close", "missed_close", "daily_loss", "drawdown", "ruin"};
+
 struct NamedCost {
   std::string_view name;  // its key, without "costs."
-  double value = 0;
+  std::variant<double, std::string> value;
   bool assumed = false;  // it is the default, which knows nothing of the user's market
 };
 
-inline std::array<NamedCost, 4> named_costs(const CostOptions& costs) {
-  const auto named = [&](std::string_view name, double CostOptions::* field) {
-    return NamedCost{name, costs.*field, costs.*field == CostOptions().*field};
-  };
-  return {named("spread_bps", &CostOptions::spread_bps),
-          named("taker_fee_bps", &CostOptions::taker_fee_bps),
-          named("maker_fee_bps", &CostOptions::maker_fee_bps),
-          named("impact", &CostOptions::impact)};
-}
+// The costs that are in force.
+std::vector<NamedCost> named_costs(const CostOptions& costs);
+
+struct NamedSetting {
+  std::string key;
+  std::string value;  // as --set takes it
+};
+
+// Where the account, the instrument, carry and the session differ from their defaults.
+std::vector<NamedSetting> account_settings(MarketOptions options);
 
 }  // namespace ml

@@ -16,7 +16,7 @@ void visit_fields(auto& provenance, const auto& visit) {
   visit("return_deviation", provenance.fit.return_deviation);
   visit("reward_scale", provenance.reward_scale);
   visit("data_sha256", provenance.data_sha256);
-  visit("interval_s", provenance.interval_s);
+  visit("interval_s", provenance.fit.interval_s);
   visit("first_seen_ns", provenance.first_seen_ns);
   visit("last_seen_ns", provenance.last_seen_ns);
   visit("test_begin", provenance.test.begin);
@@ -30,7 +30,6 @@ Provenance Provenance::of(const Market& market, const Spans& spans) {
   return {.fit = market.fit(),
           .reward_scale = market.rules().reward_scale,
           .data_sha256 = ml::data_sha256(bars),
-          .interval_s = typical_interval_s(spans.train.of(bars)),
           .first_seen_ns = spans.train.of(bars).front().time_ns,
           .last_seen_ns = spans.validation.of(bars).back().time_ns,
           .test = spans.test};

@@ -13,7 +13,6 @@ struct Provenance {
   MarketFit fit;
   double reward_scale = 0;
   std::string data_sha256;
-  double interval_s = 0;
   std::int64_t first_seen_ns = 0;  // the training span's first bar
   std::int64_t last_seen_ns = 0;   // the validation span's last
   Span test;

@@ -22,10 +22,22 @@ ActionMix action_mix(std::span<const BacktestRow> rows) {
   return mix;
 }
 
+DataOptions with_account_columns(const RunOptions& options) {
+  DataOptions data = options.data;
+  const std::string& spread = options.market.costs.spread_column;
+  const CarryOptions& carry = options.market.carry;
+  if (!spread.empty()) data.extra_columns.push_back({.name = spread});
+  if (!carry.funding_column.empty()) {
+    data.extra_columns.push_back({.name = carry.funding_column, .adds_up = !carry.funding_hours});
+  }
+  return data;
+}
+
 }  // namespace
 
 Result<BarFile> load_bars(const RunOptions& options) {
-  if (!options.data_file.empty()) return read_bar_file(options.data_file, options.data);
+  if (!options.data_file.empty())
+    return read_bar_file(options.data_file, with_account_columns(options));
   if (!options.data.symbol.empty()) {
     return error(ErrorKind::kConfiguration, "the symbol '", options.data.symbol,
                  "' needs a file that holds it; give one with --data");
@@ -51,7 +63,7 @@ Result<Scorecard> make_scorecard(const Backtest& agent, const Market& market, Sp
                   .first_time_ns = agent.rows.front().time_ns,
                   .last_time_ns = agent.rows.back().time_ns,
                   .periods_per_year = market.periods_per_year(),
-                  .costs = options.market.costs,
+                  .market = options.market,
                   .agent = agent.performance,
                   .profit = agent.profit,
                   .actions = action_mix(agent.rows)};

@@ -41,7 +41,7 @@ Json json_of(const CostOptions& costs) {
   Json json;
   Json assumed = Json::array();
   for (const NamedCost& cost : named_costs(costs)) {
-    json[std::string(cost.name)] = cost.value;
+    std::visit([&](const auto& value) { json[std::string(cost.name)] = value; }, cost.value);
     if (cost.assumed) assumed.push_back(cost.name);
   }
   json["assumed"] = std::move(assumed);
@@ -55,13 +55,13 @@ void add_scorecard(const Scorecard& score, Json& json) {
                   {"first", format_time(score.first_time_ns)},
                   {"last", format_time(score.last_time_ns)}};
   json["periods_per_year"] = score.periods_per_year;
-  json["costs"] = json_of(score.costs);
+  json["costs"] = json_of(score.market.costs);
+  json["account"] = Json::object();
+  for (const auto& [key, value] : account_settings(score.market)) json["account"][key] = value;
   json["test"] = ml::json_of(score.agent);
-  json["profit"] = {{"gross", score.profit.gross},
-                    {"fees", score.profit.fees},
-                    {"spread", score.profit.spread},
-                    {"impact", score.profit.impact},
-                    {"written_off", score.profit.written_off},
+  json["profit"] = {{"gross", score.profit.gross},   {"fees", score.profit.fees},
+                    {"spread", score.profit.spread}, {"impact", score.profit.impact},
+                    {"carry", score.profit.carry},   {"written_off", score.profit.written_off},
                     {"net", score.profit.net()}};
   json["action_mix"] = {{"exposure", by_name(kExposureNames, score.actions.exposure)},
                         {"order", by_name(kOrderTypeNames, score.actions.order)},
@@ -81,7 +81,9 @@ Json json_of(const Performance& performance) {
           {"sortino", or_null(performance.sortino)},
           {"calmar", or_null(performance.calmar)},
           {"max_drawdown", performance.max_drawdown},
-          {"trades", performance.trades}};
+          {"trades", performance.trades},
+          {"breaches", performance.breaches},
+          {"halted_bars", performance.halted_bars}};
 }
 
 std::string to_json(const RunSummary& summary) {

@@ -1,4 +1,6 @@
+#include <array>
 #include <cmath>
+#include <utility>
 
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -39,12 +41,31 @@ std::string cost_lines(const CostOptions& costs) {
   std::vector<std::string> parts;
   bool any_assumed = false;
   for (const NamedCost& cost : named_costs(costs)) {
-    parts.push_back(concat(cost.name, " ", cost.value, cost.assumed ? "*" : ""));
+    const std::string value = std::visit([](const auto& held) { return concat(held); }, cost.value);
+    parts.push_back(concat(cost.name, " ", value, cost.assumed ? "*" : ""));
     any_assumed = any_assumed || cost.assumed;
   }
   return line("Costs", absl::StrJoin(parts, ", ")) +
          (any_assumed ? line("", "* our assumption; give your own with --set costs.NAME=VALUE")
                       : "");
+}
+
+// A line for each section.
+std::string account_lines(const MarketOptions& market) {
+  std::vector<std::string> lines;
+  std::string last_section;
+  for (const auto& [key, value] : account_settings(market)) {
+    const std::string section = key.substr(0, key.find('.'));
+    const std::string setting = concat(key.substr(section.size() + 1), " ", value);
+    if (section == std::exchange(last_section, section)) {
+      lines.back() += ", " + setting;
+    } else {
+      lines.push_back(concat(section, ": ", setting));
+    }
+  }
+  std::string text;
+  for (const std::string& words : lines) text += line(text.empty() ? "Account" : "", words);
+  return text;
 }
 
 std::string data_lines(const Scorecard& score) {
@@ -57,14 +78,21 @@ std::string data_lines(const Scorecard& score) {
 }
 
 std::string table(const std::string& model, const Scorecard& score) {
-  constexpr char kColumns[] = "%-16s%16s%12s%14s%9s\n";  // NOLINT(modernize-avoid-c-arrays)
+  const AccountOptions& account = score.market.account;
+  const bool limited = account.max_drawdown || account.max_daily_loss;
+  const auto aligned = [limited](const std::array<std::string, 6>& cells) {
+    return absl::StrFormat("%-16s%16s%12s%14s%9s", cells[0], cells[1], cells[2], cells[3],
+                           cells[4]) +
+           (limited ? absl::StrFormat("%13s\n", cells[5]) : "\n");
+  };
   const auto row = [&](const std::string& name, const Performance& performance) {
-    return absl::StrFormat(kColumns, name, figure(performance.net_log_return),
-                           performance.sharpe ? figure(*performance.sharpe) : "-",
-                           percent(performance.max_drawdown), concat(performance.trades));
+    return aligned({name, figure(performance.net_log_return),
+                    performance.sharpe ? figure(*performance.sharpe) : "-",
+                    percent(performance.max_drawdown), concat(performance.trades),
+                    concat(performance.halted_bars)});
   };
   std::string text =
-      absl::StrFormat(kColumns, "", "net log return", "Sharpe", "max drawdown", "trades") +
+      aligned({"", "net log return", "Sharpe", "max drawdown", "trades", "halted bars"}) +
       row(model, score.agent);
   for (const auto& [name, performance] : score.baselines) text += row(name, performance);
   return text;
@@ -72,6 +100,7 @@ std::string table(const std::string& model, const Scorecard& score) {
 
 std::string shares(std::span<const std::string_view> names, std::span<const double> values) {
   std::vector<std::string> parts;
+  parts.reserve(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
     parts.push_back(concat(names[i], " ", percent(values[i])));
   }
@@ -89,6 +118,9 @@ std::string agent_lines(const Scorecard& score) {
          line("Profit", figure(profit.net()), " net: ", figure(profit.gross), " gross, less ",
               figure(profit.fees), " fees, ", figure(profit.spread), " spread and ",
               figure(profit.impact), " impact",
+              profit.carry == 0 ? ""
+                                : concat("; ", figure(std::abs(profit.carry)), " carry ",
+                                         profit.carry > 0 ? "paid" : "earned"),
               profit.written_off == 0 ? "" : "; " + figure(profit.written_off) + " written off") +
          line("Actions", shares(kExposureNames, score.actions.exposure)) +
          line("", shares(kOrderTypeNames, score.actions.order)) +
@@ -99,9 +131,9 @@ std::string agent_lines(const Scorecard& score) {
 
 std::string to_text(const RunSummary& summary) {
   const Scorecard& score = summary.score;
-  return training_lines(summary.training) + data_lines(score) + cost_lines(score.costs) + '\n' +
-         table(summary.training.model, score) + '\n' + agent_lines(score) +
-         line("Run", summary.folder.string());
+  return training_lines(summary.training) + data_lines(score) + cost_lines(score.market.costs) +
+         account_lines(score.market) + '\n' + table(summary.training.model, score) + '\n' +
+         agent_lines(score) + line("Run", summary.folder.string());
 }
 
 }  // namespace ml

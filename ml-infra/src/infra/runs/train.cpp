@@ -29,7 +29,7 @@ struct Setup {
 Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int least_gap) {
   SplitOptions split = options.split;
   split.gap = std::max(split.gap, least_gap);
-  const Result<Spans> spans = split_bars(std::ssize(bars), split);
+  const Result<Spans> spans = split_bars(bars, split);
   return spans.ok() ? spans : name_data(spans.status(), options);
 }
 
@@ -44,7 +44,8 @@ Result<Setup> set_up(RunConfig& config) {
       const Sizing sizing,
       config.recipe->fit({.device = device, .bars = spans.train.size(), .steps = options.steps}));
   ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
-  const FeatureTable features = compute_features(data.bars);
+  ML_ASSIGN_OR_RETURN(const FeatureTable features,
+                      compute_features(data.bars, options.market.session));
   Result<Market> market = Market::create(std::move(data.bars), features, options.market,
                                          spans.train, std::move(data.extra_columns));
   if (!market.ok()) return name_data(market.status(), options);

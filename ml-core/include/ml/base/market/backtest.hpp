@@ -40,7 +40,9 @@ struct BacktestRow {
   double position = 0;  // units held at this close
   double cash = 0;
   double equity = 0;
-  double reward = 0;  // of the step that led here
+  double reward = 0;    // of the step that led here
+  double carry = 0;     // paid in that step
+  bool halted = false;  // by a loss limit, so that only flat was legal
 
   bool operator==(const BacktestRow&) const = default;
 };
@@ -56,8 +58,9 @@ struct OrderRecord {
   double fee = 0;
   double spread = 0;
   double impact = 0;
-  bool capped = false;       // the bar's volume cut the size
-  bool liquidation = false;  // forced by ruin
+  bool capped = false;                           // the bar's volume cut the size
+  bool expired = false;                          // the market was shut, or a break came first
+  Liquidation liquidation = Liquidation::kNone;  // what forced the order, if anything did
 
   bool operator==(const OrderRecord&) const = default;
 };
@@ -69,8 +72,10 @@ struct Performance {
   std::optional<double> sharpe;  // yearly, like the next two
   std::optional<double> sortino;
   std::optional<double> calmar;
-  double max_drawdown = 0;  // 0 or negative
-  std::int64_t trades = 0;  // orders that filled, wholly or in part
+  double max_drawdown = 0;    // 0 or negative
+  std::int64_t trades = 0;    // orders that filled, wholly or in part
+  std::int64_t breaches = 0;  // of a loss limit
+  std::int64_t halted_bars = 0;
 };
 
 struct Backtest {
@@ -90,7 +95,7 @@ Result<Backtest> backtest(const Market& market, Span span, const Strategy& strat
 // alone, and then the router places its orders.
 Result<Backtest> backtest(const Market& market, Span span, Policy policy, std::uint64_t seed = 0);
 
-// What can be said before any trading: bars without volume, and a lot too large for the account.
+// What can be said before any trading about options that do not fit the data.
 // A backtest's warnings start with these. `span` must pass check_span().
 std::vector<std::string> market_warnings(const Market& market, Span span);
 

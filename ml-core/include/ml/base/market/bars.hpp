@@ -17,7 +17,7 @@ struct Bar {
   double high = 0;
   double low = 0;
   double close = 0;
-  double volume = 0;  // in units of the instrument; 0 where it is unknown
+  double volume = 0;  // in the unit that data.volume_unit names; 0 where it is unknown
 
   bool operator==(const Bar&) const = default;
 };
@@ -40,6 +40,8 @@ std::optional<std::string> why_impossible(const Bar& bar);
 
 // "2025-01-01T00:00:00Z", with a fraction of a second only where there is one.
 std::string format_time(std::int64_t time_ns);
+
+double seconds_between(const Bar& earlier, const Bar& later);
 
 // The median time from one bar to the next. 0 for fewer than two bars.
 double typical_interval_s(std::span<const Bar> bars);

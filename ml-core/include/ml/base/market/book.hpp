@@ -16,6 +16,8 @@ template <class Real>
 struct Book {
   Real equity = 0;
   Real peak_equity = 0;
+  Real day_equity = 0;   // with which the trading day began
+  int halt_days = 0;     // trading days that must begin before it trades again
   Real position = 0;     // in units; negative when short
   Real entry_price = 0;  // the mean price at which the position was opened
   int bars_held = 0;     // since the position last changed sides
@@ -26,11 +28,19 @@ struct Book {
   ML_HOST_DEVICE static Book fresh(const Rules<Real>& rules) {
     return {.equity = rules.first_equity,
             .peak_equity = rules.first_equity,
+            .day_equity = rules.first_equity,
             .sharpe = {.mean_square = rules.invested_deviation * rules.invested_deviation}};
   }
 
   // From 0 to 1.
   ML_HOST_DEVICE Real drawdown() const { return 1 - (equity / peak_equity); }
+
+  ML_HOST_DEVICE bool halted() const { return halt_days > 0; }
+
+  ML_HOST_DEVICE void start_day() {
+    day_equity = equity;
+    if (halted()) --halt_days;
+  }
 };
 
 // The position that an exposure stands for, before it is rounded to lots.
@@ -43,7 +53,7 @@ ML_HOST_DEVICE Real units_for(Exposure exposure, const Rules<Real>& rules, const
 template <class Real>
 ML_HOST_DEVICE ActionMask legal_actions(const Rules<Real>& rules, const Book<Real>& book,
                                         const MarketBar<Real>& now) {
-  if (book.drawdown() >= rules.max_drawdown) {
+  if (book.halted()) {
     return {.lowest = Exposure::kFlat, .highest = Exposure::kFlat, .market_only = true};
   }
   const Real full = units_for(Exposure::kLong, rules, book, now);
@@ -52,6 +62,14 @@ ML_HOST_DEVICE ActionMask legal_actions(const Rules<Real>& rules, const Book<Rea
   constexpr int kFlat = static_cast<int>(Exposure::kFlat);
   return {.lowest = static_cast<Exposure>(rules.allow_short ? kFlat - halves : kFlat),
           .highest = static_cast<Exposure>(kFlat + halves)};
+}
+
+// How much of the nearer loss limit is used up: all of it while halted.
+template <class Real>
+ML_HOST_DEVICE Real share_of_limit(const Rules<Real>& rules, const Book<Real>& book) {
+  if (book.halted()) return 1;
+  const Real daily_loss = 1 - (book.equity / book.day_equity);
+  return std::max(book.drawdown() / rules.max_drawdown, daily_loss / rules.max_daily_loss);
 }
 
 inline constexpr int kBookFeatures = 6;
@@ -66,12 +84,12 @@ ML_HOST_DEVICE void write_book_features(const Rules<Real>& rules, const Book<Rea
   };
   const Real gain = book.position == 0 ? 0 : (now.price / book.entry_price) - 1;
   const Real large_move = 8 * now.volatility;
-  // Under a limit, what matters about a drawdown is how near the limit it is.
-  const Real large_drawdown =
-      rules.max_drawdown < 1 ? rules.max_drawdown : 2 * large_move * rules.leverage;
+  // Under a limit, what matters about a loss is how near the limit it is.
+  const Real loss = rules.has_loss_limit() ? share_of_limit(rules, book)
+                                           : book.drawdown() / (2 * large_move * rules.leverage);
   features[0] = within(book.position / units_for(Exposure::kLong, rules, book, now), 2);
   features[1] = within((book.position < 0 ? -gain : gain) / large_move, 1);
-  features[2] = within(book.drawdown() / large_drawdown, 1);
+  features[2] = within(loss, 1);
   features[3] = within(static_cast<Real>(book.bars_held) / 32, 1);
   features[4] = within(book.last_fill / (2 * rules.leverage), 1);
   features[5] = static_cast<float>(book.last_miss);

@@ -9,8 +9,11 @@
 #include <ml/base/market/bars.hpp>
 #include <ml/base/market/indicators.hpp>
 #include <ml/base/market/regime.hpp>
+#include <ml/base/status.hpp>
 
 namespace ml {
+
+struct SessionOptions;
 
 inline constexpr int kMarketFeatures = 42;
 inline constexpr int kAdxFeature = 40;
@@ -29,7 +32,7 @@ Regime regime_of(const Features& raw);
 // Causal, scale-free features of a stream of bars, in constant time and without allocating.
 class FeatureStream {
  public:
-  // The features at this bar's close.
+  // The features at this bar's close. Those of the time read the bar's time as a local clock.
   Features update(const Bar& bar);
 
  private:
@@ -75,6 +78,10 @@ struct FeatureTable {
   }
 };
 
+// With the time of day and week in UTC.
 FeatureTable compute_features(std::span<const Bar> bars);
+
+// With the time of day and week in the session's zone.
+Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOptions& session);
 
 }  // namespace ml

@@ -23,6 +23,7 @@ struct MarketFit {
   Normalizer normalizer;
   double tick = 0;              // the smallest price step seen
   double return_deviation = 0;  // of one bar's log return
+  double interval_s = 0;        // the length of a bar
 
   bool operator==(const MarketFit&) const = default;
 };
@@ -70,8 +71,12 @@ class Market {
   }
 
  private:
-  Market(Bars bars, const FeatureTable& features, const MarketOptions& options, MarketFit fit,
-         BarColumns extra);
+  Market(Bars bars, const FeatureTable& features, MarketOptions options, MarketFit fit,
+         BarColumns extra, std::vector<MarketBar<double>> columns);
+
+  // For inputs that were checked.
+  static Result<Market> assemble(Bars bars, const FeatureTable& features,
+                                 const MarketOptions& options, MarketFit fit, BarColumns extra);
 
   Bars bars_;
   BarColumns extra_columns_;

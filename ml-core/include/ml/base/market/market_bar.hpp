@@ -6,11 +6,32 @@
 
 namespace ml {
 
+// Whether a bar must end without a position.
+enum class Closing : std::uint8_t {
+  kNone,
+  kDue,
+  kOverdue,  // the bar that should have is missing from the data
+};
+
+// Where a bar lies in the trading hours.
+struct SessionFlags {
+  bool starts_day = false;
+  bool is_open = true;
+  bool takes_orders = true;  // it is open, and no break has passed since the bar before
+  Closing closing = Closing::kNone;
+
+  bool operator==(const SessionFlags&) const = default;
+};
+
 // A bar as a step reads it. Whatever varies by bar is computed beforehand and kept here. Prices
 // within the bar are ratios, so that fp32 holds them as precisely as a small return needs.
 template <class Real>
 struct alignas(16) MarketBar {
   std::int64_t time_ns = 0;
+
+  // What a position that is brought into the bar is charged for.
+  Real years = 0;    // since the bar before
+  Real funding = 0;  // a share of its value, which a long pays
 
   // What the bar did: price / the close before - 1, and how much could be traded.
   Real open = 0;
@@ -24,15 +45,18 @@ struct alignas(16) MarketBar {
   Real volatility = 0;   // of one bar's log return
   Real half_spread = 0;  // a share of the price
   Real typical_volume = 0;
+  SessionFlags session;
   Regime regime = Regime::kRanging;
 
   template <class To>
   MarketBar<To> as() const {
     const auto to = [](Real value) { return static_cast<To>(value); };
-    return {time_ns,         to(open),           to(high),  to(low),
-            to(close),       to(volume),         to(price), to(volatility),
-            to(half_spread), to(typical_volume), regime};
+    return {time_ns,         to(years),          to(funding), to(open),  to(high),
+            to(low),         to(close),          to(volume),  to(price), to(volatility),
+            to(half_spread), to(typical_volume), session,     regime};
   }
 };
+
+static_assert(sizeof(MarketBar<float>) == 64, "a GPU reads a bar from two sectors of 32 bytes");
 
 }  // namespace ml

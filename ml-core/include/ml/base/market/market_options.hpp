@@ -2,17 +2,23 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace ml {
 
 class OptionSet;
 
+inline constexpr double kBasisPoint = 1e-4;
+
 struct AccountOptions {
   double equity = 100'000;
   double leverage = 1;
   bool allow_short = true;
-  std::optional<double> max_position;  // in units
-  std::optional<double> max_drawdown;  // a share of the highest equity
+  std::optional<double> max_position;    // in units
+  std::optional<double> max_drawdown;    // a share of the highest equity
+  std::optional<double> max_daily_loss;  // a share of the equity with which the day began
+  std::optional<int> rearm_days;         // after a drawdown breach; never if empty
 };
 
 struct InstrumentOptions {
@@ -21,14 +27,43 @@ struct InstrumentOptions {
   std::optional<double> tick;  // inferred from the training span if empty
 };
 
+enum class SpreadUnit : std::uint8_t { kPrice, kBps, kTicks };
+
 struct CostOptions {
   double spread_bps = 2;
   double taker_fee_bps = 1;
   double maker_fee_bps = 0.5;
   double impact = 0.5;
+  double fee_per_unit = 0;
+  double min_fee = 0;
+  std::optional<double> spread_ticks;  // in place of spread_bps
+  std::string spread_column;           // in place of both
+  SpreadUnit spread_column_unit = SpreadUnit::kPrice;
 
   bool operator==(const CostOptions&) const = default;
 };
+
+// Rates are yearly shares: positive to earn, and negative to pay.
+struct CarryOptions {
+  double long_rate = 0;
+  double short_rate = 0;
+  double cash_rate = 0;
+  std::string funding_column;
+  std::optional<double> funding_hours;  // each value is one payment if empty
+};
+
+struct SessionOptions {
+  std::string zone = "UTC";
+  std::string open;  // "09:30"; empty, like `close`, for a market that never closes
+  std::string close;
+  std::vector<std::string> days = {"mon", "tue", "wed", "thu", "fri"};
+  bool flat_at_close = false;
+  bool flat_at_weekend = false;
+
+  bool operator==(const SessionOptions&) const = default;
+};
+
+enum class VolumeUnit : std::uint8_t { kContracts, kBase, kQuote, kTicks };
 
 struct OrderOptions {
   double dead_band = 0.1;
@@ -47,9 +82,12 @@ struct RewardOptions {
 
 // All that a user can say about the account and how it trades. declare() describes each field.
 struct MarketOptions {
+  VolumeUnit volume_unit = VolumeUnit::kContracts;
   AccountOptions account;
   InstrumentOptions instrument;
   CostOptions costs;
+  CarryOptions carry;
+  SessionOptions session;
   OrderOptions orders;
   RewardOptions reward;
 };
@@ -57,6 +95,8 @@ struct MarketOptions {
 void declare(OptionSet& set, AccountOptions& account);
 void declare(OptionSet& set, InstrumentOptions& instrument);
 void declare(OptionSet& set, CostOptions& costs);
+void declare(OptionSet& set, CarryOptions& carry);
+void declare(OptionSet& set, SessionOptions& session);
 void declare(OptionSet& set, OrderOptions& orders);
 void declare(OptionSet& set, RewardOptions& reward);
 void declare(OptionSet& set, MarketOptions& options);

@@ -28,9 +28,18 @@ struct Fill {
   Real price = 0;       // a move, with spread and impact in it
   Real spread = 0;      // how much of the move is owed to the spread; never negative
   Real impact = 0;      // and how much to impact
-  Real fee = 0;         // a share of the value traded
+  bool rested = false;  // in the book, and so pays the maker fee
   bool capped = false;  // the bar's volume cut the size
 };
+
+// In the account's currency, for a fill whose price is a move from `base`.
+template <class Real>
+ML_HOST_DEVICE Real fee_for(const Fill<Real>& fill, Real base, const Rules<Real>& rules) {
+  if (fill.units == 0) return 0;
+  const Real unit_value = base * rules.multiplier * (1 + fill.price);
+  const Real rate = fill.rested ? rules.maker_fee : rules.taker_fee;
+  return std::max(std::abs(fill.units) * ((unit_value * rate) + rules.fee_per_unit), rules.min_fee);
+}
 
 // Rounds towards 0, but forgives the rounding error of a size that is a whole number of lots.
 template <class Real>
@@ -64,13 +73,12 @@ ML_HOST_DEVICE Fill<Real> take(Real units, Real move, const Rules<Real>& rules,
   constexpr Real kMostImpact = 0.5;  // keeps a sale's price above 0
   const Real share =
       rules.impact * now.volatility * std::sqrt(std::abs(units) / now.typical_volume);
-  const Real spread = (1 + move) * now.half_spread;
+  const Real spread = (rules.spread_is_price ? 1 : 1 + move) * now.half_spread;
   const Real impact = (1 + move) * (share < kMostImpact ? share : kMostImpact);
   return {.units = units,
           .price = move + std::copysign(spread + impact, units),
           .spread = spread,
-          .impact = impact,
-          .fee = rules.taker_fee};
+          .impact = impact};
 }
 
 // The order rests at the near quote, or a quarter or a half of a bar's volatility behind it.
@@ -96,14 +104,14 @@ ML_HOST_DEVICE Fill<Real> fill_limit(Real units, Urgency urgency, const Rules<Re
   const Real through = side * (limit - (units > 0 ? next.low : next.high));
   const Real needed = ((1 - kSlack) * tick) + (draw * 2 * now.half_spread);
   if (through <= needed) return {};
-  return {.units = units, .price = limit, .fee = rules.maker_fee};
+  return {.units = units, .price = limit, .rested = true};
 }
 
 template <class Real>
 ML_HOST_DEVICE Fill<Real> fill_order(const Order<Real>& order, const Rules<Real>& rules,
                                      const MarketBar<Real>& now, const MarketBar<Real>& next,
                                      Real draw) {
-  if (order.units == 0) return {};
+  if (order.units == 0 || !next.session.takes_orders) return {};
   // Half, once or twice the usual size.
   const auto eagerness = static_cast<Real>(1U << static_cast<unsigned>(order.urgency)) / 2;
   const Real share = rules.volume_share * (order.type == OrderType::kMarket ? eagerness : 1);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <limits>
+
+#include <ml/base/host_device.hpp>
 #include <ml/base/market/market_options.hpp>
 
 namespace ml {
@@ -8,10 +11,15 @@ namespace ml {
 // limit that is not set as infinity. Market::rules() makes them.
 template <class Real>
 struct Rules {
+  static constexpr Real kNoLimit = std::numeric_limits<Real>::infinity();
+  static constexpr int kNever = std::numeric_limits<int>::max();
+
   Real first_equity = 0;
   Real leverage = 0;
-  Real max_position = 0;
-  Real max_drawdown = 0;
+  Real max_position = kNoLimit;
+  Real max_drawdown = kNoLimit;
+  Real max_daily_loss = kNoLimit;
+  int rearm_days = kNever;
   bool allow_short = true;
 
   Real multiplier = 0;
@@ -20,9 +28,16 @@ struct Rules {
 
   Real taker_fee = 0;
   Real maker_fee = 0;
+  Real fee_per_unit = 0;
+  Real min_fee = -kNoLimit;      // not 0, which would swallow a rebate
+  bool spread_is_price = false;  // a distance in price, which a gap does not stretch
   Real impact = 0;
   Real dead_band = 0;
   Real volume_share = 0;
+
+  Real long_rate = 0;
+  Real short_rate = 0;
+  Real cash_rate = 0;
 
   RewardKind reward_kind = RewardKind::kLogReturn;
   Real reward_scale = 0;
@@ -30,6 +45,8 @@ struct Rules {
   Real drawdown_penalty = 0;
   Real turnover_penalty = 0;
   Real sharpe_rate = 0;
+
+  ML_HOST_DEVICE bool has_loss_limit() const { return max_drawdown < 1 || max_daily_loss < 1; }
 };
 
 }  // namespace ml

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
+#include <ml/base/market/bars.hpp>
 #include <ml/base/status.hpp>
 
 namespace ml {
@@ -28,6 +30,12 @@ struct SplitOptions {
   double validation = 0.15;
   double test = 0.15;
   int gap = 8;
+
+  // Dates or times, such as "2024-03-01". Where one is empty, the data's end or a share decides.
+  std::string train_from;
+  std::string validation_from;
+  std::string test_from;
+  std::string test_until;
 };
 
 void declare(OptionSet& set, SplitOptions& split);
@@ -40,6 +48,9 @@ struct Spans {
 };
 
 // Too few bars are a data error that says how many are needed.
+Result<Spans> split_bars(std::span<const Bar> bars, const SplitOptions& split = {});
+
+// The same for a number of bars, and so by shares alone.
 Result<Spans> split_bars(std::int64_t bars, const SplitOptions& split = {});
 
 // Every bar after the features' warm-up, for data that is not split.

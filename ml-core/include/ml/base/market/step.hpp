@@ -6,6 +6,7 @@
 #include <ml/base/host_device.hpp>
 #include <ml/base/market/actions.hpp>
 #include <ml/base/market/book.hpp>
+#include <ml/base/market/limits.hpp>
 #include <ml/base/market/market_bar.hpp>
 #include <ml/base/market/orders.hpp>
 #include <ml/base/market/reward.hpp>
@@ -25,16 +26,18 @@ struct Profit {
   Real fees = 0;
   Real spread = 0;
   Real impact = 0;
+  Real carry = 0;        // negative where it was earned
   Real written_off = 0;  // what a ruined account lost beyond its floor
 
-  ML_HOST_DEVICE Real net() const { return gross - fees - spread - impact + written_off; }
+  ML_HOST_DEVICE Real net() const { return gross - fees - spread - impact - carry + written_off; }
 };
 
 template <class Real>
 struct StepResult {
   Order<Real> order;
   Fill<Real> fill;
-  Fill<Real> liquidation;  // on ruin, at the close; its price is a move from that close
+  Fill<Real> liquidation;                  // at the close; its price is a move from that close
+  Liquidation cause = Liquidation::kNone;  // set even where there was no position to close
   Profit<Real> profit;
   Real reward = 0;
   bool ruined = false;
@@ -50,7 +53,7 @@ ML_HOST_DEVICE void settle(const Fill<Real>& fill, Real base, Real mark, const R
   profit.gross += value * (mark - quoted);
   profit.spread += std::abs(value) * fill.spread;
   profit.impact += std::abs(value) * fill.impact;
-  profit.fees += std::abs(value) * (1 + fill.price) * fill.fee;
+  profit.fees += fee_for(fill, base, rules);
 
   const Real paid = base * (1 + fill.price);
   const Real before = book.position;
@@ -61,6 +64,31 @@ ML_HOST_DEVICE void settle(const Fill<Real>& fill, Real base, Real mark, const R
   } else if ((before > 0) == (fill.units > 0)) {
     book.entry_price += (paid - book.entry_price) * fill.units / book.position;
   }
+}
+
+// What it costs to bring a position worth `value`, and the cash beside it, into `next`.
+template <class Real>
+ML_HOST_DEVICE Real carry_cost(Real value, Real equity, const Rules<Real>& rules,
+                               const MarketBar<Real>& next) {
+  const Real yearly = (std::abs(value) * (value > 0 ? rules.long_rate : rules.short_rate)) +
+                      ((equity - value) * rules.cash_rate);
+  return (value * next.funding) - (yearly * next.years);
+}
+
+// Why `next` must end without a position, if it must. The arguments are worst_equity()'s.
+template <class Real>
+ML_HOST_DEVICE Liquidation must_liquidate(const Rules<Real>& rules, const Book<Real>& book,
+                                          const Fill<Real>& fill, Real change, Real unit_value,
+                                          const MarketBar<Real>& next) {
+  if (book.equity + change <= Real(kRuinShare) * rules.first_equity) return Liquidation::kRuin;
+  if (rules.has_loss_limit() && next.session.is_open) {
+    const Liquidation breach =
+        breach_at(worst_equity(book, fill, change, unit_value, next), rules, book);
+    if (breach != Liquidation::kNone) return breach;
+  }
+  if (next.session.closing == Closing::kNone) return Liquidation::kNone;
+  return next.session.closing == Closing::kDue ? Liquidation::kSessionClose
+                                               : Liquidation::kMissedClose;
 }
 
 // Takes an account from the close of `now` to the close of `next`. This is the whole market model:
@@ -75,13 +103,17 @@ ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<R
   const Real equity = book.equity;
   const Real drawdown = book.drawdown();
 
+  if (next.session.starts_day) book.start_day();
   result.order = order_for(action, rules, book, now);
   result.fill = fill_order(result.order, rules, now, next, draw);
   profit.gross = book.position * unit_value * next.close;
+  profit.carry = carry_cost(book.position * unit_value, equity, rules, next);
   settle(result.fill, now.price, next.close, rules, book, profit);
 
-  result.ruined = equity + profit.net() <= Real(kRuinShare) * rules.first_equity;
-  if (result.ruined) {
+  // At the close, not at the limit's own price: a bar does not show that this price could be had.
+  result.cause = must_liquidate(rules, book, result.fill, profit.net(), unit_value, next);
+  result.ruined = result.cause == Liquidation::kRuin;
+  if (result.cause != Liquidation::kNone) {
     result.liquidation = take(-book.position, Real(0), rules, next);
     settle(result.liquidation, next.price, Real(0), rules, book, profit);
   }
@@ -100,6 +132,7 @@ ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<R
       result.ruined ? std::log(book.equity / equity) : std::log1p(change / equity);
   const Real deepening = std::max(book.drawdown() - drawdown, Real(0));
   result.reward = shape_reward(rules, book.sharpe, log_return, deepening, std::abs(book.last_fill));
+  if (is_breach(result.cause)) halt(result.cause, rules, book);
   return result;
 }
 

@@ -51,7 +51,7 @@ struct Scorecard {
   std::int64_t first_time_ns = 0;
   std::int64_t last_time_ns = 0;
   double periods_per_year = 0;
-  CostOptions costs;
+  MarketOptions market;
 
   Performance agent;
   Profit<double> profit;

@@ -1,0 +1,37 @@
+#include "infra/runs/names.hpp"
+
+#include <ml/base/options.hpp>
+
+namespace ml {
+
+std::vector<NamedCost> named_costs(const CostOptions& costs) {
+  const auto named = [&](std::string_view name, double CostOptions::* field) {
+    return NamedCost{name, costs.*field, costs.*field == CostOptions().*field};
+  };
+  std::vector<NamedCost> all = {named("spread_bps", &CostOptions::spread_bps),
+                                named("taker_fee_bps", &CostOptions::taker_fee_bps),
+                                named("maker_fee_bps", &CostOptions::maker_fee_bps),
+                                named("impact", &CostOptions::impact)};
+  if (costs.spread_ticks) all.front() = {"spread_ticks", *costs.spread_ticks};
+  if (!costs.spread_column.empty()) all.front() = {"spread_column", costs.spread_column};
+  if (costs.fee_per_unit > 0) all.push_back({"fee_per_unit", costs.fee_per_unit});
+  if (costs.min_fee > 0) all.push_back({"min_fee", costs.min_fee});
+  return all;
+}
+
+std::vector<NamedSetting> account_settings(MarketOptions options) {
+  MarketOptions defaults{
+      .costs = options.costs, .orders = options.orders, .reward = options.reward};
+  OptionSet given;
+  OptionSet usual;
+  declare(given, options);
+  declare(usual, defaults);
+  std::vector<NamedSetting> settings;
+  auto unchanged = usual.begin();
+  for (const Option& option : given) {
+    if (option.text() != (unchanged++)->text()) settings.push_back({option.key(), option.text()});
+  }
+  return settings;
+}
+
+}  // namespace ml
