@@ -6,6 +6,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(compression REQUIRED IMPORTED_TARGET zlib libzstd libzip)
 
 # LibTorch's libraries are imported directly. Its own TorchConfig demands a CUDA toolkit whenever
 # the library was built with one, and overrides CMAKE_CUDA_ARCHITECTURES.
@@ -36,3 +37,25 @@ endforeach()
 # ATen's parallel_for is a header template over OpenMP; without the flag it runs on one thread.
 target_compile_options(ml_torch INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp>)
 target_link_options(ml_torch INTERFACE -fopenmp)
+
+# Arrow reads Parquet and Feather. Its wheel has no CMake package, and only versioned libraries.
+execute_process(COMMAND "${PROJECT_SOURCE_DIR}/tools/setup" --arrow-dir
+                OUTPUT_VARIABLE ml_cached_arrow OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_path(ML_ARROW_INCLUDE parquet/arrow/reader.h PATHS "${ml_cached_arrow}/include")
+set(ML_ARROW AUTO CACHE STRING "Read Parquet and Feather: ON, OFF, or AUTO where Arrow is found")
+
+add_library(ml_arrow INTERFACE)
+set(ml_has_arrow 0)
+if(ML_ARROW AND ML_ARROW_INCLUDE)
+  set(ml_has_arrow 1)
+  target_include_directories(ml_arrow SYSTEM INTERFACE "${ML_ARROW_INCLUDE}")
+  file(STRINGS "${ML_ARROW_INCLUDE}/arrow/util/config.h" ml_arrow_abi REGEX "define ARROW_SO_VERSION")
+  string(REGEX MATCH "[0-9]+" ml_arrow_abi "${ml_arrow_abi}")
+  foreach(name parquet arrow)
+    find_library(ML_LIBRARY_${name} lib${name}.so.${ml_arrow_abi} REQUIRED
+                 HINTS "${ML_ARROW_INCLUDE}/.." "${ML_ARROW_INCLUDE}/../lib")
+    target_link_libraries(ml_arrow INTERFACE "${ML_LIBRARY_${name}}")
+  endforeach()
+elseif(ML_ARROW AND NOT ML_ARROW STREQUAL "AUTO")
+  message(FATAL_ERROR "Arrow was not found: run tools/setup, or add it to CMAKE_PREFIX_PATH")
+endif()

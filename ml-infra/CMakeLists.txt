@@ -1,3 +1,10 @@
 ml_add_library(infra ATEN
   PUBLIC ml::core
-  PRIVATE ml::dqn absl::strings absl::str_format absl::time nlohmann_json::nlohmann_json yaml-cpp)
+  PRIVATE ml::dqn absl::strings absl::str_format absl::time nlohmann_json::nlohmann_json yaml-cpp
+          PkgConfig::compression ml_arrow)
+
+# Reading data needs no tensors.
+file(GLOB_RECURSE data_sources CONFIGURE_DEPENDS src/infra/data/*.cpp)
+set_source_files_properties(${data_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(src/infra/data/tables/arrow.cpp PROPERTIES
+  COMPILE_DEFINITIONS ML_ARROW=${ml_has_arrow})

@@ -18,10 +18,11 @@ class Parser {
     app_.set_version_flag("--version", concat("mltrade ", kVersion));
     app_.require_subcommand(0, 1);
     app_.footer(
-        "Examples:\n  mltrade train --data bars.csv --out runs/first\n"
+        "Examples:\n  mltrade inspect bars.csv\n  mltrade train --data bars.csv --out runs/first\n"
         "  mltrade evaluate runs/first\n  mltrade train --help");
     add_train();
     add_evaluate();
+    add_data_commands();
     add_command(Command::kOptions, "options", "List every configuration key, as Markdown",
                 "  mltrade options | grep costs");
   }
@@ -64,7 +65,8 @@ class Parser {
     add_key(train, "--seed", "N", "seed", "Decides every random draw (default: 0)");
     add_text(train, "--out", "DIR", arguments_.run, "The run folder (default: a new one in runs/)");
     train.add_flag("--force", arguments_.force, "Replace the run in --out once this one is done");
-    add_shared(train);
+    add_set(train);
+    add_json(train);
   }
 
   void add_evaluate() {
@@ -77,7 +79,36 @@ class Parser {
     add_key(evaluate, "--symbol", "NAME", "data.symbol", "Which one, where the file holds several");
     add_text(evaluate, "--device", "NAME", arguments_.device,
              "Only checked: scoring runs on the CPU, so its result is the same");
-    add_shared(evaluate);
+    add_set(evaluate);
+    add_json(evaluate);
+  }
+
+  void add_data_commands() {
+    add_json(add_data_command(Command::kInspect, "inspect",
+                              "Say what a data file holds, and what is suspicious in it",
+                              "  mltrade inspect bars.csv\n"
+                              "  mltrade inspect 'days/*.dbn.zst' --symbol ESU4 --json"));
+    add_data_command(Command::kInit, "init",
+                     "Print a commented configuration that fits a data file",
+                     "  mltrade init bars.csv > run.yaml && mltrade train run.yaml");
+    CLI::App& features = add_data_command(
+        Command::kFeatures, "features", "Write the features of each bar as CSV",
+        "  mltrade features bars.csv --set data.extra_features=[vix] --out features.csv");
+    add_text(features, "--out", "FILE", arguments_.out, "A new file (default: standard output)");
+    features.add_flag("--force", arguments_.force, "Replace the file in --out");
+  }
+
+  CLI::App& add_data_command(Command command, const char* name, const char* help,
+                             const char* examples) {
+    CLI::App& added = add_command(command, name, help, examples);
+    add_key(added, "FILE,--data", "FILE", "data.file",
+            "A file, a folder, a pattern in quotes, or - for standard input")
+        .required();
+    add_key(added, "--symbol", "NAME", "data.symbol", "Which one, where the file holds several");
+    add_text(added, "--config", "FILE", arguments_.config,
+             "A YAML file; --set and the flags beat it");
+    add_set(added);
+    return added;
   }
 
   CLI::App& add_command(Command command, const char* name, const char* help, const char* examples) {
@@ -92,19 +123,22 @@ class Parser {
   }
 
   // A flag that stands for a configuration key, which checks its value.
-  void add_key(CLI::App& command, const char* flag, const char* type, const char* key,
-               const char* help) {
+  CLI::Option& add_key(CLI::App& command, const char* flag, const char* type, const char* key,
+                       const char* help) {
     const auto keep = [this, flag, key](const std::string& value) {
       flags_.push_back({.key = key, .value = value, .origin = flag});
     };
     CLI::Option* option = command.add_option_function<std::string>(flag, keep, help);
-    option->type_name(type)->check(refuse_empty)->take_last();
+    return *option->type_name(type)->check(refuse_empty)->take_last();
   }
 
-  void add_shared(CLI::App& command) {
+  void add_set(CLI::App& command) {
     command.add_option("--set", assignments_, "Any key that `mltrade options` lists; repeatable")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
+  }
+
+  void add_json(CLI::App& command) {
     command.add_flag("--json", arguments_.json, "Print the result as one JSON object");
   }
 

@@ -1,8 +1,12 @@
+#include <fstream>
 #include <iostream>
 #include <string>
 
 #include <ml/core/device/guarded.hpp>
 #include <ml/infra/catalog.hpp>
+#include <ml/infra/config/starter.hpp>
+#include <ml/infra/data/feature_table.hpp>
+#include <ml/infra/data/inspect.hpp>
 #include <ml/infra/runs/evaluate.hpp>
 #include <ml/infra/runs/train.hpp>
 
@@ -12,15 +16,24 @@
 namespace ml::cli {
 namespace {
 
-Result<RunSummary> run_train(const Arguments& arguments, Console& console) {
+Result<Settings> settings_of(const Arguments& arguments) {
   Settings settings;
   if (!arguments.config.empty()) {
     ML_ASSIGN_OR_RETURN(settings, read_settings(arguments.config));
   }
   settings.insert(settings.end(), arguments.settings.begin(), arguments.settings.end());
-  const Registry catalog = default_catalog();
-  ML_ASSIGN_OR_RETURN(RunConfig config, configure(settings, catalog));
-  return train(std::move(config), catalog, {.folder = arguments.run, .replace = arguments.force},
+  return settings;
+}
+
+Result<RunConfig> config_of(const Arguments& arguments) {
+  ML_ASSIGN_OR_RETURN(const Settings settings, settings_of(arguments));
+  return configure(settings, default_catalog());
+}
+
+Result<RunSummary> run_train(const Arguments& arguments, Console& console) {
+  ML_ASSIGN_OR_RETURN(RunConfig config, config_of(arguments));
+  return train(std::move(config), default_catalog(),
+               {.folder = arguments.run, .replace = arguments.force},
                {.on_note = [&](const std::string& text) { console.note(text); },
                 .on_warning = [&](const std::string& text) { console.warning(text); },
                 .on_progress = [&](const Progress& progress) { console.progress(progress); }});
@@ -34,13 +47,55 @@ Result<RunSummary> run_evaluate(const Arguments& arguments, Console& console) {
   return summary;
 }
 
+Result<Inspection> run_inspect(const Arguments& arguments) {
+  ML_ASSIGN_OR_RETURN(const RunConfig config, config_of(arguments));
+  return inspect(config.options.data_file, config.options.data);
+}
+
+Result<std::string> run_init(const Arguments& arguments) {
+  ML_ASSIGN_OR_RETURN(Settings settings, settings_of(arguments));
+  return starter_config(std::move(settings), default_catalog());
+}
+
+// The table can be far larger than the bars, so it is written as it goes.
+Status run_features(const Arguments& arguments, Console& console) {
+  if (std::error_code absent;
+      !arguments.force && std::filesystem::is_regular_file(arguments.out, absent)) {
+    return error(ErrorKind::kConfiguration, arguments.out, " exists; replace it with --force");
+  }
+  ML_ASSIGN_OR_RETURN(const RunConfig config, config_of(arguments));
+  const RunOptions& options = config.options;
+  ML_ASSIGN_OR_RETURN(const BarFile file, read_bar_file(options.data_file, options.data));
+  for (const std::string& warning : file.warnings) console.warning(warning);
+  if (arguments.out.empty()) return write_features(file, options.market.session, std::cout);
+  std::ofstream out(arguments.out);
+  return with_context(write_features(file, options.market.session, out), arguments.out);
+}
+
 // What goes to standard output.
 Result<std::string> output_of(const Arguments& arguments, Console& console) {
-  if (arguments.command == Command::kPrint) return arguments.text;
-  if (arguments.command == Command::kOptions) return options_reference(default_catalog());
-  const auto command = arguments.command == Command::kTrain ? run_train : run_evaluate;
-  ML_ASSIGN_OR_RETURN(const RunSummary summary, command(arguments, console));
-  return arguments.json ? to_json(summary) : to_text(summary);
+  const auto shown = [&](const auto& result) -> Result<std::string> {
+    if (!result.ok()) return result.status();
+    return arguments.json ? to_json(*result) : to_text(*result);
+  };
+  switch (arguments.command) {
+    case Command::kTrain:
+      return shown(run_train(arguments, console));
+    case Command::kEvaluate:
+      return shown(run_evaluate(arguments, console));
+    case Command::kInspect:
+      return shown(run_inspect(arguments));
+    case Command::kInit:
+      return run_init(arguments);
+    case Command::kFeatures:
+      ML_RETURN_IF_ERROR(run_features(arguments, console));
+      return "";
+    case Command::kOptions:
+      return options_reference(default_catalog());
+    case Command::kPrint:
+      break;
+  }
+  return arguments.text;
 }
 
 Status run(int argc, const char* const* argv, Console& console) {

@@ -23,7 +23,7 @@ struct Outcome {
 // Runs the mltrade that lies beside this test program, in a folder of its own.
 class Program {
  public:
-  // `variables` are NAME=value, and add to the environment.
+  // `variables` are NAME=value, and add to the environment. A command may follow them, as for env.
   Outcome run(const Words& arguments, const Words& variables = {}) const;
 
   // The same with standard error on a terminal.

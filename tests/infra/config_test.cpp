@@ -31,6 +31,7 @@ TEST_CASE("a configuration reads the same however it is spelled") {
       "seed: 3\ncosts:\n  spread_bps: 4\n", "costs.spread_bps: 4.0\nseed: '3'",
       "version: 1\nseed: 3 # mine\ncosts: {spread_bps: 4}\nsplit:\n  # test: 0.2\ndata: {}\n",
       "\xEF\xBB\xBFseed: 3\r\ncosts:\r\n    spread_bps: 4\r\n",
+      "seed:\t3\ncosts:\n\tspread_bps: 40e-1\n", "seed: 0_3\rcosts:\r  spread_bps: 4\r",
       "---\nseed: 3\ncosts.spread_bps: 4\n---\n", R"({"seed": 3, "costs": {"spread_bps": 4}})");
   CAPTURE(yaml);
   const RunConfig config = must(from_yaml(yaml));

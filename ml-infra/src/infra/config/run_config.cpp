@@ -32,7 +32,8 @@ void declare(OptionSet& set, RunOptions& options) {
   set.add("precision", options.precision, kPrecisionNames, "The type of the matrix products.");
 
   set.add("data.file", options.data_file,
-          "The file of bars; without one, the embedded synthetic market.");
+          "The file, folder or pattern of bars, or - for standard input; without one, the embedded "
+          "synthetic market.");
   declare(set, options.data);
   declare(set, options.market);  // its first key is one more under data
   declare(set, options.synthetic);

@@ -1,5 +1,5 @@
 // Settings from YAML, and options to YAML.
-#include <yaml-cpp/yaml.h>
+#include "infra/config/yaml.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,6 +7,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <yaml-cpp/yaml.h>
 
 #include <ml/base/options.hpp>
 #include <ml/base/storage/file.hpp>
@@ -79,8 +81,27 @@ class Flattener {
   Settings settings_;
 };
 
+// YAML forbids tabs that indent, and the library knows no line that ends in CR alone. Editors write
+// both. Text with a zero byte is UTF-16, which the library decodes.
+std::string with_plain_layout(const std::string& text) {
+  constexpr std::size_t kTabStop = 8;
+  if (text.find('\0') != std::string::npos) return text;
+  std::string plain;
+  std::size_t indent = 0;
+  bool is_indenting = true;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at] == '\r' && text[at + 1] != '\n' ? '\n' : text[at];
+    const bool expands = is_indenting && letter == '\t';
+    const std::size_t width = expands ? kTabStop - indent % kTabStop : 1;
+    plain.append(width, expands ? ' ' : letter);
+    indent = letter == '\n' ? 0 : indent + width;
+    is_indenting = letter == '\n' || (is_indenting && absl::ascii_isblank(letter));
+  }
+  return plain;
+}
+
 Result<Settings> parse(const std::string& text, const std::string& file) {
-  std::vector<YAML::Node> documents = YAML::LoadAll(text);
+  std::vector<YAML::Node> documents = YAML::LoadAll(with_plain_layout(text));
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.empty()) return Settings();
   if (!documents.front().IsMap()) {
@@ -106,6 +127,25 @@ std::string in_quotes(std::string_view text) {
   return out + '"';
 }
 
+}  // namespace
+
+std::string yaml_version() { return concat("version: ", kFormatVersion, "\n"); }
+
+std::string yaml_comment(std::string_view text) {
+  constexpr std::size_t kWidth = 98;
+  std::string comment;
+  const std::vector<std::string> lines =
+      absl::StrSplit(std::string(text), absl::ByAnyChar("\r\n"), absl::SkipEmpty());
+  for (std::string_view line : lines) {
+    while (!line.empty()) {
+      const std::size_t end = line.size() > kWidth ? line.rfind(' ', kWidth) : std::string::npos;
+      comment += concat("# ", line.substr(0, end), "\n");
+      line.remove_prefix(end == std::string::npos ? line.size() : end + 1);
+    }
+  }
+  return comment;
+}
+
 std::string yaml_value(const Option& option) {
   std::vector<std::string> items = option.items();
   if (option.kind() == OptionKind::kText || option.kind() == OptionKind::kTextList) {
@@ -113,8 +153,6 @@ std::string yaml_value(const Option& option) {
   }
   return option.is_list() ? '[' + absl::StrJoin(items, ", ") + ']' : items.front();
 }
-
-}  // namespace
 
 Result<Settings> read_settings(const std::filesystem::path& file) {
   std::error_code unknown_size;
@@ -133,7 +171,7 @@ Result<Settings> read_settings(const std::filesystem::path& file) {
 }
 
 std::string to_yaml(const OptionSet& options) {
-  std::string yaml = concat("version: ", kFormatVersion, "\n");
+  std::string yaml = yaml_version();
   std::vector<std::pair<std::string, std::string>> sections;  // name and lines, as first declared
   for (const Option& option : options) {
     const std::size_t dot = option.key().find('.');

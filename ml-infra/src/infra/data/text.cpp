@@ -1,55 +1,29 @@
 #include "infra/data/text.hpp"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
 #include <nlohmann/json.hpp>
 
+#include <ml/base/market/bars.hpp>
+
 namespace ml::data {
-namespace {
 
-using Signature = std::pair<std::string_view, std::string_view>;
+std::string_view trim(std::string_view text) {
+  const auto is_visible_ascii = [](char letter) { return letter > ' ' && letter <= '~'; };
+  if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back())))
+    return text;
 
-constexpr auto kOtherFormats = std::to_array<Signature>({
-    {"\x1F\x8B", "compressed with gzip; unpack it first"},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it first"},
-    {"\xFD\x37zXZ", "compressed with xz; unpack it first"},
-    {"BZh9", "compressed with bzip2; unpack it first"},
-    {"PK\x03\x04", "a zip archive or a workbook; unpack it, or save it as CSV"},
-    {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
-    {"PAR1", "Parquet; convert it to CSV"},
-    {"ARROW1", "Feather; convert it to CSV"},
-    {"DBN\x01", "DBN; convert it to CSV"},
-    {"DBN\x02", "DBN; convert it to CSV"},
-    {"DBN\x03", "DBN; convert it to CSV"},
-    {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
-    {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
-    {"{", "JSON; convert it to CSV"},
-    {"[{", "JSON; convert it to CSV"},
-    {"[[", "JSON; convert it to CSV"},
-    {"[\n", "JSON; convert it to CSV"},
-    {"<!", "a web page; download the data again"},
-    {"<html", "a web page; download the data again"},
-    {"version https://git-lfs", "a Git LFS pointer; fetch the data with git lfs pull"},
-});
-
-}  // namespace
-
-Result<std::string_view> as_text(std::string_view bytes) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  while (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
-  if (bytes.find_first_not_of(" \t\r\n") == std::string_view::npos) {
-    return error(ErrorKind::kData, "the file is empty");
+  constexpr auto kSpaces = std::to_array<std::string_view>(
+      {" ", "\t", "\r", "\n", "\x1A", kNoBreakSpace, kNarrowSpace, "\u200B", kByteOrderMark});
+  for (std::size_t before = kNowhere; text.size() != before;) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      take_prefix(text, space);
+      take_suffix(text, space);
+    }
   }
-  for (const auto& [start, what] : kOtherFormats) {
-    if (bytes.starts_with(start)) return error(ErrorKind::kData, "the file is ", what);
-  }
-  if (const std::size_t zero = bytes.find('\0'); zero != std::string_view::npos) {
-    return error(ErrorKind::kData, "byte ", zero,
-                 " is zero, so the file is binary, UTF-16 or damaged; save it as CSV in UTF-8");
-  }
-  return bytes;
+  return text;
 }
 
 std::string excerpt(std::string_view text) {
@@ -59,13 +33,30 @@ std::string excerpt(std::string_view text) {
   return concat("'", escaped.substr(1, escaped.size() - 2), text.size() > kLongest ? "...'" : "'");
 }
 
-std::string excerpts(std::span<const std::string_view> texts) {
+std::string excerpts(std::span<const std::string> texts) {
   constexpr std::size_t kMost = 20;
   std::string list;
-  for (const std::string_view text : texts.first(std::min(kMost, texts.size()))) {
-    list += (list.empty() ? "" : ", ") + excerpt(text);
+  for (const std::string& text : texts.first(std::min(kMost, texts.size()))) {
+    if (!list.empty()) list += ", ";
+    list += excerpt(text);
   }
   return texts.size() > kMost ? concat(list, " and ", texts.size() - kMost, " more") : list;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return concat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string duration_text(std::int64_t nanos) {
+  for (const auto& [seconds, unit] : {std::pair(86'400, 'd'), {3600, 'h'}, {60, 'm'}}) {
+    const std::int64_t size = seconds * kNanosPerSecond;
+    if (nanos % size == 0) return concat(nanos / size, unit);
+  }
+  return concat(static_cast<double>(nanos) / kNanosPerSecond, "s");
+}
+
+std::string over_limit(std::int64_t limit, std::string_view key) {
+  return concat("over the limit of ", limit, "; raise data.limits.", key, " if that is meant");
 }
 
 }  // namespace ml::data

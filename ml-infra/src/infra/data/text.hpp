@@ -1,29 +1,80 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include <ml/base/status.hpp>
 
+// Small pieces of text: those of a file, and those of messages about it.
 namespace ml::data {
 
-// The text in a file's bytes, without a byte-order mark, or an error that says what they are
-// instead.
-Result<std::string_view> as_text(std::string_view bytes);
-
-// A piece of the file for a message: in quotes, short, on one line, and valid UTF-8.
-std::string excerpt(std::string_view text);
-
-// The first few, with commas between them.
-std::string excerpts(std::span<const std::string_view> texts);
+inline constexpr std::size_t kNowhere = std::string_view::npos;
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+inline constexpr std::string_view kNarrowSpace = "\xE2\x80\xAF";
 
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 inline bool starts_with_digit(std::string_view text) { return !text.empty() && is_digit(text[0]); }
 
-inline bool is_digits(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+inline std::size_t leading_digits(std::string_view text) {
+  std::size_t count = 0;
+  while (count < text.size() && is_digit(text[count])) ++count;
+  return count;
 }
+
+inline bool is_digits(std::string_view text) {
+  return !text.empty() && leading_digits(text) == text.size();
+}
+
+inline bool has_digit(std::string_view text) { return std::ranges::any_of(text, is_digit); }
+
+// Each removes `word` from one end of `text`, and says whether it was there.
+inline bool take_prefix(std::string_view& text, std::string_view word) {
+  const bool found = text.starts_with(word);
+  if (found) text.remove_prefix(word.size());
+  return found;
+}
+
+inline bool take_suffix(std::string_view& text, std::string_view word) {
+  const bool found = text.ends_with(word);
+  if (found) text.remove_suffix(word.size());
+  return found;
+}
+
+// Without the spaces around it, the invisible ones too.
+std::string_view trim(std::string_view text);
+
+// A piece of the file for a message: in quotes, short, on one line, and valid UTF-8.
+std::string excerpt(std::string_view text);
+
+// The first few, with commas between them.
+std::string excerpts(std::span<const std::string> texts);
+
+// "1 row", "2 rows"
+std::string counted(std::int64_t count, std::string_view noun);
+
+// "1d", "5m", "0.25s": in the largest unit that divides it.
+std::string duration_text(std::int64_t nanos);
+
+template <class... Parts>
+Status fault(const Parts&... parts) {
+  return error(ErrorKind::kData, parts...);
+}
+
+// For a file that is sound but something else, such as a readme. Beside others it is skipped, and
+// alone it is a fault.
+template <class... Parts>
+Status not_bars(const Parts&... parts) {
+  return error(ErrorKind::kShape, parts...);
+}
+
+inline bool is_not_bars(const Status& status) { return kind_of(status) == ErrorKind::kShape; }
+
+// "over the limit of 32; raise data.limits.json_depth if that is meant"
+std::string over_limit(std::int64_t limit, std::string_view key);
 
 }  // namespace ml::data

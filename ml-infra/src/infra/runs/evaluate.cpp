@@ -4,6 +4,7 @@
 #include <array>
 
 #include <ml/core/device/guarded.hpp>
+#include <ml/infra/data/feature_table.hpp>
 
 #include "infra/runs/json.hpp"
 #include "infra/runs/provenance.hpp"
@@ -111,8 +112,7 @@ Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
   const Result<Span> span =
       own_data ? test_span(data.bars, saved.provenance) : whole_span(std::ssize(data.bars));
   ML_RETURN_IF_ERROR(name_data(span.status(), options));
-  ML_ASSIGN_OR_RETURN(const FeatureTable features,
-                      compute_features(data.bars, options.market.session));
+  ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
   const Result<Market> market = Market::create(std::move(data.bars), features, options.market,
                                                saved.provenance.fit, std::move(data.extra_columns));
   ML_RETURN_IF_ERROR(name_data(market.status(), options));

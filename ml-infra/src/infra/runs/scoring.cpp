@@ -42,6 +42,10 @@ Result<BarFile> load_bars(const RunOptions& options) {
     return error(ErrorKind::kConfiguration, "the symbol '", options.data.symbol,
                  "' needs a file that holds it; give one with --data");
   }
+  if (!options.data.extra_features.empty() || !options.data.interval.empty()) {
+    return error(ErrorKind::kConfiguration,
+                 "data.extra_features and data.interval need a file; give one with --data");
+  }
   ML_ASSIGN_OR_RETURN(Bars bars, synthetic_bars(options.synthetic));
   return BarFile{.bars = std::move(bars)};
 }

@@ -4,6 +4,7 @@
 
 #include <ml/base/storage/file.hpp>
 #include <ml/core/device/guarded.hpp>
+#include <ml/infra/data/feature_table.hpp>
 
 #include "infra/runs/ledgers.hpp"
 #include "infra/runs/run_folder.hpp"
@@ -38,14 +39,14 @@ Result<Setup> set_up(RunConfig& config) {
   RunOptions& options = config.options;
   ML_ASSIGN_OR_RETURN(const Device device, select_device(options.device));
   ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
+  if (data.volume_is_ticks) options.market.volume_unit = VolumeUnit::kTicks;
 
   ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
   ML_ASSIGN_OR_RETURN(
       const Sizing sizing,
       config.recipe->fit({.device = device, .bars = spans.train.size(), .steps = options.steps}));
   ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
-  ML_ASSIGN_OR_RETURN(const FeatureTable features,
-                      compute_features(data.bars, options.market.session));
+  ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
   Result<Market> market = Market::create(std::move(data.bars), features, options.market,
                                          spans.train, std::move(data.extra_columns));
   if (!market.ok()) return name_data(market.status(), options);
@@ -65,7 +66,9 @@ Result<Setup> set_up(RunConfig& config) {
   options.precision = trainer->execution().precision;
   options.validation.lag =
       options.validation.lag.value_or(device.is_cuda() ? kValidationLagOnCuda : 0);
-  if (!options.data_file.empty()) options.data_file = std::filesystem::absolute(options.data_file);
+  if (!options.data_file.empty() && options.data_file != kStandardInput) {
+    options.data_file = std::filesystem::absolute(options.data_file);
+  }
 
   std::vector<std::string> warnings = std::move(data.warnings);
   std::ranges::copy(sizing.warnings, std::back_inserter(warnings));

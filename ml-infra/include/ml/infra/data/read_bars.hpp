@@ -6,39 +6,29 @@
 #include <vector>
 
 #include <ml/base/market/bars.hpp>
-#include <ml/base/options.hpp>
 #include <ml/base/status.hpp>
+#include <ml/infra/data/data_options.hpp>
 
 namespace ml {
 
-enum class OnBadRow : std::uint8_t { kError, kDrop };
-
-// A further column of numbers to read.
-struct ExtraColumn {
-  std::string name;
-  bool adds_up = false;  // a longer bar takes the sum of its parts, and not the last of them
-};
-
-struct DataOptions {
-  std::string symbol;  // needed where the file holds several
-  OnBadRow on_bad_row = OnBadRow::kError;
-  std::vector<ExtraColumn> extra_columns;  // has no key: what needs a column adds it
-};
-
-void declare(OptionSet& set, DataOptions& options);
+// The path that stands for standard input.
+inline constexpr const char* kStandardInput = "-";
 
 struct BarFile {
-  Bars bars;                 // at least one
-  BarColumns extra_columns;  // as DataOptions asked for them
+  Bars bars;                  // at least one
+  BarColumns extra_features;  // as DataOptions asked for them, with a value for every bar
+  BarColumns extra_columns;   // as DataOptions asked for them
+  bool volume_is_ticks = false;
   std::int64_t dropped = 0;  // rows without prices, repeated rows, and bad rows if those may go
   std::vector<std::string> warnings;  // what was dropped, mended or assumed
 };
 
-// Reads a CSV file of bars, working its dialect out from the content (see docs/data.md). What
-// could be read in two ways is refused. Errors are kData, and name the file and the line.
-Result<BarFile> read_bar_file(const std::filesystem::path& file, const DataOptions& options = {});
+// Reads bars from a file, a folder, a pattern or standard input, and works the format and the
+// dialect out from the content (see docs/data.md). What could be read in two ways is refused.
+// Errors in the data are kData, and name the file and the line.
+Result<BarFile> read_bar_file(const std::filesystem::path& path, const DataOptions& options = {});
 
 // The same, for the bars alone.
-Result<Bars> read_bars(const std::filesystem::path& file, const DataOptions& options = {});
+Result<Bars> read_bars(const std::filesystem::path& path, const DataOptions& options = {});
 
 }  // namespace ml

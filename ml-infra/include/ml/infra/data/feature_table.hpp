@@ -1,0 +1,16 @@
+#pragma once
+
+#include <ostream>
+
+#include <ml/base/market/features.hpp>
+#include <ml/infra/data/read_bars.hpp>
+
+namespace ml {
+
+// The market's features, and then the file's extra ones.
+Result<FeatureTable> features_of(const BarFile& file, const SessionOptions& session);
+
+// The same as CSV: a header, and for each bar its time and its features before they are normalised.
+Status write_features(const BarFile& file, const SessionOptions& session, std::ostream& out);
+
+}  // namespace ml

@@ -1,0 +1,54 @@
+#include <ml/infra/config/starter.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <ml/infra/config/run_config.hpp>
+#include <ml/infra/data/inspect.hpp>
+
+#include "infra/config/yaml.hpp"
+
+namespace ml {
+namespace {
+
+// What a user should look at before believing a result, as the starts of keys.
+constexpr std::array kUsualKeys = {
+    "model",         "steps",      "seed",        "data.extra_features", "data.interval",
+    "data.timezone", "data.stamp", "data.volume", "account.equity",      "account.leverage",
+    "instrument.",   "costs.",     "session.",    "split.validation",    "split.test"};
+
+constexpr std::string_view kAdvice =
+    "A key that is commented out shows its default. The costs and the instrument are assumptions: "
+    "give your own. mltrade options lists every key.";
+
+}  // namespace
+
+Result<std::string> starter_config(Settings settings, const Registry& catalog) {
+  ML_ASSIGN_OR_RETURN(RunConfig config, configure(settings, catalog));
+  DataOptions& data = config.options.data;
+  const OnBadRow asked = std::exchange(data.on_bad_row, OnBadRow::kDrop);
+  ML_ASSIGN_OR_RETURN(const Inspection found, inspect(config.options.data_file, data));
+  if (found.bad_rows > 0) {
+    settings.push_back({.key = "data.on_bad_row"});
+  } else {
+    data.on_bad_row = asked;
+  }
+
+  std::string yaml = yaml_comment(to_text(found));
+  const Result<Spans> spans = split_bars(found.extent.bars, config.options.split);
+  if (!spans.ok()) yaml += yaml_comment(concat("warning    ", message_of(spans.status())));
+  yaml += concat("\n", yaml_comment(kAdvice), "\n", yaml_version());
+
+  OptionSet options;
+  declare(options, config);
+  for (const Option& option : options) {
+    const bool is_set = std::ranges::count(settings, option.key(), &Setting::key) > 0;
+    const auto is_usual = [&](const char* start) { return option.key().starts_with(start); };
+    if (!is_set && std::ranges::none_of(kUsualKeys, is_usual)) continue;
+    yaml += concat("\n", yaml_comment(option.help()), is_set ? "" : "# ", option.key(), ": ",
+                   yaml_value(option), "\n");
+  }
+  return yaml;
+}
+
+}  // namespace ml

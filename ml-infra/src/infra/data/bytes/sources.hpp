@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include <ml/infra/data/data_options.hpp>
+
+#include "infra/data/bytes/stream.hpp"
+
+namespace ml::data {
+
+// What a path stands for, in order of name: a file, standard input, all files under a folder, or
+// those that match a pattern. Archives are opened and compression is undone.
+Result<std::vector<Source>> find_sources(const std::filesystem::path& path,
+                                         const DataLimits& limits);
+
+}  // namespace ml::data

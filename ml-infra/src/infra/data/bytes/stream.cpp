@@ -1,0 +1,131 @@
+#include "infra/data/bytes/stream.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include <ml/infra/data/read_bars.hpp>
+
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+constexpr std::size_t kChunkBytes = 65'536;
+
+Status from_errno(std::string_view name) {
+  if (errno == ENOENT) return fault(name, ": no such file");
+  return fault(name, ": cannot read the file: ", std::generic_category().message(errno));
+}
+
+class FileStream final : public Stream {
+ public:
+  FileStream(std::string name, std::FILE* file) : Stream(std::move(name)), file_(file) {}
+  ~FileStream() override {
+    if (file_ != stdin) std::fclose(file_);
+  }
+
+  static Result<StreamPtr> open(const std::string& path) {
+    if (path == kStandardInput) return std::make_unique<FileStream>("standard input", stdin);
+    std::FILE* file = std::fopen(path.c_str(), "rbe");
+    if (file == nullptr) return from_errno(path);
+    return std::make_unique<FileStream>(path, file);
+  }
+
+ private:
+  Result<std::size_t> read(std::span<char> room) override {
+    const std::size_t count = std::fread(room.data(), 1, room.size(), file_);
+    if (std::ferror(file_) != 0) return from_errno(name());
+    return count;
+  }
+
+  std::FILE* file_;
+};
+
+class MemoryStream final : public Stream {
+ public:
+  MemoryStream(std::string name, std::shared_ptr<const std::string> bytes)
+      : Stream(std::move(name)), bytes_(std::move(bytes)) {}
+
+ private:
+  Result<std::size_t> read(std::span<char> room) override {
+    const std::size_t count = bytes_->copy(room.data(), room.size(), done_);
+    done_ += count;
+    return count;
+  }
+
+  std::shared_ptr<const std::string> bytes_;
+  std::size_t done_ = 0;
+};
+
+}  // namespace
+
+Result<std::string_view> Stream::peek(std::size_t least) {
+  while (end_ - begin_ < least && !ended_) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+    if (buffer_.size() < end_ + kChunkBytes) buffer_.resize(end_ + kChunkBytes);
+    ML_ASSIGN_OR_RETURN(const std::size_t count, read(std::span(buffer_).subspan(end_)));
+    end_ += count;
+    ended_ = count == 0;
+  }
+  return std::string_view(buffer_.data() + begin_, end_ - begin_);
+}
+
+Result<std::string> Stream::read_rest(std::int64_t limit, std::string_view key) {
+  std::string bytes;
+  while (true) {
+    ML_ASSIGN_OR_RETURN(const std::string_view chunk, peek());
+    if (chunk.empty()) return bytes;
+    if (std::cmp_greater(bytes.size() + chunk.size(), limit)) {
+      return fault(name_, ": its size in bytes is ", over_limit(limit, key));
+    }
+    bytes += chunk;
+    skip(chunk.size());
+  }
+}
+
+Result<std::string> Source::head(std::size_t count) const {
+  ML_ASSIGN_OR_RETURN(const StreamPtr stream, open());
+  ML_ASSIGN_OR_RETURN(const std::string_view bytes, stream->peek(count));
+  return std::string(bytes.substr(0, count));
+}
+
+Result<std::string> Source::read_all(std::int64_t limit, std::string_view key) const {
+  ML_ASSIGN_OR_RETURN(const StreamPtr stream, open());
+  return stream->read_rest(limit, key);
+}
+
+Source decoded(const Source& source, std::string_view wrapping,
+               std::function<StreamPtr(StreamPtr)> decode) {
+  return {.name = source.name,
+          .open = [open = source.open, decode = std::move(decode)]() -> Result<StreamPtr> {
+            ML_ASSIGN_OR_RETURN(StreamPtr inner, open());
+            return decode(std::move(inner));
+          },
+          .wrapping = concat(source.wrapping, wrapping, ", ")};
+}
+
+Source memory_source(std::string name, std::string bytes) {
+  Source source{.name = name, .size = std::ssize(bytes)};
+  source.open = [name = std::move(name),
+                 kept = std::make_shared<const std::string>(std::move(bytes))] {
+    return Result<StreamPtr>(std::make_unique<MemoryStream>(name, kept));
+  };
+  return source;
+}
+
+Result<Source> file_source(const std::filesystem::path& file, std::int64_t limit) {
+  std::error_code not_regular;
+  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(file, not_regular));
+  if (!not_regular && file != kStandardInput) {
+    return Source{.name = file, .open = [file] { return FileStream::open(file); }, .size = size};
+  }
+  ML_ASSIGN_OR_RETURN(const StreamPtr pipe, FileStream::open(file));
+  ML_ASSIGN_OR_RETURN(std::string bytes, pipe->read_rest(limit, "unpacked_bytes"));
+  return memory_source(pipe->name(), std::move(bytes));
+}
+
+}  // namespace ml::data

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <ml/base/status.hpp>
+
+namespace ml::data {
+
+// Bytes that are read once, through a buffer, so that a file's size does not decide the memory
+// used. Errors start with the name.
+class Stream {
+ public:
+  explicit Stream(std::string name) : name_(std::move(name)) {}
+  virtual ~Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+
+  const std::string& name() const { return name_; }
+
+  // The bytes ahead, valid until the next peek(). Fewer than `least` only where the stream ends.
+  Result<std::string_view> peek(std::size_t least = 1);
+
+  // Moves past bytes that peek() gave.
+  void skip(std::size_t count) { begin_ += count; }
+
+  // All that is left, or an error that names the key under data.limits.
+  Result<std::string> read_rest(std::int64_t limit, std::string_view key);
+
+ private:
+  // Fills the start of `room`, and says how much of it. 0 is the end.
+  virtual Result<std::size_t> read(std::span<char> room) = 0;
+
+  std::string name_;
+  std::string buffer_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  bool ended_ = false;
+};
+
+using StreamPtr = std::unique_ptr<Stream>;
+
+// Bytes that can be read again from their start: a dialect is surveyed before it is read.
+struct Source {
+  std::string name;
+  std::function<Result<StreamPtr>()> open;
+  std::int64_t size = 0;  // 0 if unknown
+  std::string wrapping;   // what was taken off the bytes, such as "zip, UTF-16LE, "
+
+  // The first `count` bytes, or all if there are fewer.
+  Result<std::string> head(std::size_t count) const;
+  Result<std::string> read_all(std::int64_t limit, std::string_view key) const;
+};
+
+// The bytes of `source`, passed through the stream that `decode` puts around each of its streams.
+Source decoded(const Source& source, std::string_view wrapping,
+               std::function<StreamPtr(StreamPtr)> decode);
+
+Source memory_source(std::string name, std::string bytes);
+
+// A pipe, and standard input, are read into memory, up to `limit` bytes.
+Result<Source> file_source(const std::filesystem::path& file, std::int64_t limit);
+
+}  // namespace ml::data

@@ -1,0 +1,201 @@
+#include "infra/data/cells/names.hpp"
+
+#include <array>
+
+#include <absl/strings/ascii.h>
+
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+// Each list has a space before and after every word.
+struct Vocabulary {
+  std::string_view role;
+  std::string_view english;
+  std::string_view foreign;
+};
+
+// In the order of Role. The foreign words are German, French, Spanish, Portuguese, Italian, Dutch,
+// Swedish, Polish and Russian.
+constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
+    {"time",
+     " opentime timeopen starttime unix unixtime unixtimestamp epoch tsrecv tsevent datetime"
+     " timestamp timestampms time date tradedate day localtime windowstart start begin ts t"
+     " tradetime transacttime closetime timeclose endtime ",
+     " datum fecha data zeitstempel zeit tijd tid czas Дата "},
+    {"clock", " time timestamp opentime starttime hour ",
+     " uhrzeit zeit heure hora ora tijd tid czas Время "},
+    {"open", " open openprice priceopen openingprice o ",
+     " eroffnung eroffnungskurs erster ouverture ouv ouvr apertura abertura opening oppning"
+     " oppningskurs otwarcie Откр "},
+    {"high", " high highprice pricehigh h max ",
+     " hoch tageshoch hochst hochstkurs haut plushaut maximo maxima massimo hoog hoogste hogst"
+     " hogsta najwyzszy Макс "},
+    {"low", " low lowprice pricelow l min ",
+     " tief tagestief tiefst tiefstkurs bas plusbas minimo minima laag laagste lagst lagsta"
+     " najnizszy Мин "},
+    {"close", " close closeprice priceclose closingprice closelast c last lastprice price p ",
+     " schluss schlusskurs cloture clot fermeture cierre fechamento fecho chiusura slot slotkoers"
+     " stangning slutkurs zamkniecie zuletzt letzter dernier ultimo laatste senaste ostatnio kurs"
+     " cours precio preco prezzo koers Цена "},
+    {"volume", " volume vol basevolume realvolume volumefrom totalvolume sharestraded v ",
+     " volumen stucke volumi volym wolumen Объём Объем "},
+    {"adjusted_close", " adjclose adjustedclose closeadj closeadjusted adjusted ",
+     " cierreajustado fechamentoajustado clotureajustee "},
+    {"symbol", " symbol ticker pair instrument code name ", " symbole simbolo "},
+    {"contract", " instrumentid contract contractid ", ""},
+    {"quote_volume",
+     " quotevolume quoteassetvolume volumequote volumeto volumeusd volumeusdt volumeusdc"
+     " volumeeur ",
+     ""},
+    {"tick_volume", " tickvol tickvolume ", ""},
+    {"size", " size qty quantity amount q ", ""},
+    {"publisher", " publisherid publisher ", ""},
+    {"action", " action ", ""},
+}};
+
+// How their names start, in the same languages but for the last two.
+constexpr std::array<std::string_view, 12> kMonths = {" jan ene gen ",
+                                                      " feb fev ",
+                                                      " mar mrz mrt maa ",
+                                                      " apr avr abr ",
+                                                      " may mai mag mei maj ",
+                                                      " jun juin giu ",
+                                                      " jul juil lug ",
+                                                      " aug aou ago ",
+                                                      " sep set ",
+                                                      " oct okt out ott ",
+                                                      " nov ",
+                                                      " dec dez dic "};
+
+std::size_t find_word(std::string_view list, std::string_view word) {
+  if (word.empty()) return kNowhere;
+  std::size_t at = list.find(word, 1);
+  while (at != kNowhere && (list[at - 1] != ' ' || list[at + word.size()] != ' ')) {
+    at = list.find(word, at + 1);
+  }
+  return at;
+}
+
+// Lower-case letters and digits. A percent sign stays: "Close %" is not a close.
+std::string folded(std::string_view text) {
+  // By the low five bits of U+00C0 to U+00FF.
+  constexpr std::string_view kUnaccented = "aaaaaaaceeeeiiiidnoooooxouuuuyts";
+  std::string word;
+  while (!text.empty()) {
+    const char letter = text[0];
+    if (letter == '\xC3' && text.size() > 1) {
+      word += kUnaccented[text[1] & 0x1F];
+      text.remove_prefix(2);
+    } else if (take_prefix(text, "ż")) {
+      word += 'z';
+    } else if (take_prefix(text, "ę")) {
+      word += 'e';
+    } else if (!take_prefix(text, kNoBreakSpace)) {
+      const bool kept = absl::ascii_isalnum(letter) || !absl::ascii_isascii(letter);
+      if (kept || letter == '%') word += absl::ascii_tolower(letter);
+      text.remove_prefix(1);
+    }
+  }
+  return word;
+}
+
+bool names_any(std::string_view plain, Role first, Role last) {
+  for (auto role = static_cast<int>(first); role <= static_cast<int>(last); ++role) {
+    if (rank_of(plain, static_cast<Role>(role))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string_view name_of(Role role) { return kVocabulary[static_cast<int>(role)].role; }
+
+std::string plain_name(std::string_view name) {
+  if (starts_with_digit(name) && name.substr(1).starts_with(". ")) name.remove_prefix(3);
+  // The unit of a volume says which volume it is, so only a time or a price loses its own.
+  if (const std::size_t unit = name.find_first_of("(["); unit != kNowhere) {
+    std::string bare = folded(name.substr(0, unit));
+    if (name.find('%') == kNowhere && names_any(bare, Role::kTime, Role::kClose)) return bare;
+  }
+  const std::string word = folded(name);
+  std::string_view plain = word;
+  for (const std::string_view zone : {"utc", "gmt"}) {
+    take_prefix(plain, zone);
+    take_suffix(plain, zone);
+  }
+  return std::string(plain);
+}
+
+std::optional<int> rank_of(std::string_view plain, Role role) {
+  const Vocabulary& words = kVocabulary[static_cast<int>(role)];
+  if (const std::size_t at = find_word(words.english, plain); at != kNowhere) return at;
+  const std::size_t at = find_word(words.foreign, plain);
+  return at == kNowhere ? std::nullopt : std::optional<int>(words.english.size() + at);
+}
+
+bool is_foreign(std::string_view plain) {
+  return std::ranges::any_of(kVocabulary, [&](const Vocabulary& words) {
+    return find_word(words.foreign, plain) != kNowhere;
+  });
+}
+
+int count_roles(std::span<const std::string_view> cells) {
+  std::array<bool, kRoles> named{};
+  for (const std::string_view cell : cells) {
+    const std::string plain = split_name(cell).plain;
+    for (int role = 0; role < kRoles; ++role) {
+      if (!rank_of(plain, static_cast<Role>(role))) continue;
+      named[role] = true;
+      break;
+    }
+  }
+  return static_cast<int>(std::ranges::count(named, true));
+}
+
+QualifiedName split_name(std::string_view name) {
+  constexpr std::size_t kLongest = 80;
+  QualifiedName whole{.plain = plain_name(name)};
+  if (name.size() > kLongest || names_any(whole.plain, Role::kTime, Role::kAction)) return whole;
+
+  const bool is_pair = name.starts_with("('") && take_suffix(name, "')") && take_prefix(name, "('");
+  const std::string_view marks = is_pair ? "'" : "._";
+  const std::size_t mark_size = is_pair ? std::string_view("', '").size() : 1;
+  for (const std::size_t at : {name.find_first_of(marks), name.find_last_of(marks)}) {
+    if (at == kNowhere || at + mark_size > name.size()) continue;
+    const std::array parts = {name.substr(0, at), name.substr(at + mark_size)};
+    for (const int field : {0, 1}) {
+      std::string plain = plain_name(parts[field]);
+      // Beside a symbol such as C or V, the longer part is the field.
+      const bool is_symbol = plain.size() == 1 && is_pair;
+      if (is_symbol || !names_any(plain, Role::kOpen, Role::kAdjustedClose)) continue;
+      return {.plain = std::move(plain), .symbol = std::string(parts[1 - field])};
+    }
+  }
+  return whole;
+}
+
+int month_named(std::string_view word) {
+  const std::string name = folded(word);
+  for (std::size_t month = 0; month < kMonths.size(); ++month) {
+    for (const std::size_t letters : {3, 4}) {
+      if (find_word(kMonths[month], name.substr(0, letters)) != kNowhere) {
+        return static_cast<int>(month) + 1;
+      }
+    }
+  }
+  return 0;
+}
+
+bool is_weekday(std::string_view word) {
+  return find_word(" mon tue wed thu fri sat sun ", folded(word).substr(0, 3)) != kNowhere;
+}
+
+bool is_zone_name(std::string_view text) {
+  return !text.empty() && absl::ascii_isalpha(text[0]) && std::ranges::all_of(text, [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("/_+-").find(c) != kNowhere;
+  });
+}
+
+}  // namespace ml::data

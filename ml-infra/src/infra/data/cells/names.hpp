@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+// The words that files use for columns, months and zones.
+namespace ml::data {
+
+// What a column holds.
+enum class Role : std::uint8_t {
+  kTime,
+  kClock,  // the time of day, where kTime is only the date
+  kOpen,
+  kHigh,
+  kLow,
+  kClose,  // or a trade's price
+  kVolume,
+  kAdjustedClose,
+  kSymbol,
+  kContract,
+  kQuoteVolume,
+  kTickVolume,
+  kSize,
+  kPublisher,
+  kAction,
+};
+
+inline constexpr int kRoles = static_cast<int>(Role::kAction) + 1;
+
+// As data.columns spells it, where it has a key for the role.
+std::string_view name_of(Role role);
+
+// Without case, accents, punctuation, numbering, UTC or a unit in brackets: "<Open Time (UTC)>"
+// becomes "opentime", and "4. Último (R$)" becomes "ultimo".
+std::string plain_name(std::string_view name);
+
+// Where a plain name stands among those of the role, if it does. Of several, the lowest wins.
+std::optional<int> rank_of(std::string_view plain, Role role);
+
+// Whether a plain name is one of the known ones that are not English.
+bool is_foreign(std::string_view plain);
+
+// How many roles the cells name.
+int count_roles(std::span<const std::string_view> cells);
+
+// A column of one symbol among several: ('Close', 'SPY'), SPY.Close or Close_SPY.
+struct QualifiedName {
+  std::string plain;
+  std::string symbol;  // empty for a name that has no two such parts
+};
+
+QualifiedName split_name(std::string_view name);
+
+// From 1 to 12, or 0.
+int month_named(std::string_view word);
+bool is_weekday(std::string_view word);
+
+// By its letters alone, which make it safe to look up as a file.
+bool is_zone_name(std::string_view text);
+
+}  // namespace ml::data

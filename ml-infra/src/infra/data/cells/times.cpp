@@ -1,0 +1,173 @@
+#include "infra/data/cells/times.hpp"
+
+#include <charconv>
+#include <cmath>
+
+#include <ml/base/market/bars.hpp>
+
+#include "infra/data/cells/names.hpp"
+#include "infra/data/cells/numbers.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+using Nanos = std::optional<std::int64_t>;
+
+// 1900 and 2100. The difference of two such times fits in 64 bits.
+constexpr std::int64_t kFirstSecond = -2'208'988'800;
+constexpr std::int64_t kLastSecond = 4'102'444'800;
+
+Nanos parse_count(std::string_view cell, std::int64_t unit_ns, std::int64_t first_second) {
+  std::int64_t count = 0;
+  const auto [stop, failure] = std::from_chars(cell.data(), cell.data() + cell.size(), count);
+  const std::int64_t seconds = count / (kNanosPerSecond / unit_ns);
+  if (failure != std::errc() || seconds < first_second || seconds > kLastSecond) {
+    return std::nullopt;
+  }
+  std::string_view rest = cell.substr(stop - cell.data());
+  std::int64_t fraction = 0;
+  if (!rest.empty()) {
+    if (!(take_prefix(rest, ".") || take_prefix(rest, ",")) || !is_digits(rest)) {
+      return std::nullopt;
+    }
+    std::int64_t place = unit_ns;
+    for (const char digit : rest) fraction += (digit - '0') * (place /= 10);
+  }
+  return count * unit_ns + (cell.starts_with('-') ? -fraction : fraction);
+}
+
+// To the second, as a spreadsheet shows it. Before day 61 they count a 29 February 1900.
+Nanos parse_day_number(std::string_view cell) {
+  constexpr double kDayOf1970 = 25'569;
+  const std::optional<double> days = parse_number(cell, cell.find(',') == kNowhere ? '.' : ',');
+  if (!days || *days < 61 || *days > 73'000) return std::nullopt;
+  return std::llround((*days - kDayOf1970) * 86'400) * kNanosPerSecond;
+}
+
+// 0 for a format that is no epoch.
+std::int64_t epoch_unit_ns(TimeFormat format) {
+  switch (format) {
+    case TimeFormat::kEpochSeconds:
+      return kNanosPerSecond;
+    case TimeFormat::kEpochMillis:
+      return 1'000'000;
+    case TimeFormat::kEpochMicros:
+      return 1000;
+    case TimeFormat::kEpochNanos:
+      return 1;
+    default:
+      return 0;
+  }
+}
+
+Status unreadable(std::string_view cell) {
+  if (!is_number(cell) || cell.size() == 8) {
+    return fault("the time ", excerpt(cell),
+                 " is no date in the file's order (data.time_format), such as 2024-01-31 14:30:00");
+  }
+  if (cell.find_first_of("eE") != kNowhere) {
+    return fault("the time ", excerpt(cell),
+                 " has lost digits, as spreadsheets round long numbers");
+  }
+  return fault("the time ", excerpt(cell), " is no epoch from 1973 to 2100 (say what it counts",
+               " with data.time_format: epoch_s, epoch_ms, epoch_us, epoch_ns or excel)");
+}
+
+}  // namespace
+
+Nanos parse_epoch(std::string_view cell) {
+  constexpr std::int64_t kMarch1973 = 100'000'000;
+  if (leading_digits(cell) < 9) return std::nullopt;
+  for (std::int64_t unit_ns = kNanosPerSecond; unit_ns > 0; unit_ns /= 1000) {
+    if (const Nanos time = parse_count(cell, unit_ns, kMarch1973)) return time;
+  }
+  return std::nullopt;
+}
+
+bool looks_like_time(std::string_view cell) {
+  if (parse_epoch(cell)) return true;
+  const std::optional<WrittenTime> time = scan_time(cell);
+  return time &&
+         (time->date.days(TimeFormat::kYearFirst) || time->date.days(TimeFormat::kDayFirst) ||
+          time->date.days(TimeFormat::kMonthFirst));
+}
+
+Result<absl::TimeZone> load_zone(const std::string& name) {
+  absl::TimeZone zone = absl::UTCTimeZone();
+  if (name.empty() || (is_zone_name(name) && absl::LoadTimeZone(name, &zone))) return zone;
+  return error(ErrorKind::kConfiguration, "data.timezone: there is no zone ", excerpt(name),
+               "; use a name from the IANA database, such as America/New_York or Etc/GMT+5");
+}
+
+Result<std::int64_t> TimeReader::read(std::string_view cell,
+                                      std::optional<std::string_view> clock) {
+  ML_ASSIGN_OR_RETURN(const std::int64_t time, instant(cell, clock));
+  if (last_ && time != *last_) newest_first_ = time < *last_;
+  last_ = time;
+  return time;
+}
+
+Result<std::int64_t> TimeReader::instant(std::string_view cell,
+                                         std::optional<std::string_view> clock) const {
+  Nanos wall_ns;
+  WrittenClock written;
+  if (rules_.format == TimeFormat::kSpreadsheet) {
+    wall_ns = parse_day_number(cell);
+  } else if (const std::int64_t unit_ns = epoch_unit_ns(rules_.format); unit_ns > 0) {
+    if (const Nanos epoch = parse_count(cell, unit_ns, kFirstSecond); epoch && !clock)
+      return *epoch;
+  } else if (const Nanos epoch = parse_epoch(cell);
+             epoch && !clock && rules_.format != TimeFormat::kYearFirst) {
+    return *epoch;
+  } else if (const std::optional<WrittenTime> time = scan_time(cell)) {
+    if (const Nanos days = time->date.days(rules_.format)) wall_ns = *days * kNanosPerDay;
+    written = time->clock;
+  }
+  if (!wall_ns) return unreadable(cell);
+
+  std::string padded;  // outlives `written`, which may view it
+  if (clock) {
+    if (is_digits(*clock) && clock->size() < rules_.clock_digits) {
+      padded.assign(rules_.clock_digits - clock->size(), '0');
+    }
+    const std::optional<WrittenClock> own = scan_clock(padded.append(*clock));
+    const bool other_width = is_digits(padded) && padded.size() != rules_.clock_digits;
+    if (!own || other_width) return fault("the time of day ", excerpt(*clock), " is unreadable");
+    if (own->offset_ns || !own->zone.empty()) written = *own;
+    written.nanos = own->nanos;
+  }
+  return from_wall(*wall_ns + written.nanos, written);
+}
+
+Result<std::int64_t> TimeReader::from_wall(std::int64_t wall_ns, const WrittenClock& clock) const {
+  if (clock.offset_ns) return wall_ns - *clock.offset_ns;
+  if (clock.zone.find('/') != kNowhere) {
+    const Result<absl::TimeZone> zone = load_zone(std::string(clock.zone));
+    if (!zone.ok()) return fault("there is no zone ", excerpt(clock.zone));
+    return in_zone(wall_ns, *zone);
+  }
+  if (rules_.zone) return in_zone(wall_ns, *rules_.zone);
+  if (clock.zone.empty()) return wall_ns;
+  return fault("the zone ", excerpt(clock.zone),
+               " has several meanings (name it with data.timezone, such as America/New_York)");
+}
+
+Result<std::int64_t> TimeReader::in_zone(std::int64_t wall_ns, absl::TimeZone zone) const {
+  const absl::Time wall = absl::FromUnixNanos(wall_ns);
+  const absl::CivilSecond civil = absl::ToCivilSecond(wall, absl::UTCTimeZone());
+  const absl::Duration fraction = wall - absl::FromCivil(civil, absl::UTCTimeZone());
+  const absl::TimeZone::TimeInfo found = zone.At(civil);
+  const std::int64_t earlier = absl::ToUnixNanos(found.pre + fraction);
+  const std::int64_t later = absl::ToUnixNanos(found.post + fraction);
+  if (found.kind == absl::TimeZone::TimeInfo::SKIPPED) {
+    if (wall_ns % kNanosPerDay == 0) return earlier;  // a date, where clocks change at midnight
+    return fault("the clocks of ", zone.name(), " skip ", absl::FormatCivilTime(civil));
+  }
+  if (!last_) return earlier;
+  const std::int64_t least_step = rules_.times_repeat ? 0 : 1;
+  if (newest_first_) return later <= *last_ - least_step ? later : earlier;
+  return earlier >= *last_ + least_step ? earlier : later;
+}
+
+}  // namespace ml::data

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/time/time.h>
+
+#include <ml/base/status.hpp>
+#include <ml/infra/data/data_options.hpp>
+
+#include "infra/data/cells/written_time.hpp"
+
+// Instants, as nanoseconds since 1970, from cells.
+namespace ml::data {
+
+// A count of s, ms, us or ns. The years allowed, 1973 to 2100, span less than a factor of 1000, so
+// its size gives its unit.
+std::optional<std::int64_t> parse_epoch(std::string_view cell);
+
+// An epoch, or a date in any order.
+bool looks_like_time(std::string_view cell);
+
+// UTC for an empty name. Any other unknown one is a configuration error.
+Result<absl::TimeZone> load_zone(const std::string& name);
+
+// Reads the times of one file, in the file's order: when clocks go back, only that tells the
+// first 01:30 from the second.
+class TimeReader {
+ public:
+  struct Rules {
+    TimeFormat format = TimeFormat::kAuto;
+    std::optional<absl::TimeZone> zone;  // of times that give none; UTC if empty
+    std::size_t clock_digits = 0;        // of a time of day such as 93000, with its leading zeros
+    bool times_repeat = false;
+  };
+
+  explicit TimeReader(const Rules& rules) : rules_(rules) {}
+
+  // `clock` is the time of day, if that has a cell of its own. An error says what is wrong.
+  Result<std::int64_t> read(std::string_view cell, std::optional<std::string_view> clock);
+
+ private:
+  Result<std::int64_t> instant(std::string_view cell, std::optional<std::string_view> clock) const;
+  Result<std::int64_t> from_wall(std::int64_t wall_ns, const WrittenClock& clock) const;
+  Result<std::int64_t> in_zone(std::int64_t wall_ns, absl::TimeZone zone) const;
+
+  Rules rules_;
+  std::optional<std::int64_t> last_;
+  bool newest_first_ = false;
+};
+
+}  // namespace ml::data

@@ -1,0 +1,100 @@
+#include <ml/infra/data/inspect.hpp>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include <absl/strings/str_format.h>
+#include <nlohmann/json.hpp>
+
+#include "infra/data/reader.hpp"
+#include "infra/data/series/suspicions.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+std::string shortest(double number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
+}
+
+}  // namespace
+
+Result<Inspection> inspect(const std::filesystem::path& path, const DataOptions& options) {
+  DataOptions lenient = options;
+  lenient.on_bad_row = OnBadRow::kDrop;
+  ML_ASSIGN_OR_RETURN(data::Report report, data::read_path(path, lenient, data::Unused::kRead));
+  const Bars& bars = report.file.bars;
+  // Where no row can be read, the fault is the file's and there is nothing to describe.
+  if (report.extent.bars == 0 && report.bad_rows > 0) return data::fault(report.first_bad_row);
+
+  Inspection inspection{.path = path,
+                        .extent = report.extent,
+                        .interval_s = typical_interval_s(bars),
+                        .periods_per_year = periods_per_year(bars),
+                        .dropped = report.file.dropped,
+                        .bad_rows = report.bad_rows,
+                        .decisions = std::move(report.decisions),
+                        .warnings = std::move(report.file.warnings)};
+  std::vector<std::string>& warnings = inspection.warnings;
+  if (report.bad_rows > 0 && options.on_bad_row == OnBadRow::kError) {
+    warnings.emplace_back("training stops at a bad row, unless data.on_bad_row=drop");
+  }
+  if (report.extent.bars == 0) warnings.emplace_back("no row has prices");
+  std::ranges::move(data::suspicions(bars), std::back_inserter(warnings));
+  std::ranges::move(data::look_ahead_warnings(bars, report.unused_columns),
+                    std::back_inserter(warnings));
+  return inspection;
+}
+
+std::string to_text(const Inspection& inspection) {
+  std::string text;
+  const auto line = [&](const std::string& label, const auto&... parts) {
+    text += absl::StrFormat("%-11s%s\n", label, concat(parts...));
+  };
+  const Extent& extent = inspection.extent;
+  line("file", inspection.path);
+  for (const Decision& decision : inspection.decisions) line(decision.topic, decision.choice);
+  line("bars", extent.bars);
+  if (extent.bars > 0) {
+    line("first", format_time(extent.first_ns), ", close ", shortest(extent.first_close));
+    line("last", format_time(extent.last_ns), ", close ", shortest(extent.last_close));
+  }
+  if (inspection.interval_s > 0) {
+    line("interval", data::duration_text(std::llround(inspection.interval_s * 1e9)), ", ",
+         std::round(inspection.periods_per_year), " periods a year");
+  }
+  line("dropped", data::counted(inspection.dropped, "row"));
+  for (const std::string& warning : inspection.warnings) line("warning", warning);
+  return text;
+}
+
+std::string to_json(const Inspection& inspection) {
+  using Json = nlohmann::ordered_json;
+  const Extent& extent = inspection.extent;
+  const auto if_bars = [&](const Json& value) { return extent.bars > 0 ? value : Json(); };
+  const auto if_positive = [](double value) { return value > 0 ? Json(value) : Json(); };
+  Json decisions = Json::object();
+  for (const Decision& decision : inspection.decisions) {
+    decisions[decision.topic].push_back(decision.choice);
+  }
+  const Json json = {{"version", kFormatVersion},
+                     {"file", inspection.path},
+                     {"bars", extent.bars},
+                     {"first", if_bars(format_time(extent.first_ns))},
+                     {"last", if_bars(format_time(extent.last_ns))},
+                     {"first_close", if_bars(extent.first_close)},
+                     {"last_close", if_bars(extent.last_close)},
+                     {"interval_s", if_positive(inspection.interval_s)},
+                     {"periods_per_year", if_positive(inspection.periods_per_year)},
+                     {"dropped", inspection.dropped},
+                     {"bad_rows", inspection.bad_rows},
+                     {"decisions", decisions},
+                     {"warnings", inspection.warnings}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace ml

@@ -1,0 +1,122 @@
+// Roles from the values, for a table without names: a time, then the prices, then a volume.
+#include <cmath>
+#include <utility>
+
+#include "infra/data/cells/numbers.hpp"
+#include "infra/data/cells/times.hpp"
+#include "infra/data/layout/layout.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+using Columns = std::vector<std::size_t>;
+
+// The share of rows at which `holds` does, given both columns' numbers.
+template <class Test>
+double share_where(const Sample& sample, std::size_t first, std::size_t second, Test holds) {
+  double rows = 0;
+  double passed = 0;
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    const std::optional<double> a = sample.number(row, first);
+    const std::optional<double> b = sample.number(row, second);
+    if (!a || !b) continue;
+    ++rows;
+    if (holds(*a, *b)) ++passed;
+  }
+  return rows > 0 ? passed / rows : 0;
+}
+
+// Finds the high and the low among four columns. Of the other two the open comes first. Where flat
+// bars leave a choice, the usual order wins.
+void find_prices(const Sample& sample, const Columns& numbers, Roles& roles) {
+  constexpr std::array<std::array<int, 4>, 5> kOrders = {
+      {{0, 1, 2, 3}, {0, 2, 3, 1}, {2, 1, 0, 3}, {2, 0, 1, 3}, {0, 2, 1, 3}}};
+  double best = 0.8;
+  for (const std::array<int, 4>& order : kOrders) {
+    const std::size_t high = numbers[order[1]];
+    const std::size_t low = numbers[order[2]];
+    double fit = 1;
+    for (const int end : {order[0], order[3]}) {
+      fit = std::min({fit, share_where(sample, high, numbers[end], std::greater_equal()),
+                      share_where(sample, low, numbers[end], std::less_equal())});
+    }
+    const auto is_near = [](double a, double b) { return a <= 3 * b; };
+    if (fit <= best || share_where(sample, high, low, is_near) < 0.5) continue;
+    best = fit;
+    for (std::size_t at = 0; at < order.size(); ++at) roles[kPriceRoles[at]] = numbers[order[at]];
+  }
+}
+
+// An average price, an adjusted close or an ask: its ratio to the close barely moves.
+bool follows_price(const Sample& sample, std::size_t column, std::size_t close) {
+  double last_ratio = 0;
+  const auto is_steady = [&](double value, double price) {
+    const double ratio = value / price;
+    const double before = std::exchange(last_ratio, ratio);
+    return ratio > 0 && ratio < 1.2 && (before == 0 || std::abs(ratio / before - 1) < 0.1);
+  };
+  const std::vector<std::string_view> values = sample.values(column);
+  const bool is_constant = std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+  return !is_constant && share_where(sample, column, close, is_steady) > 0.9;
+}
+
+bool is_word(std::string_view cell) { return !is_number(cell) && !looks_like_time(cell); }
+
+// Digits alone may be a price, unless one has a leading zero or the date repeats.
+bool is_clock_after_date(const Sample& sample, std::size_t column) {
+  if (!holds_bare_dates(sample, column - 1) || !holds_clocks(sample, column)) return false;
+  if (sample.size() > 1 && sample.cell(0, column - 1) == sample.cell(1, column - 1)) return true;
+  return std::ranges::any_of(sample.values(column), [](std::string_view cell) {
+    return !is_digits(cell) || cell.starts_with('0');
+  });
+}
+
+}  // namespace
+
+bool holds_clocks(const Sample& sample, std::size_t column) {
+  return sample.mostly(column, [](std::string_view cell) {
+    return is_digits(cell) ? cell.size() <= 6 : scan_clock(cell).has_value();
+  });
+}
+
+bool holds_bare_dates(const Sample& sample, std::size_t column) {
+  return sample.mostly(column, [](std::string_view cell) {
+    const std::optional<WrittenTime> time = scan_time(cell);
+    return time ? time->clock.nanos == 0 && !parse_epoch(cell)
+                : is_digits(cell) && cell.size() == 5;
+  });
+}
+
+Roles roles_by_content(const Table& table, const Sample& sample, Findings& findings) {
+  const std::size_t width = table.header.size();
+  Roles roles;
+  std::size_t at = 0;
+  for (; at < width && !sample.mostly(at, looks_like_time); ++at) {
+    if (!roles[Role::kSymbol] && sample.mostly(at, is_word)) roles[Role::kSymbol] = at;
+  }
+  if (at == width) return {};
+  roles[Role::kTime] = at++;
+  if (at < width && is_clock_after_date(sample, at)) roles[Role::kClock] = at++;
+  for (; at < width && !sample.mostly(at, is_number); ++at) {
+    if (!roles[Role::kSymbol] && sample.mostly(at, is_word)) roles[Role::kSymbol] = at;
+  }
+  Columns numbers;
+  for (; at < width && sample.mostly(at, is_number); ++at) numbers.push_back(at);
+
+  const std::size_t prices = numbers.size() >= 4 ? 4 : 1;
+  if (prices == 4) find_prices(sample, numbers, roles);
+  if (numbers.size() == 1 || numbers.size() == 2) roles[Role::kClose] = numbers[0];
+  const Column close = roles[Role::kClose];
+  for (std::size_t next = prices; close && next < numbers.size() && !roles[Role::kVolume]; ++next) {
+    if (follows_price(sample, numbers[next], *close)) {
+      findings.warn("column ", numbers[next] + 1, " follows the price, so it is not the volume; ",
+                    "if it is an adjusted close, say so with data.columns.adjusted_close");
+    } else {
+      roles[Role::kVolume] = numbers[next];
+    }
+  }
+  return roles;
+}
+
+}  // namespace ml::data

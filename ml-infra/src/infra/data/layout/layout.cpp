@@ -1,0 +1,233 @@
+// Joins the roles that were given to those that were found, and works out what follows from them.
+#include "infra/data/layout/layout.hpp"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+
+#include "infra/data/cells/numbers.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+constexpr std::size_t kNone = kNowhere;  // a role that the options turn off
+
+// By its exact name, else by a name that differs in case or punctuation, else by its number.
+Result<std::size_t> find_column(const Table& table, const std::string& name) {
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> near;
+  for (std::size_t at = 0; at < table.header.size(); ++at) {
+    if (table.header[at] == name) exact.push_back(at);
+    if (plain_name(table.header[at]) == plain_name(name)) near.push_back(at);
+  }
+  const std::vector<std::size_t>& found = exact.empty() ? near : exact;
+  if (found.size() == 1) return found[0];
+  if (found.size() > 1) {
+    return fault(table.name, ": several columns are named ", excerpt(name),
+                 "; give one by its number, ", found[0] + 1, " or ", found[1] + 1);
+  }
+  std::size_t number = 0;
+  if (absl::SimpleAtoi(name, &number) && number - 1 < table.header.size()) return number - 1;
+  return fault(table.name, ": there is no column ", excerpt(name), " among ",
+               excerpts(table.header));
+}
+
+Result<Roles> given_roles(const Table& table, const ColumnOptions& options) {
+  const std::array names = {
+      &options.time,  &options.clock,  &options.open,           &options.high,   &options.low,
+      &options.close, &options.volume, &options.adjusted_close, &options.symbol, &options.contract};
+  Roles roles;
+  for (std::size_t role = 0; role < names.size(); ++role) {
+    const std::string& name = *names[role];
+    if (name.empty()) continue;
+    ML_ASSIGN_OR_RETURN(roles[static_cast<Role>(role)],
+                        name == "none" ? Result<std::size_t>(kNone) : find_column(table, name));
+  }
+  return roles;
+}
+
+void overrule(Roles& found, const Roles& given) {
+  for (int index = 0; index < kRoles; ++index) {
+    const auto role = static_cast<Role>(index);
+    const Column chosen = given[role];
+    const Column own = found[role];
+    if (chosen) found[role] = *chosen == kNone ? Column() : chosen;
+    if (!chosen && own && given.uses(*own)) found[role] = std::nullopt;
+  }
+}
+
+Status lacks(const Table& table, const Layout& layout, Role role, std::string_view or_else = "") {
+  const std::string advice = concat("; give it with data.columns.", name_of(role), or_else);
+  const std::string message =
+      table.has_names ? concat(table.name, ": there is no ", name_of(role), " column among ",
+                               excerpts(table.header), advice)
+                      : concat(table.name, ": there is no header, and the values do not show which",
+                               " column is the ", name_of(role), advice, ", by its number");
+  // A table with times may hold bars under other names, so it is not skipped in a folder.
+  return layout.roles[Role::kTime] || layout.roles[Role::kOpen] ? fault(message)
+                                                                : not_bars(message);
+}
+
+Status settle_prices(const Table& table, Layout& layout) {
+  Roles& roles = layout.roles;
+  const bool close_only = !roles[Role::kOpen] && !roles[Role::kHigh] && !roles[Role::kLow];
+  if (close_only && !roles[Role::kClose]) {
+    roles[Role::kClose] = std::exchange(roles[Role::kAdjustedClose], std::nullopt);
+  }
+  const Column close = roles[Role::kClose];
+  const Column time = roles[Role::kTime];
+  if (!close) return lacks(table, layout, Role::kClose);
+  if (!time) return lacks(table, layout, Role::kTime);
+  layout.time = *time;
+  layout.prices.fill(*close);
+  for (std::size_t at = 0; at < kPriceRoles.size() && !close_only; ++at) {
+    const Column column = roles[kPriceRoles[at]];
+    if (!column) return lacks(table, layout, kPriceRoles[at], ", or set the others to none");
+    layout.prices[at] = *column;
+  }
+  return ok();
+}
+
+Status settle_kind(const Table& table, RowKind kind, Layout& layout, Findings& findings) {
+  Roles& roles = layout.roles;
+  const bool close_only = !roles[Role::kOpen];
+  const bool like_trades = close_only && roles[Role::kSize] && !roles[Role::kVolume];
+  layout.has_trades = kind == RowKind::kTrades || (kind == RowKind::kAuto && like_trades);
+  if (layout.has_trades && !close_only) {
+    return fault(table.name, ": the rows have an open, so they are not trades (data.rows)");
+  }
+  if (like_trades) roles[Role::kVolume] = roles[Role::kSize];
+  roles[Role::kSize] = std::nullopt;
+  // Only in a feed of book events is the action more than a side.
+  if (!layout.has_trades || !roles[Role::kPublisher]) roles[Role::kAction] = std::nullopt;
+  if (close_only && !layout.has_trades) {
+    findings.warn("there is no open, high or low, so the close stands for all three");
+  }
+  findings.decide("rows", layout.has_trades ? "trades" : "bars");
+  return ok();
+}
+
+void settle_volume(const Sample& sample, bool is_given, Layout& layout, Findings& findings) {
+  Column& volume = layout.roles[Role::kVolume];
+  const Column ticks = std::exchange(layout.roles[Role::kTickVolume], std::nullopt);
+  bool has_traded = false;
+  for (std::size_t row = 0; volume && row < sample.size(); ++row) {
+    has_traded = has_traded || sample.number(row, *volume).value_or(0) != 0;
+  }
+  if (ticks && !has_traded && !is_given) {
+    volume = ticks;
+    layout.has_ticks = true;
+    findings.warn("there is no traded volume, so the count of ticks stands for it");
+  }
+  if (!volume && !is_given) {
+    findings.warn("there is no volume in units of the instrument, so it is 0");
+  }
+}
+
+// Written as a number, a time of day loses its leading zeros: the widest shows what it counts.
+std::size_t clock_digits(const Sample& sample, std::size_t column) {
+  std::size_t widest = 0;
+  for (const std::string_view cell : sample.values(column)) {
+    if (is_digits(cell)) widest = std::max(widest, cell.size());
+  }
+  return widest + widest % 2;
+}
+
+// Whole prices are in units of 1e-9 where the clock is too, or where they are beyond any currency.
+double guess_divisor(const Table& table, const Sample& sample, const Layout& layout) {
+  if (table.price_divisor > 0) return static_cast<double>(table.price_divisor);
+  std::size_t most_digits = 0;
+  for (const std::size_t column : layout.prices) {
+    for (std::string_view cell : sample.values(column)) {
+      take_prefix(cell, "-");
+      if (!is_digits(cell)) return 1;
+      most_digits = std::max(most_digits, cell.size());
+    }
+  }
+  const bool is_feed =
+      plain_name(table.header[layout.time]).starts_with("ts") || layout.roles[Role::kPublisher];
+  return most_digits >= (is_feed ? 8U : 12U) ? 1e9 : 1;
+}
+
+void describe(const Table& table, const Layout& layout, Findings& findings) {
+  const auto name = [&](std::size_t column) {
+    return table.has_names ? excerpt(table.header[column]) : table.header[column];
+  };
+  std::vector<std::string> parts;
+  for (int index = 0; index < kRoles; ++index) {
+    const auto role = static_cast<Role>(index);
+    if (const Column at = layout.roles[role])
+      parts.push_back(concat(name_of(role), " ", name(*at)));
+  }
+  findings.decide("columns", absl::StrJoin(parts, ", "));
+  parts.clear();
+  for (const std::size_t column : layout.unused) parts.push_back(table.header[column]);
+  if (!parts.empty()) findings.decide("unused", excerpts(parts));
+  if (layout.price_divisor != 1 && table.price_divisor == 0) {
+    findings.decide("prices", concat("divided by ", layout.price_divisor));
+  }
+}
+
+Result<Layout> find_roles(const Table& table, const Sample& sample, const Roles& given,
+                          const std::string& symbol, Findings& findings) {
+  const std::vector<std::string_view> names(table.header.begin(), table.header.end());
+  const int known = count_roles(names);
+  Layout layout{.is_guessed = !table.has_names || known == 0 || (known == 1 && names.size() == 2)};
+  if (!layout.is_guessed || known > 0) {
+    ML_ASSIGN_OR_RETURN(layout.roles, roles_by_name(table, sample, given, symbol, findings));
+    layout.is_guessed = layout.is_guessed && !layout.roles[Role::kClose];
+  }
+  if (layout.is_guessed) {
+    layout.roles = roles_by_content(table, sample, findings);
+    layout.is_guessed = !given[Role::kClose];
+  }
+  if (layout.is_guessed && table.has_names) {
+    findings.warn("the prices have no known names, so their order and values say which is which");
+  }
+  overrule(layout.roles, given);
+  layout.has_foreign_names = std::ranges::any_of(table.header, is_foreign, plain_name);
+  return layout;
+}
+
+}  // namespace
+
+Result<Layout> find_layout(const Table& table, const DataOptions& options, Findings& findings) {
+  ML_ASSIGN_OR_RETURN(const Sample sample, Sample::of(table));
+  ML_ASSIGN_OR_RETURN(const Roles given, given_roles(table, options.columns));
+  ML_ASSIGN_OR_RETURN(Layout layout, find_roles(table, sample, given, options.symbol, findings));
+  ML_RETURN_IF_ERROR(settle_prices(table, layout));
+  ML_RETURN_IF_ERROR(settle_kind(table, options.rows, layout, findings));
+  settle_volume(sample, given[Role::kVolume].has_value(), layout, findings);
+  if (const Column clock = layout.roles[Role::kClock]) {
+    layout.clock_digits = clock_digits(sample, *clock);
+  }
+  layout.price_divisor = options.price_divisor.value_or(guess_divisor(table, sample, layout));
+  if (layout.price_divisor != 1 && !options.price_divisor && table.price_divisor == 0) {
+    findings.warn("the prices are large whole numbers, and are taken to be in units of 1e-9; if",
+                  " they are not, set data.price_divisor");
+  }
+
+  std::vector<std::string> extra = options.extra_features;
+  for (const ExtraColumn& column : options.extra_columns) extra.push_back(column.name);
+  for (const std::string& name : extra) {
+    ML_ASSIGN_OR_RETURN(layout.extra.emplace_back(), find_column(table, name));
+  }
+  const auto is_quantity = [](std::string_view cell) {
+    return parse_quantity(cell, '.') || parse_quantity(cell, ',');
+  };
+  for (std::size_t at = 0; at < table.header.size(); ++at) {
+    const bool is_used = layout.roles.uses(at) || std::ranges::count(layout.extra, at) > 0;
+    if (!is_used && sample.mostly(at, is_quantity)) layout.unused.push_back(at);
+  }
+  describe(table, layout, findings);
+  return layout;
+}
+
+Status choose_symbol(std::string_view name, const std::string& wanted,
+                     const std::vector<std::string>& symbols) {
+  return fault(name, ": the file holds ",
+               wanted.empty() ? "several symbols" : concat("no symbol ", excerpt(wanted)),
+               "; set data.symbol (--symbol) to one of ", excerpts(symbols));
+}
+
+}  // namespace ml::data

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "infra/data/cells/names.hpp"
+#include "infra/data/findings.hpp"
+#include "infra/data/layout/sample.hpp"
+#include "infra/data/tables/table.hpp"
+
+namespace ml::data {
+
+using Column = std::optional<std::size_t>;
+
+inline constexpr std::array kPriceRoles = {Role::kOpen, Role::kHigh, Role::kLow, Role::kClose};
+
+// The column of each role, where there is one.
+class Roles {
+ public:
+  Column& operator[](Role role) { return columns_[static_cast<int>(role)]; }
+  Column operator[](Role role) const { return columns_[static_cast<int>(role)]; }
+  bool uses(std::size_t column) const { return std::ranges::count(columns_, column) > 0; }
+
+  bool are_of_one_symbol = false;  // out of a table that has columns for each
+
+ private:
+  std::array<Column, kRoles> columns_;
+};
+
+// Which column of a table holds what, and what its rows are.
+struct Layout {
+  Roles roles;
+  std::size_t time = 0;
+  std::array<std::size_t, 4> prices{};  // open, high, low, close; all one if there is only a close
+  std::vector<std::size_t> extra;       // DataOptions' extra features, then its extra columns
+  std::vector<std::size_t> unused;      // that hold numbers
+
+  bool has_trades = false;
+  bool has_ticks = false;  // for its volume
+  bool has_foreign_names = false;
+  bool is_guessed = false;       // from the values, for lack of names
+  std::size_t clock_digits = 0;  // see TimeReader
+  double price_divisor = 1;
+};
+
+Result<Layout> find_layout(const Table& table, const DataOptions& options, Findings& findings);
+
+// The two ways to the roles. Each leaves empty what it cannot tell. Where the options have settled
+// a role, it is in `settled`, and its names may repeat.
+Result<Roles> roles_by_name(const Table& table, const Sample& sample, const Roles& settled,
+                            const std::string& symbol, Findings& findings);
+Roles roles_by_content(const Table& table, const Sample& sample, Findings& findings);
+
+// Whether a column holds times of day, and whether it holds dates without one.
+bool holds_clocks(const Sample& sample, std::size_t column);
+bool holds_bare_dates(const Sample& sample, std::size_t column);
+
+// The error for a choice among `symbols` that is missing or wrong.
+Status choose_symbol(std::string_view name, const std::string& wanted,
+                     const std::vector<std::string>& symbols);
+
+}  // namespace ml::data

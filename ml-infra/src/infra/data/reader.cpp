@@ -1,0 +1,229 @@
+// Each stage has a folder: paths to bytes (bytes), bytes to rows of text (tables), columns and
+// conventions (layout, with cells), and rows to checked bars (series).
+#include "infra/data/reader.hpp"
+
+#include <new>
+
+#include <ml/base/options.hpp>
+
+#include "infra/data/bytes/sources.hpp"
+#include "infra/data/cells/times.hpp"
+#include "infra/data/series/adjust.hpp"
+#include "infra/data/series/parse_rows.hpp"
+#include "infra/data/series/resample.hpp"
+#include "infra/data/series/suspicions.hpp"
+#include "infra/data/series/tidy.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+class Reader {
+ public:
+  Reader(std::string name, const DataOptions& options)
+      : name_(std::move(name)), options_(&options) {}
+
+  Result<Report> run(const std::vector<Source>& sources, Unused unused) && {
+    ML_ASSIGN_OR_RETURN(const absl::TimeZone zone, load_zone(options_->timezone));
+    ML_ASSIGN_OR_RETURN(
+        const Periods periods,
+        Periods::parse(options_->interval.empty() ? "1m" : options_->interval, zone));
+    ML_RETURN_IF_ERROR(open_sheets(sources));
+    ML_ASSIGN_OR_RETURN(const Conventions conventions,
+                        find_conventions(sheets_, *options_, findings_));
+    findings_.decide("zone", concat(zone.name(), ", where a time gives none"));
+    choose_unused(unused);
+    ML_ASSIGN_OR_RETURN(records_, parse_rows(sheets_, conventions, *options_, findings_));
+    ML_RETURN_IF_ERROR(tidy());
+    ML_RETURN_IF_ERROR(shape(periods));
+    ML_ASSIGN_OR_RETURN(report_.file.dropped,
+                        fill_features(records_, options_->extra_features, name_, findings_));
+    return finish();
+  }
+
+ private:
+  const Layout& layout() const { return sheets_.front().layout; }
+
+  Status open_sheet(const Source& source) {
+    Findings findings = findings_;  // a file that is skipped leaves none
+    ML_ASSIGN_OR_RETURN(Table table, open_table(source, *options_));
+    findings.decide("format", table.format);
+    ML_ASSIGN_OR_RETURN(Layout found, find_layout(table, *options_, findings));
+    if (!sheets_.empty() && found.has_trades != layout().has_trades) {
+      return fault(name_, ": of ", sheets_.front().table.name, " and ", table.name, " one holds",
+                   " trades and one bars; choose one kind with a pattern");
+    }
+    sheets_.push_back({.table = std::move(table), .layout = std::move(found)});
+    findings_ = std::move(findings);
+    return ok();
+  }
+
+  Status open_sheets(const std::vector<Source>& sources) {
+    std::vector<std::string> skipped;
+    for (const Source& source : sources) {
+      const Status status = open_sheet(source);
+      if (!is_not_bars(status)) ML_RETURN_IF_ERROR(status);
+      if (!status.ok()) skipped.push_back(message_of(status));
+    }
+    if (sheets_.empty()) return fault(skipped.front());
+    if (sources.size() > 1) findings_.decide("files", std::to_string(sheets_.size()));
+    if (!skipped.empty()) {
+      findings_.warn("skipped ", counted(std::ssize(skipped), "file"), " without bars (",
+                     skipped.front().substr(0, skipped.front().find("; ")), ")");
+    }
+    return ok();
+  }
+
+  // They cost memory, and can be lined up only where the files agree on them.
+  void choose_unused(Unused unused) {
+    constexpr std::size_t kMost = 64;
+    const bool agree = std::ranges::all_of(sheets_, [&](const Sheet& sheet) {
+      return sheet.table.header == sheets_.front().table.header;
+    });
+    std::vector<std::size_t> columns = layout().unused;
+    columns.resize(unused == Unused::kRead && agree ? std::min(kMost, columns.size()) : 0);
+    for (Sheet& sheet : sheets_) sheet.layout.unused = columns;
+  }
+
+  Status tidy() {
+    mend_swapped_volumes(records_, findings_);
+    ML_RETURN_IF_ERROR(check_contracts(records_, name_));
+    const std::int64_t conflicting =
+        layout().has_trades ? 0 : keep_one_bar_a_time(records_, layout().extra.size(), findings_);
+    if (layout().is_guessed) ML_RETURN_IF_ERROR(check_open_and_close(records_, name_));
+    if (options_->stamp == Stamp::kEnd && !layout().has_trades) stamp_at_start(records_.bars);
+    measure(conflicting);
+    if (findings_.bad.count == 0) return ok();
+
+    report_.bad_rows = findings_.bad.count;
+    if (findings_.rival) {
+      findings_.bad.why = concat(short_place(*findings_.rival), " has ", findings_.bad.why,
+                                 layout().roles[Role::kOpen] ? "" : " (for trades, set data.rows)");
+    }
+    report_.first_bad_row = concat(place(findings_.bad.first), ": ", findings_.bad.why);
+    if (options_->on_bad_row == OnBadRow::kError) {
+      return fault(report_.first_bad_row,
+                   "; fix the row, or drop such rows with data.on_bad_row=drop");
+    }
+    drop_impossible(records_);
+    return ok();
+  }
+
+  void measure(std::int64_t more_bars) {
+    const Bars& bars = records_.bars;
+    if (bars.empty()) return;
+    report_.extent = {.bars = std::ssize(bars) + more_bars,
+                      .first_ns = bars.front().time_ns,
+                      .last_ns = bars.back().time_ns,
+                      .first_close = bars.front().close,
+                      .last_close = bars.back().close};
+  }
+
+  Status check_interval(const Periods& periods) const {
+    const Bars& bars = records_.bars;
+    std::int64_t least_ns = bars.size() > 1 ? INT64_MAX : 0;
+    for (std::size_t at = 1; at < bars.size(); ++at) {
+      least_ns = std::min(least_ns, bars[at].time_ns - bars[at - 1].time_ns);
+    }
+    if (layout().has_trades || least_ns <= periods.length_ns()) return ok();
+    return fault(name_, ": the bars are ", duration_text(least_ns), " apart, so they cannot make",
+                 " bars of ", options_->interval, "; raise data.interval, or leave it out");
+  }
+
+  // Adjusts, and then resamples: a longer bar may span a roll.
+  Status shape(const Periods& periods) {
+    const Bars& bars = records_.bars;
+    if (bars.empty()) return ok();
+    const bool resamples = layout().has_trades || !options_->interval.empty();
+    const std::int64_t first_period = periods.start_of(bars.front().time_ns);
+    const auto after_first = std::ranges::find_if(
+        bars, [&](const Bar& bar) { return periods.start_of(bar.time_ns) != first_period; });
+    const std::pair own_closes(std::prev(after_first)->close, bars.back().close);
+    if (options_->adjust) {
+      apply_adjusted_closes(records_, findings_);
+      remove_rolls(records_, findings_);
+    }
+    if (!resamples) return ok();
+
+    ML_RETURN_IF_ERROR(check_interval(periods));
+    std::vector<bool> adds_up(options_->extra_features.size());
+    for (const ExtraColumn& column : options_->extra_columns) adds_up.push_back(column.adds_up);
+    findings_.decide("resampled", concat(counted(std::ssize(bars), "row"), " into bars of ",
+                                         duration_text(periods.length_ns())));
+    resample(records_, periods, adds_up);
+    measure(0);
+    std::tie(report_.extent.first_close, report_.extent.last_close) = own_closes;
+    return ok();
+  }
+
+  Report finish() {
+    warn(findings_.swapped, "mended", "with base and quote volume swapped");
+    warn(findings_.no_volume, "took the volume as 0 in", "without one");
+    warn(findings_.no_prices, "dropped", "without prices");
+    warn(findings_.repeated, "dropped", "equal to an earlier one");
+    warn(findings_.bad, "dropped", "as bad");
+
+    BarFile& file = report_.file;
+    file.bars = std::move(records_.bars);
+    auto values = records_.extras.begin();
+    for (const std::string& name : options_->extra_features) {
+      file.extra_features.push_back({name, std::move(*values++)});
+    }
+    for (const ExtraColumn& column : options_->extra_columns) {
+      file.extra_columns.push_back({column.name, std::move(*values++)});
+    }
+    for (const std::size_t column : layout().unused) {
+      report_.unused_columns.push_back(
+          {sheets_.front().table.header[column], std::move(*values++)});
+    }
+    for (const std::string& warning : look_ahead_warnings(file.bars, file.extra_features)) {
+      findings_.warn(warning);
+    }
+    file.volume_is_ticks = layout().has_ticks;
+    file.dropped += findings_.no_prices.count + findings_.repeated.count + findings_.bad.count;
+    file.warnings = std::move(findings_.warnings);
+    report_.decisions = std::move(findings_.decisions);
+    return std::move(report_);
+  }
+
+  std::string place(Place row) const { return sheets_[row.table].table.place(row.number); }
+
+  std::string short_place(Place row) const {
+    const std::int64_t number = row.number;
+    if (sheets_.size() > 1) return place(row);
+    return concat(sheets_.front().table.has_lines ? "line " : "row ", number);
+  }
+
+  void warn(const Tally& tally, std::string_view verb, std::string_view which) {
+    if (tally.count == 0) return;
+    findings_.warn(verb, " ", counted(tally.count, "row"), " ", which,
+                   tally.count == 1 ? " (" : " (first on ", short_place(tally.first),
+                   tally.why.empty() ? "" : ": ", tally.why, ")");
+  }
+
+  std::string name_;
+  const DataOptions* options_;
+  std::vector<Sheet> sheets_;
+  Findings findings_;
+  Records records_;
+  Report report_;
+};
+
+}  // namespace
+
+Result<Report> read_sources(const std::vector<Source>& sources, const std::string& name,
+                            const DataOptions& options, Unused unused) {
+  return Reader(name, options).run(sources, unused);
+}
+
+Result<Report> read_path(const std::filesystem::path& path, const DataOptions& options,
+                         Unused unused) try {
+  ML_RETURN_IF_ERROR(validate(options));
+  ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options.limits));
+  return read_sources(sources, sources.size() == 1 ? sources[0].name : path.string(), options,
+                      unused);
+} catch (const std::bad_alloc&) {
+  return error(ErrorKind::kMemory, path.string(), ": the data does not fit in memory");
+}
+
+}  // namespace ml::data

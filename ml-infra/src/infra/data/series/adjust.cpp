@@ -1,0 +1,53 @@
+#include "infra/data/series/adjust.hpp"
+
+#include <cmath>
+
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+void scale_prices(Bar& bar, double factor) {
+  for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close}) *price *= factor;
+}
+
+}  // namespace
+
+void apply_adjusted_closes(Records& records, Findings& findings) {
+  const Records::Values& closes = records.adjusted_closes;
+  const auto first = std::ranges::find_if(closes, [](double close) { return close > 0; });
+  if (first == closes.end()) return;
+  double factor = *first / records.bars[first - closes.begin()].close;
+  std::int64_t changed = 0;
+  for (std::size_t at = 0; at < closes.size(); ++at) {
+    Bar& bar = records.bars[at];
+    if (closes[at] > 0) factor = closes[at] / bar.close;
+    if (factor == 1) continue;
+    scale_prices(bar, factor);
+    bar.volume /= factor;
+    ++changed;
+  }
+  if (changed > 0) {
+    findings.decide("adjusted", concat(counted(changed, "bar"), " scaled to the adjusted close"));
+  }
+}
+
+void remove_rolls(Records& records, Findings& findings) {
+  const Records::Values& contracts = records.contracts;
+  if (contracts.empty()) return;
+  double factor = 1;
+  std::int64_t rolls = 0;
+  for (std::size_t at = contracts.size() - 1; at-- > 0;) {
+    if (std::abs(contracts[at + 1] - contracts[at]) > 0) {
+      factor = records.bars[at + 1].open / records.bars[at].close;
+      ++rolls;
+    }
+    scale_prices(records.bars[at], factor);
+  }
+  if (rolls > 0) {
+    findings.warn("earlier prices were scaled to take out the jump at ", counted(rolls, "roll"),
+                  " from one contract to another");
+  }
+}
+
+}  // namespace ml::data

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include <ml/base/market/bars.hpp>
+
+#include "infra/data/findings.hpp"
+
+namespace ml::data {
+
+inline constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+
+// The rows that have a time and prices. A trade is a bar of one price. They are kept by column, so
+// that the bars become the result without a copy, and a column that the file lacks costs nothing.
+struct Records {
+  using Values = std::vector<double>;  // one for each record, or empty
+
+  Bars bars;
+  std::vector<Place> places;
+  Values quote_volumes;
+  Values adjusted_closes;
+  Values contracts;  // indices into contract_names
+  Values publishers;
+  std::vector<Values> extras;
+
+  std::vector<std::string> contract_names;
+
+  std::size_t size() const { return bars.size(); }
+
+  // Calls `change` with each column that is not empty.
+  template <class Change>
+  void each_column(const Change& change) {
+    change(bars);
+    change(places);
+    for (Values* values : {&quote_volumes, &adjusted_closes, &contracts, &publishers}) {
+      if (!values->empty()) change(*values);
+    }
+    for (Values& values : extras) {
+      if (!values.empty()) change(values);
+    }
+  }
+
+  void keep(const std::vector<bool>& kept) {
+    each_column([&](auto& column) {
+      std::size_t end = 0;
+      for (std::size_t at = 0; at < column.size(); ++at) {
+        if (kept[at]) column[end++] = column[at];
+      }
+      column.resize(end);
+    });
+  }
+};
+
+}  // namespace ml::data

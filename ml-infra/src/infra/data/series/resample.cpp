@@ -1,0 +1,86 @@
+#include "infra/data/series/resample.hpp"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+std::int64_t round_down(std::int64_t value, std::int64_t step) {
+  return value - ((value % step) + step) % step;
+}
+
+}  // namespace
+
+Result<Periods> Periods::parse(const std::string& interval, absl::TimeZone zone) {
+  constexpr std::int64_t kLongestNs = 366 * kNanosPerDay;
+  constexpr auto kUnits =
+      std::to_array<std::pair<std::string_view, std::int64_t>>({{"ms", 1'000'000},
+                                                                {"s", kNanosPerSecond},
+                                                                {"m", 60 * kNanosPerSecond},
+                                                                {"min", 60 * kNanosPerSecond},
+                                                                {"h", 3600 * kNanosPerSecond},
+                                                                {"d", kNanosPerDay},
+                                                                {"w", 7 * kNanosPerDay}});
+  std::int64_t count = 0;
+  const char* end = interval.data() + interval.size();
+  const std::string_view unit(std::from_chars(interval.data(), end, count).ptr, end);
+  for (const auto& [name, unit_ns] : kUnits) {
+    if (name != unit || count <= 0 || count > kLongestNs / unit_ns) continue;
+    Periods periods;
+    periods.length_ns_ = count * unit_ns;
+    periods.zone_ = zone;
+    return periods;
+  }
+  return error(ErrorKind::kConfiguration, "data.interval must be a whole number of ms, s, m, h, d",
+               " or w, such as 5m, and at most a year, not ", excerpt(interval));
+}
+
+std::int64_t Periods::start_of(std::int64_t time_ns) const {
+  if (length_ns_ % kNanosPerDay != 0) return round_down(time_ns, length_ns_);
+  constexpr absl::CivilDay kMonday(1970, 1, 5);
+  const absl::CivilDay day = absl::ToCivilDay(absl::FromUnixNanos(time_ns), zone_);
+  const absl::CivilDay first = kMonday + round_down(day - kMonday, length_ns_ / kNanosPerDay);
+  return absl::ToUnixNanos(absl::FromCivil(first, zone_));
+}
+
+void resample(Records& records, const Periods& periods, const std::vector<bool>& adds_up) {
+  std::vector<bool> kept(records.size());
+  for (std::size_t at = 0, first = 0; at < records.size(); ++at) {
+    Bar& part = records.bars[at];
+    part.time_ns = periods.start_of(part.time_ns);
+    if (at == 0 || part.time_ns != records.bars[first].time_ns) {
+      first = at;
+      kept[at] = true;
+      continue;
+    }
+    Bar& whole = records.bars[first];
+    whole.high = std::max(whole.high, part.high);
+    whole.low = std::min(whole.low, part.low);
+    whole.close = part.close;
+    whole.volume += part.volume;
+    for (std::size_t column = 0; column < records.extras.size(); ++column) {
+      Records::Values& values = records.extras[column];
+      if (std::isnan(values[at])) continue;
+      const bool adds = column < adds_up.size() && adds_up[column] && !std::isnan(values[first]);
+      values[first] = values[at] + (adds ? values[first] : 0);
+    }
+  }
+  records.keep(kept);
+  records.bars.shrink_to_fit();
+}
+
+void stamp_at_start(Bars& bars) {
+  const std::int64_t interval_ns = std::llround(typical_interval_s(bars) * 1e6) * 1000;
+  // A short last bar of a session starts where the one before it ended.
+  for (std::size_t at = bars.size(); at-- > 0;) {
+    const std::int64_t start_ns = bars[at].time_ns - interval_ns;
+    bars[at].time_ns = at > 0 ? std::max(start_ns, bars[at - 1].time_ns) : start_ns;
+  }
+}
+
+}  // namespace ml::data

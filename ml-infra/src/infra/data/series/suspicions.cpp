@@ -1,0 +1,189 @@
+#include "infra/data/series/suspicions.hpp"
+
+#include <array>
+#include <cmath>
+#include <map>
+#include <optional>
+
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+using Warning = std::optional<std::string>;
+
+constexpr std::int64_t kNanosPerHour = 3600 * kNanosPerSecond;
+
+struct Series {
+  std::span<const Bar> bars;
+  std::int64_t interval_ns = 0;
+
+  // The time from the bar before.
+  std::int64_t step(std::size_t at) const { return bars[at].time_ns - bars[at - 1].time_ns; }
+
+  // Whether a night or a weekend lies before the bar.
+  bool follows_break(std::size_t at) const {
+    return step(at) >= std::max(4 * kNanosPerHour, 2 * interval_ns);
+  }
+
+  std::string time(std::size_t at) const { return format_time(bars[at].time_ns); }
+};
+
+// A market's own breaks come back: at the same time of day, give or take the clocks' change, and
+// for a weekend and a holiday at most.
+Warning gaps(const Series& series) {
+  constexpr std::int64_t kLongWeekend = 5 * kNanosPerDay;
+  const auto is_gap = [&](std::size_t at) { return series.step(at) / 3 > series.interval_ns / 2; };
+  const auto time_of_day = [&](std::size_t at) { return series.bars[at].time_ns % kNanosPerDay; };
+  std::map<std::int64_t, std::int64_t> reopenings;
+  for (std::size_t at = 1; at < series.bars.size(); ++at) {
+    if (is_gap(at) && series.step(at) >= kNanosPerHour) ++reopenings[time_of_day(at)];
+  }
+  const std::int64_t weeks =
+      (series.bars.back().time_ns - series.bars.front().time_ns) / (7 * kNanosPerDay);
+
+  std::int64_t count = 0;
+  std::size_t longest = 0;
+  for (std::size_t at = 1; at < series.bars.size(); ++at) {
+    if (!is_gap(at)) continue;
+    const bool is_usual = series.step(at) >= kNanosPerHour && series.step(at) <= kLongWeekend &&
+                          reopenings[time_of_day(at)] >= std::max<std::int64_t>(2, weeks / 5);
+    if (is_usual) continue;
+    if (count++ == 0 || series.step(at) > series.step(longest)) longest = at;
+  }
+  if (count == 0) return std::nullopt;
+  return concat("bars are missing in ", counted(count, "gap"), " outside the usual breaks; the",
+                " longest is ", duration_text(series.step(longest)), ", after ",
+                series.time(longest - 1));
+}
+
+Warning copied_opens(const Series& series) {
+  std::int64_t breaks = 0;
+  std::int64_t copies = 0;
+  for (std::size_t at = 1; at < series.bars.size(); ++at) {
+    const Bar& bar = series.bars[at];
+    if (!series.follows_break(at) || bar.high == bar.low) continue;
+    ++breaks;
+    if (bar.open == series.bars[at - 1].close) ++copies;
+  }
+  if (copies < 5 || 4 * copies < breaks) return std::nullopt;
+  return concat("after ", copies, " of the market's ", breaks, " breaks the open only repeats the",
+                " last close, so orders would fill at a price that nobody could get");
+}
+
+Warning fillers(const Series& series) {
+  std::int64_t count = 0;
+  std::size_t first = 0;
+  bool has_ranges = false;
+  for (std::size_t at = 1; at < series.bars.size(); ++at) {
+    const Bar& bar = series.bars[at];
+    has_ranges = has_ranges || bar.high > bar.low || bar.volume > 0;
+    if (bar.high > bar.low || bar.volume > 0 || bar.close != series.bars[at - 1].close) continue;
+    if (count++ == 0) first = at;
+  }
+  if (count == 0 || !has_ranges) return std::nullopt;
+  return concat("flat filler bars, at the last close and without volume: ", count,
+                ", the first at ", series.time(first));
+}
+
+// A split or a change of unit moves the open by a round factor, and far more than bars range.
+Warning jumps(const Series& series) {
+  std::int64_t count = 0;
+  std::size_t first = 0;
+  const auto ratio = [&](std::size_t at) {
+    return series.bars[at].open / series.bars[at - 1].close;
+  };
+  const auto factor = [&](std::size_t at) { return std::max(ratio(at), 1 / ratio(at)); };
+  for (std::size_t at = 1; at < series.bars.size(); ++at) {
+    const double size = factor(at);
+    if (size < 1.4) continue;
+    const bool is_round = size > 1.85 || std::abs(size - 1.5) < 0.05;
+    const double range = series.bars[at - 1].high / series.bars[at - 1].low;
+    if (is_round && size > range && count++ == 0) first = at;
+  }
+  if (count == 0) return std::nullopt;
+  return concat(counted(count, "jump"), " like a split or a change of unit; at ",
+                series.time(first), " the price goes from ", series.bars[first - 1].close, " to ",
+                series.bars[first].open);
+}
+
+// Sessions open on the hour or the half, so a first bar one interval later is stamped at its end.
+Warning end_stamps(const Series& series) {
+  constexpr std::int64_t kHalfHour = kNanosPerHour / 2;
+  if (series.interval_ns > kHalfHour / 6) return std::nullopt;
+  std::int64_t sessions = 0;
+  std::int64_t late = 0;
+  for (std::size_t at = 1; at < series.bars.size(); ++at) {
+    if (series.step(at) < kHalfHour) continue;
+    ++sessions;
+    if (series.bars[at].time_ns % kHalfHour == series.interval_ns) ++late;
+  }
+  if (late < 3 || 2 * late <= sessions) return std::nullopt;
+  return concat("sessions start ", duration_text(series.interval_ns), " after a round time, so the",
+                " times seem to mark the ends of bars; if so, set data.stamp=end");
+}
+
+// Pearson's, by Welford's method.
+class Correlation {
+ public:
+  void add(double x, double y) {
+    if (!std::isfinite(x + y)) return;
+    ++count_;
+    const double dx = x - mean_x_;
+    const double dy = y - mean_y_;
+    mean_x_ += dx / count_;
+    mean_y_ += dy / count_;
+    xx_ += dx * (x - mean_x_);
+    yy_ += dy * (y - mean_y_);
+    xy_ += dx * (y - mean_y_);
+  }
+
+  // 0 unless it is beyond both chance and any honest signal.
+  double if_suspicious() const {
+    const double value = xx_ > 0 && yy_ > 0 ? xy_ / std::sqrt(xx_ * yy_) : 0;
+    return std::abs(value) > std::max(0.25, 5 / std::sqrt(count_)) ? value : 0;
+  }
+
+ private:
+  double count_ = 0;
+  double mean_x_ = 0;
+  double mean_y_ = 0;
+  double xx_ = 0;
+  double yy_ = 0;
+  double xy_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> suspicions(std::span<const Bar> bars) {
+  if (bars.size() < 2) return {};
+  const Series series{.bars = bars, .interval_ns = std::llround(typical_interval_s(bars) * 1e9)};
+  std::vector<std::string> warnings;
+  for (const auto check : {gaps, copied_opens, fillers, jumps, end_stamps}) {
+    if (Warning warning = check(series)) warnings.push_back(*std::move(warning));
+  }
+  return warnings;
+}
+
+std::vector<std::string> look_ahead_warnings(std::span<const Bar> bars, const BarColumns& columns) {
+  std::vector<std::string> warnings;
+  for (const BarColumn& column : columns) {
+    // A price of the future shows only in its changes.
+    Correlation level;
+    Correlation change;
+    for (std::size_t at = 1; at + 1 < bars.size(); ++at) {
+      const double next_return = std::log(bars[at + 1].close / bars[at].close);
+      level.add(column.values[at], next_return);
+      change.add(column.values[at] - column.values[at - 1], next_return);
+    }
+    const double found =
+        level.if_suspicious() != 0 ? level.if_suspicious() : change.if_suspicious();
+    if (found == 0) continue;
+    warnings.push_back(concat("the column ", excerpt(column.name),
+                              " correlates with the next return (", std::round(100 * found) / 100,
+                              "), so it may look ahead: was it known at its bar's close?"));
+  }
+  return warnings;
+}
+
+}  // namespace ml::data

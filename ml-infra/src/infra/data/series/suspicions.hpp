@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include <ml/base/market/bars.hpp>
+
+// What is possible but unlikely in bars, as warnings.
+namespace ml::data {
+
+// Gaps, made-up opens, filler bars, jumps, and times that seem to mark the ends of bars.
+std::vector<std::string> suspicions(std::span<const Bar> bars);
+
+// Columns that seem to know the next bar's return.
+std::vector<std::string> look_ahead_warnings(std::span<const Bar> bars, const BarColumns& columns);
+
+}  // namespace ml::data

@@ -1,0 +1,205 @@
+#include "infra/data/series/tidy.hpp"
+
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+// Whether `quote` is `base` units at a price inside the bar, give or take rounding.
+bool is_turnover(double base, double quote, const Bar& bar) {
+  return base > 0 && quote >= 0.95 * base * bar.low && quote <= 1.05 * base * bar.high;
+}
+
+bool same_value(const Records::Values& values, std::size_t a, std::size_t b) {
+  return values.empty() || values[a] == values[b] ||
+         (std::isnan(values[a]) && std::isnan(values[b]));
+}
+
+// The busiest publisher gives the open and the close.
+Bar joined(const Bar& bar, const Bar& other, double& most_volume) {
+  const Bar& busier = other.volume > most_volume ? other : bar;
+  most_volume = std::max(most_volume, other.volume);
+  return {.time_ns = bar.time_ns,
+          .open = busier.open,
+          .high = std::max(bar.high, other.high),
+          .low = std::min(bar.low, other.low),
+          .close = busier.close,
+          .volume = bar.volume + other.volume};
+}
+
+// Settles the records from `first` to `end`, which have one time. False if they disagree.
+bool settle(Records& records, std::size_t first, std::size_t end, std::size_t extras,
+            std::vector<bool>& kept, Findings& findings) {
+  std::map<double, std::size_t> publishers;  // and the first record of each
+  Tally repeated = findings.repeated;
+  for (std::size_t at = first; at < end; ++at) {
+    kept[at] = false;
+    const double publisher = records.publishers.empty() ? kNoValue : records.publishers[at];
+    const auto [known, is_new] = publishers.emplace(std::isnan(publisher) ? -1 : publisher, at);
+    if (is_new) continue;
+    const std::size_t twin = known->second;
+    const auto agree = [&](const Records::Values& values) { return same_value(values, twin, at); };
+    if (records.bars[at] != records.bars[twin] || !agree(records.adjusted_closes) ||
+        !std::all_of(records.extras.begin(), records.extras.begin() + extras, agree)) {
+      std::fill(kept.begin() + at, kept.begin() + end, false);
+      return false;
+    }
+    repeated.add(records.places[at]);
+  }
+  findings.repeated = repeated;
+
+  std::optional<Bar> whole;
+  double most_volume = 0;
+  for (const auto& [publisher, at] : publishers) {
+    const Bar& bar = records.bars[at];
+    if (why_impossible(bar)) continue;
+    if (!whole) most_volume = bar.volume;
+    whole = whole ? joined(*whole, bar, most_volume) : bar;
+  }
+  if (publishers.size() > 1) {
+    findings.warn(
+        "the bars of several publishers were joined, with the open and close of the busiest");
+  }
+  records.bars[first] = whole.value_or(records.bars[first]);
+  kept[first] = true;
+  return true;
+}
+
+}  // namespace
+
+bool sort_by_time(Records& records, std::size_t first) {
+  const auto bars = std::span(records.bars).subspan(first);
+  if (std::ranges::is_sorted(bars, {}, &Bar::time_ns)) return true;
+  if (std::ranges::is_sorted(bars, std::greater(), &Bar::time_ns)) {
+    records.each_column([&](auto& column) { std::reverse(column.begin() + first, column.end()); });
+    return true;
+  }
+  std::vector<std::size_t> order(bars.size());
+  std::iota(order.begin(), order.end(), first);
+  std::ranges::stable_sort(order, {}, [&](std::size_t at) { return records.bars[at].time_ns; });
+  records.each_column([&](auto& column) {
+    const std::vector unsorted(column.begin() + first, column.end());
+    for (std::size_t at = 0; at < order.size(); ++at)
+      column[first + at] = unsorted[order[at] - first];
+  });
+  return false;
+}
+
+// Two columns count as base and quote volume only if most rows fit, one way round or the other.
+void mend_swapped_volumes(Records& records, Findings& findings) {
+  const Records::Values quotes = std::exchange(records.quote_volumes, {});
+  const auto is_straight = [&](std::size_t at) {
+    return is_turnover(records.bars[at].volume, quotes[at], records.bars[at]);
+  };
+  const auto is_swapped = [&](std::size_t at) {
+    return !is_straight(at) && is_turnover(quotes[at], records.bars[at].volume, records.bars[at]);
+  };
+  std::size_t traded = 0;
+  std::size_t fitting = 0;
+  for (std::size_t at = 0; at < quotes.size(); ++at) {
+    if (records.bars[at].volume > 0) ++traded;
+    if (is_straight(at) || is_swapped(at)) ++fitting;
+  }
+  for (std::size_t at = 0; at < quotes.size() && 2 * fitting > traded; ++at) {
+    if (!is_swapped(at)) continue;
+    records.bars[at].volume = quotes[at];
+    findings.swapped.add(records.places[at]);
+  }
+}
+
+Status check_contracts(const Records& records, std::string_view name) {
+  const Records::Values& contracts = records.contracts;
+  std::set<double> left;
+  for (std::size_t at = 1; at < contracts.size(); ++at) {
+    if (contracts[at] == contracts[at - 1] || std::isnan(contracts[at] + contracts[at - 1]))
+      continue;
+    // A series that follows the volume may go back to the old contract for a day.
+    const std::int64_t step_ns = records.bars[at].time_ns - records.bars[at - 1].time_ns;
+    const bool is_same_day =
+        records.bars[at].time_ns / kNanosPerDay == records.bars[at - 1].time_ns / kNanosPerDay;
+    if (step_ns == 0 || (is_same_day && left.contains(contracts[at]))) {
+      return fault(name, ": several contracts trade at ", format_time(records.bars[at].time_ns),
+                   "; set data.symbol (--symbol) to one of ", excerpts(records.contract_names));
+    }
+    left.insert(contracts[at - 1]);
+  }
+  return ok();
+}
+
+Status check_open_and_close(const Records& records, std::string_view name) {
+  constexpr int kMargin = 10;
+  int straight = 0;
+  int crossed = 0;
+  for (std::size_t at = 1; at < std::min<std::size_t>(records.size(), 10'000); ++at) {
+    const Bar& before = records.bars[at - 1];
+    const Bar& bar = records.bars[at];
+    const double excess = std::abs(bar.open - before.close) - std::abs(bar.close - before.open);
+    straight += excess < 0 ? 1 : 0;
+    crossed += excess > 0 ? 1 : 0;
+  }
+  if (crossed <= 2 * straight + kMargin) return ok();
+  return fault(name, ": there is no header, and the close seems to come before the open; give",
+               " data.columns.open and data.columns.close by their numbers");
+}
+
+std::int64_t keep_one_bar_a_time(Records& records, std::size_t extras, Findings& findings) {
+  const Bars& bars = records.bars;
+  if (std::ranges::adjacent_find(bars, {}, &Bar::time_ns) == bars.end()) return 0;
+  std::vector<bool> kept(records.size(), true);
+  std::int64_t conflicting = 0;
+  for (std::size_t first = 0, end = 0; first < bars.size(); first = end) {
+    while (end < bars.size() && bars[end].time_ns == bars[first].time_ns) ++end;
+    if (end - first == 1 || settle(records, first, end, extras, kept, findings)) continue;
+    conflicting += static_cast<std::int64_t>(end - first);
+    for (std::size_t at = end; at-- > first;) {
+      if (why_impossible(bars[at])) continue;  // and so already tallied
+      if (findings.bad.count == 0) findings.rival = records.places[at == first ? end - 1 : first];
+      findings.bad.add(records.places[at],
+                       concat("another bar for ", format_time(bars[at].time_ns)));
+    }
+  }
+  records.keep(kept);
+  return conflicting;
+}
+
+void drop_impossible(Records& records) {
+  std::vector<bool> kept(records.size());
+  for (std::size_t at = 0; at < kept.size(); ++at) kept[at] = !why_impossible(records.bars[at]);
+  records.keep(kept);
+}
+
+Result<std::int64_t> fill_features(Records& records, const std::vector<std::string>& features,
+                                   std::string_view name, Findings& findings) {
+  std::int64_t dropped = 0;
+  for (std::size_t column = 0; column < features.size(); ++column) {
+    const std::string feature = excerpt(features[column]);
+    Records::Values& values = records.extras[column];
+    std::int64_t filled = 0;
+    std::int64_t early = 0;
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      if (!std::isnan(values[at])) continue;
+      if (at > 0) values[at] = values[at - 1];
+      ++(std::isnan(values[at]) ? early : filled);
+    }
+    if (early > 0 && early == std::ssize(values)) {
+      return fault(name, ": the column ", feature,
+                   " has no values; take it out of data.extra_features");
+    }
+    if (early > 0)
+      findings.warn("dropped ", counted(early, "bar"), " before ", feature, " has a value");
+    if (filled > 0) findings.warn("the last value of ", feature, " fills ", counted(filled, "gap"));
+    dropped = std::max(dropped, early);
+  }
+  records.each_column(
+      [&](auto& column) { column.erase(column.begin(), column.begin() + dropped); });
+  return dropped;
+}
+
+}  // namespace ml::data

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "infra/data/series/records.hpp"
+
+// From records as they were written to one sound bar for each time.
+namespace ml::data {
+
+// Sorts those from `first` on, and says whether they ran in one direction. Records of one time keep
+// their order, which in a file that starts with the newest is the reverse of that of its rows.
+bool sort_by_time(Records& records, std::size_t first);
+
+// The rest take sorted records.
+
+void mend_swapped_volumes(Records& records, Findings& findings);
+
+// Contracts must follow each other, as at a roll.
+Status check_contracts(const Records& records, std::string_view name);
+
+// Where open and close were told apart by their order alone, an error if that was the wrong way.
+Status check_open_and_close(const Records& records, std::string_view name);
+
+// Collapses exact repeats, and joins the bars of several publishers. Bars that differ are bad:
+// nothing says which is right, so none stays. Gives the number of those. Only the first `extras`
+// extra columns are compared.
+std::int64_t keep_one_bar_a_time(Records& records, std::size_t extras, Findings& findings);
+
+void drop_impossible(Records& records);
+
+// In the first extra columns, which are the features, a missing value becomes the last one known.
+// Bars before the first value are dropped. Gives their number.
+Result<std::int64_t> fill_features(Records& records, const std::vector<std::string>& features,
+                                   std::string_view name, Findings& findings);
+
+}  // namespace ml::data

@@ -1,0 +1,243 @@
+// Finds the separator, the header and the first row of delimited text.
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "infra/data/cells/names.hpp"
+#include "infra/data/cells/numbers.hpp"
+#include "infra/data/cells/times.hpp"
+#include "infra/data/tables/csv_rows.hpp"
+#include "infra/data/tables/table.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+using Cells = std::vector<std::string_view>;
+
+constexpr std::size_t kTopLines = 100;
+constexpr std::string_view kSeparators = ",;\t| ";
+
+// The first lines of the file.
+struct Top {
+  struct Line {
+    std::string text;
+    std::size_t offset = 0;
+    std::int64_t number = 0;
+  };
+  std::vector<Line> lines;  // but for the empty ones
+  std::size_t bytes = 0;
+};
+
+Result<Top> read_top(const Source& source, const DataLimits& limits) {
+  constexpr std::size_t kEnoughBytes = 4U << 20U;
+  ML_ASSIGN_OR_RETURN(const StreamPtr stream, source.open());
+  Top top;
+  std::int64_t number = 1;
+  for (std::size_t wanted = 1; top.lines.size() < kTopLines && top.bytes < kEnoughBytes;) {
+    ML_ASSIGN_OR_RETURN(const std::string_view text, stream->peek(wanted));
+    if (text.empty()) break;
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    if (std::cmp_greater(end, limits.line_bytes)) {
+      return fault(source.name, ":", number, ": the row's length in bytes is ",
+                   over_limit(limits.line_bytes, "line_bytes"));
+    }
+    if (end + 2 > text.size() && text.size() >= wanted) {
+      wanted = 2 * text.size();
+      continue;
+    }
+    std::string_view line = text.substr(0, end);
+    while (take_prefix(line, kByteOrderMark)) {
+    }
+    if (!trim(line).empty()) {
+      top.lines.push_back({std::string(line), top.bytes + end - line.size(), number});
+    }
+    const std::size_t size =
+        std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
+    stream->skip(size);
+    top.bytes += size;
+    ++number;
+    wanted = 1;
+  }
+  return top;
+}
+
+bool is_value(std::string_view cell) { return is_number(cell) || looks_like_time(cell); }
+
+// A time and a number, and more values than words.
+bool is_data(const Cells& cells) {
+  const auto values = std::ranges::count_if(cells, is_value);
+  const auto words = std::ssize(cells) - values - std::ranges::count_if(cells, is_missing);
+  return values >= 2 && values >= words && std::ranges::any_of(cells, looks_like_time) &&
+         std::ranges::any_of(cells, is_number);
+}
+
+std::size_t width_of(const Cells& cells) {
+  std::size_t width = cells.size();
+  while (width > 0 && cells[width - 1].empty()) --width;
+  return width;
+}
+
+// Symbols such as C and V would pass for names.
+bool lists_symbols(const Cells& cells) {
+  const auto names = [](Role role) {
+    return [role](std::string_view cell) { return rank_of(plain_name(cell), role).has_value(); };
+  };
+  return !cells.empty() && names(Role::kSymbol)(cells[0]) &&
+         std::set(cells.begin(), cells.end()).size() < width_of(cells) &&
+         std::ranges::none_of(cells, names(Role::kTime));
+}
+
+// The top, as one separator splits it.
+struct Reading {
+  char separator = ',';
+  std::vector<Cells> rows;
+  std::optional<std::size_t> header;
+  int roles = 0;               // that the header names
+  std::size_t first_data = 0;  // past the rows if there is none
+  std::size_t values = 0;      // in the rows of data
+
+  // Names are better evidence than values. Prose has names too, between its spaces.
+  auto strength() const {
+    return std::pair(roles >= 2 && (separator != ' ' || values > 0) ? roles : 0, values);
+  }
+};
+
+Reading read_with(char separator, const Top& top) {
+  Reading reading{.separator = separator};
+  std::vector<std::size_t> data;
+  for (const Top::Line& line : top.lines) {
+    const std::size_t at = reading.rows.size();
+    const Cells& cells = reading.rows.emplace_back(split_line(line.text, separator));
+    if (is_data(cells)) {
+      data.push_back(at);
+      reading.values += std::ranges::count_if(cells, is_value);
+    } else if (const int roles = count_roles(cells);
+               roles > std::max(reading.roles, 1) && !lists_symbols(cells)) {
+      reading.header = at;
+      reading.roles = roles;
+    }
+  }
+  // A title can look like data too, but seldom is as wide.
+  const std::size_t width = data.empty() ? 0 : reading.rows[data[data.size() / 2]].size();
+  std::erase_if(data, [&](std::size_t at) { return reading.rows[at].size() != width; });
+  reading.first_data = data.empty() ? reading.rows.size() : data.front();
+
+  if (!reading.header && !data.empty() && data.front() > 0) {
+    const Cells& above = reading.rows[data.front() - 1];
+    if (width_of(above) >= width_of(reading.rows[data.front()]) &&
+        std::ranges::none_of(above, is_value)) {
+      reading.header = data.front() - 1;
+    }
+  }
+  return reading;
+}
+
+// pandas writes a row of symbols next to the names, and then a row that names only the index.
+// Gives the row after all of those.
+std::size_t join_header_rows(const Reading& reading, std::size_t at,
+                             std::vector<std::string>& names) {
+  const bool names_repeat = std::set(names.begin(), names.end()).size() < names.size();
+  const auto join_symbols = [&](const Cells& row) {
+    const bool is_labelled = !row.empty() && rank_of(plain_name(row[0]), Role::kSymbol);
+    if (width_of(row) != names.size() || !(is_labelled || (names_repeat && row[0].empty())) ||
+        std::ranges::any_of(row, is_value) || std::ranges::equal(row, names)) {
+      return false;
+    }
+    for (std::size_t column = 1; column < names.size(); ++column) {
+      names[column] = concat("('", names[column], "', '", row[column], "')");
+    }
+    return true;
+  };
+  const auto& rows = reading.rows;
+  std::size_t next = at + 1;
+  if (next < rows.size() && join_symbols(rows[next])) {
+    ++next;
+  } else if (at > 0 && names.size() > 2) {
+    join_symbols(rows[at - 1]);
+  }
+  if (next < rows.size() && width_of(rows[next]) == 1 &&
+      rank_of(plain_name(rows[next][0]), Role::kTime)) {
+    names[0] = rows[next++][0];
+  }
+  return next;
+}
+
+// Visits the rows below the header, but for blank ones and repeats of it.
+struct Scan {
+  Source source;
+  DataLimits limits;
+  char separator = ',';
+  std::size_t offset = 0;
+  std::int64_t line = 0;
+  std::vector<std::string> header;  // as it is written
+
+  Status operator()(const RowVisitor& visit) const {
+    ML_ASSIGN_OR_RETURN(const StreamPtr stream, source.open());
+    ML_ASSIGN_OR_RETURN(const std::string_view top, stream->peek(offset));
+    stream->skip(std::min(offset, top.size()));
+    Status other_header;
+    ML_RETURN_IF_ERROR(scan_rows(*stream, line, separator, limits, [&](const Row& row) {
+      if (std::ranges::any_of(row.cells, starts_with_digit)) return visit(row);
+      if (std::ranges::all_of(row.cells, &std::string_view::empty) ||
+          std::ranges::equal(row.cells, header)) {
+        return true;
+      }
+      if (count_roles(row.cells) < 2) return visit(row);
+      other_header = fault(source.name, ":", row.number,
+                           ": this header differs from the first; give the file one header");
+      return false;
+    }));
+    return other_header;
+  }
+};
+
+}  // namespace
+
+Result<Table> open_csv(const Source& source, const DataLimits& limits) {
+  ML_ASSIGN_OR_RETURN(const Top top, read_top(source, limits));
+  Reading best;
+  for (const char separator : kSeparators) {
+    if (separator == ' ' && best.values > 0) break;
+    Reading reading = read_with(separator, top);
+    if (reading.strength() > best.strength()) best = std::move(reading);
+  }
+  if (!best.header && best.values == 0) {
+    return not_bars(source.name, ": its first ", kTopLines, " lines hold no header and no row of a",
+                    " time and prices; add a header such as time,open,high,low,close,volume");
+  }
+
+  Table table{
+      .name = source.name,
+      .format = concat(source.wrapping, "text separated by ", excerpt({&best.separator, 1})),
+      .has_lines = true,
+      .has_semicolons = best.separator == ';',
+      .expected_rows = source.size / static_cast<std::int64_t>(top.bytes / top.lines.size())};
+  Scan scan{.source = source, .limits = limits, .separator = best.separator};
+  std::size_t first = best.first_data;
+  if (best.header) {
+    const Cells& names = best.rows[*best.header];
+    if (first < *best.header && best.rows[first].size() == names.size()) {
+      return fault(table.place(top.lines[first].number), ": there is no header above the data, but",
+                   " one on line ", top.lines[*best.header].number, "; move it to the top");
+    }
+    scan.header.assign(names.begin(), names.end());
+    table.header.assign(names.begin(), names.begin() + width_of(names));
+    first = join_header_rows(best, *best.header, table.header);
+    if (first == top.lines.size())
+      return not_bars(source.name, ": the header has no rows below it");
+  } else {
+    table.number_columns(best.rows[first].size());
+    // Rows that are as wide but not sound are to be reported, unlike a title.
+    while (first > 0 && best.rows[first - 1].size() == table.header.size() &&
+           std::ranges::any_of(best.rows[first - 1], starts_with_digit)) {
+      --first;
+    }
+  }
+  scan.offset = top.lines[first].offset;
+  scan.line = top.lines[first].number;
+  table.scan = std::move(scan);
+  return table;
+}
+
+}  // namespace ml::data

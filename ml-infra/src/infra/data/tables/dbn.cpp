@@ -1,0 +1,160 @@
+// Databento's binary encoding, versions 1 to 3, as a table of bars or of trades.
+#include <array>
+#include <charconv>
+#include <optional>
+
+#include "infra/data/tables/dbn_symbols.hpp"
+#include "infra/data/tables/table.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+constexpr std::size_t kPreludeBytes = 8;
+constexpr std::size_t kRecordHeaderBytes = 16;
+constexpr std::size_t kBarBytes = 56;
+constexpr std::size_t kTradeBytes = 48;
+constexpr int kSymbolMapping = 0x16;
+
+int type_of(std::string_view record) { return field_at<std::uint8_t>(record, 1); }
+bool is_bar(int type) { return type >= 0x20 && type <= 0x24; }
+
+// With 0, 1 or 10 levels of the book after the same first fields.
+bool is_book_event(int type) { return type == 0x00 || type == 0x01 || type == 0x0A; }
+
+class Records {
+ public:
+  static Result<Records> open(const Source& source, const std::string& symbol) {
+    Records records;
+    ML_ASSIGN_OR_RETURN(records.stream_, source.open());
+    ML_ASSIGN_OR_RETURN(const std::string_view prelude, records.exactly(kPreludeBytes));
+    records.version_ = field_at<std::uint8_t>(prelude, 3);
+    if (records.version_ < 1 || records.version_ > 3) {
+      return fault(source.name, ": this is DBN version ", records.version_,
+                   ", and versions 1 to 3 are read; convert it to CSV");
+    }
+    const std::size_t size = kPreludeBytes + field_at<std::uint32_t>(prelude, 4);
+    ML_ASSIGN_OR_RETURN(const std::string_view header, records.exactly(size));
+    Result<DbnSymbols> symbols = DbnSymbols::read(header, symbol);
+    if (!symbols.ok()) return with_context(symbols.status(), source.name);
+    records.symbols_ = *std::move(symbols);
+    records.stream_->skip(size);
+    return records;
+  }
+
+  int version() const { return version_; }
+  std::int64_t count() const { return count_; }
+  const DbnSymbols& symbols() const { return symbols_; }
+
+  // The next bar or book event, which is long enough for its type. Empty at the end.
+  Result<std::string_view> next() {
+    while (true) {
+      ML_ASSIGN_OR_RETURN(const std::string_view ahead, stream_->peek());
+      if (ahead.empty()) return ahead;
+      ++count_;
+      const std::size_t size = 4 * std::size_t{field_at<std::uint8_t>(ahead, 0)};
+      if (size < kRecordHeaderBytes) return too_short(size);
+      ML_ASSIGN_OR_RETURN(const std::string_view record, exactly(size));
+      stream_->skip(size);
+      const int type = type_of(record);
+      if (type == kSymbolMapping) symbols_.add_record(record);
+      if (!is_bar(type) && !is_book_event(type)) continue;
+      if (size < (is_bar(type) ? kBarBytes : kTradeBytes)) return too_short(size);
+      return record;
+    }
+  }
+
+ private:
+  Result<std::string_view> exactly(std::size_t size) {
+    ML_ASSIGN_OR_RETURN(const std::string_view bytes, stream_->peek(size));
+    if (bytes.size() >= size) return bytes.substr(0, size);
+    return fault(stream_->name(), ": the DBN file is cut short in ",
+                 count_ == 0 ? "its metadata" : concat("record ", count_), "; fetch it again");
+  }
+
+  Status too_short(std::size_t size) const {
+    return fault(stream_->name(), ": record ", count_, " is only ", size,
+                 " bytes long, so the DBN file is damaged; fetch it again");
+  }
+
+  StreamPtr stream_;
+  DbnSymbols symbols_;
+  int version_ = 0;
+  std::int64_t count_ = 0;
+};
+
+// A record's fields as text, in the order of header_of().
+class Cells {
+ public:
+  std::span<const std::string_view> of(std::string_view record, const DbnSymbols& symbols) {
+    cells_.clear();
+    const bool bar = is_bar(type_of(record));
+    // Databento builds its bars on the time at which a trade was received, and so could be known.
+    const auto time_ns = field_at<std::uint64_t>(record, bar ? 8 : 32);
+    const auto instrument = field_at<std::uint32_t>(record, 4);
+    add(time_ns);
+    add(field_at<std::uint16_t>(record, 2));
+    add(instrument);
+    const std::string_view symbol = symbols.find(instrument, time_ns);
+    cells_.push_back(symbol.empty() ? cells_.back() : symbol);
+    for (int price = 0; price < (bar ? 4 : 1); ++price) {
+      add(field_at<std::int64_t>(record, kRecordHeaderBytes + 8 * price));
+    }
+    add(bar ? field_at<std::uint64_t>(record, 48) : field_at<std::uint32_t>(record, 24));
+    return cells_;
+  }
+
+ private:
+  template <class Integer>
+  void add(Integer value) {
+    auto& digits = digits_.at(cells_.size());
+    cells_.emplace_back(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+  }
+
+  std::array<std::array<char, 24>, 9> digits_{};
+  std::vector<std::string_view> cells_;
+};
+
+std::vector<std::string> header_of(bool bars) {
+  if (!bars) return {"ts_recv", "publisher_id", "instrument_id", "symbol", "price", "size"};
+  return {"ts_event", "publisher_id", "instrument_id", "symbol", "open",
+          "high",     "low",          "close",         "volume"};
+}
+
+Status scan(const Source& source, const std::string& symbol, int type, const RowVisitor& visit) {
+  constexpr std::size_t kActionAt = 28;
+  ML_ASSIGN_OR_RETURN(Records records, Records::open(source, symbol));
+  Cells cells;
+  while (true) {
+    ML_ASSIGN_OR_RETURN(const std::string_view record, records.next());
+    if (record.empty()) return ok();
+    if (type_of(record) != type) {
+      return fault(source.name, ": record ", records.count(), " is of type ", type_of(record),
+                   " and earlier ones of type ", type, "; give each schema a file of its own");
+    }
+    if (is_book_event(type) && record[kActionAt] != 'T') continue;
+    if (!visit({.number = records.count(), .cells = cells.of(record, records.symbols())})) {
+      return ok();
+    }
+  }
+}
+
+}  // namespace
+
+Result<Table> open_dbn(const Source& source, const std::string& symbol) {
+  ML_ASSIGN_OR_RETURN(Records records, Records::open(source, symbol));
+  ML_ASSIGN_OR_RETURN(const std::string_view first, records.next());
+  if (first.empty() && records.count() > 0) {
+    return not_bars(source.name, ": none of its ", counted(records.count(), "record"),
+                    " is a bar or a trade; use the schema ohlcv, trades, tbbo, mbp-1 or mbp-10");
+  }
+  const int type = first.empty() ? 0x20 : type_of(first);
+  return Table{.name = source.name,
+               .format = concat(source.wrapping, "DBN version ", records.version()),
+               .header = header_of(is_bar(type)),
+               .has_plain_numbers = true,
+               .price_divisor = 1'000'000'000,
+               .scan = [=](const RowVisitor& visit) { return scan(source, symbol, type, visit); }};
+}
+
+}  // namespace ml::data

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ml/base/status.hpp>
+#include <ml/infra/data/data_options.hpp>
+
+#include "infra/data/bytes/stream.hpp"
+
+namespace ml::data {
+
+struct Row {
+  std::int64_t number = 0;                  // the line in text, and else the row's count from 1
+  std::span<const std::string_view> cells;  // without the quotes and spaces around them
+
+  // Empty past the end of a short row.
+  std::string_view operator[](std::size_t column) const {
+    return column < cells.size() ? cells[column] : std::string_view();
+  }
+};
+
+// The cells last until it returns. False ends the scan.
+using RowVisitor = std::function<bool(const Row&)>;
+
+// Every format becomes rows of text, so that all share one set of rules.
+struct Table {
+  std::string name;
+  std::string format;               // "gzip, CSV separated by ';'"
+  std::vector<std::string> header;  // "1", "2" and so on if the file has no names
+  bool has_names = true;
+  bool has_lines = false;
+  bool has_plain_numbers = false;  // the format fixes the decimal point
+  bool has_semicolons = false;     // as spreadsheets write where the decimal mark is a comma
+  std::int64_t price_divisor = 0;  // 0 unless the format fixes it
+  std::int64_t expected_rows = 0;  // an estimate, or 0
+
+  // Visits the rows from the first, each time that it is called. Errors are those of the container.
+  std::function<Status(const RowVisitor&)> scan;
+
+  // "bars.csv:12" or "bars.parquet, row 12"
+  std::string place(std::int64_t number) const {
+    return concat(name, has_lines ? ":" : ", row ", number);
+  }
+
+  void number_columns(std::size_t count);
+};
+
+// By the source's content, whatever its name.
+Result<Table> open_table(const Source& source, const DataOptions& options);
+
+// One for each format. The first two take UTF-8.
+Result<Table> open_csv(const Source& source, const DataLimits& limits);
+Result<Table> open_json(const Source& source, const DataLimits& limits);
+Result<Table> open_arrow(const Source& source, const DataLimits& limits);
+
+// An instrument can have several symbols at once, and then is given `symbol` if that is one.
+Result<Table> open_dbn(const Source& source, const std::string& symbol);
+
+}  // namespace ml::data

@@ -1,0 +1,27 @@
+# A project of its own, since libFuzzer needs clang and the parsers need no LibTorch: tools/fuzz
+cmake_minimum_required(VERSION 3.25)
+project(mltrade_fuzz LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(root "${PROJECT_SOURCE_DIR}/../..")
+find_package(absl REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(compression REQUIRED IMPORTED_TARGET zlib libzstd libzip)
+
+add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined
+                    -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-infra/src/infra/data/*.cpp"
+     "${root}/ml-core/src/base/options/*.cpp")
+list(FILTER sources EXCLUDE REGEX "/(feature_table|inspect|read_bars)\\.cpp$")
+add_library(reader STATIC ${sources} read.cpp "${root}/ml-core/src/base/status.cpp"
+            "${root}/ml-core/src/base/market/bars.cpp")
+target_include_directories(reader PUBLIC "${root}/ml-core/include" "${root}/ml-core/src"
+                           "${root}/ml-infra/include" "${root}/ml-infra/src")
+target_link_libraries(reader PUBLIC absl::statusor absl::strings absl::time PkgConfig::compression)
+
+foreach(name text dbn)
+  add_executable(fuzz-${name} ${name}.cpp)
+  target_link_libraries(fuzz-${name} PRIVATE reader)
+endforeach()

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace ml::test {
+
+// Reads `bytes` under options that their length picks, and aborts unless the result is sound bars
+// in order of time, or an error about the data.
+void read_and_check(std::string bytes);
+
+}  // namespace ml::test
