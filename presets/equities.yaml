@@ -2,6 +2,9 @@
 # The figures are examples. Copy this file, and put your broker's in.
 version: 1
 
+data:
+  # timezone: America/New_York  # if the file's times are local and do not say so
+
 account:
   equity: 100_000
   leverage: 1

@@ -4,6 +4,8 @@ version: 1
 
 data:
   volume_unit: contracts
+  # stamp: end                # if the first bar of a session reads 17:01
+  # timezone: America/Chicago # if the file's times are local and do not say so
 
 account:
   equity: 100_000

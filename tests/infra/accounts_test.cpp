@@ -111,4 +111,25 @@ TEST_CASE_METHOD(Broker, "columns, limits, hours and dates reach the report and 
         Approx(559.0 / 8760).epsilon(1e-3));
 }
 
+TEST_CASE_METHOD(Broker, "the euro future trades whole contracts and is flat at weekends",
+                 "[data]") {
+  Settings settings = preset("futures");
+  settings.push_back({"split.test_from", "2024-01-11"});
+  settings.push_back({"data.stamp", GENERATE(as<std::string>(), "start", "end")});
+  run(settings, data_file("series/6EH4.XCME_1min_bars_20240101_20240131.csv.gz"));
+  const std::vector<std::string> times = column("equity.csv", "time");
+  const std::vector<std::string> positions = column("equity.csv", "position");
+  const auto hours = [&](std::size_t row) {
+    return time_of(times[row].substr(0, 16)) / (3600 * kNanosPerSecond);
+  };
+  std::vector<std::string> over_weekends;
+  for (std::size_t row = 0; row + 1 < times.size(); ++row) {
+    if (hours(row + 1) - hours(row) > 24) over_weekends.push_back(positions[row]);
+  }
+  CHECK(over_weekends == std::vector<std::string>(3, "0"));
+  CHECK(std::ranges::none_of(
+      positions, [](const std::string& cell) { return cell.find('.') != std::string::npos; }));
+  CHECK(std::ranges::count(column("orders.csv", "cause"), "session_close") > 0);
+}
+
 }  // namespace ml::test
