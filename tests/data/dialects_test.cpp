@@ -85,6 +85,7 @@ TEST_CASE_METHOD(Reader, "a time that has one meaning is read, and no other is g
                        {"20240102", "2024-01-02T00:00:00Z"},
                        {"20240102093000", "2024-01-02T09:30:00Z"},
                        {"946684800.25", "2000-01-01T00:00:00.25Z"},
+                       {"1,704,153,600,000", "2024-01-02T00:00:00Z"},
                        {"1704153600001", "2024-01-02T00:00:00.001Z"},
                        {"1704153600000001", "2024-01-02T00:00:00.000001Z"},
                        {"1704153600000000001", "2024-01-02T00:00:00.000000001Z"}};
@@ -96,6 +97,9 @@ TEST_CASE_METHOD(Reader, "a time that has one meaning is read, and no other is g
     CHECK_THAT(refusal(concat("time,close\n", cell, ",1")),
                Contains(concat(":2: the time '", cell, "'")));
   }
+  CHECK(times_of(bars("time,close\n20240102 0930+01:30,1\n20240102 0930+01:00,1")) ==
+        "2024-01-02T08:00:00Z 2024-01-02T08:30:00Z");
+  CHECK_THAT(refusal("time,close\n2024-01-02 9:59,1\n2024-01-02 9:60,1"), Contains(":3: the time"));
   CHECK_THAT(refusal("time,close\n2024-01-02 09:30 EST,1"), Contains("data.timezone"));
   CHECK_THAT(refusal("time,close\n45293.5,1"), Contains("excel"));
   CHECK(times_of(bars("time,close\n45293.5,1", {.time_format = TimeFormat::kSpreadsheet})) ==
@@ -125,6 +129,9 @@ TEST_CASE_METHOD(Reader, "the order of day and month is settled over the whole f
                  Contains("data.time_format to dmy or mdy"));
   CHECK(first_time("01/02/2024|01/03/2024|", TimeFormat::kMonthFirst) == "2024-01-02T00:00:00Z");
 
+  CHECK_THAT(first_time("12/29/39|01/02/40|", TimeFormat::kMonthFirst),
+             Contains(":3: the century"));
+
   std::string late;  // the first 3,000 rows could be either
   for (int second = 0; second < 3000; ++second) {
     late += absl::StrFormat("01/02/2024 00:%02d:%02d|", second / 60, second % 60);
@@ -142,6 +149,7 @@ TEST_CASE_METHOD(Reader, "local times follow their zone through both changes of 
     CHECK(times_of(bars(text, new_york)) == expected);
   }
   CHECK(times_of(bars("time,close\n2024-07-01T12:00Z,1", new_york)) == "2024-07-01T12:00:00Z");
+  CHECK_THAT(warnings(must(read("Time (EET),close\n2024-07-01,1"))), Contains("data.timezone"));
   CHECK_THAT(refusal("time,close\n2024-03-10 02:30,1", new_york), Contains("skip"));
   CHECK(kind_of(read(kFirst, {.timezone = "Mars/Base"}).status()) == ErrorKind::kConfiguration);
 }
@@ -235,8 +243,9 @@ struct Writer {
   }
 
   Bars make_bars() const {
-    Bars bars(45 + below(1500));
-    const std::int64_t step_ns = (below(2) == 0 ? 24 : 17) * 60 * kMinute;
+    // Each span passes a 13th, and the end of a month.
+    const std::int64_t step_ns = std::array{24 * 60, 17 * 60, 23}.at(below(3)) * kMinute;
+    Bars bars((step_ns < 60 * kMinute ? 2500 : 50) + below(1500));
     std::int64_t time_ns = kJanuary2 - below(9000) * kNanosPerDay;
     int cents = 100'000 + below(900'000);
     for (Bar& bar : bars) {

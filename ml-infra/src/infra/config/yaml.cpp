@@ -5,8 +5,10 @@
 #include <map>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <yaml-cpp/yaml.h>
 
@@ -81,23 +83,26 @@ class Flattener {
   Settings settings_;
 };
 
-// YAML forbids tabs that indent, and the library knows no line that ends in CR alone. Editors write
-// both. Text with a zero byte is UTF-16, which the library decodes.
+// YAML forbids tabs that indent, and the library knows no line that ends in CR alone, nor a
+// no-break space after a key. Editors write them all. A tab is one of the file's own steps.
 std::string with_plain_layout(const std::string& text) {
-  constexpr std::size_t kTabStop = 8;
-  if (text.find('\0') != std::string::npos) return text;
-  std::string plain;
-  std::size_t indent = 0;
-  bool is_indenting = true;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at] == '\r' && text[at + 1] != '\n' ? '\n' : text[at];
-    const bool expands = is_indenting && letter == '\t';
-    const std::size_t width = expands ? kTabStop - indent % kTabStop : 1;
-    plain.append(width, expands ? ' ' : letter);
-    indent = letter == '\n' ? 0 : indent + width;
-    is_indenting = letter == '\n' || (is_indenting && absl::ascii_isblank(letter));
+  if (text.find('\0') != std::string::npos) return text;  // UTF-16, which the library decodes
+  std::vector<std::string> lines =
+      absl::StrSplit(absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
+  const auto indented = std::ranges::find_if(lines, [](const std::string& line) {
+    const std::size_t first = line.find_first_not_of(' ');
+    return first > 0 && first < line.size() && absl::ascii_isalpha(line[first]);
+  });
+  const std::size_t width = indented == lines.end() ? 2 : indented->find_first_not_of(' ');
+  const std::string step(std::min<std::size_t>(width, 8), ' ');
+  for (std::string& line : lines) {
+    const std::size_t key = std::min(line.find_first_not_of(" \t"), line.size());
+    const std::size_t value = std::min(line.find_first_of("\"'"), line.size());
+    line = absl::StrCat(absl::StrReplaceAll(line.substr(0, key), {{"\t", step}}),
+                        absl::StrReplaceAll(line.substr(key, value - key), {{":\u00A0", ": "}}),
+                        line.substr(value));
   }
-  return plain;
+  return absl::StrJoin(lines, "\n");
 }
 
 Result<Settings> parse(const std::string& text, const std::string& file) {

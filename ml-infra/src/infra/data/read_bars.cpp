@@ -1,9 +1,24 @@
 #include <ml/infra/data/read_bars.hpp>
 
+#include <new>
+
+#include <ml/base/options.hpp>
+
+#include "infra/data/bytes/sources.hpp"
 #include "infra/data/reader.hpp"
 #include "infra/data/text.hpp"
 
 namespace ml {
+
+Result<data::Report> data::read_path(const std::filesystem::path& path, const DataOptions& options,
+                                     Unused unused) try {
+  ML_RETURN_IF_ERROR(validate(options));
+  ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options.limits));
+  return read_sources(sources, sources.size() == 1 ? sources[0].name : path.string(), options,
+                      unused);
+} catch (const std::bad_alloc&) {
+  return error(ErrorKind::kMemory, path.string(), ": the data does not fit in memory");
+}
 
 Result<BarFile> read_bar_file(const std::filesystem::path& path, const DataOptions& options) {
   ML_ASSIGN_OR_RETURN(data::Report report, data::read_path(path, options, data::Unused::kSkip));

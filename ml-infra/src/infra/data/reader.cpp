@@ -2,11 +2,6 @@
 // conventions (layout, with cells), and rows to checked bars (series).
 #include "infra/data/reader.hpp"
 
-#include <new>
-
-#include <ml/base/options.hpp>
-
-#include "infra/data/bytes/sources.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/series/adjust.hpp"
 #include "infra/data/series/parse_rows.hpp"
@@ -214,16 +209,6 @@ class Reader {
 Result<Report> read_sources(const std::vector<Source>& sources, const std::string& name,
                             const DataOptions& options, Unused unused) {
   return Reader(name, options).run(sources, unused);
-}
-
-Result<Report> read_path(const std::filesystem::path& path, const DataOptions& options,
-                         Unused unused) try {
-  ML_RETURN_IF_ERROR(validate(options));
-  ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options.limits));
-  return read_sources(sources, sources.size() == 1 ? sources[0].name : path.string(), options,
-                      unused);
-} catch (const std::bad_alloc&) {
-  return error(ErrorKind::kMemory, path.string(), ": the data does not fit in memory");
 }
 
 }  // namespace ml::data

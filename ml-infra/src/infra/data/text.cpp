@@ -10,7 +10,6 @@
 namespace ml::data {
 
 std::string_view trim(std::string_view text) {
-  const auto is_visible_ascii = [](char letter) { return letter > ' ' && letter <= '~'; };
   if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back())))
     return text;
 

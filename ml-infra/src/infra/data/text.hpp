@@ -48,6 +48,8 @@ inline bool take_suffix(std::string_view& text, std::string_view word) {
 // Without the spaces around it, the invisible ones too.
 std::string_view trim(std::string_view text);
 
+inline bool is_visible_ascii(char letter) { return letter > ' ' && letter <= '~'; }
+
 // A piece of the file for a message: in quotes, short, on one line, and valid UTF-8.
 std::string excerpt(std::string_view text);
 

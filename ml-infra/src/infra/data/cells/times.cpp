@@ -1,5 +1,6 @@
 #include "infra/data/cells/times.hpp"
 
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -17,6 +18,7 @@ using Nanos = std::optional<std::int64_t>;
 // 1900 and 2100. The difference of two such times fits in 64 bits.
 constexpr std::int64_t kFirstSecond = -2'208'988'800;
 constexpr std::int64_t kLastSecond = 4'102'444'800;
+constexpr std::int64_t kDaysOfHalfACentury = 18'262;
 
 Nanos parse_count(std::string_view cell, std::int64_t unit_ns, std::int64_t first_second) {
   std::int64_t count = 0;
@@ -78,11 +80,19 @@ Status unreadable(std::string_view cell) {
 
 Nanos parse_epoch(std::string_view cell) {
   constexpr std::int64_t kMarch1973 = 100'000'000;
-  if (leading_digits(cell) < 9) return std::nullopt;
-  for (std::int64_t unit_ns = kNanosPerSecond; unit_ns > 0; unit_ns /= 1000) {
-    if (const Nanos time = parse_count(cell, unit_ns, kMarch1973)) return time;
+  std::string digits;  // of a count that a spreadsheet has put in groups
+  if (const std::size_t first = leading_digits(cell); first < 9) {
+    if (first > 3 || cell.size() < 11 || is_digit(cell[cell.size() - 4]) || !is_number(cell)) {
+      return std::nullopt;
+    }
+    if (cell[first] != cell[cell.size() - 4]) return std::nullopt;
+    std::ranges::copy_if(cell, std::back_inserter(digits), is_digit);
+    cell = digits;
   }
-  return std::nullopt;
+  // Seconds have 9 or 10 digits, and each finer unit three more.
+  constexpr std::array<std::int64_t, 4> kUnits = {kNanosPerSecond, 1'000'000, 1000, 1};
+  const std::size_t unit = (leading_digits(cell) - 9) / 3;
+  return unit < kUnits.size() ? parse_count(cell, kUnits[unit], kMarch1973) : std::nullopt;
 }
 
 bool looks_like_time(std::string_view cell) {
@@ -100,12 +110,55 @@ Result<absl::TimeZone> load_zone(const std::string& name) {
                "; use a name from the IANA database, such as America/New_York or Etc/GMT+5");
 }
 
-Result<std::int64_t> TimeReader::read(std::string_view cell,
-                                      std::optional<std::string_view> clock) {
-  ML_ASSIGN_OR_RETURN(const std::int64_t time, instant(cell, clock));
-  if (last_ && time != *last_) newest_first_ = time < *last_;
-  last_ = time;
-  return time;
+void TimeReader::Hour::remember(std::string_view cell, std::int64_t time_ns) {
+  end_ = 0;
+  colon_ = cell.find(':');
+  // The colon may be an offset's, and a zone's offset may change within the hour.
+  if (colon_ == kNowhere || colon_ < 3 ||
+      cell.substr(colon_ - 3, 3).find_first_of("+-") != kNowhere ||
+      cell.find('/', colon_) != kNowhere) {
+    return;
+  }
+  cell_ = cell;
+  end_ = colon_ + (cell.substr(colon_ + 3).starts_with(':') ? 6 : 3);
+  start_ns_ = time_ns - past_hour(cell);
+}
+
+bool TimeReader::Hour::holds(std::string_view cell) const {
+  if (end_ == 0 || cell.size() != cell_.size()) return false;
+  for (std::size_t at = colon_; at < end_; at += 3) {
+    if (cell[at] != ':' || cell[at + 1] < '0' || cell[at + 1] > '5' || !is_digit(cell[at + 2])) {
+      return false;
+    }
+  }
+  const std::string_view known = cell_;
+  return cell.starts_with(known.substr(0, colon_)) && cell.ends_with(known.substr(end_));
+}
+
+std::int64_t TimeReader::Hour::past_hour(std::string_view cell) const {
+  const auto two_digits = [&](std::size_t at) {
+    return (cell[at] - '0') * 10 + (cell[at + 1] - '0');
+  };
+  const int seconds = end_ > colon_ + 3 ? two_digits(colon_ + 4) : 0;
+  return (two_digits(colon_ + 1) * 60 + seconds) * kNanosPerSecond;
+}
+
+Result<std::int64_t> TimeReader::read(std::string_view cell) {
+  if (hour_.holds(cell)) return follow(hour_.time_of(cell));
+  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(cell, std::nullopt));
+  if (!rules_.zone) hour_.remember(cell, time_ns);
+  return follow(time_ns);
+}
+
+Result<std::int64_t> TimeReader::read(std::string_view date, std::string_view clock) {
+  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(date, clock));
+  return follow(time_ns);
+}
+
+std::int64_t TimeReader::follow(std::int64_t time_ns) {
+  if (last_ && time_ns != *last_) newest_first_ = time_ns < *last_;
+  last_ = time_ns;
+  return time_ns;
 }
 
 Result<std::int64_t> TimeReader::instant(std::string_view cell,
@@ -123,6 +176,10 @@ Result<std::int64_t> TimeReader::instant(std::string_view cell,
   } else if (const std::optional<WrittenTime> time = scan_time(cell)) {
     if (const Nanos days = time->date.days(rules_.format)) wall_ns = *days * kNanosPerDay;
     written = time->clock;
+    if (time->date.shape == WrittenDate::Shape::kShortYear && wall_ns && last_ &&
+        std::abs(*wall_ns / kNanosPerDay - *last_ / kNanosPerDay) > kDaysOfHalfACentury) {
+      return fault("the century of ", excerpt(cell), " is in doubt (write years with four digits)");
+    }
   }
   if (!wall_ns) return unreadable(cell);
 

@@ -38,15 +38,34 @@ class TimeReader {
 
   explicit TimeReader(const Rules& rules) : rules_(rules) {}
 
-  // `clock` is the time of day, if that has a cell of its own. An error says what is wrong.
-  Result<std::int64_t> read(std::string_view cell, std::optional<std::string_view> clock);
+  // An error says what is wrong. `clock` is the time of day, where that has a cell of its own.
+  Result<std::int64_t> read(std::string_view cell);
+  Result<std::int64_t> read(std::string_view date, std::string_view clock);
 
  private:
+  // The last time that was read in full. Most others differ from it only in minutes and seconds.
+  class Hour {
+   public:
+    void remember(std::string_view cell, std::int64_t time_ns);
+    bool holds(std::string_view cell) const;
+    std::int64_t time_of(std::string_view cell) const { return start_ns_ + past_hour(cell); }
+
+   private:
+    std::int64_t past_hour(std::string_view cell) const;
+
+    std::string cell_;
+    std::size_t colon_ = 0;
+    std::size_t end_ = 0;  // of :MM or :MM:SS, or 0 if nothing is remembered
+    std::int64_t start_ns_ = 0;
+  };
+
+  std::int64_t follow(std::int64_t time_ns);
   Result<std::int64_t> instant(std::string_view cell, std::optional<std::string_view> clock) const;
   Result<std::int64_t> from_wall(std::int64_t wall_ns, const WrittenClock& clock) const;
   Result<std::int64_t> in_zone(std::int64_t wall_ns, absl::TimeZone zone) const;
 
   Rules rules_;
+  Hour hour_;
   std::optional<std::int64_t> last_;
   bool newest_first_ = false;
 };

@@ -72,7 +72,7 @@ class Scanner {
   bool valid_ = true;
 };
 
-int full_year(int two_digits) { return two_digits + (two_digits < 69 ? 2000 : 1900); }
+int full_year(int two_digits) { return two_digits + (two_digits < 40 ? 2000 : 1900); }
 
 // A number or a month's name.
 struct Field {

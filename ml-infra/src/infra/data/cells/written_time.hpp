@@ -23,7 +23,7 @@ struct WrittenDate {
   bool operator==(const WrittenDate&) const = default;
 
   // Since 1970. Empty if there is no such day from 1700 to 2199, or if the date needs an order and
-  // `order` is none. Years of two digits run from 1969 to 2068.
+  // `order` is none. Years of two digits run from 1940 to 2039.
   std::optional<std::int64_t> days(TimeFormat order) const;
 };
 

@@ -85,8 +85,8 @@ class Header {
 
 bool times_differ(const Sample& sample, std::size_t column, std::size_t other) {
   TimeReader reader({});
-  const Result<std::int64_t> first = reader.read(sample.cell(0, column), std::nullopt);
-  const Result<std::int64_t> second = reader.read(sample.cell(0, other), std::nullopt);
+  const Result<std::int64_t> first = reader.read(sample.cell(0, column));
+  const Result<std::int64_t> second = reader.read(sample.cell(0, other));
   return first.ok() && second.ok() && *first != *second;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace ml::data {
 namespace {
@@ -30,9 +31,8 @@ Reading read_as(TimeFormat order, const std::vector<WrittenDate>& dates) {
   }
   reading.turns = std::min(steps[0], steps[1]);
 
-  std::vector<std::int64_t> gaps = reading.days;
-  std::ranges::sort(gaps);
-  gaps.erase(std::ranges::unique(gaps).begin(), gaps.end());
+  const std::set distinct(reading.days.begin(), reading.days.end());
+  std::vector gaps(distinct.begin(), distinct.end());
   if (gaps.size() < 2) return reading;
   std::adjacent_difference(gaps.begin(), gaps.end(), gaps.begin());
   gaps.erase(gaps.begin());

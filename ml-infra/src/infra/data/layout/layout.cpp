@@ -1,6 +1,7 @@
 // Joins the roles that were given to those that were found, and works out what follows from them.
 #include "infra/data/layout/layout.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 
@@ -133,7 +134,8 @@ std::size_t clock_digits(const Sample& sample, std::size_t column) {
   return widest + widest % 2;
 }
 
-// Whole prices are in units of 1e-9 where the clock is too, or where they are beyond any currency.
+// Whole prices are in units of 1e-9 in a feed that counts so, or where they are beyond any
+// currency.
 double guess_divisor(const Table& table, const Sample& sample, const Layout& layout) {
   if (table.price_divisor > 0) return static_cast<double>(table.price_divisor);
   std::size_t most_digits = 0;
@@ -144,9 +146,21 @@ double guess_divisor(const Table& table, const Sample& sample, const Layout& lay
       most_digits = std::max(most_digits, cell.size());
     }
   }
-  const bool is_feed =
-      plain_name(table.header[layout.time]).starts_with("ts") || layout.roles[Role::kPublisher];
+  const std::string time = plain_name(table.header[layout.time]);
+  const bool is_feed = time == "tsevent" || time == "tsrecv" || layout.roles[Role::kPublisher];
   return most_digits >= (is_feed ? 8U : 12U) ? 1e9 : 1;
+}
+
+// As in "Time (EET)". A zone's short name has several meanings, so the user must give it.
+void warn_of_zone(std::string_view name, Findings& findings) {
+  const std::size_t open = name.find_last_of("(_ ");
+  std::string_view word = open == kNowhere ? "" : name.substr(open + 1);
+  take_suffix(word, ")");
+  const bool like_zone = word.size() >= 2 && word.size() <= 4 && word.ends_with('T') &&
+                         std::ranges::all_of(word, absl::ascii_isupper);
+  if (!like_zone || word == "GMT") return;
+  findings.warn("the column ", excerpt(name), " seems to name a zone, but times without an offset",
+                " are taken as UTC; set data.timezone");
 }
 
 void describe(const Table& table, const Layout& layout, Findings& findings) {
@@ -198,6 +212,7 @@ Result<Layout> find_layout(const Table& table, const DataOptions& options, Findi
   ML_RETURN_IF_ERROR(settle_prices(table, layout));
   ML_RETURN_IF_ERROR(settle_kind(table, options.rows, layout, findings));
   settle_volume(sample, given[Role::kVolume].has_value(), layout, findings);
+  if (options.timezone.empty()) warn_of_zone(table.header[layout.time], findings);
   if (const Column clock = layout.roles[Role::kClock]) {
     layout.clock_digits = clock_digits(sample, *clock);
   }

@@ -1,5 +1,6 @@
 #include "infra/data/series/parse_rows.hpp"
 
+#include <cmath>
 #include <map>
 
 #include "infra/data/cells/numbers.hpp"
@@ -10,6 +11,9 @@
 
 namespace ml::data {
 namespace {
+
+// How a feed of whole prices says that there is none.
+constexpr std::string_view kNoInteger = "9223372036854775807";
 
 // Gives each text a number, in the order in which they come.
 class Numbering {
@@ -29,12 +33,20 @@ class Numbering {
   std::vector<std::string> texts_;
 };
 
+// A quick test that nearly every bar passes. why_impossible() judges the others.
+bool is_ordinary(const Bar& bar) {
+  return bar.low > 0 && bar.low <= bar.open && bar.low <= bar.close && bar.open <= bar.high &&
+         bar.close <= bar.high && bar.high < HUGE_VAL && bar.volume >= 0;
+}
+
 // Prices that were adjusted one by one can put the close a rounding error outside the bar.
-void mend_rounding(Bar& bar) {
+Status mend_or_refuse(Bar& bar) {
   constexpr double kRounding = 1e-12;
   const auto [least, most] = std::minmax(bar.open, bar.close);
   if (most > bar.high && most < bar.high * (1 + kRounding)) bar.high = most;
   if (least < bar.low && least > bar.low * (1 - kRounding)) bar.low = least;
+  const std::optional<std::string> why = why_impossible(bar);
+  return why ? fault(*why) : ok();
 }
 
 class Parser {
@@ -48,8 +60,8 @@ class Parser {
   Status add(const Sheet& sheet, std::int64_t index) {
     sheet_ = &sheet;
     const Roles& roles = layout().roles;
-    const bool has_symbols = roles[Role::kSymbol] || roles[Role::kContract];
-    if (!options_->symbol.empty() && !has_symbols && !roles.are_of_one_symbol) {
+    has_symbols_ = roles[Role::kSymbol] || roles[Role::kContract];
+    if (!options_->symbol.empty() && !has_symbols_ && !roles.are_of_one_symbol) {
       return fault(sheet.table.name, ": there is no symbol column in which to find ",
                    excerpt(options_->symbol), "; leave data.symbol (--symbol) out");
     }
@@ -64,7 +76,7 @@ class Parser {
     records_.extras.resize(
         std::max(records_.extras.size(), layout().extra.size() + layout().unused.size()));
     // A bad row may be of a symbol that the user will not choose.
-    const bool stops = options_->on_bad_row == OnBadRow::kError && !has_symbols;
+    const bool stops = options_->on_bad_row == OnBadRow::kError && !has_symbols_;
     ML_RETURN_IF_ERROR(sheet.table.scan([&](const Row& row) {
       add_row(row, {.table = index, .number = row.number}, times);
       return !stops || findings_->bad.count == 0;
@@ -80,14 +92,10 @@ class Parser {
     return ok();
   }
 
-  void reserve(std::size_t rows) {
-    records_.bars.reserve(rows);
-    records_.places.reserve(rows);
-  }
+  void expect(std::size_t rows) { records_.try_to_reserve(rows); }
 
   Result<Records> finish(std::string_view name) && {
     ML_RETURN_IF_ERROR(symbols_.finish(name, *findings_));
-    sort_by_time(records_, 0);
     records_.contract_names = contracts_.texts();
     return std::move(records_);
   }
@@ -95,12 +103,12 @@ class Parser {
  private:
   const Layout& layout() const { return sheet_->layout; }
 
-  static bool is_no_price(std::string_view cell) {
-    return is_missing(cell) || cell == "9223372036854775807";  // how a feed of integers says none
-  }
+  static bool is_no_price(std::string_view cell) { return is_missing(cell) || cell == kNoInteger; }
 
   // A holiday, or a note under the table. What starts like a time but is none may be a broken row.
   bool has_no_prices(const Row& row) const {
+    const std::string_view close = row[layout().prices.back()];
+    if (starts_with_digit(close) && close.size() < kNoInteger.size()) return false;
     const auto every_price = [&](auto test) {
       return std::ranges::all_of(layout().prices, [&](std::size_t at) { return test(row[at]); });
     };
@@ -121,7 +129,7 @@ class Parser {
                       std::all_of(row.cells.begin() + width, row.cells.end(), is_missing);
     const bool is_priced = !has_no_prices(row);
     // Notes and broken rows name no symbol.
-    if (fits && (is_priced || looks_like_time(row[layout().time])) &&
+    if (has_symbols_ && fits && (is_priced || looks_like_time(row[layout().time])) &&
         !symbols_.takes(layout().roles, row)) {
       return;
     }
@@ -142,37 +150,41 @@ class Parser {
                  conventions_.decimal == '.' ? "point" : "comma");
   }
 
-  std::optional<double> price_in(std::string_view cell) const {
-    // 110'165 is a bond's price in 32nds more often than a Swiss one in thousands.
-    if (cell.size() > 4 && cell[cell.size() - 4] == '\'') return std::nullopt;
-    const std::optional<double> price = parse_number(cell, conventions_.decimal);
-    if (!price || (*price > 9e18 && is_no_price(cell))) return std::nullopt;
-    return *price / layout().price_divisor;
+  // These two give NaN for what is no number.
+  double number_in(std::string_view cell) const {
+    const double simple = parse_simple_number(cell, conventions_.decimal);
+    return std::isnan(simple) ? parse_number(cell, conventions_.decimal).value_or(kNoValue)
+                              : simple;
   }
 
-  Result<Bar> bar_in(const Row& row, TimeReader& times) const {
+  double price_in(std::string_view cell) const {
+    const double price = number_in(cell);
+    // 110'165 is a bond's price in 32nds more often than a Swiss one in thousands.
+    const bool like_bond = cell.size() > 4 && cell[cell.size() - 4] == '\'';
+    if (like_bond || (price > 9e18 && is_no_price(cell))) return kNoValue;
+    return layout().price_divisor == 1 ? price : price / layout().price_divisor;
+  }
+
+  Status read_bar(const Row& row, TimeReader& times, Bar& bar) const {
     const Column clock = layout().roles[Role::kClock];
-    Bar bar;
-    ML_ASSIGN_OR_RETURN(bar.time_ns, times.read(row[layout().time],
-                                                clock ? std::optional(row[*clock]) : std::nullopt));
+    const std::string_view time = row[layout().time];
+    ML_ASSIGN_OR_RETURN(bar.time_ns, clock ? times.read(time, row[*clock]) : times.read(time));
     const std::array prices = {&bar.open, &bar.high, &bar.low, &bar.close};
     for (std::size_t at = 0; at < prices.size(); ++at) {
-      const std::optional<double> price = price_in(row[layout().prices[at]]);
-      if (!price) return no_number(row, layout().prices[at]);
-      *prices[at] = *price;
+      *prices[at] = price_in(row[layout().prices[at]]);
+      if (std::isnan(*prices[at])) return no_number(row, layout().prices[at]);
     }
-    if (const Column column = layout().roles[Role::kVolume]; column && !is_missing(row[*column])) {
-      const std::optional<double> volume = parse_number(row[*column], conventions_.decimal);
-      if (!volume) return no_number(row, *column);
-      bar.volume = *volume;
+    if (const Column column = layout().roles[Role::kVolume]) {
+      bar.volume = number_in(row[*column]);
+      if (std::isnan(bar.volume) && !is_missing(row[*column])) return no_number(row, *column);
     }
-    mend_rounding(bar);
-    return bar;
+    return ok();
   }
 
   Status add_record(const Row& row, Place place, TimeReader& times) {
     const Roles& roles = layout().roles;
-    ML_ASSIGN_OR_RETURN(const Bar bar, bar_in(row, times));
+    Bar bar;
+    ML_RETURN_IF_ERROR(read_bar(row, times, bar));
     const auto quantity = [&](std::size_t at) {
       return parse_quantity(row[at], conventions_.decimal);
     };
@@ -180,7 +192,7 @@ class Parser {
       if (!quantity(column) && !is_missing(row[column])) return no_number(row, column);
     }
     const Column adjusted = options_->adjust ? roles[Role::kAdjustedClose] : std::nullopt;
-    const double adjusted_close = adjusted ? price_in(row[*adjusted]).value_or(kNoValue) : kNoValue;
+    const double adjusted_close = adjusted ? price_in(row[*adjusted]) : kNoValue;
     if (adjusted && !(adjusted_close > 0) && !is_missing(row[*adjusted]) && bar.close > 0) {
       return fault("the adjusted close ", excerpt(row[*adjusted]),
                    " is no price (data.adjust=false leaves the column out)");
@@ -203,20 +215,20 @@ class Parser {
     for (const std::vector<std::size_t>* columns : {&layout().extra, &layout().unused}) {
       for (const std::size_t at : *columns) append(*extras++, quantity(at).value_or(kNoValue));
     }
-    records_.bars.push_back(bar);
-    records_.places.push_back(place);
-
-    if (const Column at = roles[Role::kVolume]; at && is_missing(row[*at])) {
+    if (std::isnan(bar.volume)) {
+      bar.volume = 0;
       findings_->no_volume.add(place);
     }
-    const std::optional<std::string> why = why_impossible(bar);
-    return why ? fault(*why) : ok();
+    records_.bars.push_back(bar);
+    records_.places.push_back(place);
+    return is_ordinary(bar) ? ok() : mend_or_refuse(records_.bars.back());
   }
 
   Conventions conventions_;
   const DataOptions* options_;
   Findings* findings_;
   const Sheet* sheet_ = nullptr;
+  bool has_symbols_ = false;
   SymbolFilter symbols_;
   Numbering contracts_;
   Numbering publishers_;
@@ -228,16 +240,16 @@ class Parser {
 Result<Records> parse_rows(std::span<const Sheet> sheets, const Conventions& conventions,
                            const DataOptions& options, Findings& findings) {
   Parser parser(conventions, options, findings);
-  // Growing holds the bars twice for a moment, while room that is never written costs no memory.
-  constexpr std::int64_t kMostReserved = 1 << 27;
   std::int64_t rows = 0;
   for (const Sheet& sheet : sheets) rows += sheet.table.expected_rows;
-  if (options.symbol.empty()) parser.reserve(std::min(rows + rows / 4, kMostReserved));
+  if (options.symbol.empty()) parser.expect(rows + rows / 4);
 
   for (std::int64_t index = 0; index < std::ssize(sheets); ++index) {
     ML_RETURN_IF_ERROR(parser.add(sheets[index], index));
   }
-  return std::move(parser).finish(sheets.front().table.name);
+  ML_ASSIGN_OR_RETURN(Records records, std::move(parser).finish(sheets.front().table.name));
+  if (sheets.size() > 1) sort_by_time(records, 0);
+  return records;
 }
 
 }  // namespace ml::data

@@ -43,15 +43,10 @@ struct Records {
     }
   }
 
-  void keep(const std::vector<bool>& kept) {
-    each_column([&](auto& column) {
-      std::size_t end = 0;
-      for (std::size_t at = 0; at < column.size(); ++at) {
-        if (kept[at]) column[end++] = column[at];
-      }
-      column.resize(end);
-    });
-  }
+  // Growing holds the bars twice for a moment, while room that is never written costs no memory.
+  void try_to_reserve(std::size_t count);
+
+  void keep(const std::vector<bool>& kept);
 };
 
 }  // namespace ml::data

@@ -1,5 +1,7 @@
 #include "infra/data/tables/csv_rows.hpp"
 
+#include <bit>
+#include <cstring>
 #include <utility>
 
 #include "infra/data/text.hpp"
@@ -19,7 +21,19 @@ std::size_t closing_quote(std::string_view text, std::size_t open) {
   return at;
 }
 
-std::size_t cell_end(std::string_view text, std::size_t at, char separator) {
+// Looks at eight bytes at a time, as the bytes of a little-endian word.
+inline std::size_t cell_end(std::string_view text, std::size_t at, char separator) {
+  constexpr std::uint64_t kOnes = 0x0101'0101'0101'0101;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    // The lowest bit that this sets is in the first byte that equals the letter.
+    const auto equal_to = [&](char letter) {
+      const std::uint64_t difference = word ^ (kOnes * letter);
+      return (difference - kOnes) & ~difference & (kOnes << 7U);
+    };
+    const std::uint64_t ends = equal_to(separator) | equal_to('\n') | equal_to('\r');
+    if (ends != 0) return at + std::countr_zero(ends) / 8;
+  }
   while (at < text.size() && text[at] != separator && text[at] != '\n' && text[at] != '\r') ++at;
   return at;
 }
@@ -43,7 +57,10 @@ Split split_row(std::string_view text, char separator, std::vector<std::string_v
       split.end = cell_end(text, start, separator);
       cell = text.substr(start, split.end - start);
     }
-    cells.push_back(trim(cell));
+    const bool is_bare =
+        cell.empty() || (is_visible_ascii(cell[0]) && is_visible_ascii(cell.back()));
+    if (!is_bare) cell = trim(cell);
+    cells.emplace_back(cell.data(), cell.size());
     if (split.end == text.size() || text[split.end] != separator) return split;
   }
 }
