@@ -93,6 +93,7 @@ TEST_CASE_METHOD(Reader, "symbols side by side are chosen in the same way") {
     CHECK_THAT(refusal(text), Contains("one of 'A', 'C'"));
     CHECK(bars(text, {.symbol = "C"}) == Bars{{kJanuary2, 2, 2, 2, 2, 4}});
   }
+  CHECK(bars("date,BidClose,AskClose\n2024-01-02,1,2\n", {.symbol = "ask"}).at(0).close == 2);
 }
 
 TEST_CASE_METHOD(Reader, "an adjusted close scales the whole bar, and keeps the value traded") {
@@ -116,6 +117,7 @@ TEST_CASE_METHOD(Reader, "trades become bars, in whichever direction the file ru
     CHECK(bars(body, {.rows = RowKind::kTrades}) == want);
     CHECK(bars(body, {.interval = "5m", .rows = RowKind::kTrades}) ==
           Bars{{kJanuary2, 10, 12, 8, 8, 15}});
+    CHECK_THAT(refusal(concat("time,close,amount\n", body)), Contains("data.rows"));
     std::ranges::reverse(rows);
   }
 }

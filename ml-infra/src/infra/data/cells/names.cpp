@@ -24,7 +24,7 @@ constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
      " timestamp timestampms time date tradedate day localtime windowstart start begin ts t"
      " tradetime transacttime closetime timeclose endtime ",
      " datum fecha data zeitstempel zeit tijd tid czas Дата "},
-    {"clock", " time timestamp opentime starttime hour ",
+    {"clock", " time timestamp opentime starttime ",
      " uhrzeit zeit heure hora ora tijd tid czas Время "},
     {"open", " open openprice priceopen openingprice o ",
      " eroffnung eroffnungskurs erster ouverture ouv ouvr apertura abertura opening oppning"
@@ -43,7 +43,8 @@ constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
      " volumen stucke volumi volym wolumen Объём Объем "},
     {"adjusted_close", " adjclose adjustedclose closeadj closeadjusted adjusted ",
      " cierreajustado fechamentoajustado clotureajustee "},
-    {"symbol", " symbol ticker pair instrument code name ", " symbole simbolo "},
+    {"symbol", " symbol ticker pair instrument stock security asset code name ",
+     " symbole simbolo "},
     {"contract", " instrumentid contract contractid ", ""},
     {"quote_volume",
      " quotevolume quoteassetvolume volumequote volumeto volumeusd volumeusdt volumeusdc"
@@ -159,6 +160,12 @@ QualifiedName split_name(std::string_view name) {
   QualifiedName whole{.plain = plain_name(name)};
   if (name.size() > kLongest || names_any(whole.plain, Role::kTime, Role::kAction)) return whole;
 
+  for (const std::string_view side : {"bid", "ask", "mid"}) {
+    std::string_view field = whole.plain;
+    if (take_prefix(field, side) && names_any(field, Role::kOpen, Role::kClose)) {
+      return {.plain = std::string(field), .symbol = std::string(side)};
+    }
+  }
   const bool is_pair = name.starts_with("('") && take_suffix(name, "')") && take_prefix(name, "('");
   const std::string_view marks = is_pair ? "'" : "._";
   const std::size_t mark_size = is_pair ? std::string_view("', '").size() : 1;

@@ -46,7 +46,7 @@ bool is_foreign(std::string_view plain);
 // How many roles the cells name.
 int count_roles(std::span<const std::string_view> cells);
 
-// A column of one symbol among several: ('Close', 'SPY'), SPY.Close or Close_SPY.
+// A column of one symbol among several: ('Close', 'SPY'), SPY.Close, Close_SPY or BidClose.
 struct QualifiedName {
   std::string plain;
   std::string symbol;  // empty for a name that has no two such parts

@@ -57,7 +57,8 @@ bool follows_price(const Sample& sample, std::size_t column, std::size_t close) 
     return ratio > 0 && ratio < 1.2 && (before == 0 || std::abs(ratio / before - 1) < 0.1);
   };
   const std::vector<std::string_view> values = sample.values(column);
-  const bool is_constant = std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+  const bool is_constant =
+      values.size() > 1 && std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
   return !is_constant && share_where(sample, column, close, is_steady) > 0.9;
 }
 

@@ -92,12 +92,13 @@ Status settle_prices(const Table& table, Layout& layout) {
 Status settle_kind(const Table& table, RowKind kind, Layout& layout, Findings& findings) {
   Roles& roles = layout.roles;
   const bool close_only = !roles[Role::kOpen];
-  const bool like_trades = close_only && roles[Role::kSize] && !roles[Role::kVolume];
+  const bool has_sizes = close_only && roles[Role::kSize] && !roles[Role::kVolume];
+  const bool like_trades = has_sizes && plain_name(table.header[layout.prices[0]]) != "close";
   layout.has_trades = kind == RowKind::kTrades || (kind == RowKind::kAuto && like_trades);
   if (layout.has_trades && !close_only) {
     return fault(table.name, ": the rows have an open, so they are not trades (data.rows)");
   }
-  if (like_trades) roles[Role::kVolume] = roles[Role::kSize];
+  if (has_sizes && (like_trades || layout.has_trades)) roles[Role::kVolume] = roles[Role::kSize];
   roles[Role::kSize] = std::nullopt;
   // Only in a feed of book events is the action more than a side.
   if (!layout.has_trades || !roles[Role::kPublisher]) roles[Role::kAction] = std::nullopt;
