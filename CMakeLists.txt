@@ -16,7 +16,9 @@ include(cmake/Library.cmake)
 
 add_subdirectory(ml-core)
 add_subdirectory(ml-dqn)
+add_subdirectory(ml-ppo)
 add_subdirectory(ml-infra)
+include(cmake/Facade.cmake)
 add_subdirectory(apps)
 
 if(ML_TESTS)

@@ -2,3 +2,4 @@ add_executable(mltrade mltrade/main.cpp mltrade/arguments.cpp mltrade/console.cp
 target_link_libraries(mltrade PRIVATE ml::infra CLI11::CLI11 ml_warnings)
 
 add_subdirectory(bench)
+add_subdirectory(examples)

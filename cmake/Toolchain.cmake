@@ -13,7 +13,10 @@ option(ML_CUDA "Build the CUDA back ends" ${ml_found_nvcc})
 
 if(ML_CUDA)
   # Machine code for Ampere and Hopper. The driver compiles the PTX for Turing and for newer cards.
-  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90" CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90a-real;90-virtual" CACHE STRING "CUDA architectures")
+  if(CMAKE_CUDA_ARCHITECTURES MATCHES "90a")
+    set(ML_HOPPER ON)
+  endif()
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # one runtime, shared with LibTorch
   enable_language(CUDA)

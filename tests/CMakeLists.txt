@@ -25,6 +25,7 @@ endfunction()
 
 ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
 ml_add_tests(core ATEN LIBRARIES ml::core)
+target_include_directories(test-core PRIVATE ../ml-core/src)
 ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
 set_source_files_properties(infra/accounts_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
@@ -32,9 +33,11 @@ ml_add_tests(data LIBRARIES ml::infra absl::strings absl::str_format PkgConfig::
 target_compile_definitions(test-data PRIVATE ML_ARROW=${ml_has_arrow})
 ml_add_tests(dqn ATEN LIBRARIES ml::dqn)
 target_include_directories(test-dqn PRIVATE ../ml-dqn/src) # to compare the learners directly
+ml_add_tests(ppo ATEN LIBRARIES ml::ppo)
+target_include_directories(test-ppo PRIVATE ../ml-ppo/src)
 
 ml_add_tests(cli ATEN LIBRARIES ml::core nlohmann_json::nlohmann_json)
-add_dependencies(test-cli mltrade)
+add_dependencies(test-cli mltrade mltrade-bench examples)
 set(configuration_file "${PROJECT_SOURCE_DIR}/docs/configuration.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${configuration_file}")
 file(READ "${configuration_file}" configuration_page)

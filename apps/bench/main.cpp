@@ -16,6 +16,7 @@
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/env/market_env.hpp>
 #include <ml/dqn/trainer.hpp>
+#include <ml/ppo/trainer.hpp>
 
 #include "workloads.hpp"
 
@@ -24,8 +25,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr double kGoalReward = 0.030;
-
 struct Arguments {
   std::string workload;
   std::string device = "auto";
@@ -33,35 +32,55 @@ struct Arguments {
   std::string precision = "auto";
   std::uint64_t seed = 0;
   double seconds = 8;
+  std::vector<std::string> settings;
 };
 
-Result<dqn::Trainer> make_trainer(const Arguments& arguments, Device device) {
+template <class Trainer, class Options>
+Result<GuardedTrainer> create(const std::shared_ptr<Environment>& env, Options options,
+                              const Execution& execution,
+                              const std::vector<std::string>& settings) {
+  OptionSet keys;
+  declare(keys, options);
+  for (const std::string& setting : settings) {
+    const std::size_t sign = std::min(setting.find('='), setting.size());
+    ML_RETURN_IF_ERROR(
+        keys.set(setting.substr(0, sign), setting.substr(std::min(sign + 1, setting.size()))));
+  }
+  return Trainer::create(env, options, execution);
+}
+
+Result<GuardedTrainer> make_trainer(const Arguments& arguments, const Workload& workload,
+                                    Device device) {
   Execution execution{.seed = arguments.seed};
   OptionSet flags;
   ML_RETURN_IF_ERROR(flags.add("--path", execution.path, kPathNames, "").set(arguments.path));
   ML_RETURN_IF_ERROR(
       flags.add("--precision", execution.precision, kPrecisionNames, "").set(arguments.precision));
 
-  const Workload& workload = *std::ranges::find(kWorkloads, arguments.workload, &Workload::name);
   ML_ASSIGN_OR_RETURN(const Market market, benchmark_market());
   ML_ASSIGN_OR_RETURN(
       auto env,
       MarketEnv::create(
           market, {0, market.size()},
           {.count = workload.environments, .episode_bars = 512, .seed = arguments.seed}, device));
-  return dqn::Trainer::create(env, options_for(workload), execution);
+  if (workload.is_ppo())
+    return create<ppo::Trainer>(env, ppo_options(), execution, arguments.settings);
+  return create<dqn::Trainer>(env, dqn_options(workload), execution, arguments.settings);
 }
 
 // Like the peers, it times calls that each run several iterations and wait for their mean reward.
 // The first, which sets up and captures, counts towards the seconds but not towards the median.
 Result<Json> measure(const Arguments& arguments) {
   ML_ASSIGN_OR_RETURN(const Device device, select_device(arguments.device));
-  ML_ASSIGN_OR_RETURN(dqn::Trainer trainer, make_trainer(arguments, device));
-  const int per_call = device.is_cuda() ? 50 : 10;
+  const Workload& workload = *std::ranges::find(kWorkloads, arguments.workload, &Workload::name);
+  ML_ASSIGN_OR_RETURN(GuardedTrainer trainer, make_trainer(arguments, workload, device));
+  const auto [on_gpu, on_cpu] = workload.is_ppo() ? std::pair(2, 1) : std::pair(50, 10);
+  const int per_call = device.is_cuda() ? on_gpu : on_cpu;
 
   std::vector<double> rewards;
   std::vector<double> iteration_seconds;
   Json seconds_to_goal;
+  Metrics last;
   const auto start = std::chrono::steady_clock::now();
   for (double elapsed = 0; iteration_seconds.size() < 3 || elapsed < arguments.seconds;) {
     ML_ASSIGN_OR_RETURN(const Metrics metrics, trainer.train(per_call));
@@ -69,13 +88,15 @@ Result<Json> measure(const Arguments& arguments) {
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (!rewards.empty()) iteration_seconds.push_back((now - elapsed) / per_call);
     elapsed = now;
+    for (const auto& [name, value] : metrics) last[name] = value;
     rewards.push_back(metrics.at("reward"));
-    if (seconds_to_goal.is_null() && rewards.back() >= kGoalReward) seconds_to_goal = now;
+    if (seconds_to_goal.is_null() && rewards.back() >= workload.goal_reward) seconds_to_goal = now;
   }
   std::ranges::sort(iteration_seconds);
   const double median = iteration_seconds[iteration_seconds.size() / 2];
 
   return Json{{"workload", arguments.workload},
+              {"changed", arguments.settings},
               {"device", device.str()},
               {"hardware", capabilities_of(device).name},
               {"path", name_of(trainer.execution().path)},
@@ -85,7 +106,9 @@ Result<Json> measure(const Arguments& arguments) {
                std::llround(static_cast<double>(trainer.steps_per_iteration()) / median)},
               {"first_reward", rewards.front()},
               {"last_reward", rewards.back()},
-              {"seconds_to_reward_0.030", seconds_to_goal}};
+              {"goal_reward", workload.goal_reward},
+              {"seconds_to_goal", seconds_to_goal},
+              {"last_metrics", last}};
 }
 
 int run(int argc, char** argv) {
@@ -103,6 +126,8 @@ int run(int argc, char** argv) {
   app.add_option("--seed", arguments.seed, "Of the agent and its episodes");
   app.add_option("--seconds", arguments.seconds, "How long to train")
       ->check(CLI::Range(0.0, 86400.0));
+  app.add_option("--set", arguments.settings, "KEY=VALUE: change one of the model's options")
+      ->allow_extra_args(false);
   app.add_flag("--json")->description("Changes nothing: the result is always JSON");
   try {
     app.parse(argc, argv);

@@ -1,34 +1,47 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include <ml/dqn/options.hpp>
+#include <ml/ppo/options.hpp>
 
+// The sizes, networks and hyperparameters of the PyTorch and JAX peers. No default counts.
 namespace ml::bench {
 
-// An iteration is a step in every environment, and then `updates` updates.
 struct Workload {
   std::string_view name;
   int environments;
-  int batch;
-  int updates;
+  double goal_reward;
+
+  bool is_ppo() const { return name.starts_with("ppo"); }
 };
 
 inline constexpr std::array kWorkloads = {
-    Workload{.name = "dqn", .environments = 8192, .batch = 1024, .updates = 8},
-    Workload{.name = "dqn-small", .environments = 256, .batch = 256, .updates = 1},
-};
+    Workload{"dqn", 8192, 0.030}, Workload{"dqn-small", 256, 0.030}, Workload{"ppo", 8192, 0.033},
+    Workload{"ppo-small", 256, 0.033}};
 
-// The network and the hyperparameters of the PyTorch and JAX peers. No default counts.
-inline dqn::Options options_for(const Workload& workload) {
+inline constexpr OptimizerOptions kOptimizer = {
+    .learning_rate = 3e-4F, .final_rate_share = 1, .weight_decay = 0, .max_gradient_norm = 10};
+
+// An iteration is a step in every environment, and then 8 updates of 1,024 or one of 256.
+inline dqn::Options dqn_options(const Workload& workload) {
+  const int batch = std::min(workload.environments, 1024);
   return {.head = dqn::Head::kCategorical,
           .trunk = {256, 256},
           .stream_width = 128,
           .atoms = 51,
           .value_range = 10,
+          .cvar = 1,
+          .branching = true,
+          .dueling = true,
+          .noisy = true,
+          .regime_heads = false,
           .gamma = 0.99F,
           .n_step = 3,
+          .double_q = true,
           .target = dqn::Target::kOwn,
           .target_rate = 0.005F,
           .scale_trunk_gradient = false,
@@ -41,13 +54,28 @@ inline dqn::Options options_for(const Workload& workload) {
           .priority_beta = 0.4F,
           .final_priority_beta = 0.4F,
           .warmup_steps = 0,
-          .batch = workload.batch,
-          .updates = workload.updates,
+          .batch = batch,
+          .updates = workload.environments / batch,
           .accumulation = 1,
-          .learning_rate = 3e-4F,
-          .final_rate_share = 1,
-          .weight_decay = 0,
-          .max_gradient_norm = 10};
+          .optimizer = kOptimizer};
+}
+
+inline ppo::Options ppo_options() {
+  return {.trunk = {256, 256},
+          .horizon = 64,
+          .gamma = 0.99F,
+          .lambda = 0.95F,
+          .reward_scale = 1,
+          .clip = 0.2F,
+          .value_clip = std::nullopt,
+          .value_weight = 0.5F,
+          .entropy_weight = 0.01F,
+          .normalize_advantages = true,
+          .max_kl = std::nullopt,
+          .epochs = 4,
+          .minibatches = 16,
+          .accumulation = 1,
+          .optimizer = kOptimizer};
 }
 
 }  // namespace ml::bench

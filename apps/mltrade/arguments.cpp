@@ -57,8 +57,8 @@ class Parser {
     add_key(train, "--data", "FILE", "data.file",
             "Bars to learn from (default: a synthetic market)");
     add_key(train, "--symbol", "NAME", "data.symbol", "Which one, where the file holds several");
-    add_key(train, "--model", "NAME", "model", "What to train (default: dqn)");
-    add_key(train, "--env", "NAME", "env.name", "What the agent acts in: market");
+    add_key(train, "--model", "NAME", "model", "What to train: dqn (default) or ppo");
+    add_key(train, "--env", "NAME", "env.name", "market (default), cartpole or acrobot");
     add_key(train, "--device", "NAME", "device", "auto (default), cpu, cuda or cuda:N");
     add_key(train, "--path", "NAME", "path", "auto (default), reference, graph or fused");
     add_key(train, "--steps", "N", "steps", "Transitions, summed over environments");

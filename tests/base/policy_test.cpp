@@ -142,6 +142,64 @@ TEST_CASE("a policy takes each branch's best allowed action, and the first of eq
   CHECK(act({1, 0, 0, 0, 0}) == std::vector{0, 0});
 }
 
+// Its outputs are `bias`, whatever it sees.
+Policy constant(std::vector<float> bias, PolicyHead head) {
+  const PolicyLayer layer{
+      .inputs = 1, .weight = std::vector<float>(bias.size()), .bias = std::move(bias)};
+  return {.observation_size = 1, .stages = {{layer}}, .head = std::move(head)};
+}
+
+TEST_CASE("a joint policy takes the best combination of allowed actions, for its regime") {
+  PolicyRunner runner = must(PolicyRunner::create(
+      constant({1, 2, 3, 4, 6, 5, 9, 8, 7, 6, 5, 4, 0, 0, 1, 0, 0, 0},
+               {.branches = {2, 3}, .dueling = false, .joint = true, .by_regime = true})));
+  const auto act = [&](const std::vector<std::uint8_t>& mask, Regime regime) {
+    std::vector<int> action(2, -1);
+    runner.act(std::vector<float>{1}, mask, action, regime);
+    return action;
+  };
+  CHECK(act({1, 1, 1, 1, 1}, Regime::kRanging) == std::vector{1, 1});
+  CHECK(act({1, 1, 1, 0, 1}, Regime::kRanging) == std::vector{1, 2});
+  CHECK(act({1, 0, 1, 1, 0}, Regime::kRanging) == std::vector{0, 1});
+  CHECK(act({1, 1, 1, 1, 1}, Regime::kTrending) == std::vector{0, 0});
+  CHECK(act({1, 1, 1, 1, 1}, Regime::kVolatile) == std::vector{0, 2});
+}
+
+TEST_CASE("a policy with a tail scores the mean of that worst share") {
+  // A tenth at -10 and three tenths at 0 make the worst 40%.
+  PolicyRunner runner = must(PolicyRunner::create(
+      constant({0, std::log(4.0F), std::log(5.0F)},
+               {.branches = {1}, .dueling = false, .support = {-10, 0, 10}, .tail = 0.4F})));
+  CHECK(runner.scores(std::vector<float>{1})[0] == Approx(-2.5));
+}
+
+TEST_CASE("a policy comes back whole from a checkpoint, and a spoiled one is refused") {
+  Policy policy = Draws().policy(4, 6, 3, /*dueling=*/true);
+  policy.head.tail = 0.3F;
+  const Checkpoint good = to_checkpoint(policy);
+  const Policy loaded = must(policy_in(good));
+  CHECK(to_checkpoint(loaded) == good);
+  CHECK(loaded.head.tail == 0.3F);
+  CHECK(plain_logits(loaded, {1, 2, 3, 4}) == plain_logits(policy, {1, 2, 3, 4}));
+
+  const auto refusal = [&](const auto& spoil) {
+    Checkpoint checkpoint = good;
+    spoil(checkpoint);
+    const Status status = policy_in(checkpoint).status();
+    CHECK(kind_of(status) == ErrorKind::kCheckpoint);
+    return message_of(status);
+  };
+  using Catch::Contains;
+  CHECK_THAT(refusal([](auto& c) { c.tensors.erase("1.1.bias"); }), Contains("1.1.bias"));
+  CHECK_THAT(refusal([](auto& c) { c.tensors["0.0.weight"].shape = {24}; }),
+             Contains("0.0.weight"));
+  CHECK_THAT(refusal([](auto& c) { c.metadata.erase("policy.branches"); }), Contains("branches"));
+  CHECK_THAT(refusal([](auto& c) { c.metadata["policy.input_offsets"] = "[0]"; }), Contains("few"));
+  CHECK_THAT(refusal([](auto& c) { c.metadata["policy.branches"] = "[2000000000]"; }),
+             Contains("rows"));
+  CHECK_THAT(refusal([](auto& c) { c.metadata["policy.version"] = "2"; }), Contains("newer"));
+}
+
 TEST_CASE("a policy that does not fit together is refused") {
   const auto kind_after = [](auto change) {
     Policy policy = Draws().policy(4, 6, 3, /*dueling=*/true);

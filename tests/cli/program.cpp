@@ -21,7 +21,7 @@ Outcome Program::spawn(const Words& arguments, const Words& variables,
                        const std::string& err) const {
   Words words = {"env"};
   words.insert(words.end(), variables.begin(), variables.end());
-  words.push_back(std::filesystem::read_symlink("/proc/self/exe").replace_filename("mltrade"));
+  words.push_back(std::filesystem::read_symlink("/proc/self/exe").replace_filename(name_));
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<char*> argv(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();

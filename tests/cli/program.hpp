@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <nlohmann/json.hpp>
@@ -20,9 +21,11 @@ struct Outcome {
   nlohmann::json json() const;
 };
 
-// Runs the mltrade that lies beside this test program, in a folder of its own.
+// Runs a program that lies beside this one, in a folder of its own.
 class Program {
  public:
+  explicit Program(std::string name = "mltrade") : name_(std::move(name)) {}
+
   // `variables` are NAME=value, and add to the environment. A command may follow them, as for env.
   Outcome run(const Words& arguments, const Words& variables = {}) const;
 
@@ -34,6 +37,7 @@ class Program {
  private:
   Outcome spawn(const Words& arguments, const Words& variables, const std::string& err) const;
 
+  std::string name_;
   TempDir dir_;
   TempDir streams_;
 };

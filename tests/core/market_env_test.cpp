@@ -37,8 +37,9 @@ void step_at_random(Environment& env, int step) {
 at::Tensor shown(const Environment& env) {
   const EnvBuffers& io = env.buffers();
   std::vector<at::Tensor> parts;
-  for (const at::Tensor& part : {io.observation, io.mask, io.regime, io.reward, io.terminated,
-                                 io.truncated, io.final_observation, io.final_mask}) {
+  for (const at::Tensor& part :
+       {io.observation, io.mask, io.regime, io.reward, io.terminated, io.truncated,
+        io.final_observation, io.final_mask, io.final_regime}) {
     parts.push_back(part.cpu().to(at::kFloat).view({env.spec().count, -1}));
   }
   return at::cat(parts, 1);
@@ -221,6 +222,54 @@ TEST_CASE("an environment is made from bars alone, and refuses what it cannot ru
   CHECK(refusal(10, {}) == ErrorKind::kData);
   CHECK(refusal(200, {.count = 0}) == ErrorKind::kConfiguration);
   CHECK(refusal(200, {.episode_bars = 0}) == ErrorKind::kConfiguration);
+}
+
+ML_DEVICE_TEST("with the router an action is an exposure, placed as a backtest places it") {
+  const Market market =
+      market_of(thin_bars(kWarmupBars + 101), {.account = {.allow_short = false}});
+  const auto exposure_at = [](std::int64_t step) {
+    return static_cast<int>(step * 7 % 11 % kExposures);
+  };
+  const auto routed = [&](const Situation& situation) {
+    const FactoredAction wanted{static_cast<Exposure>(exposure_at(situation.index - kWarmupBars))};
+    return situation.route(situation.mask.nearest_legal(wanted).exposure);
+  };
+  const Backtest expected = must(backtest(market, {kWarmupBars, market.size()}, routed));
+  const auto env = env_of(market, {.count = 3, .router = true}, device);
+  REQUIRE(env->spec().branches == std::vector{kExposures});
+  const EnvBuffers& io = env->buffers();
+  for (int step = 0; step < 100; ++step) {
+    REQUIRE(io.mask[2].cpu().equal(at::tensor({0, 0, 1, 1, 1}).to(at::kByte)));
+    io.action.fill_(exposure_at(step));
+    env->step();
+    REQUIRE(io.reward[0].item<double>() == Approx(expected.rows[step + 1].reward).margin(2e-3));
+    REQUIRE(io.final_regime[0].item<int>() ==
+            static_cast<int>(market.columns()[kWarmupBars + step + 1].regime));
+  }
+}
+
+ML_DEVICE_TEST("the cost ramp leads the reward from that of a free market to what is earned") {
+  const auto flipping = [&](const CostOptions& costs, std::int64_t planned_steps) {
+    const Market market =
+        market_of(thin_bars(kWarmupBars + 101), {.account = {.equity = 100}, .costs = costs});
+    const auto env =
+        env_of(market, {.count = 2, .cost_ramp = 0.5, .planned_steps = planned_steps}, device);
+    std::vector<at::Tensor> steps;
+    for (int step = 0; step < 20; ++step) {
+      env->buffers().action.select(1, 0).fill_(step % 2 * 4);
+      env->step();
+      steps.push_back(at::stack({env->buffers().reward[0], env->buffers().earned[0]}).cpu());
+    }
+    return at::stack(steps, 1);
+  };
+  const at::Tensor free = flipping({.spread_bps = 0, .taker_fee_bps = 0, .impact = 0}, 0)[0];
+  const at::Tensor real = flipping({}, 0)[0];
+  const at::Tensor ramped = flipping({}, 40);
+  CHECK(ramped[1].equal(real));
+  REQUIRE((free - real).min().item<double>() > 0.05);
+  CHECK(
+      (ramped[0] - free.lerp(real, (at::arange(20) / 10).clamp_max(1))).abs().max().item<double>() <
+      5e-3);
 }
 
 }  // namespace

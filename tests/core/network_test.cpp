@@ -6,6 +6,7 @@
 
 #include <ml/core/device/graph.hpp>
 #include <ml/core/nn/fused_network.hpp>
+#include <ml/core/tensor/draws.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/precision.hpp>
 
@@ -43,6 +44,20 @@ at::Tensor padded(const std::vector<at::Tensor>& outputs) {
   return at::cat(parts, 1);
 }
 
+// [rows, 1]: how near a branching network's hidden units come to 0, before their ReLU.
+at::Tensor least_unit(const Network& network, const FusedNetwork::Pass& pass, Precision precision) {
+  const at::Tensor parameters = pass.parameters.cpu();
+  const at::Tensor noise = pass.noise.cpu();
+  const PlacedLayer& layer = network.stages()[1][0];
+  const at::Tensor trunk =
+      apply(network.stages()[0][0].in(parameters), pass.input.cpu(), precision);
+  const Linear streams = with_noise(layer.in(parameters), noise.narrow(0, 0, layer.inputs),
+                                    noise.narrow(0, padded_width(layer.inputs), layer.outputs));
+  return at::cat({trunk, apply(streams, trunk.relu(), precision)}, 1)
+      .abs()
+      .amin(1, /*keepdim=*/true);
+}
+
 TEST_CASE("layers start as their papers say") {
   const Linear plain = xavier_linear(300, 200, kRandom);
   CHECK(plain.weight.var().item<double>() == Approx(2.0 / (300 + 200)).epsilon(0.02));
@@ -73,7 +88,7 @@ TEST_CASE("noise is factorised, and off where it is undefined") {
 }
 
 ML_DEVICE_TEST("noise is redrawn under graph replay, and is the signed root of a normal") {
-  Noise noise({50'000}, kRandom, device);
+  Draws noise({50'000}, Law::kSignedRoot, kRandom, device);
   const Step redraw = captured(device, [&] { noise.redraw(); });
   for (int step = 0; step < 4; ++step) {
     redraw();
@@ -88,14 +103,22 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
       GENERATE(table<Precision, double, double>({{Precision::kFp32, 2e-6, 5e-6},
                                                  {Precision::kFp16, 2e-3, 4e-3},
                                                  {Precision::kBf16, 1e-2, 2e-2}}));
+  // On Hopper those with streams of 16 times n take a whole pass in one launch, in short and in
+  // tall blocks, but for the last, which is too wide for that.
   const auto [rows, inputs, trunk, stream] =
-      GENERATE(table<int, int, int, int>({{1, 1, 3, 8}, {37, 13, 64, 24}, {515, 48, 200, 136}}));
+      GENERATE(table<int, int, int, int>({{1, 1, 3, 8},
+                                          {37, 13, 64, 24},
+                                          {515, 48, 200, 136},
+                                          {1, 1, 3, 16},
+                                          {1100, 70, 200, 144},
+                                          {9001, 48, 136, 80},
+                                          {21, 2000, 5, 16}}));
   CAPTURE(name_of(precision), rows);
   const Network network = branching_network(inputs, trunk, stream);
   FusedNetwork fused(network, {.rows = rows, .passes = 2, .differentiable = true}, precision,
                      device);
 
-  Noise noise({2, network.noise_size()}, kRandom, device);
+  Draws noise({2, network.noise_size()}, Law::kSignedRoot, kRandom, device);
   noise.redraw();
   std::array<FusedNetwork::Pass, 2> passes;
   for (int pass = 0; pass < 2; ++pass) {
@@ -116,11 +139,13 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
   }
 
   // Rounding decides on which side of 0 a few units fall, so 16-bit gradients are compared with
-  // those of products that round alike.
+  // those of products that round alike, and over the rows in which no unit is all but 0.
   const at::Tensor parameters = exact(passes[0].parameters).requires_grad_();
   const at::Tensor output = reference(parameters, 0, precision);
-  const at::Tensor upstream = padded({random_uniform({rows, 3}, -1, 1, kRandom, 2),
-                                      random_uniform({rows, 77}, -1, 1, kRandom, 3)});
+  const at::Tensor is_clear = least_unit(network, passes[0], precision) > forward_bound / 30;
+  REQUIRE(is_clear.mean(at::kDouble).item<double>() > 0.5);
+  const at::Tensor upstream = is_clear * padded({random_uniform({rows, 3}, -1, 1, kRandom, 2),
+                                                 random_uniform({rows, 77}, -1, 1, kRandom, 3)});
   at::from_blob(fused.output_gradient().data, upstream.sizes(),
                 at::device(device).dtype(scalar_type(precision)))
       .copy_(upstream);
@@ -173,6 +198,20 @@ ML_DEVICE_TEST("tensor ops respect masks and keep gradients") {
   floored.sum().backward();
   CHECK(floored.cpu().equal(at::tensor({-20.0F, -3.0F})));
   CHECK(x.grad().cpu().equal(at::full({2}, 0.25F)));
+}
+
+ML_DEVICE_TEST("a network of many layers is fused too") {
+  const Network network(24, trunk_stages(24, std::vector(14, 24)));
+  const at::Tensor parameters = (1.4 * network.initialize(kRandom)).to(device).requires_grad_();
+  const at::Tensor input = random_uniform({600, 24}, -2, 2, kRandom, 0).to(device);
+  FusedNetwork fused(network, {.rows = 600, .differentiable = true}, Precision::kFp16, device);
+  fused.forward(std::array{FusedNetwork::Pass{.parameters = parameters, .input = input}});
+  at::from_blob(fused.output_gradient().data, {600, 24}, at::device(device).dtype(at::kHalf))
+      .fill_(1);
+  const at::Tensor gradient = at::full_like(parameters, NAN);
+  fused.backward(gradient, /*accumulate=*/false);
+  network.forward(parameters, input)[0].sum().backward();
+  CHECK(relative_error(gradient, parameters.grad()) < 2e-2);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include <ml/core/tensor/ops.hpp>
 
 #include "dqn/learner/categorical.hpp"
-#include "dqn/learner/learner.hpp"
+#include "learner_case.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 
@@ -19,8 +19,6 @@ namespace {
 
 using test::must;
 using test::relative_error;
-
-constexpr Random kRandom(5, Stream::kUser);
 
 // Algorithm 1 of Bellemare et al. (2017), which scatters, in fp64.
 std::vector<double> scatter(const std::vector<float>& mass, double range, double reward,
@@ -68,85 +66,23 @@ TEST_CASE("the projection keeps the mass on atoms and past the ends, and the mea
   }
 }
 
-struct Case {
-  int rows = 33;
-  QShape shape = {.observation_size = 5,
-                  .branches = {5, 3, 3},
-                  .trunk = {20},
-                  .stream_width = 16,
-                  .atoms = 11,
-                  .value_range = 3};
-  Target target = Target::kShared;
-  bool scale_trunk_gradient = false;
-};
-
-// A third of the actions are illegal, but each branch keeps one.
-at::Tensor random_mask(const Case& sizes, const at::Tensor& legal_action) {
-  std::vector<at::Tensor> masks;
-  for (const int size : sizes.shape.branches) {
-    const at::Tensor kept = legal_action.select(1, std::ssize(masks)).to(at::kLong);
-    masks.push_back(random_uniform({sizes.rows, size}, 0, 1, kRandom, 20 + masks.size())
-                        .gt(0.33)
-                        .logical_or(at::one_hot(kept, size)));
-  }
-  return at::cat(masks, 1).to(at::kByte);
-}
-
-// The same random weights and batch for any device and floating type.
-LearnerSetup make_setup(const Case& sizes, Device device, at::ScalarType type = at::kFloat) {
-  const auto floats = at::device(device).dtype(type);
-  const auto uniform = [&](at::IntArrayRef shape, float low, float high, int step) {
-    return random_uniform(shape, low, high, kRandom, step).to(floats);
-  };
-  const QShape& shape = sizes.shape;
-  const at::Tensor action =
-      (random_uniform({sizes.rows, std::ssize(shape.branches)}, 0, 1, kRandom, 0) *
-       at::tensor(shape.branches))
-          .to(at::kInt);
-  const at::Tensor mask = random_mask(sizes, action).to(device);
-  const at::Tensor state = uniform({sizes.rows, shape.observation_size}, -4, 4, 1);
-  const Network network = must(make_q_network(shape, sizes.scale_trunk_gradient));
-  return {
-      .shape = shape,
-      .network = network,
-      .target_kind = sizes.target,
-      .accumulation = 2,
-      .online = network.initialize(kRandom.fork(0)).to(floats),
-      .target = network.initialize(kRandom.fork(1)).to(floats),
-      .gradient = at::full({network.parameter_size()}, NAN, floats),
-      .loss_scale = at::full({}, 1024, floats),
-      .errors = at::full({sizes.rows}, NAN, floats),
-      .env = {.observation = state, .mask = mask, .action = at::full_like(action, -1).to(device)},
-      .batch = {.state = state,
-                .action = action.to(device),
-                .reward = uniform({sizes.rows}, -4, 4, 2),
-                .discount = uniform({sizes.rows}, -0.2F, 1, 3).clamp_min(0),
-                .next_state = uniform(state.sizes(), -4, 4, 4),
-                .next_mask = mask,
-                .weight = uniform({sizes.rows}, 0.1F, 1.2F, 5)}};
-}
-
-void run(const LearnerSetup& setup, Path path, float noise_size = 1) {
-  const auto learner =
-      path == Path::kFused ? make_fused_learner(setup) : make_reference_learner(setup);
-  const at::Tensor noise =
-      random_uniform({kPasses, setup.network.noise_size()}, -noise_size, noise_size, kRandom, 6)
-          .to(setup.online.options());
-  learner->act(noise[0]);
-  learner->measure(noise);
-  learner->differentiate(/*accumulate=*/false);
-}
-
 ML_DEVICE_TEST("the fused actions, loss, gradient and update agree with fp64 autograd") {
-  Case sizes = GENERATE(
-      Case{}, Case{.rows = 1, .shape = {1, {1, 2}, {1}, 8, 2, 1}},
-      Case{.rows = 70, .shape = {7, {45}, {33, 17, 9}, 24, 37, 5}, .scale_trunk_gradient = true},
-      Case{.rows = 19,
-           .shape = {9, {2, 7, 1, 4, 3, 6}, {64}, 8, 9, 2},
-           .scale_trunk_gradient = true},
-      Case{.rows = 301, .shape = {48, {5, 3, 3}, {256, 256}, 128, 51, 10}});
-  sizes.target = GENERATE(Target::kShared, Target::kOwn);
-  CAPTURE(sizes.rows, sizes.target);
+  Case sizes =
+      GENERATE(Case{}, Case{.rows = 1, .shape = {1, {1, 2}, {1}, 8, 2, 1}},
+               Case{.rows = 70, .shape = {7, {45}, {33, 17, 9}, 24, 37, 5}, .double_q = false},
+               Case{.rows = 19, .shape = {9, {2, 7, 1, 4, 3, 6}, {64}, 8, 9, 2}},
+               Case{.rows = 301, .shape = {48, {5, 3, 3}, {256, 256}, 128, 51, 10}});
+  QShape& shape = sizes.shape;
+  shape.head = GENERATE(Head::kCategorical, Head::kQuantile, Head::kScalar);
+  if (shape.head == Head::kScalar) shape.points = 1;
+  if (GENERATE(false, true)) {
+    sizes.target = Target::kOwn;
+    shape.cvar = shape.head == Head::kScalar ? 1 : 0.3F;
+    shape.scale_trunk_gradient = true;
+    shape.dueling = sizes.rows > 100;
+    shape.noisy = sizes.rows > 30;
+  }
+  CAPTURE(sizes.rows, shape.head, sizes.target);
   const LearnerSetup exact = make_setup(sizes, at::kCPU, at::kDouble);
   run(exact, Path::kReference);
   const LearnerSetup fused = make_setup(sizes, device);
@@ -154,8 +90,8 @@ ML_DEVICE_TEST("the fused actions, loss, gradient and update agree with fp64 aut
 
   CHECK(fused.env.action.cpu().equal(exact.env.action));
   CHECK(relative_error(fused.errors, exact.errors) < 1e-5);
-  const auto expected = exact.network.named(exact.gradient);
-  for (const auto& [name, actual] : fused.network.named(fused.gradient)) {
+  const auto expected = exact.network.layers().named(exact.gradient);
+  for (const auto& [name, actual] : fused.network.layers().named(fused.gradient)) {
     CAPTURE(name);
     CHECK(relative_error(actual, expected.at(name)) < 1e-4);
   }
@@ -186,9 +122,10 @@ ML_DEVICE_TEST("in 16 bits both paths stay near fp64") {
 struct ByHand {
   LearnerSetup setup;
 
-  ByHand(Device device, Target target)
-      : setup(
-            make_setup({.rows = 1, .shape = {1, {2, 2}, {1}, 8, 3, 1}, .target = target}, device)) {
+  ByHand(Device device, Target target, bool double_q = true)
+      : setup(make_setup(
+            {.rows = 1, .shape = {1, {2, 2}, {1}, 8, 3, 1}, .target = target, .double_q = double_q},
+            device)) {
     for (const at::Tensor& zeroed :
          {setup.online, setup.target, setup.batch.reward, setup.batch.action}) {
       zeroed.zero_();
@@ -201,7 +138,7 @@ struct ByHand {
   }
 
   at::Tensor bias(const at::Tensor& flat, const std::string& layer) const {
-    return setup.network.named(flat).at(layer + ".bias");
+    return setup.network.layers().named(flat).at(layer + ".bias");
   }
   void set(const at::Tensor& flat, const std::string& layer,
            const std::vector<float>& logits) const {
@@ -237,6 +174,16 @@ ML_DEVICE_TEST("the online network chooses under the mask, and the target networ
   CHECK(by_hand.error(path) == Approx((first + second - gained) / 2));
 }
 
+ML_DEVICE_TEST("without double Q the target network chooses for itself") {
+  const ByHand by_hand(device, Target::kOwn, /*double_q=*/false);
+  for (const char* layer : {"advantage.0", "advantage.1"}) {
+    by_hand.set(by_hand.setup.online, layer, {0, 0, 1, 0, 0, -1});
+    by_hand.set(by_hand.setup.target, layer, {60, 0, -60, -60, 0, 60});
+  }
+  CHECK(by_hand.error(GENERATE(Path::kReference, Path::kFused)) ==
+        Approx(std::log(2 + std::exp(1.0)) - 1));
+}
+
 ML_DEVICE_TEST("a hopeless prediction costs 20, and keeps its whole gradient") {
   const ByHand by_hand(device, Target::kShared);
   const LearnerSetup& setup = by_hand.setup;
@@ -245,7 +192,8 @@ ML_DEVICE_TEST("a hopeless prediction costs 20, and keeps its whole gradient") {
   setup.batch.discount.zero_();
   setup.batch.weight.fill_(0.5);  // it scales the gradient, and not the error
   CHECK(by_hand.error(GENERATE(Path::kReference, Path::kFused)) == Approx(20).epsilon(1e-6));
-  CHECK(relative_error(by_hand.bias(setup.gradient, "value"), at::tensor({0.5F, 0.0F, -0.5F})) < 1e-6);
+  CHECK(relative_error(by_hand.bias(setup.gradient, "value"), at::tensor({0.5F, 0.0F, -0.5F})) <
+        1e-6);
 }
 
 ML_DEVICE_TEST("with one legal action the loss is finite and that action is taken") {
@@ -260,11 +208,13 @@ ML_DEVICE_TEST("with one legal action the loss is finite and that action is take
 
 TEST_CASE("scaling the trunk's gradient divides it by the streams, and leaves theirs") {
   const LearnerSetup plain = make_setup({}, at::kCPU);
-  const LearnerSetup scaled = make_setup({.scale_trunk_gradient = true}, at::kCPU);
+  Case sizes;
+  sizes.shape.scale_trunk_gradient = true;
+  const LearnerSetup scaled = make_setup(sizes, at::kCPU);
   run(plain, Path::kReference);
   run(scaled, Path::kReference);
-  const auto full = plain.network.named(plain.gradient);
-  for (const auto& [name, gradient] : scaled.network.named(scaled.gradient)) {
+  const auto full = plain.network.layers().named(plain.gradient);
+  for (const auto& [name, gradient] : scaled.network.layers().named(scaled.gradient)) {
     CHECK(relative_error(gradient * (name.starts_with("trunk") ? 4 : 1), full.at(name)) < 1e-6);
   }
 }

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <functional>
 #include <map>
@@ -8,6 +9,7 @@
 
 #include <ml/core/tensor/ops.hpp>
 #include <ml/dqn/replay.hpp>
+#include <ml/dqn/staging.hpp>
 
 #include "support/devices.hpp"
 #include "support/results.hpp"
@@ -44,7 +46,8 @@ class Feed {
                            .terminated = flags(terminated.back()),
                            .truncated = flags(truncated.back()),
                            .final_observation = (names + 0.5).to(device_),
-                           .final_mask = flags(at::stack({names % 251, names % 7}, 1))};
+                           .final_mask = flags(at::stack({names % 251, names % 7}, 1)),
+                           .final_regime = flags((names + 1) % 3)};
       replay.record_choice(env);
       replay.record_outcome(env);
     }
@@ -112,11 +115,13 @@ ML_DEVICE_TEST("a window stays inside its episode and its environment, and behin
       const int last = (step * envs) + env;
       expected.insert(expected.end(),
                       {reward, discount, static_cast<float>(last) + 0.5F,
-                       static_cast<float>(name % 2), static_cast<float>(last % 251)});
+                       static_cast<float>(name % 2), static_cast<float>(last % 251),
+                       static_cast<float>(name % 3), static_cast<float>((last + 1) % 3)});
     }
-    const at::Tensor actual = at::stack({batch.reward, batch.discount, batch.next_state.flatten(),
-                                         batch.action.flatten(), batch.next_mask.select(1, 0)},
-                                        1);
+    const at::Tensor actual =
+        at::stack({batch.reward, batch.discount, batch.next_state.flatten(), batch.action.flatten(),
+                   batch.next_mask.select(1, 0), batch.regime, batch.next_regime},
+                  1);
     REQUIRE(actual.cpu().flatten().equal(at::tensor(expected)));
   }
 }
@@ -200,6 +205,58 @@ ML_DEVICE_TEST("a new transition gets the highest priority so far, and beta anne
   for (const double beta : {0.25, 0.5, 0.75, 1.0, 1.0}) {
     feed.sample();
     CHECK(feed.replay.batch().weight.min().item<double>() == Approx(std::pow(4, -beta)));
+  }
+}
+
+ML_DEVICE_TEST("by rank, frequencies follow rank^-alpha under any increasing map of the errors") {
+  constexpr int kStored = 100;
+  const auto ranks_of = [](const at::Tensor& names) { return 1 + (names * 37 % kStored); };
+  const auto counts_under = [&](const std::function<at::Tensor(const at::Tensor&)>& map) {
+    Feed feed(20, {.capacity = 200, .batch = 23, .alpha = 0.7F, .by_rank = true}, device);
+    feed.step(kStored / 20);
+    for (int round = 0; round < 200; ++round) {
+      feed.set_errors([&](const at::Tensor& names) { return map(ranks_of(names).reciprocal()); });
+      if (round % 20 == 19) feed.replay.rerank();
+    }
+    at::Tensor counts = at::zeros({kStored});
+    for (int round = 0; round < 1000; ++round) {
+      feed.set_errors([&](const at::Tensor& names) {
+        counts.add_(names.bincount({}, kStored));
+        return map(ranks_of(names).reciprocal());
+      });
+    }
+    return counts;
+  };
+  const at::Tensor counts = counts_under([](const at::Tensor& errors) { return errors; });
+  const at::Tensor priorities = ranks_of(at::arange(kStored)).pow(-0.7);
+  const at::Tensor expected = priorities / priorities.sum() * counts.sum();
+  CHECK(((counts - expected).square() / expected).sum().item<double>() < 148.2);  // p = 0.001
+  CHECK(counts_under([](const at::Tensor& errors) { return (30 * errors).exp(); }).equal(counts));
+}
+
+ML_DEVICE_TEST("transitions staged on the host arrive as if they had come in batches") {
+  const ReplayOptions options{.capacity = 30, .batch = 64, .n_step = 2, .gamma = 0.5F};
+  Feed feed(3, options, device);
+  feed.step(11);
+  Feed staged(3, options, device);
+  Staging staging(staged.replay, {.count = 3, .observation_size = 1, .branches = {2}}, /*steps=*/4);
+  for (int name = 0; name < 33; ++name) {
+    const std::array state = {static_cast<float>(name)};
+    const std::array reached = {state[0] + 0.5F};
+    const std::array action = {name % 2};
+    const std::array mask = {static_cast<std::uint8_t>(name), static_cast<std::uint8_t>(name % 7)};
+    CHECK(kind_of(staging.add({.state = state, .action = std::array{2}, .next_state = reached})) ==
+          ErrorKind::kShape);
+    must(staging.add({state, action, feed.rewards[name / 3][name % 3].item<float>(),
+                      feed.terminated[name / 3][name % 3].item<bool>(),
+                      feed.truncated[name / 3][name % 3].item<bool>(), reached, mask,
+                      static_cast<Regime>(name % 3), static_cast<Regime>((name + 1) % 3)}));
+    if (name == 7 || name == 32) staging.flush();  // the first in the middle of a step
+  }
+  CHECK(staged.sample().equal(feed.sample()));
+  for (const auto member : {&Batch::action, &Batch::reward, &Batch::discount, &Batch::next_state,
+                            &Batch::next_mask, &Batch::regime, &Batch::next_regime}) {
+    CHECK((staged.replay.batch().*member).equal(feed.replay.batch().*member));
   }
 }
 

@@ -59,8 +59,8 @@ TEST_CASE_METHOD(Broker, "each preset trains, trades whole lots and is repeated 
   INFO(name);
   const RunSummary summary =
       run(preset(name), dir.write("bars.csv", bars_csv({.first_price = price})));
-  CHECK(summary.score.agent.trades > 5);
-  CHECK(summary.score.profit.fees > 0);
+  CHECK(summary.scorecard().agent.trades > 5);
+  CHECK(summary.scorecard().profit.fees > 0);
   CHECK(
       std::ranges::all_of(column("equity.csv", "position"), [step = lot](const std::string& cell) {
         return std::abs(std::remainder(std::stod(cell), step)) < 1e-9;
@@ -103,9 +103,9 @@ TEST_CASE_METHOD(Broker, "columns, limits, hours and dates reach the report and 
                                    Contains("session: zone Europe/Berlin, open 01:00"));
 
   const auto again = [&](const Settings& changes) {
-    return must(evaluate(out, toy_catalog(), changes)).score;
+    return must(evaluate(out, toy_catalog(), changes)).scorecard();
   };
-  CHECK(again({}).profit.net() == summary.score.profit.net());
+  CHECK(again({}).profit.net() == summary.scorecard().profit.net());
   CHECK(again({{"account.max_daily_loss", "none"}}).agent.halted_bars == 0);
   CHECK(again({{"carry.cash_rate", "1"}}).baselines.front().performance.net_log_return ==
         Approx(559.0 / 8760).epsilon(1e-3));

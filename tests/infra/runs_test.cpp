@@ -64,10 +64,10 @@ TEST_CASE_METHOD(Desk, "a run's files agree with its summary") {
   CHECK(equity.front() == "time,close,action,position,cash,equity,carry,halted");
   CHECK_THAT(equity.back(), Catch::StartsWith("2024-03-24T07:00:00Z,"));
   CHECK(std::log(cell(equity.back(), 5) / cell(equity[1], 5)) ==
-        Approx(summary.score.agent.net_log_return).epsilon(1e-12));
+        Approx(summary.scorecard().agent.net_log_return).epsilon(1e-12));
   const auto longs = std::count_if(equity.begin() + 1, equity.end(),
                                    [](const std::string& row) { return cell(row, 2) >= 36; });
-  CHECK(summary.score.actions.exposure.back() == static_cast<double>(longs) / 300);
+  CHECK(summary.scorecard().actions.exposure.back() == static_cast<double>(longs) / 300);
 
   const std::vector<std::string> orders = lines("orders.csv");
   REQUIRE(orders.size() > 10);
@@ -106,10 +106,10 @@ TEST_CASE_METHOD(Desk, "the best checkpoint is scored, and training stops when n
   CHECK(summary.training.best_steps == best_steps);
   CHECK(summary.training.steps == steps);
   CHECK(json::parse(to_json(summary)).at("stopped_early") == (steps < 800));
-  REQUIRE(summary.score.baselines.at(1).name == "buy_and_hold");
-  CHECK(summary.score.agent.net_log_return ==
-        summary.score.baselines[1].performance.net_log_return);
-  CHECK(must(evaluate(out, toy_catalog())).score.actions.exposure.back() == 1);
+  REQUIRE(summary.scorecard().baselines.at(1).name == "buy_and_hold");
+  CHECK(summary.scorecard().agent.net_log_return ==
+        summary.scorecard().baselines[1].performance.net_log_return);
+  CHECK(must(evaluate(out, toy_catalog())).scorecard().actions.exposure.back() == 1);
 }
 
 TEST_CASE_METHOD(Desk, "the test span changes neither the weights nor the normaliser") {
@@ -139,7 +139,7 @@ TEST_CASE_METHOD(Desk, "the synthetic market is called so, and has its oracle") 
   const json result = json::parse(to_json(summary));
   CHECK(result.at("data").at("synthetic") == true);
   CHECK(result.at("oracle_share") ==
-        summary.score.agent.net_log_return /
+        summary.scorecard().agent.net_log_return /
             result.at("baselines").at("oracle").at("net_log_return").get<double>());
   CHECK(result.at("baselines").at("flat").at("sharpe").is_null());
   CHECK_THAT(to_text(summary), Contains("synthetic market") && Contains("Oracle"));
@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Desk, "the synthetic market is called so, and has its oracle") 
 
 TEST_CASE_METHOD(Desk, "a report marks assumed costs and keeps small figures") {
   RunSummary summary = must(run({{"costs.spread_bps", "3"}}));
-  summary.score.agent.net_log_return = 1.234e-7;
+  std::get<Scorecard>(summary.score).agent.net_log_return = 1.234e-7;
   CHECK_THAT(to_text(summary), Contains("spread_bps 3, taker_fee_bps 1*") &&
                                    Contains("our assumption") && Contains("1.234e-07") &&
                                    Contains("8766 periods") && !Contains("synthetic"));
@@ -210,13 +210,13 @@ TEST_CASE_METHOD(Desk, "evaluate scores a run again and leaves it alone") {
   const auto before = contents_of(out);
   const auto again = [&](const Settings& changes) { return evaluate(out, toy_catalog(), changes); };
   CHECK(to_json(must(again({}))) == to_json(trained));
-  CHECK(must(again({{"costs.taker_fee_bps", "20"}})).score.agent.net_log_return <
-        trained.score.agent.net_log_return);
+  CHECK(must(again({{"costs.taker_fee_bps", "20"}})).scorecard().agent.net_log_return <
+        trained.scorecard().agent.net_log_return);
   check_error(again({{"split.test", "0.3"}}), ErrorKind::kConfiguration, "settled by training");
 
   const fs::path later = dir.write("later.csv", bars_csv({.count = 600, .first_hour = 2000}));
   const RunSummary fresh = must(again({{"data.file", later.string()}}));
-  CHECK(fresh.score.agent.bars == 600 - kWarmupBars);
+  CHECK(fresh.scorecard().agent.bars == 600 - kWarmupBars);
   CHECK(fresh.warnings.empty());
   CHECK_THAT(must(again({{"data.file", data.string()}})).warnings.at(0),
              Contains("1628 of the 1936 scored bars overlap"));
@@ -247,6 +247,40 @@ TEST_CASE_METHOD(Desk, "a path that is not UTF-8 survives a run") {
   CHECK(must(evaluate(out, toy_catalog())).weights_sha256 == summary.weights_sha256);
   CHECK(heard == summary.warnings);
   CHECK(heard.at(0) == "the toy has few bars");
+}
+
+TEST_CASE_METHOD(Desk, "a run that diverges stops there, says so, and is still scored") {
+  std::vector<std::string> heard;
+  const RunSummary summary =
+      must(run({{"toy.diverge_at", "12"}}, false,
+               {.on_warning = [&](const std::string& text) { heard.push_back(text); }}));
+  CHECK(summary.training.steps == std::int64_t{12} * kToyEnvironments);
+  CHECK(summary.scorecard().agent.bars == 300);
+  CHECK(std::ranges::count(heard, "the toy is lost") == 1);
+  CHECK_THAT(must(evaluate(out, toy_catalog())).training.warnings.back(),
+             Contains("stopped at step"));
+  CHECK(summary.training.best_steps < summary.training.steps);
+
+  check_error(run({{"toy.diverge_at", "1"}}, /*replace=*/true), ErrorKind::kNumerical,
+              "before any checkpoint");
+  CHECK(read_text(out / "summary.json") == to_json(summary));
+}
+
+TEST_CASE_METHOD(Desk, "evaluate notices when a feature column has changed") {
+  const auto write = [&](int period) {
+    std::string text;
+    int row = 0;
+    for (const auto line : absl::StrSplit(bars_csv(), '\n', absl::SkipEmpty())) {
+      text += concat(line, ",", row == 0 ? "mood" : concat(row % period), "\n");
+      ++row;
+    }
+    dir.write("bars.csv", text);
+  };
+  write(5);
+  must(run({{"data.extra_features", "mood"}}));
+  must(evaluate(out, toy_catalog()));
+  write(6);
+  check_error(evaluate(out, toy_catalog()), ErrorKind::kData, "changed");
 }
 
 }  // namespace ml::test

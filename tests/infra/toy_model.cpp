@@ -19,6 +19,7 @@ struct ToyOptions {
   std::vector<int> script;
   int nan_loss_at = 1 << 30;
   int nan_weight_at = 1 << 30;
+  int diverge_at = 1 << 30;
   int lookahead = 1;
   bool broken = false;
 };
@@ -48,6 +49,10 @@ class ToyTrainer final : public Trainable {
   std::int64_t steps() const override { return iteration_ * steps_per_iteration(); }
   std::int64_t steps_per_iteration() const override { return env_->spec().count; }
   const ExecutionChoice& execution() const override { return execution_; }
+  Diagnosis diagnosis() const override {
+    if (iteration_ < options_.diverge_at) return {};
+    return {.warnings = {"the toy is lost"}, .diverged = true};
+  }
 
   Result<Checkpoint> checkpoint() const override {
     const auto* bytes = static_cast<const std::byte*>(weights_.data_ptr());
@@ -109,6 +114,7 @@ class ToyRecipe final : public Recipe {
     set.add("toy.script", options_.script, "Exposures | one a checkpoint.").between(0, 4);
     set.add("toy.nan_loss_at", options_.nan_loss_at, "");
     set.add("toy.nan_weight_at", options_.nan_weight_at, "");
+    set.add("toy.diverge_at", options_.diverge_at, "");
     set.add("toy.lookahead", options_.lookahead, "");
     set.add("toy.broken", options_.broken, "");
   }
@@ -137,7 +143,7 @@ Registry toy_catalog() {
   Registry catalog;
   must(catalog.add({.name = "toy",
                     .summary = "A linear rule.",
-                    .make_recipe = [] { return std::make_unique<ToyRecipe>(); },
+                    .make_recipe = [](Domain) { return std::make_unique<ToyRecipe>(); },
                     .load = [](const Checkpoint& checkpoint) -> Result<std::unique_ptr<Model>> {
                       return std::make_unique<ToyModel>(checkpoint);
                     }}));

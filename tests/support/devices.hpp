@@ -1,7 +1,12 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
+#include <vector>
+
+#include <ATen/ATen.h>
 #include <catch2/catch.hpp>
+
+#include <ml/base/storage/checkpoint.hpp>
+#include <ml/core/training/execution.hpp>
 
 // One test body for both devices: it sees `device`, and its CUDA copy carries the tag [gpu].
 #define ML_DEVICE_TEST(name) ML_DEVICE_TEST_AT(name, INTERNAL_CATCH_UNIQUE_NAME(device_test_))
@@ -12,6 +17,20 @@
   static void function(at::Device device)
 
 namespace ml::test {
+
+inline std::vector<Path> paths_on(at::Device device) {
+  if (device.is_cuda()) return {Path::kReference, Path::kGraph, Path::kFused};
+  return {Path::kReference, Path::kFused};
+}
+
+// All of a checkpoint's fp32 tensors, end to end.
+inline at::Tensor weights_of(Checkpoint checkpoint) {
+  std::vector<at::Tensor> parts;
+  for (auto& [name, stored] : checkpoint.tensors) {
+    parts.push_back(at::from_blob(stored.bytes.data(), stored.shape).flatten());
+  }
+  return at::cat(parts);
+}
 
 // |actual - expected| / |expected| in the Euclidean norm. NaN, which fails any bound, for a NaN.
 inline double relative_error(const at::Tensor& actual, const at::Tensor& expected) {

@@ -1,7 +1,6 @@
 #include <ml/dqn/entry.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include <ml/base/options.hpp>
@@ -9,38 +8,33 @@
 #include <ml/dqn/trainer.hpp>
 
 #include "dqn/limits.hpp"
-#include "dqn/model.hpp"
-#include "dqn/sizes.hpp"
+#include "dqn/plan.hpp"
 
 namespace ml::dqn {
 namespace {
 
-constexpr int kCpuEnvironments = 256;
-constexpr std::int64_t kShortSpan = 5000;  // bars
-constexpr std::int64_t kStepsPerBar = 32;
-constexpr std::int64_t kMostCpuSteps = 4'000'000;
+constexpr std::int64_t kStepsPerBar = 16;
+constexpr std::int64_t kFewestSteps = 8192;
+constexpr std::int64_t kMostCpuSteps = 2'500'000;
 constexpr std::int64_t kGpuStepFactor = 4;  // a GPU's batches are that much larger
 constexpr std::int64_t kFewestIterations = 256;
-
-// 128 steps of replay and the activations of acting, for a market's state and a wide network.
-constexpr std::int64_t kBytesPerEnvironment = 64 * 1024;
+constexpr std::int64_t kControlSteps = 500'000;
+constexpr int kControlEnvironments = 32;
 
 std::int64_t steps_for(const Task& task) {
-  const std::int64_t steps = std::min(kStepsPerBar * task.bars, kMostCpuSteps);
+  if (task.bars == 0) return kControlSteps;
+  const std::int64_t steps = std::clamp(kStepsPerBar * task.bars, kFewestSteps, kMostCpuSteps);
   return task.device.is_cuda() ? kGpuStepFactor * steps : steps;
-}
-
-// As many as the device likes, but few enough that each gets a useful number of steps.
-int environments_for(Device device, std::int64_t steps) {
-  const int liked = device.is_cuda() ? collector_size(capabilities_of(device), kBytesPerEnvironment)
-                                     : kCpuEnvironments;
-  const auto fitting =
-      static_cast<std::uint64_t>(std::max<std::int64_t>(steps / kFewestIterations, 32));
-  return static_cast<int>(std::min<std::uint64_t>(liked, std::bit_floor(fitting)));
 }
 
 class DqnRecipe final : public Recipe {
  public:
+  explicit DqnRecipe(Domain domain) {
+    if (domain == Domain::kMarket) return;
+    environments_ = kControlEnvironments;
+    options_ = control_options();
+  }
+
   void declare(OptionSet& set) override {
     set.add("dqn.environments", environments_,
             "The environments that step together. `auto` fits the device and the number of steps.")
@@ -49,29 +43,26 @@ class DqnRecipe final : public Recipe {
   }
 
   Result<Sizing> fit(const Task& task) override {
-    ML_RETURN_IF_ERROR(validate(options_));
+    ML_ASSIGN_OR_RETURN(options_, checked(options_));
     Sizing sizing{.steps = task.steps.value_or(steps_for(task)), .lookahead_bars = options_.n_step};
-    sizing.environments = environments_.value_or(environments_for(task.device, sizing.steps));
+    sizing.environments =
+        environments_.value_or(environments_for(task.device, sizing.steps, kFewestIterations));
     environments_ = sizing.environments;
 
     const Sizes sizes = sizes_for(options_, sizing.environments);
     options_.batch = sizes.batch;
     options_.updates = sizes.updates;
-    // A replay that is larger than the run would never fill.
+    // By the end of even a short run, the rewards from before the costs were in full are gone.
     const std::int64_t needed =
-        sizing.steps + (std::int64_t{options_.n_step} * sizing.environments);
+        (sizing.steps / 2) + (std::int64_t{options_.n_step} * sizing.environments);
     options_.replay_capacity =
         options_.replay_capacity.value_or(std::min(sizes.replay_capacity, needed));
 
-    if (task.bars < kShortSpan) {
-      sizing.warnings.push_back(concat("the training span is short, at ", task.bars,
-                                       " bars: an agent can learn it by ", "heart. Training takes ",
-                                       sizing.steps, " steps in ", sizing.environments,
-                                       " environments"));
-    }
-    const std::int64_t before_learning = std::max(
-        options_.warmup_steps, (std::int64_t{options_.n_step - 1} * sizing.environments) + 1);
-    if (round_up<std::int64_t>(sizing.steps, sizing.environments) < before_learning) {
+    if (const auto warning = short_span_warning(task, sizing)) sizing.warnings.push_back(*warning);
+    const std::int64_t before_learning = round_up<std::int64_t>(
+        std::max(options_.warmup_steps, std::int64_t{options_.n_step} * sizing.environments),
+        sizing.environments);
+    if (sizing.steps <= before_learning) {
       sizing.warnings.push_back(concat("nothing is learned in ", sizing.steps, " steps: the first ",
                                        "update comes after ", before_learning,
                                        "; raise the steps or lower dqn.warmup_steps"));
@@ -94,9 +85,8 @@ class DqnRecipe final : public Recipe {
 
 ModelEntry entry() {
   return {.name = kModelName,
-          .summary = "Branching Rainbow DQN",
-          .make_recipe = [] { return std::make_unique<DqnRecipe>(); },
-          .load = load_model};
+          .summary = "Branching Rainbow DQN.",
+          .make_recipe = [](Domain domain) { return std::make_unique<DqnRecipe>(domain); }};
 }
 
 }  // namespace ml::dqn

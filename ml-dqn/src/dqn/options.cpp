@@ -8,17 +8,46 @@ namespace ml::dqn {
 namespace {
 
 void declare_network(OptionSet& set, Options& o) {
-  set.add("dqn.head", o.head, {"c51"}, "How an action's value is represented.");
+  set.add("dqn.head", o.head, {"scalar", "c51", "qr", "iqn", "auto"},
+          "How an action's value is represented. `auto` is c51 where dqn.atoms or dqn.value_range "
+          "is set, and else qr.");
   set.add("dqn.trunk", o.trunk, "The widths of the layers that all streams share.")
       .between(1, kMaxWidth);
   set.add("dqn.stream_width", o.stream_width,
           "The width of the value stream and of each branch's. The fused path needs a multiple of "
           "8.")
       .between(1, kMaxWidth);
-  set.add("dqn.atoms", o.atoms, "The points of each value distribution.").between(2, kMaxAtoms);
+  set.add("dqn.atoms", o.atoms, "For c51: the points of each value distribution. `auto` is 51.")
+      .between(2, kMaxAtoms);
   set.add("dqn.value_range", o.value_range,
-          "The atoms span minus this to this. `auto` fits it to the reward's size and to gamma.")
+          "For c51: the atoms span minus this to this. `auto` fits it to the reward's size and to "
+          "gamma.")
       .between(1e-12, 1e12);
+  set.add("dqn.quantiles", o.quantiles,
+          "For qr and iqn: the quantiles of each value distribution. `auto` is 16 for qr and 8 for "
+          "iqn.")
+      .between(1, kMaxQuantiles);
+  set.add("dqn.target_quantiles", o.target_quantiles,
+          "For iqn: those drawn for each target. `auto` is as many.")
+      .between(1, kMaxQuantiles);
+  set.add("dqn.huber_delta", o.huber_delta,
+          "But for c51: the error from which the loss is linear. `auto` is the usual size of a "
+          "reward.")
+      .between(1e-12, 1e12);
+  set.add("dqn.cvar", o.cvar,
+          "Actions maximise the mean of this worst share of their outcomes; 1 is the plain mean.")
+      .between(0.001, 1);
+}
+
+void declare_switches(OptionSet& set, Options& o) {
+  set.add("dqn.branching", o.branching,
+          "A stream for each branch of the action; else one, with an output for each combination.");
+  set.add("dqn.dueling", o.dueling, "A value stream beside the advantages.");
+  set.add("dqn.noisy", o.noisy, "Noisy layers in the streams; without them only epsilon explores.");
+  set.add("dqn.regime_heads", o.regime_heads, "The streams' last layers, once for each regime.");
+  set.add("dqn.double_q", o.double_q,
+          "The online network picks the next action that the target network scores; else that "
+          "picks too.");
 }
 
 void declare_learning(OptionSet& set, Options& o) {
@@ -26,7 +55,7 @@ void declare_learning(OptionSet& set, Options& o) {
   set.add("dqn.n_step", o.n_step, "The rewards that a target sums before it bootstraps.")
       .between(1, 100);
   set.add("dqn.target", o.target, {"shared", "own"},
-          "Whether each branch learns towards the mixture of all branches' targets, or its own.");
+          "Whether each branch learns towards the mean of all branches' targets, or its own.");
   set.add("dqn.target_rate", o.target_rate,
           "How far each update moves the target network towards the online one.")
       .above(0)
@@ -43,12 +72,14 @@ void declare_learning(OptionSet& set, Options& o) {
 }
 
 void declare_replay(OptionSet& set, Options& o) {
-  set.add("dqn.replay", o.replay, {"uniform", "proportional"}, "How transitions are drawn.");
+  set.add("dqn.replay", o.replay, {"uniform", "proportional", "rank"},
+          "How transitions are drawn.");
   set.add("dqn.replay_capacity", o.replay_capacity,
-          "The transitions kept. `auto` keeps 128 steps of each environment, and at least 262,144.")
+          "The transitions kept. `auto` keeps 128 steps of each environment, and at least 262,144, "
+          "but at most half of a run.")
       .between(1, kMaxReplay);
   set.add("dqn.priority_alpha", o.priority_alpha,
-          "A transition is drawn in proportion to its loss to this power.")
+          "A transition is drawn in proportion to its loss, or to 1 over its rank, to this power.")
       .between(0, 1);
   set.add("dqn.priority_beta", o.priority_beta,
           "How fully importance weights undo that bias: 1 is fully.")
@@ -69,21 +100,28 @@ void declare_optimizer(OptionSet& set, Options& o) {
       .between(1, kMaxBatches);
   set.add("dqn.accumulation", o.accumulation, "The batches whose gradients make one update.")
       .between(1, kMaxBatches);
-  set.add("dqn.learning_rate", o.learning_rate, "Adam's rate at the start.").above(0).at_most(1);
-  set.add("dqn.final_rate_share", o.final_rate_share,
-          "The share of that rate which is left at the end of training.")
-      .between(0, 1);
-  set.add("dqn.rate_decay", o.rate_decay, {"linear", "cosine"}, "How the rate gets there.");
-  set.add("dqn.weight_decay", o.weight_decay, "AdamW's decoupled weight decay.").at_least(0);
-  set.add("dqn.max_gradient_norm", o.max_gradient_norm,
-          "A longer gradient is scaled down to this norm; 0 does not clip.")
-      .at_least(0);
+  declare(set, kModelName, o.optimizer);
 }
 
 }  // namespace
 
+Options control_options() {
+  return {.head = Head::kCategorical,
+          .trunk = {64, 64},
+          .stream_width = 64,
+          .gamma = 0.99F,
+          .n_step = 8,
+          .target_rate = 0.05F,
+          .epsilon = 0.1F,
+          .final_epsilon = 0,
+          .replay_capacity = 25'000,
+          .batch = 128,
+          .optimizer = {.learning_rate = 2e-3F}};
+}
+
 void declare(OptionSet& set, Options& options) {
   declare_network(set, options);
+  declare_switches(set, options);
   declare_learning(set, options);
   declare_replay(set, options);
   declare_optimizer(set, options);

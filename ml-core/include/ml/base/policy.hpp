@@ -5,7 +5,9 @@
 #include <span>
 #include <vector>
 
+#include <ml/base/market/regime.hpp>
 #include <ml/base/status.hpp>
+#include <ml/base/storage/checkpoint.hpp>
 
 namespace ml {
 
@@ -19,13 +21,17 @@ struct PolicyLayer {
 
 // How the last stage's outputs become a score for each action.
 //
-// The outputs are rows of `support.size()` logits: with `dueling` one row for the value, then one
-// for each action, branch after branch. Dueling adds the value's row to each action's and takes
-// away the mean of its branch. An action's score is the mean of `support` under the row's softmax.
+// The outputs are rows of equal length: with `dueling` one for the value, then one for each action,
+// branch after branch. Dueling adds the value's row to each action's and takes away the mean of its
+// branch. Without a support a row is one number, the score. With one it holds a logit for each
+// atom, and the score is the mean of the lowest share `tail` of that distribution.
 struct PolicyHead {
   std::vector<int> branches;  // the number of actions in each
   bool dueling = true;
-  std::vector<float> support;
+  std::vector<float> support;  // rising
+  float tail = 1;
+  bool joint = false;  // one row for each combination of actions; the last branch counts fastest
+  bool by_regime = false;  // all the rows once for each Regime, in its order
 };
 
 // A trained agent as plain data, without noise. Each stage's layers read the stage before (the
@@ -37,10 +43,16 @@ struct Policy {
   PolicyHead head;
 };
 
+// Checks that the shapes fit together and that every weight is finite.
+Status check_policy(const Policy& policy);
+
+// The tensors are "S.L.weight" and "S.L.bias" for layer L of stage S, and "support".
+Checkpoint to_checkpoint(const Policy& policy);
+Result<Policy> policy_in(const Checkpoint& checkpoint);
+
 // Runs a Policy in fp32, one observation at a time, without allocating. One for each thread.
 class PolicyRunner {
  public:
-  // Checks that the shapes fit together and that every weight is finite.
   static Result<PolicyRunner> create(Policy policy);
 
   PolicyRunner(const PolicyRunner& other);
@@ -50,14 +62,15 @@ class PolicyRunner {
 
   const Policy& policy() const;
 
-  // The score of every action, branch after branch, valid until the next call. The observation
+  // A score for each of the head's action rows, valid until the next call. The observation
   // must be `observation_size` finite numbers.
-  std::span<const float> scores(std::span<const float> observation);
+  std::span<const float> scores(std::span<const float> observation, Regime regime = {});
 
   // Writes each branch's best action among those whose `mask` entry is not 0. Ties go to the first.
-  // `mask` has an entry for each score. A branch that allows nothing gets action 0.
+  // `mask` has an entry for each action, branch after branch. A branch that allows nothing gets
+  // action 0.
   void act(std::span<const float> observation, std::span<const std::uint8_t> mask,
-           std::span<int> action);
+           std::span<int> action, Regime regime = {});
 
  private:
   struct State;

@@ -26,6 +26,9 @@ enum class Stream : std::uint8_t {
   kQueue = 5,
   kSyntheticMarket = 6,
   kBaseline = 7,
+  kCuriosity = 8,
+  kQuantiles = 9,
+  kShuffle = 10,
   kUser = 128,
 };
 

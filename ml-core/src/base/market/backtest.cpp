@@ -165,7 +165,7 @@ Result<Backtest> backtest(const Market& market, Span span, Policy policy, std::u
     std::array<int, kActionBranches.size()> chosen{};
     situation.mask.write(mask.data());
     runner.act(situation.observation, std::span(mask).first(routed ? kExposures : kMaskSize),
-               std::span(chosen).first(routed ? 1 : chosen.size()));
+               std::span(chosen).first(routed ? 1 : chosen.size()), situation.now.regime);
     const auto action = FactoredAction::from_branches(chosen[0], chosen[1], chosen[2]);
     return routed ? situation.route(action.exposure) : action;
   };

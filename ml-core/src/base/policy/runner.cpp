@@ -2,10 +2,10 @@
 #include <cassert>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include <ml/base/policy.hpp>
 
+#include "base/policy/head.hpp"
 #include "base/policy/kernels.hpp"
 
 namespace ml {
@@ -14,55 +14,6 @@ namespace {
 using policy_kernels::Block;
 using policy_kernels::Input;
 using policy_kernels::kBlock;
-
-bool all_finite(const std::vector<float>& values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
-}
-
-std::int64_t action_count(const PolicyHead& head) {
-  return std::accumulate(head.branches.begin(), head.branches.end(), std::int64_t{0});
-}
-
-Status check(const PolicyLayer& layer, std::int64_t available) {
-  if (layer.inputs < 1 || layer.input_offset < 0 || layer.input_offset > available - layer.inputs) {
-    return error(ErrorKind::kShape, "it reads ", layer.inputs, " inputs at offset ",
-                 layer.input_offset, ", and there are ", available);
-  }
-  if (layer.bias.empty() || layer.weight.size() != layer.bias.size() * layer.inputs) {
-    return error(ErrorKind::kShape, "it has ", layer.weight.size(), " weights for ", layer.inputs,
-                 " inputs and ", layer.bias.size(), " outputs");
-  }
-  if (!all_finite(layer.weight) || !all_finite(layer.bias)) {
-    return error(ErrorKind::kNumerical, "a weight is not finite");
-  }
-  return ok();
-}
-
-Status check(const PolicyHead& head, std::int64_t outputs) {
-  if (head.branches.empty() || std::ranges::min(head.branches) < 1 || head.support.empty()) {
-    return error(ErrorKind::kShape, "it needs a support, a branch, and actions in every branch");
-  }
-  const std::int64_t rows = action_count(head) + (head.dueling ? 1 : 0);
-  if (outputs != rows * std::ssize(head.support)) {
-    return error(ErrorKind::kShape, "it takes ", rows, " rows of ", head.support.size(),
-                 " logits, and the last stage has ", outputs, " outputs");
-  }
-  return all_finite(head.support) ? ok() : error(ErrorKind::kNumerical, "an atom is not finite");
-}
-
-Status check(const Policy& policy) {
-  if (policy.stages.empty()) return error(ErrorKind::kShape, "the policy has no stages");
-  std::int64_t width = policy.observation_size;
-  for (std::size_t stage = 0; stage < policy.stages.size(); ++stage) {
-    std::int64_t outputs = 0;
-    for (const PolicyLayer& layer : policy.stages[stage]) {
-      ML_RETURN_IF_ERROR(with_context(check(layer, width), concat("a layer of stage ", stage)));
-      outputs += std::ssize(layer.bias);
-    }
-    width = outputs;
-  }
-  return with_context(check(policy.head, width), "the policy's head");
-}
 
 // A layer laid out for policy_kernels::multiply, with its outputs padded to whole blocks.
 class PackedLayer {
@@ -120,12 +71,38 @@ void dueling_shift(const float* value, const float* rows, int actions, std::span
   }
 }
 
+float tail_mean(const float* logits, const float* shift, const PolicyHead& head) {
+  const std::size_t atoms = head.support.size();
+  float top = logits[0] + shift[0];
+  for (std::size_t atom = 0; atom < atoms; ++atom) top = std::max(top, logits[atom] + shift[atom]);
+  const auto weight = [&](std::size_t atom) { return std::exp(logits[atom] + shift[atom] - top); };
+  float mass = 0;
+  for (std::size_t atom = 0; atom < atoms; ++atom) mass += head.tail * weight(atom);
+  float left = mass;
+  float moment = 0;
+  for (std::size_t atom = 0; atom < atoms && left > 0; ++atom) {
+    moment += std::min(weight(atom), left) * head.support[atom];
+    left -= weight(atom);
+  }
+  return moment / mass;
+}
+
+// The first of the best among the legal ones, or 0.
+int best_of(std::span<const float> scores, const auto& is_legal) {
+  int best = -1;
+  for (int at = 0; at < std::ssize(scores); ++at) {
+    if (is_legal(at) && (best < 0 || scores[at] > scores[best])) best = at;
+  }
+  return std::max(best, 0);
+}
+
 constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
 
 }  // namespace
 
 struct PolicyRunner::State {
   Policy policy;
+  std::vector<int> groups;
   std::vector<Stage> stages;
   std::vector<float> support;  // padded, like `shift`, for policy_kernels::expectations
   std::vector<float> shift;    // what dueling adds to each row of a branch
@@ -133,7 +110,7 @@ struct PolicyRunner::State {
 };
 
 Result<PolicyRunner> PolicyRunner::create(Policy policy) {
-  ML_RETURN_IF_ERROR(check(policy));
+  ML_RETURN_IF_ERROR(check_policy(policy));
   return PolicyRunner(std::move(policy));
 }
 
@@ -144,12 +121,13 @@ PolicyRunner::PolicyRunner(Policy policy) : state_(std::make_unique<State>()) {
     for (const PolicyLayer& layer : layers) outputs += stage.layers.emplace_back(layer).outputs();
     stage.output.resize(outputs + kBlock);
   }
-  const std::size_t atoms = policy.head.support.size();
+  const std::size_t atoms = row_length(policy.head);
   state_->support = policy.head.support;
   state_->support.resize(atoms + kBlock, 0);
   state_->shift.resize(atoms, 0);
   state_->shift.resize(atoms + kBlock, kMinusInfinity);
-  state_->scores.resize(action_count(policy.head));
+  state_->groups = row_groups(policy.head);
+  state_->scores.resize(action_rows(policy.head));
   state_->policy = std::move(policy);
 }
 
@@ -165,8 +143,8 @@ PolicyRunner& PolicyRunner::operator=(PolicyRunner other) noexcept {
 
 const Policy& PolicyRunner::policy() const { return state_->policy; }
 
-std::span<const float> PolicyRunner::scores(std::span<const float> observation) {
-  auto& [policy, stages, support, shift, scores] = *state_;
+std::span<const float> PolicyRunner::scores(std::span<const float> observation, Regime regime) {
+  auto& [policy, groups, stages, support, shift, scores] = *state_;
   assert(std::ssize(observation) == policy.observation_size);
 
   // A stage applies the ReLU of the one before, by skipping the inputs that are not above 0.
@@ -182,34 +160,53 @@ std::span<const float> PolicyRunner::scores(std::span<const float> observation) 
     floor = 0;
   }
 
-  const std::size_t atoms = policy.head.support.size();
-  const float* const value = input;
-  const float* rows = policy.head.dueling ? value + atoms : value;
-  std::span<float> unscored = scores;
-  for (const int actions : policy.head.branches) {
-    if (policy.head.dueling) dueling_shift(value, rows, actions, {shift.data(), atoms});
-    policy_kernels::expectations(rows, atoms, shift.data(), support.data(),
-                                 unscored.first(actions));
+  const std::size_t atoms = row_length(policy.head);
+  const PolicyHead& head = policy.head;
+  const std::size_t outputs = (scores.size() + (head.dueling ? 1 : 0)) * atoms;
+  const float* const value = input + (head.by_regime ? static_cast<int>(regime) * outputs : 0);
+  const float* rows = head.dueling ? value + atoms : value;
+  float* score = scores.data();
+  for (const int actions : groups) {
+    if (head.dueling) dueling_shift(value, rows, actions, {shift.data(), atoms});
+    if (head.support.empty()) {
+      for (int at = 0; at < actions; ++at) score[at] = rows[at] + shift[0];
+    } else if (head.tail < 1) {
+      for (int at = 0; at < actions; ++at)
+        score[at] = tail_mean(rows + (at * atoms), shift.data(), head);
+    } else {
+      policy_kernels::expectations(rows, atoms, shift.data(), support.data(),
+                                   std::span(score, actions));
+    }
     rows += actions * atoms;
-    unscored = unscored.subspan(actions);
+    score += actions;
   }
   return scores;
 }
 
 void PolicyRunner::act(std::span<const float> observation, std::span<const std::uint8_t> mask,
-                       std::span<int> action) {
-  const std::span<const float> score = scores(observation);
+                       std::span<int> action, Regime regime) {
+  const std::span<const float> score = scores(observation, regime);
   const std::vector<int>& branches = policy().head.branches;
-  assert(mask.size() == score.size() && action.size() == branches.size());
+  assert(action.size() == branches.size());
 
-  int first = 0;
-  for (std::size_t branch = 0; branch < branches.size(); ++branch) {
-    int best = -1;
-    for (int at = first; at < first + branches[branch]; ++at) {
-      if (mask[at] != 0 && (best < 0 || score[at] > score[best])) best = at;
-    }
-    action[branch] = best < 0 ? 0 : best - first;
-    first += branches[branch];
+  if (policy().head.joint) {
+    // Writes a combination's actions, and says whether all of them are legal.
+    const auto take = [&](int combination) {
+      bool legal = true;
+      for (std::size_t branch = branches.size(), first = mask.size(); branch-- > 0;) {
+        first -= branches[branch];
+        action[branch] = combination % branches[branch];
+        combination /= branches[branch];
+        legal = legal && mask[first + action[branch]] != 0;
+      }
+      return legal;
+    };
+    take(best_of(score, take));
+    return;
+  }
+  for (std::size_t branch = 0, first = 0; branch < branches.size(); first += branches[branch++]) {
+    action[branch] = best_of(score.subspan(first, branches[branch]),
+                             [&](int at) { return mask[first + at] != 0; });
   }
 }
 

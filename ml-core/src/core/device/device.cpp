@@ -68,6 +68,15 @@ Capabilities capabilities_of(Device device) {
   return {.name = "CPU", .processors = at::get_num_threads(), .free_bytes = available_host_bytes()};
 }
 
+Status check_memory(Device device, std::int64_t bytes, std::string_view what,
+                    std::string_view setting) {
+  constexpr std::int64_t kMib = 1 << 20;
+  const std::int64_t free = available_host_bytes();
+  if (!device.is_cpu() || bytes <= free) return ok();
+  return error(ErrorKind::kMemory, what, " needs ", bytes / kMib, " MiB, and ", free / kMib,
+               " MiB are free; lower ", setting);
+}
+
 void synchronize(Device device) {
   if constexpr (kBuiltWithCuda) {
     if (device.is_cuda()) cuda::synchronize(device);

@@ -1,29 +1,105 @@
 #include <ml/core/env/environment.hpp>
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include <ATen/ATen.h>
 
+#include <ml/base/host_device.hpp>
+
 namespace ml {
+namespace {
+
+constexpr int kMostEnvironments = 1 << 16;
+constexpr std::size_t kMostBranches = 128;
+constexpr int kMostNumbers = 4096;
+
+// Calls place(member, shape, type, offset) for each buffer that has memory of its own, and returns
+// the bytes of all.
+std::int64_t lay_out(const EnvSpec& spec, const auto& place) {
+  std::int64_t bytes = 0;
+  const auto add = [&](at::Tensor EnvBuffers::* member, at::IntArrayRef shape,
+                       at::ScalarType type) {
+    place(member, shape, type, bytes);
+    const auto size = static_cast<std::int64_t>(at::elementSize(type));
+    bytes += round_up<std::int64_t>(c10::multiply_integers(shape) * size, 16);
+  };
+  const std::int64_t count = spec.count;
+  add(&EnvBuffers::both_observations, {2 * count, spec.observation_size}, at::kFloat);
+  add(&EnvBuffers::action, {count, std::ssize(spec.branches)}, at::kInt);
+  add(&EnvBuffers::reward, {count}, at::kFloat);
+  for (const auto mask : {&EnvBuffers::mask, &EnvBuffers::final_mask}) {
+    add(mask, {count, spec.actions()}, at::kByte);
+  }
+  for (const auto flag : {&EnvBuffers::regime, &EnvBuffers::final_regime, &EnvBuffers::terminated,
+                          &EnvBuffers::truncated}) {
+    add(flag, {count}, at::kByte);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 int EnvSpec::actions() const { return std::accumulate(branches.begin(), branches.end(), 0); }
 
-Environment::Environment(EnvSpec spec, Device device) : spec_(std::move(spec)) {
-  const auto floats = at::device(device).dtype(at::kFloat);
-  const auto flags = at::device(device).dtype(at::kByte);
-  const std::int64_t count = spec_.count;
-  buffers_ = {
-      .observation = at::zeros({count, spec_.observation_size}, floats),
-      .mask = at::ones({count, spec_.actions()}, flags),
-      .regime = at::zeros({count}, flags),
-      .action = at::zeros({count, std::ssize(spec_.branches)}, floats.dtype(at::kInt)),
-      .reward = at::zeros({count}, floats),
-      .terminated = at::zeros({count}, flags),
-      .truncated = at::zeros({count}, flags),
-      .final_observation = at::zeros({count, spec_.observation_size}, floats),
-      .final_mask = at::ones({count, spec_.actions()}, flags),
-  };
+std::vector<int> EnvSpec::branch_starts() const {
+  std::vector<int> starts(branches.size() + 1);
+  std::partial_sum(branches.begin(), branches.end(), starts.begin() + 1);
+  return starts;
 }
+
+Status check_spec(const EnvSpec& spec) {
+  const auto refuse = [](const auto&... parts) {
+    return error(ErrorKind::kConfiguration, "a trainer takes from 1 to ", parts...);
+  };
+  if (spec.count < 1 || spec.count > kMostEnvironments) {
+    return refuse(kMostEnvironments, " environments, not ", spec.count);
+  }
+  if (spec.observation_size < 1 || spec.observation_size > kMostNumbers) {
+    return refuse(kMostNumbers, " numbers in an observation, not ", spec.observation_size);
+  }
+  if (spec.branches.size() > kMostBranches)
+    return refuse(kMostBranches, " branches, not ", spec.branches.size());
+  if (spec.branches.empty() || std::ranges::min(spec.branches) < 1 ||
+      std::accumulate(spec.branches.begin(), spec.branches.end(), 0.0) > kMostNumbers) {
+    return refuse(kMostNumbers, " actions, with at least one in each branch");
+  }
+  return ok();
+}
+
+std::int64_t EnvBuffers::bytes_for(const EnvSpec& spec) {
+  return lay_out(spec, [](auto...) {});
+}
+
+// The buffers are not ATen's views, which would share a version: autograd would take a write to one
+// for a change to all.
+EnvBuffers EnvBuffers::over(const at::Tensor& memory, const EnvSpec& spec) {
+  TORCH_CHECK(memory.numel() >= bytes_for(spec), "EnvBuffers: too little memory");
+  EnvBuffers buffers;
+  lay_out(spec, [&](at::Tensor EnvBuffers::* member, at::IntArrayRef shape, at::ScalarType type,
+                    std::int64_t offset) {
+    const auto keep_alive = [memory](void* /*data*/) {};
+    buffers.*member = at::from_blob(memory.data_ptr<std::uint8_t>() + offset, shape, keep_alive,
+                                    at::device(memory.device()).dtype(type), memory.device());
+  });
+  buffers.observation = buffers.both_observations.narrow(0, 0, spec.count);
+  buffers.final_observation = buffers.both_observations.narrow(0, spec.count, spec.count);
+  buffers.earned = buffers.reward;
+  return buffers;
+}
+
+Environment::Environment(EnvSpec spec, Device device)
+    : spec_(std::move(spec)),
+      buffers_(EnvBuffers::over(
+          at::zeros({EnvBuffers::bytes_for(spec_)}, at::device(device).dtype(at::kByte)), spec_)) {
+  buffers_.mask.fill_(1);
+  buffers_.final_mask.fill_(1);
+}
+
+Environment::Environment(EnvSpec spec, EnvBuffers buffers)
+    : spec_(std::move(spec)), buffers_(std::move(buffers)) {}
+
+void Environment::part_earned_from_reward() { buffers_.earned = buffers_.reward.clone(); }
 
 }  // namespace ml

@@ -21,8 +21,7 @@ constexpr int kMostEnvironments = 1 << 20;
 
 at::Tensor pack_bars(std::span<const MarketBar<double>> bars) {
   at::Tensor packed = allocate_structs<MarketBar<float>>(std::ssize(bars), at::kCPU);
-  std::ranges::transform(bars, structs_in<MarketBar<float>>(packed),
-                         &MarketBar<double>::as<float>);
+  std::ranges::transform(bars, structs_in<MarketBar<float>>(packed), &MarketBar<double>::as<float>);
   return packed;
 }
 
@@ -38,6 +37,13 @@ void declare(OptionSet& set, MarketEnvOptions& options) {
   set.add("env.episode_bars", options.episode_bars,
           "The steps in a training episode; fewer where the span is shorter.")
       .at_least(1);
+  set.add("env.router", options.router,
+          "The agent chooses the exposure alone, and the router its order type and urgency.");
+  set.add("env.cost_ramp", options.cost_ramp,
+          "Over this share of training the costs in the reward rise from 0 to their real size, so "
+          "that an agent "
+          "finds a signal before it learns not to trade. No reported figure is affected.")
+      .between(0, 1);
 }
 
 Result<std::shared_ptr<MarketEnv>> MarketEnv::create(const Market& market, Span span,
@@ -69,15 +75,21 @@ MarketEnv::MarketEnv(const Market& market, Span span, const MarketEnvOptions& op
                      Device device)
     : Environment({.count = options.count,
                    .observation_size = market.observation_size(),
-                   .branches = {kActionBranches.begin(), kActionBranches.end()},
-                   .typical_reward = static_cast<float>(market.typical_reward())},
+                   .branches = {kActionBranches.begin(),
+                                kActionBranches.begin() + (options.router ? 1 : 3)},
+                   .typical_reward = static_cast<float>(market.typical_reward()),
+                   .has_regimes = true},
                   device),
       rules_(market.rules<float>()),
       seed_(options.seed),
       episode_bars_(std::min(options.episode_bars, static_cast<int>(span.size()) - 1)),
+      ramp_steps_(static_cast<float>(options.cost_ramp *
+                                     static_cast<double>(options.planned_steps) / options.count)),
       bars_(pack_bars(span.of(market.columns())).to(device)),
       observations_(pack_observations(market, span).to(device)),
-      episodes_(allocate_structs<MarketEpisode>(options.count, device)) {
+      episodes_(allocate_structs<MarketEpisode>(options.count, device)),
+      steps_(at::zeros({options.count}, at::device(device).dtype(at::kLong))) {
+  part_earned_from_reward();
   launch_kernel(/*resetting=*/true);
 }
 
@@ -95,19 +107,24 @@ void MarketEnv::launch_kernel(bool resetting) {
                       .width = spec().observation_size,
                       .bar_count = static_cast<int>(observations_.size(0)),
                       .episode_bars = episode_bars_,
+                      .ramp_steps = ramp_steps_,
+                      .routed = spec().branches.size() == 1,
                       .resetting = resetting,
                       .bars = structs_in<MarketBar<float>>(bars_),
                       .features = observations_.data_ptr<float>(),
                       .episodes = structs_in<MarketEpisode>(episodes_),
+                      .steps = steps_.data_ptr<std::int64_t>(),
                       .action = io.action.data_ptr<int>(),
                       .observation = io.observation.data_ptr<float>(),
                       .mask = io.mask.data_ptr<std::uint8_t>(),
                       .regime = io.regime.data_ptr<std::uint8_t>(),
                       .reward = io.reward.data_ptr<float>(),
+                      .earned = io.earned.data_ptr<float>(),
                       .terminated = io.terminated.data_ptr<std::uint8_t>(),
                       .truncated = io.truncated.data_ptr<std::uint8_t>(),
                       .final_observation = io.final_observation.data_ptr<float>(),
-                      .final_mask = io.final_mask.data_ptr<std::uint8_t>()});
+                      .final_mask = io.final_mask.data_ptr<std::uint8_t>(),
+                      .final_regime = io.final_regime.data_ptr<std::uint8_t>()});
 }
 
 }  // namespace ml

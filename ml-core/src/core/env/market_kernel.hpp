@@ -33,11 +33,14 @@ struct MarketKernel {
   int width;  // of an observation
   int bar_count;
   int episode_bars;  // less than bar_count
+  float ramp_steps;  // until the reward holds all costs
+  bool routed;       // an action is an exposure alone
   bool resetting;
 
   const MarketBar<float>* bars;  // [bar_count]
   const float* features;         // [bar_count, width]
   MarketEpisode* episodes;       // [count]
+  std::int64_t* steps;           // [count]
 
   // As in EnvBuffers.
   const int* action;
@@ -45,10 +48,12 @@ struct MarketKernel {
   std::uint8_t* mask;
   std::uint8_t* regime;
   float* reward;
+  float* earned;
   std::uint8_t* terminated;
   std::uint8_t* truncated;
   float* final_observation;
   std::uint8_t* final_mask;
+  std::uint8_t* final_regime;
 
   // For each environment a row of features, the bar that it steps to, and the bar at which its
   // next episode starts. The bars are integers, kept bit for bit.
@@ -86,9 +91,11 @@ struct MarketKernel {
   // Returns the bar at which the first episode starts.
   ML_HOST_DEVICE int reset(int env) const {
     const int bar = start_episode(env, 0);
-    reward[env] = 0;
+    steps[env] = 0;
+    reward[env] = earned[env] = 0;
     terminated[env] = 0;
     truncated[env] = 0;
+    final_regime[env] = regime[env];
     show(view_of(Book<float>::fresh(rules), bars[bar]), env, final_observation, final_mask);
     return bar;
   }
@@ -96,20 +103,28 @@ struct MarketKernel {
   // Returns the bar at which a new episode starts, or kNoBar if this one goes on.
   ML_HOST_DEVICE int step(int env) const {
     MarketEpisode episode = episodes[env];
+    const std::int64_t taken = steps[env];
+    const float equity = episode.book.equity;
     const MarketBar<float> now = bars[episode.bar];
     const MarketBar<float> next = bars[++episode.bar];
-    const int* chosen = action + (std::int64_t{3} * env);
-    const FactoredAction legal =
-        legal_actions(rules, episode.book, now)
-            .nearest_legal(FactoredAction::from_branches(chosen[0], chosen[1], chosen[2]));
+    const int* chosen = action + (env * (routed ? 1 : std::int64_t{3}));
+    const ActionMask allowed = legal_actions(rules, episode.book, now);
+    const FactoredAction wanted =
+        routed ? route(allowed.nearest_legal({static_cast<Exposure>(chosen[0])}).exposure, rules,
+                       episode.book, now)
+               : FactoredAction::from_branches(chosen[0], chosen[1], chosen[2]);
+    const FactoredAction legal = allowed.nearest_legal(wanted);
     const StepResult<float> result =
         step_market(legal, rules, episode.book, now, next, queue_draw(queue, env, next.time_ns));
 
     const bool out_of_time = episode.bar == episode.last_bar;
     const View view = view_of(episode.book, next);
-    reward[env] = result.reward;
+    steps[env] = taken + 1;
+    earned[env] = result.reward;
+    reward[env] = result.reward + refund(result.profit, equity, static_cast<float>(taken));
     terminated[env] = result.ruined ? 1 : 0;
     truncated[env] = out_of_time && !result.ruined ? 1 : 0;
+    final_regime[env] = static_cast<std::uint8_t>(next.regime);
     show(view, env, final_observation, final_mask);
     if (result.ruined || out_of_time) return start_episode(env, episode.number + 1);
 
@@ -117,6 +132,14 @@ struct MarketKernel {
     regime[env] = static_cast<std::uint8_t>(next.regime);
     show(view, env, observation, mask);
     return kNoBar;
+  }
+
+  // The part of a step's costs that the reward does not hold yet.
+  ML_HOST_DEVICE float refund(const Profit<float>& profit, float equity, float taken) const {
+    if (taken >= ramp_steps) return 0;
+    const float unit = rules.reward_kind == RewardKind::kLogReturn ? 1 : rules.invested_deviation;
+    const float costs = profit.fees + profit.spread + profit.impact;
+    return (1 - (taken / ramp_steps)) * rules.reward_scale * costs / (equity * unit);
   }
 
   ML_HOST_DEVICE int start_episode(int env, std::uint32_t number) const {
@@ -139,7 +162,11 @@ struct MarketKernel {
                            std::uint8_t* masks) const {
     float* book = observations + (env * width) + kMarketFeatures;
     for (int i = 0; i < kBookFeatures; ++i) book[i] = view.book[i];
-    view.mask.write(masks + (env * kMaskSize));
+    if (routed) {
+      view.mask.write_exposures(masks + (env * kExposures));
+    } else {
+      view.mask.write(masks + (env * kMaskSize));
+    }
   }
 
   // Waits until `wanted` is written and `rows` are read, and starts to fetch the wanted rows.

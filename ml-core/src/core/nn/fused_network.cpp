@@ -19,18 +19,12 @@ namespace {
 static_assert(FusedNetwork::kMaxLayers == std::tuple_size_v<decltype(LayerTable::entries)>);
 static_assert(FusedNetwork::kMaxPasses == std::tuple_size_v<decltype(PrepareOperands::sources)>);
 
-using Launches = std::vector<std::vector<Product>>;
-
-void run(const Launches& launches, Device device) {
-  for (const std::vector<Product>& products : launches) {
-    if constexpr (kBuiltWithCuda) {
-      if (device.is_cuda()) {
-        cuda::multiply(products);
-        continue;
-      }
-    }
-    cpu::multiply(products);
+template <class Products>
+void run(const Products& products, Device device) {
+  if constexpr (kBuiltWithCuda) {
+    if (device.is_cuda()) return cuda::multiply(products);
   }
+  cpu::multiply(products);
 }
 
 LayerTable table_of(const Network& network) {
@@ -46,8 +40,10 @@ LayerTable table_of(const Network& network) {
 }
 
 // A weight gradient has few outputs and a long sum, so a GPU splits the batch to keep itself busy.
-int slices_of(int rows, Device device) {
-  return device.is_cuda() ? std::min(ceil_div(rows, 256), 8) : 1;
+// The slices' results should stay in its cache.
+int slices_of(int rows, int weights, Device device) {
+  constexpr int kMostResults = 1 << 22;
+  return device.is_cuda() ? std::clamp(std::min(rows / 256, kMostResults / weights), 1, 16) : 1;
 }
 
 // A layer's matrices in a buffer of [count, mean_size], as [count, rows, columns].
@@ -66,14 +62,16 @@ struct FusedNetwork::Plan {
   Shape shape;
   Precision precision;
   int inputs;
+  bool is_noisy;
   LayerTable layers;
   at::Tensor weights;                   // [passes, mean_size], with the noise added
   std::vector<at::Tensor> activations;  // the input, then each stage's [passes, rows, width]
   at::Tensor output_gradient;
   at::Tensor weight_gradient;  // [slices, mean_size]
-  at::Tensor noise;            // of the first pass
-  Launches forward;
-  Launches backward;
+  const float* noise;          // of the first pass
+  ProductChain forward;
+  ProductChain backward;
+  std::vector<Product> weight_products;
 
   void add_forward(const Network::Stage& stage, bool is_last);
   at::Tensor add_backward(const Network::Stage& stage, std::size_t index, const at::Tensor& dy);
@@ -87,15 +85,13 @@ void FusedNetwork::Plan::add_forward(const Network::Stage& stage, bool is_last) 
                                  is_last ? x.options().dtype(at::kFloat) : x.options());
   activations.push_back(y);
 
-  std::vector<Product>& products = forward.emplace_back();
+  std::vector<Product>& products = forward.stages.emplace_back();
   int column = 0;
   for (const PlacedLayer& layer : stage) {
-    for (int pass = 0; pass < shape.passes; ++pass) {
-      products.push_back({.kind = is_last ? ProductKind::kOutput : ProductKind::kHidden,
-                          .x = inputs_of(layer, x[pass]),
-                          .weights = matrices_of(layer, weights)[pass],
-                          .result = y[pass].narrow(1, column, layer.columns())});
-    }
+    products.push_back({.kind = is_last ? ProductKind::kOutput : ProductKind::kHidden,
+                        .x = inputs_of(layer, x),
+                        .weights = matrices_of(layer, weights),
+                        .result = y.narrow(2, column, layer.columns())});
     column += layer.columns();
   }
 }
@@ -104,24 +100,24 @@ void FusedNetwork::Plan::add_forward(const Network::Stage& stage, bool is_last) 
 // before.
 at::Tensor FusedNetwork::Plan::add_backward(const Network::Stage& stage, std::size_t index,
                                             const at::Tensor& dy) {
-  const at::Tensor x = activations[index][0];
+  const at::Tensor x = activations[index].narrow(0, 0, 1);
   const at::Tensor dx = index > 0 ? at::zeros_like(x) : at::Tensor();
-  std::vector<Product>& products = backward.emplace_back();
+  if (dx.defined()) backward.stages.emplace_back();
   int column = 0;
   for (const PlacedLayer& layer : stage) {
-    const at::Tensor own = dy.narrow(1, column, layer.columns());
+    const at::Tensor own = dy.narrow(2, column, layer.columns());
     if (dx.defined()) {
-      products.push_back({.kind = ProductKind::kInputGradient,
-                          .x = inputs_of(layer, x),
-                          .weights = matrices_of(layer, weights)[0],
-                          .dy = own,
-                          .result = inputs_of(layer, dx),
-                          .scale = layer.input_gradient_scale});
+      backward.stages.back().push_back({.kind = ProductKind::kInputGradient,
+                                        .x = inputs_of(layer, x),
+                                        .weights = matrices_of(layer, weights).narrow(0, 0, 1),
+                                        .dy = own,
+                                        .result = inputs_of(layer, dx),
+                                        .scale = layer.input_gradient_scale});
     }
-    products.push_back({.kind = ProductKind::kWeightGradient,
-                        .x = inputs_of(layer, x),
-                        .dy = own,
-                        .result = matrices_of(layer, weight_gradient)});
+    weight_products.push_back({.kind = ProductKind::kWeightGradient,
+                               .x = inputs_of(layer, x),
+                               .dy = own,
+                               .result = matrices_of(layer, weight_gradient)});
     column += layer.columns();
   }
   return dx;
@@ -163,6 +159,7 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
       .shape = shape,
       .precision = precision,
       .inputs = network.inputs(),
+      .is_noisy = network.noise_size() > 0,
       .layers = table_of(network),
       .weights = at::zeros({shape.passes, network.mean_size()}, operands),
       .activations = {at::zeros({shape.passes, shape.rows, padded_width(network.inputs())},
@@ -173,8 +170,10 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
   if (!shape.differentiable) return;
 
   plan_->weight_gradient =
-      at::zeros({slices_of(shape.rows, device), network.mean_size()}, operands.dtype(at::kFloat));
-  plan_->output_gradient = at::zeros(output()[0].sizes(), operands);
+      at::zeros({slices_of(shape.rows, network.mean_size(), device), network.mean_size()},
+                operands.dtype(at::kFloat));
+  plan_->output_gradient = at::zeros(output().narrow(0, 0, 1).sizes(), operands);
+  plan_->forward.kept_passes = plan_->backward.kept_passes = 1;
   at::Tensor dy = plan_->output_gradient;
   for (std::size_t index = stages.size(); index-- > 0;) {
     dy = plan_->add_backward(stages[index], index, dy);
@@ -199,10 +198,12 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
                     pass.input.size(1) == plan_->inputs,
                 "FusedNetwork: the input must be contiguous, of ", plan_->shape.rows, " by ",
                 plan_->inputs);
+    TORCH_CHECK(pass.noise.defined() || !plan_->is_noisy, "FusedNetwork: a pass lacks its noise");
     prepare.sources.at(index) = {structs_in<Quad<float>>(pass.parameters),
-                                 pass.noise.data_ptr<float>(), pass.input.data_ptr<float>()};
+                                 pass.noise.defined() ? pass.noise.data_ptr<float>() : nullptr,
+                                 pass.input.data_ptr<float>()};
   }
-  plan_->noise = passes.front().noise;
+  plan_->noise = prepare.sources.front().noise;
   launch(input.device(), plan_->shape.passes * (prepare.weight_quads + prepare.input_quads),
          prepare);
   run(plan_->forward, input.device());
@@ -215,9 +216,9 @@ Operand FusedNetwork::output_gradient() const {
 }
 
 void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
-  TORCH_CHECK(plan_->shape.differentiable && plan_->noise.defined(),
-              "FusedNetwork: backward needs a differentiable shape and a forward pass");
+  TORCH_CHECK(plan_->shape.differentiable, "FusedNetwork: backward needs a differentiable shape");
   run(plan_->backward, gradient.device());
+  run(plan_->weight_products, gradient.device());
   const at::Tensor& slices = plan_->weight_gradient;
   const int quads = static_cast<int>(slices.size(1) / 4);
   launch(gradient.device(), quads,
@@ -225,7 +226,7 @@ void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
                          .slices = structs_in<Quad<float>>(slices),
                          .slice_count = static_cast<int>(slices.size(0)),
                          .weight_quads = quads,
-                         .noise = plan_->noise.data_ptr<float>(),
+                         .noise = plan_->noise,
                          .accumulate = accumulate,
                          .gradient = structs_in<Quad<float>>(gradient)});
 }

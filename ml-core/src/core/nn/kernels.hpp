@@ -1,25 +1,13 @@
 #pragma once
 
 #include <array>
-#include <cmath>
 #include <cstdint>
 
-#include <ml/base/random.hpp>
+#include <ml/core/device/team.hpp>
 #include <ml/core/tensor/operand.hpp>
 
 // The element-wise work around a network's matrix products.
 namespace ml {
-
-struct DrawNoise {
-  Random random;
-  std::int64_t* draws;
-  float* values;
-
-  ML_HOST_DEVICE void operator()(int index) const {
-    const float x = random.normal(draws[index]++, index);
-    values[index] = std::copysign(std::sqrt(std::fabs(x)), x);
-  }
-};
 
 // The places of PlacedLayer, counted in quads but for `noise`.
 struct LayerTable {
@@ -69,8 +57,9 @@ struct PrepareOperands {
   Operand input;
 
   ML_HOST_DEVICE void operator()(int item) const {
-    const int pass = item / (weight_quads + input_quads);
-    const int quad = item % (weight_quads + input_quads);
+    const int each = weight_quads + input_quads;
+    const int pass = (item >= each ? 1 : 0) + (item >= 2 * each ? 1 : 0);
+    const int quad = item - (pass * each);
     if (quad < weight_quads) {
       weights.store((pass * weight_quads) + quad, noisy_weights(sources[pass], quad));
     } else {
@@ -90,6 +79,10 @@ struct PrepareOperands {
   }
 
   ML_HOST_DEVICE Quad<float> padded_input(const Source& source, int quad) const {
+    if (inputs % 8 == 0 &&
+        reinterpret_cast<std::uintptr_t>(source.input) % sizeof(Quad<float>) == 0) {
+      return reinterpret_cast<const Quad<float>*>(source.input)[quad];
+    }
     const int row = 4 * quad / padded_width(inputs);
     const int column = 4 * quad % padded_width(inputs);
     Quad<float> values{};
@@ -113,6 +106,7 @@ struct CollectGradient {
 
   ML_HOST_DEVICE void operator()(int quad) const {
     Quad<float> sum{};
+    ML_UNROLL(8)
     for (int slice = 0; slice < slice_count; ++slice) {
       add(sum, slices[(slice * weight_quads) + quad]);
     }

@@ -4,11 +4,8 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/device/launch.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/precision.hpp>
-
-#include "core/nn/kernels.hpp"
 
 namespace ml {
 
@@ -21,7 +18,7 @@ Linear xavier_linear(int inputs, int outputs, Random random) {
 Linear noisy_linear(int inputs, int outputs, Random random) {
   const float bound = 1.0F / std::sqrt(static_cast<float>(inputs));
   return {.weight = random_uniform({outputs, inputs}, -bound, bound, random, 0),
-          .bias = random_uniform({outputs}, -bound, bound, random, 1),
+          .bias = at::zeros({outputs}),
           .weight_sigma = at::full({outputs, inputs}, 0.5F * bound),
           .bias_sigma = at::full({outputs}, 0.5F * bound)};
 }
@@ -39,14 +36,13 @@ at::Tensor apply(const Linear& layer, const at::Tensor& x, Precision precision) 
   return at::linear(x.to(type), layer.weight.to(type), layer.bias.to(type)).to(full);
 }
 
-Noise::Noise(at::IntArrayRef shape, Random random, Device device)
-    : random_(random),
-      values_(at::zeros(shape, at::device(device).dtype(at::kFloat))),
-      draws_(at::zeros(shape, at::device(device).dtype(at::kLong))) {}
-
-void Noise::redraw() {
-  launch(values_.device(), static_cast<int>(values_.numel()),
-         DrawNoise{random_, draws_.data_ptr<std::int64_t>(), values_.data_ptr<float>()});
+PolicyLayer policy_layer(const Linear& layer, int input_offset) {
+  const auto values = [](const at::Tensor& tensor) {
+    const at::Tensor dense = tensor.detach().to(at::kCPU, at::kFloat).contiguous();
+    return std::vector(dense.data_ptr<float>(), dense.data_ptr<float>() + dense.numel());
+  };
+  return {input_offset, static_cast<int>(layer.weight.size(1)), values(layer.weight),
+          values(layer.bias)};
 }
 
 }  // namespace ml

@@ -1,6 +1,5 @@
 #include <ml/core/nn/network.hpp>
 
-#include <cstring>
 #include <ranges>
 #include <utility>
 
@@ -19,33 +18,25 @@ std::pair<at::Tensor, at::Tensor> weight_and_bias(const PlacedLayer& layer, cons
   return {matrix.narrow(0, 0, layer.inputs).t(), matrix[layer.rows() - 1]};
 }
 
-Linear view_of(const PlacedLayer& layer, const at::Tensor& flat) {
+}  // namespace
+
+Linear PlacedLayer::in(const at::Tensor& flat) const {
   Linear view;
-  std::tie(view.weight, view.bias) = weight_and_bias(layer, flat, layer.means);
-  if (layer.noisy) {
-    std::tie(view.weight_sigma, view.bias_sigma) = weight_and_bias(layer, flat, layer.sigmas);
-  }
+  std::tie(view.weight, view.bias) = weight_and_bias(*this, flat, means);
+  if (noisy) std::tie(view.weight_sigma, view.bias_sigma) = weight_and_bias(*this, flat, sigmas);
   return view;
 }
 
-Result<std::vector<float>> read_floats(const Checkpoint& checkpoint, const std::string& name,
-                                       const std::vector<std::int64_t>& shape) {
-  const auto found = checkpoint.tensors.find(name);
-  if (found == checkpoint.tensors.end()) {
-    return error(ErrorKind::kCheckpoint, "it has no tensor '", name, "'");
+std::vector<std::vector<LayerSpec>> trunk_stages(int inputs, const std::vector<int>& widths) {
+  std::vector<std::vector<LayerSpec>> stages;
+  stages.reserve(widths.size());
+  for (const int outputs : widths) {
+    stages.push_back({{.name = concat("trunk.", stages.size()),
+                       .inputs = std::exchange(inputs, outputs),
+                       .outputs = outputs}});
   }
-  const HostTensor& tensor = found->second;
-  if (tensor.dtype != DType::kF32 || tensor.shape != shape) {
-    return error(ErrorKind::kCheckpoint, "its tensor '", name, "' has the shape ",
-                 at::IntArrayRef(tensor.shape), ", but the network needs fp32 of ",
-                 at::IntArrayRef(shape));
-  }
-  std::vector<float> values(tensor.bytes.size() / sizeof(float));
-  std::memcpy(values.data(), tensor.bytes.data(), values.size() * sizeof(float));
-  return values;
+  return stages;
 }
-
-}  // namespace
 
 Network::Network(int inputs, const std::vector<std::vector<LayerSpec>>& stages) : inputs_(inputs) {
   int width = inputs;
@@ -77,7 +68,7 @@ at::Tensor Network::initialize(Random random) const {
   for (const PlacedLayer& layer : std::views::join(stages_)) {
     const auto make = layer.noisy ? noisy_linear : xavier_linear;
     const Linear fresh = make(layer.inputs, layer.outputs, random.fork(index++));
-    const Linear view = view_of(layer, parameters);
+    const Linear view = layer.in(parameters);
     view.weight.copy_(fresh.weight);
     view.bias.copy_(fresh.bias);
     if (!layer.noisy) continue;
@@ -90,7 +81,7 @@ at::Tensor Network::initialize(Random random) const {
 std::map<std::string, at::Tensor> Network::named(const at::Tensor& parameters) const {
   std::map<std::string, at::Tensor> views;
   for (const PlacedLayer& layer : std::views::join(stages_)) {
-    const Linear view = view_of(layer, parameters);
+    const Linear view = layer.in(parameters);
     views[layer.name + ".weight"] = view.weight;
     views[layer.name + ".bias"] = view.bias;
     if (!layer.noisy) continue;
@@ -101,13 +92,15 @@ std::map<std::string, at::Tensor> Network::named(const at::Tensor& parameters) c
 }
 
 std::vector<at::Tensor> Network::forward(const at::Tensor& parameters, const at::Tensor& input,
-                                         const at::Tensor& noise, Precision precision) const {
+                                         const at::Tensor& noise, Precision precision,
+                                         const Hook& hook) const {
   std::vector<at::Tensor> outputs;
   for (const Stage& stage : stages_) {
-    const at::Tensor x = outputs.empty() ? input : at::cat(outputs, 1).relu();
+    at::Tensor x = outputs.empty() ? input : at::cat(outputs, 1).relu();
+    if (hook && !outputs.empty()) x = hook(&stage - stages_.data(), x);
     outputs.clear();
     for (const PlacedLayer& layer : stage) {
-      Linear linear = view_of(layer, parameters);
+      Linear linear = layer.in(parameters);
       if (layer.noisy && noise.defined()) {
         linear =
             with_noise(linear, noise.narrow(0, layer.noise, layer.inputs),
@@ -120,19 +113,14 @@ std::vector<at::Tensor> Network::forward(const at::Tensor& parameters, const at:
   return outputs;
 }
 
-Result<std::vector<std::vector<PolicyLayer>>> Network::policy_stages(
-    const Checkpoint& checkpoint) const {
+std::vector<std::vector<PolicyLayer>> Network::policy_stages(const at::Tensor& parameters) const {
+  const at::Tensor copy = parameters.detach().narrow(0, 0, mean_size_).cpu();
   std::vector<std::vector<PolicyLayer>> plain;
   for (const Stage& stage : stages_) {
     auto& layers = plain.emplace_back();
     for (const PlacedLayer& layer : stage) {
-      PolicyLayer& made = layers.emplace_back();
-      made.input_offset = layer.input_offset;
-      made.inputs = layer.inputs;
-      ML_ASSIGN_OR_RETURN(made.weight, read_floats(checkpoint, layer.name + ".weight",
-                                                   {layer.outputs, layer.inputs}));
-      ML_ASSIGN_OR_RETURN(made.bias,
-                          read_floats(checkpoint, layer.name + ".bias", {layer.outputs}));
+      const auto [weight, bias] = weight_and_bias(layer, copy, layer.means);
+      layers.push_back(policy_layer({weight, bias}, layer.input_offset));
     }
   }
   return plain;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include <ATen/core/Tensor.h>
 
@@ -8,23 +9,32 @@
 
 namespace ml {
 
-// One of a dense layer's matrix products; ProductKind says what each tensor is. Their rows are
-// contiguous, but may be slices of wider ones. Widths, offsets and strides are multiples of 8.
+// One of a dense layer's matrix products, for each pass; ProductKind says what each tensor is. The
+// tensors are column slices of their stage's buffers. Widths and offsets are multiples of 8.
 struct Product {
   ProductKind kind;
-  at::Tensor x;        // [rows, inputs]
-  at::Tensor weights;  // [inputs + 1, outputs], with the bias last
-  at::Tensor dy;       // [rows, outputs]
+  at::Tensor x;        // [passes, rows, inputs]
+  at::Tensor weights;  // [passes, inputs + 1, outputs], with the bias last
+  at::Tensor dy;       // [passes, rows, outputs]
   at::Tensor result;
   float scale = 1;
 };
 
-// Run products that do not depend on one another. On CUDA they share a launch.
+// Products of one direction, stage by stage: each reads only what the stage before it wrote.
+struct ProductChain {
+  std::vector<std::vector<Product>> stages;
+  int kept_passes = 0;  // those whose results are needed from every stage, and not just the last
+};
+
+// multiply() runs products of one kind that do not depend on one another. On CUDA they share a
+// launch, and so does a whole chain on Hopper, where plan_chain() finds that it fits.
 namespace cpu {
 void multiply(std::span<const Product> products);
-}
+void multiply(const ProductChain& chain);
+}  // namespace cpu
 namespace cuda {
 void multiply(std::span<const Product> products);
-}
+void multiply(const ProductChain& chain);
+}  // namespace cuda
 
 }  // namespace ml

@@ -21,6 +21,11 @@ constexpr std::int64_t kMaxSize = std::numeric_limits<int>::max() / 2;
 int size_of(const at::Tensor& tensor) { return static_cast<int>(tensor.numel()); }
 
 Status check(const AdamOptions& options) {
+  if (options.learning_rate.first * options.weight_decay >= 1) {
+    return error(ErrorKind::kConfiguration,
+                 "Adam: learning_rate times weight_decay must be below 1, ",
+                 "or each step would wipe the weights out");
+  }
   const auto is_share = [](float value) { return value >= 0 && value < 1; };
   if (is_share(options.beta1) && is_share(options.beta2) && options.epsilon > 0 &&
       options.learning_rate.first >= 0 && options.learning_rate.last >= 0 &&
@@ -77,6 +82,7 @@ Adam::Adam(std::vector<at::Tensor> parameters, const AdamOptions& options,
   squares_ = at::zeros({chunks}, floats);
   state_ = allocate_structs<AdamState>(1, floats.device());
   loss_scale_ = at::full({}, options.scale_loss ? kFirstLossScale : 1.0F, floats);
+  paused_ = at::zeros({}, floats.dtype(at::kInt));
 }
 
 void Adam::zero_gradients() const {
@@ -100,6 +106,7 @@ void Adam::step() {
                     .max_gradient_norm = options_.max_gradient_norm,
                     .scale_loss = options_.scale_loss,
                     .loss_scale = loss_scale_.data_ptr<float>(),
+                    .paused = paused_.data_ptr<int>(),
                     .state = structs_in<AdamState>(state_)});
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
     const int size = size_of(parameters_[index]);
@@ -128,6 +135,17 @@ AdamReport Adam::report() const {
           .gradient_norm_sum = state.gradient_norm_sum,
           .learning_rate = state.learning_rate,
           .loss_scale = loss_scale_.item<float>()};
+}
+
+void Adam::add_metrics(std::map<std::string, double>& metrics) {
+  const AdamReport now = report();
+  const AdamReport before = std::exchange(reported_, now);
+  metrics["updates"] = static_cast<double>(now.updates);
+  metrics["skipped_updates"] = static_cast<double>(now.skipped);
+  if (now.updates == before.updates) return;
+  metrics["gradient_norm"] = (now.gradient_norm_sum - before.gradient_norm_sum) /
+                             static_cast<double>(now.updates - before.updates);
+  metrics["learning_rate"] = now.learning_rate;
 }
 
 }  // namespace ml

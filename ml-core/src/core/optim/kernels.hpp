@@ -11,12 +11,13 @@ namespace ml {
 struct AdamState {
   std::int64_t updates;
   std::int64_t skipped;
+  std::int64_t paused;
   std::int64_t good_in_a_row;
   double gradient_norm_sum;
   float learning_rate;
 
   // For the step that follows.
-  bool is_finite;
+  bool is_taken;
   float gradient_factor;  // undoes the loss scale, and clips
   float step_size;        // the rate over the first moment's bias correction
   float root_correction;  // 1 / sqrt of the second moment's
@@ -58,22 +59,26 @@ struct DecideStep {
   float max_gradient_norm;
   bool scale_loss;
   float* loss_scale;
+  const int* paused;
   AdamState* state;
 
   template <class Team>
   ML_HOST_DEVICE void operator()(Team team, int /*item*/, float* scratch) const {
     AdamState next = *state;
     const float scale = *loss_scale;
+    const bool is_paused = *paused != 0;
     float sum = 0;
     for (const int chunk : team.each(chunks)) sum += squares[chunk];
     const float norm = std::sqrt(team.sum_all(sum, scratch)) / scale;
     if (!team.leads()) return;
 
-    next.is_finite = std::isfinite(norm);
-    if (next.is_finite) {
+    next.is_taken = !is_paused && std::isfinite(norm);
+    if (is_paused) {
+      ++next.paused;
+    } else if (next.is_taken) {
       const bool clips = max_gradient_norm > 0 && norm > max_gradient_norm;
       next.gradient_factor = (clips ? max_gradient_norm / norm : 1.0F) / scale;
-      next.learning_rate = learning_rate.at(next.updates);
+      next.learning_rate = learning_rate.at(next.updates + next.paused);
       const auto count = static_cast<float>(++next.updates);
       next.step_size = next.learning_rate / -std::expm1(count * log_beta1);
       next.root_correction = 1.0F / std::sqrt(-std::expm1(count * log_beta2));
@@ -112,7 +117,7 @@ struct TakeStep {
   template <class Team>
   ML_HOST_DEVICE void operator()(Team team, int chunk, float* /*scratch*/) const {
     const AdamState step = *state;
-    if (!step.is_finite) return;
+    if (!step.is_taken) return;
     const int begin = chunk * kChunk;
     const int count = size - begin < kChunk ? size - begin : kChunk;
     const float kept = 1 - (step.learning_rate * weight_decay);

@@ -4,6 +4,10 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/device/launch.hpp>
+
+#include "core/tensor/kernels.hpp"
+
 namespace ml {
 namespace {
 
@@ -41,6 +45,16 @@ at::Tensor masked_argmax(const at::Tensor& scores, const at::Tensor& mask) {
   return scores.clamp_min(std::numeric_limits<float>::lowest())
       .masked_fill(mask.eq(0), -std::numeric_limits<float>::infinity())
       .argmax(-1);
+}
+
+at::Tensor masked_log_softmax(const at::Tensor& logits, const at::Tensor& mask) {
+  return logits.masked_fill(mask.eq(0), -1e30).log_softmax(-1);
+}
+
+void standardize_rows(const at::Tensor& rows) {
+  TORCH_CHECK(rows.dim() == 2 && rows.is_contiguous(), "standardize_rows: not a dense matrix");
+  launch(rows.device(), static_cast<int>(rows.size(0)),
+         Standardize{rows.data_ptr<float>(), static_cast<int>(rows.size(1))});
 }
 
 at::Tensor pick(const at::Tensor& values, const at::Tensor& index) {

@@ -1,5 +1,7 @@
 #include <ml/core/training/path.hpp>
 
+#include <utility>
+
 #include <ml/core/tensor/precision.hpp>
 
 namespace ml {
@@ -20,6 +22,16 @@ Result<ExecutionChoice> choose_execution(const Execution& asked, Device device,
   if (!fused_obstacle) return ExecutionChoice{Path::kFused, precision, "it is the fastest"};
   return ExecutionChoice{device.is_cuda() ? Path::kGraph : Path::kReference, precision,
                          "'fused' cannot run: " + *fused_obstacle};
+}
+
+Step iteration_of(Path path, const Environment& env, Step collect, Step learn) {
+  const bool captures = path != Path::kReference;
+  if (captures && !env.spec().capturable) learn = captured(env.device(), std::move(learn));
+  Step both = [collect = std::move(collect), learn = std::move(learn)] {
+    collect();
+    learn();
+  };
+  return captures && env.spec().capturable ? captured(env.device(), std::move(both)) : both;
 }
 
 }  // namespace ml

@@ -5,6 +5,14 @@
 
 namespace ml {
 
+std::optional<std::string> short_span_warning(const Task& task, const Sizing& sizing) {
+  constexpr std::int64_t kShortSpan = 5000;
+  if (task.bars == 0 || task.bars >= kShortSpan) return std::nullopt;
+  return concat("the training span is short, at ", task.bars,
+                " bars: an agent can learn it by heart. Training takes ", sizing.steps,
+                " steps in ", sizing.environments, " environments");
+}
+
 Status Registry::add(ModelEntry entry) {
   if (find(entry.name).ok()) {
     return error(ErrorKind::kConfiguration, "a model named '", entry.name,

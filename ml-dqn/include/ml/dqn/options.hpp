@@ -4,37 +4,46 @@
 #include <optional>
 #include <vector>
 
-#include <ml/core/optim/schedule.hpp>
-
-namespace ml {
-class OptionSet;
-}
+#include <ml/core/optim/options.hpp>
 
 namespace ml::dqn {
 
-enum class Head : std::uint8_t { kCategorical };
+inline constexpr const char* kModelName = "dqn";
 
-// What each branch learns towards: the mixture of all branches' next distributions, or its own.
+// One number under the Huber loss, C51, QR-DQN or IQN.
+enum class Head : std::uint8_t { kScalar, kCategorical, kQuantile, kImplicitQuantile, kAuto };
+
+// What each branch learns towards: the mean of all branches' targets, or its own.
 enum class Target : std::uint8_t { kShared, kOwn };
 
-enum class Sampling : std::uint8_t { kUniform, kProportional };
+enum class Sampling : std::uint8_t { kUniform, kProportional, kRank };
 
-// declare() says what each field means. Empty ones are fitted to the environments.
+// declare() says what each field means. Empty ones are fitted to the environments. The defaults
+// suit a market.
 struct Options {
-  Head head = Head::kCategorical;
-  std::vector<int> trunk = {128, 128};
-  int stream_width = 64;
-  int atoms = 51;
+  Head head = Head::kAuto;
+  std::vector<int> trunk = {64, 64};
+  int stream_width = 32;
+  std::optional<int> atoms;
   std::optional<float> value_range;
+  std::optional<int> quantiles;
+  std::optional<int> target_quantiles;
+  std::optional<float> huber_delta;
+  float cvar = 1;
+  bool branching = true;
+  bool dueling = true;
+  bool noisy = true;
+  bool regime_heads = false;
 
   float gamma = 0.9F;
   int n_step = 1;
-  Target target = Target::kShared;
+  bool double_q = true;
+  Target target = Target::kOwn;
   float target_rate = 0.01F;
   bool scale_trunk_gradient = false;
   bool regime_weights = true;
   float epsilon = 0.3F;
-  float final_epsilon = 0.1F;
+  float final_epsilon = 0.05F;
 
   Sampling replay = Sampling::kProportional;
   std::optional<std::int64_t> replay_capacity;
@@ -46,12 +55,11 @@ struct Options {
   std::optional<int> batch;
   std::optional<int> updates;
   int accumulation = 1;
-  float learning_rate = 1e-3F;
-  float final_rate_share = 0.02F;
-  Decay rate_decay = Decay::kLinear;
-  float weight_decay = 0;
-  float max_gradient_norm = 10;
+  OptimizerOptions optimizer = {.learning_rate = 2e-3F, .weight_decay = 0.4F};
 };
+
+// Defaults for tasks such as CartPole, whose rewards are exact and come late.
+Options control_options();
 
 void declare(OptionSet& set, Options& options);
 

@@ -16,7 +16,7 @@ Collector::Collector(std::shared_ptr<Environment> env, Schedule epsilon, std::ui
       random_(seed, Stream::kExploration),
       branch_sizes_(at::tensor(env_->spec().branches).to(env_->device())),
       steps_(at::zeros({env_->spec().count}, at::device(env_->device()).dtype(at::kLong))),
-      rewards_(env_->buffers().reward) {
+      rewards_(env_->buffers().earned) {
   env_->reset();
 }
 
@@ -35,7 +35,10 @@ void Collector::step(Replay& replay) {
   }
   replay.record_choice(buffers);
   env_->step();
-  replay.record_outcome(buffers);
+}
+
+void Collector::finish(Replay& replay) {
+  replay.record_outcome(env_->buffers());
   rewards_.add();
 }
 

@@ -19,6 +19,9 @@ class Collector {
   // Takes the actions that stand in the environments' buffers, or now and then random ones.
   void step(Replay& replay);
 
+  // Completes that step's transitions. The replay must not draw in between.
+  void finish(Replay& replay);
+
   const Tally& rewards() const { return rewards_; }
 
  private:

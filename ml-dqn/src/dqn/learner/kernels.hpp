@@ -1,57 +1,149 @@
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <cstdint>
 
+#include <ml/core/device/team.hpp>
 #include <ml/core/tensor/operand.hpp>
 
-#include "dqn/learner/categorical.hpp"
-
-// What the fused learner does with its network's outputs. An item is a row.
+// What the fused learner does with its network's outputs.
+//
+// A Head knows what an action's points mean. Its first function takes one thread, and the others
+// take one group of a team:
+//
+//   float score(points)               what the greedy action maximises
+//   void expect(team, points, next)   writes the next action's points as branches average them
+//   float compare(team, points, next, reward, discount, slopes)
+//                                     returns the error, and writes its gradient by the points
 namespace ml::dqn {
 
-struct ChooseGreedy {
-  static constexpr int kThreads = 32;
-  static constexpr int kLanes = 8;
+// A row holds the value's points if it is dueling, and then each branch's [actions, points].
+struct RowLayout {
+  static constexpr int kMaxBranches = 16;
+  struct Branch {
+    int size;
+    int first_action;  // among those of all branches
+    int column;
+  };
 
-  CategoricalHead head;
+  int points;
+  bool dueling;
+  int width;
+  int actions;
+  int branch_count;
+  std::array<Branch, kMaxBranches> branches;
+
+  // Where the points of one of a branch's actions start.
+  ML_HOST_DEVICE int column(const Branch& branch, int choice) const {
+    return branch.column + (choice * points);
+  }
+
+  // Takes one group. Turns a branch's advantages into its actions' points, in place.
+  template <class Team>
+  ML_HOST_DEVICE void duel(Team team, float* row, const Branch branch) const {
+    if (!dueling) return;
+    const float share = 1.0F / static_cast<float>(branch.size);
+    for (const int point : team.each_lane(points)) {
+      float* advantages = row + branch.column + point;
+      float sum = 0;
+      ML_UNROLL(1)
+      for (int choice = 0; choice < branch.size; ++choice) sum += advantages[choice * points];
+      const float shift = row[point] - (sum * share);
+      ML_UNROLL(1)
+      for (int choice = 0; choice < branch.size; ++choice) advantages[choice * points] += shift;
+    }
+  }
+
+  // Takes the whole team, for `rows` rows. A legal action scores above all others, even if its
+  // value is no number.
+  template <class Team, class Head>
+  ML_HOST_DEVICE void score(Team team, const Head& head, int rows, const float* row,
+                            const std::uint8_t* mask, float* scores) const {
+    constexpr float kLowest = -3e38F;
+    ML_UNROLL(1)
+    for (const int job : team.each(rows * actions)) {
+      const bool is_legal = mask[job] != 0;
+      const int action = job % actions;
+      int start = 0;
+      ML_UNROLL(1)
+      for (int index = 0; index < branch_count; ++index) {
+        const Branch& branch = branches[index];
+        if (action >= branch.first_action) start = column(branch, action - branch.first_action);
+      }
+      const float value = head.score(row + (job / actions * width) + start);
+      const float number = value > kLowest ? value : kLowest;
+      scores[job] = is_legal ? number : -INFINITY;
+    }
+  }
+
+  ML_HOST_DEVICE static int best(const Branch& branch, const float* scores) {
+    const float* own = scores + branch.first_action;
+    int best = 0;
+    ML_UNROLL(1)
+    for (int choice = 1; choice < branch.size; ++choice) {
+      if (own[choice] > own[best]) best = choice;
+    }
+    return best;
+  }
+};
+
+// An item is `rows_at_once` rows, so that a thread for each of their actions fills a few warps.
+template <class Head>
+struct ChooseGreedy {
+  static constexpr int kThreads = 256;
+  static constexpr int kLanes = 32;
+
+  RowLayout layout;
+  Head head;
+  int rows;
+  int rows_at_once;
   const float* outputs;  // [rows, width]
   const std::uint8_t* mask;
   int* action;
 
-  int scratch_floats() const { return head.width + head.actions; }
+  int scratch_floats() const { return rows_at_once * (layout.width + layout.actions); }
 
   template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* row) const {
-    float* scores = row + head.width;
-    team.fetch(row, outputs + (std::int64_t{item} * head.width), head.width);
+  ML_HOST_DEVICE void operator()(Team team, int item, float* own) const {
+    const std::int64_t first = std::int64_t{item} * rows_at_once;
+    const int count = rows - first < rows_at_once ? static_cast<int>(rows - first) : rows_at_once;
+    const int branches = layout.branch_count;
+    float* scores = own + (rows_at_once * layout.width);
+    team.fetch(own, outputs + (first * layout.width), count * layout.width);
     team.sync();
-    for (const int branch : team.each_group(head.branch_count)) {
-      head.duel(team, row, head.branches[branch]);
+    for (const int row : team.each_group(count)) {
+      ML_UNROLL(1)
+      for (int branch = 0; branch < branches; ++branch)
+        layout.duel(team, own + (row * layout.width), layout.branches[branch]);
     }
     team.sync();
-    head.score(team, row, mask + (item * head.actions), scores);
+    layout.score(team, head, count, own, mask + (first * layout.actions), scores);
     team.sync();
-    for (const int branch : team.each(head.branch_count)) {
-      action[(item * head.branch_count) + branch] = head.best(head.branches[branch], scores);
+    ML_UNROLL(1)
+    for (const int job : team.each(count * branches)) {
+      action[(first * branches) + job] = RowLayout::best(
+          layout.branches[job % branches], scores + (job / branches * layout.actions));
     }
   }
 };
 
-// Dueling, the double-Q choice, the projection, the cross-entropy and its gradient.
+// An item is a row. Dueling, the choice of the next action, the target, the error and its gradient.
 //
-// With p the distribution of a branch's action and t its target, which sums to 1, the gradient of
-// that action's logits is p - t. The value's logits get the sum of that over the branches. An
-// advantage gets it where its action was taken, less an equal share for the mean that dueling took.
-struct CategoricalLoss {
+// The value's points get the sum of the branches' slopes. An advantage gets its branch's where its
+// action was taken, less an equal share for the mean that dueling took.
+template <class Head>
+struct Loss {
   static constexpr int kThreads = 128;
-  static constexpr int kLanes = 8;
+  static constexpr int kLanes = 32;
 
-  CategoricalHead head;
+  RowLayout layout;
+  Head head;
+  int passes;  // to learn, to score, and for double Q to choose
   bool shares_target;
-  float log_floor;
   int rows;
   float row_share;       // of the loss: 1 / (rows * accumulated batches)
-  const float* outputs;  // [3, rows, width]: to learn, to choose and to score
+  const float* outputs;  // [passes, rows, width]
   const int* action;
   const float* reward;
   const float* discount;
@@ -62,141 +154,92 @@ struct CategoricalLoss {
   Operand gradient;  // [rows, width]
 
   int scratch_floats() const {
-    return (3 * head.width) + (3 * head.branch_count * head.support.atoms) + head.actions +
-           (2 * head.branch_count);
+    return (passes * layout.width) + (layout.branch_count * ((2 * layout.points) + 1)) +
+           layout.actions;
   }
 
-  struct Scratch {
-    float* logits;      // [3, width]
-    float* learned;     // [branches, atoms] p
-    float* next;        // [branches, atoms] the target network's, for the best next action
-    float* target;      // [branches, atoms] t
-    float* scores;      // [actions]
-    float* log_shifts;  // [branches] from a logit of p to its log-probability
-    float* errors;      // [branches]
-  };
-
   template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* memory) const {
-    const int branches = head.branch_count;
-    const int distributions = branches * head.support.atoms;
-    Scratch s{.logits = memory, .learned = memory + (3 * head.width)};
-    s.next = s.learned + distributions;
-    s.target = s.next + distributions;
-    s.scores = s.target + distributions;
-    s.log_shifts = s.scores + head.actions;
-    s.errors = s.log_shifts + branches;
+  ML_HOST_DEVICE void operator()(Team team, int item, float* learned) const {
+    const int branches = layout.branch_count;
+    const int points = layout.points;
+    const int width = layout.width;
+    float* next = learned + (passes * width);    // [branches, points]
+    float* slopes = next + (branches * points);  // [branches, points]
+    float* scores = slopes + (branches * points);
+    float* branch_errors = scores + layout.actions;
 
-    for (int pass = 0; pass < 3; ++pass) {
+    ML_UNROLL(1)
+    for (int pass = 0; pass < passes; ++pass) {
       const std::int64_t row = (std::int64_t{pass} * rows) + item;
-      team.fetch(s.logits + (pass * head.width), outputs + (row * head.width), head.width);
+      team.fetch(learned + (pass * width), outputs + (row * width), width);
     }
     const float row_reward = reward[item];
     const float row_discount = discount[item];
     const float factor = weight[item] * *loss_scale * row_share / static_cast<float>(branches);
-    const int* taken = action + (item * branches);
     team.sync();
-
-    for (const int job : team.each_group(3 * branches)) {
-      head.duel(team, s.logits + (job % 3 * head.width), head.branches[job / 3]);
+    for (const int job : team.each_group(passes * branches)) {
+      layout.duel(team, learned + (job % passes * width), layout.branches[job / passes]);
     }
     team.sync();
-    head.score(team, s.logits + head.width, next_mask + (item * head.actions), s.scores);
+    layout.score(team, head, 1, learned + ((passes - 1) * width),
+                 next_mask + (item * layout.actions), scores);
     team.sync();
-    find_distributions(team, s, taken);
+    for (const int index : team.each_group(branches)) {
+      const RowLayout::Branch& branch = layout.branches[index];
+      head.expect(team, learned + width + layout.column(branch, RowLayout::best(branch, scores)),
+                  next + (index * points));
+    }
     team.sync();
-    project(team, s, row_reward, row_discount);
+    if (shares_target) average(team, next);
+    for (const int index : team.each_group(branches)) {
+      const RowLayout::Branch& branch = layout.branches[index];
+      const int taken = action[(item * branches) + index];
+      float* own = slopes + (index * points);
+      const float error =
+          head.compare(team, learned + layout.column(branch, taken),
+                       next + (shares_target ? 0 : index * points), row_reward, row_discount, own);
+      if (team.leads_group()) branch_errors[index] = error;
+      write_advantages(team, branch, taken, own, factor, std::int64_t{item} * width);
+    }
     team.sync();
-    write_gradient(team, s, taken, factor, std::int64_t{item} * head.width);
-    team.sync();
-    if (!team.leads()) return;
+    ML_UNROLL(1)
+    for (const int point : team.each(layout.dueling ? points : 0)) {
+      gradient.store((std::int64_t{item} * width) + point,
+                     factor * sum_over_branches(slopes + point, points));
+    }
+    if (team.leads())
+      errors[item] = sum_over_branches(branch_errors, 1) / static_cast<float>(branches);
+  }
+
+  ML_HOST_DEVICE float sum_over_branches(const float* first, int stride) const {
     float sum = 0;
-    for (int branch = 0; branch < branches; ++branch) sum += s.errors[branch];
-    // The projection clamps, and would hide a reward that is not a number.
-    errors[item] = (sum / static_cast<float>(branches)) + (0 * row_reward);
+    ML_UNROLL(1)
+    for (int branch = 0; branch < layout.branch_count; ++branch) sum += first[branch * stride];
+    return sum;
+  }
+
+  // Into the first branch's place.
+  template <class Team>
+  ML_HOST_DEVICE void average(Team team, float* next) const {
+    ML_UNROLL(1)
+    for (const int point : team.each(layout.points)) {
+      next[point] =
+          sum_over_branches(next + point, layout.points) / static_cast<float>(layout.branch_count);
+    }
+    team.sync();
   }
 
   template <class Team>
-  ML_HOST_DEVICE void find_distributions(Team team, const Scratch& s, const int* taken) const {
-    for (const int job : team.each_group(2 * head.branch_count)) {
-      const int index = job / 2;
-      const bool is_next = job % 2 == 1;
-      const CategoricalHead::Branch& branch = head.branches[index];
-      const int choice = is_next ? head.best(branch, s.scores) : taken[index];
-      const float* logits = s.logits + (is_next ? 2 * head.width : 0) + head.column(branch, choice);
-      const float shift =
-          head.softmax(team, logits, (is_next ? s.next : s.learned) + (index * head.support.atoms));
-      if (!is_next && team.leads_group()) s.log_shifts[index] = shift;
+  ML_HOST_DEVICE void write_advantages(Team team, const RowLayout::Branch branch, int taken,
+                                       const float* slopes, float factor, std::int64_t row) const {
+    const float centring = layout.dueling ? 1 / static_cast<float>(branch.size) : 0;
+    ML_UNROLL(1)
+    for (int choice = 0; choice < branch.size; ++choice) {
+      const float own = factor * ((choice == taken ? 1.0F : 0.0F) - centring);
+      const std::int64_t start = row + layout.column(branch, choice);
+      for (const int point : team.each_lane(layout.points))
+        gradient.store(start + point, own * slopes[point]);
     }
-  }
-
-  // The projection is linear, so a shared target is the projection of the branches' mixture.
-  template <class Team>
-  ML_HOST_DEVICE void project(Team team, const Scratch& s, float by, float factor) const {
-    const int atoms = head.support.atoms;
-    if (shares_target) {
-      for (const int atom : team.each(atoms)) {
-        float sum = 0;
-        for (int branch = 0; branch < head.branch_count; ++branch) {
-          sum += s.next[(branch * atoms) + atom];
-        }
-        s.next[atom] = sum / static_cast<float>(head.branch_count);
-      }
-      team.sync();
-    }
-    for (int branch = 0; branch < (shares_target ? 1 : head.branch_count); ++branch) {
-      for (const int atom : team.each(atoms)) {
-        s.target[(branch * atoms) + atom] =
-            head.support.project(s.next + (branch * atoms), by, factor, atom);
-      }
-    }
-  }
-
-  // A group takes an action's advantages, or as the last job the value.
-  template <class Team>
-  ML_HOST_DEVICE void write_gradient(Team team, const Scratch& s, const int* taken, float factor,
-                                     std::int64_t row) const {
-    const int atoms = head.support.atoms;
-    const int target_stride = shares_target ? 0 : atoms;
-    const auto difference = [&](int branch, int atom) {
-      return s.learned[(branch * atoms) + atom] - s.target[(branch * target_stride) + atom];
-    };
-    for (const int job : team.each_group(head.actions + 1)) {
-      if (job == head.actions) {
-        for (const int atom : team.each_lane(atoms)) {
-          float sum = 0;
-          for (int branch = 0; branch < head.branch_count; ++branch)
-            sum += difference(branch, atom);
-          gradient.store(row + atom, factor * sum);
-        }
-        continue;
-      }
-      const CategoricalHead::Branch& branch = head.branch_of(job);
-      const auto index = static_cast<int>(&branch - head.branches.data());
-      const int column = head.column(branch, job - branch.first_action);
-      const bool was_taken = job - branch.first_action == taken[index];
-      const float own =
-          factor * ((was_taken ? 1.0F : 0.0F) - (1 / static_cast<float>(branch.size)));
-      for (const int atom : team.each_lane(atoms)) {
-        gradient.store(row + column + atom, own * difference(index, atom));
-      }
-      if (was_taken) {
-        const float error = cross_entropy(team, s.target + (index * target_stride),
-                                          s.logits + column, s.log_shifts[index]);
-        if (team.leads_group()) s.errors[index] = error;
-      }
-    }
-  }
-
-  template <class Team>
-  ML_HOST_DEVICE float cross_entropy(Team team, const float* target, const float* logits,
-                                     float log_shift) const {
-    float sum = 0;
-    for (const int atom : team.each_lane(head.support.atoms)) {
-      const float log_p = logits[atom] + log_shift;
-      sum -= target[atom] * (log_p < log_floor ? log_floor : log_p);
-    }
-    return team.sum(sum);
   }
 };
 

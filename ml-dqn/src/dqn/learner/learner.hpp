@@ -13,11 +13,11 @@
 
 namespace ml::dqn {
 
-// A batch takes three passes through the network, each with noise of its own.
+// A batch takes up to three passes through the network, each with noise of its own.
 enum Pass : std::uint8_t {
   kLearn,   // the online network at the state
-  kChoose,  // the online network at the next state: it picks the action
-  kScore,   // the target network at the next state: it scores that action
+  kScore,   // the target network at the next state: it scores the action there
+  kChoose,  // for double Q, the online network at the next state: it picks that action
   kPasses,
 };
 
@@ -26,9 +26,12 @@ inline constexpr float kLogFloor = -20;
 
 // What a learner works on. The tensors are shared with the trainer, and never move.
 struct LearnerSetup {
-  QShape shape;
-  Network network;
+  QNetwork network;
   Target target_kind = Target::kShared;
+  bool double_q = true;
+  float huber_delta = 1;
+  int target_quantiles = 0;  // of IQN
+  Random levels;             // of IQN's quantiles
   Precision precision = Precision::kFp32;
   int accumulation = 1;
   at::Tensor online;      // [parameter_size]
@@ -42,9 +45,10 @@ struct LearnerSetup {
 
 // The part of an iteration that differs between the execution paths.
 //
-// A row's error is the mean, over branches, of the cross-entropy from its projected target to the
-// distribution of the action taken. The loss is the weighted mean of the errors, times the loss
-// scale, over the number of accumulated batches.
+// A row's error is the mean, over branches, of how far the action taken is from its target: for C51
+// the cross-entropy, for one number the Huber loss, and for quantiles the mean of the quantile
+// Huber loss over all their pairs with the target's. The loss is the weighted mean of the errors,
+// times the loss scale, over the number of accumulated batches.
 class Learner {
  public:
   virtual ~Learner() = default;
@@ -62,7 +66,7 @@ class Learner {
 
 std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup);
 
-std::optional<std::string> fused_obstacle(const QShape& shape, const Network& network);
+std::optional<std::string> fused_obstacle(const QNetwork& network);
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup);
 
 }  // namespace ml::dqn

@@ -4,6 +4,7 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/tensor/draws.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "dqn/learner/learner.hpp"
@@ -11,31 +12,57 @@
 namespace ml::dqn {
 namespace {
 
+// [rows, branches, points]
+at::Tensor taken(const std::vector<at::Tensor>& branches, const at::Tensor& action) {
+  std::vector<at::Tensor> picked;
+  picked.reserve(branches.size());
+  for (std::int64_t branch = 0; branch < std::ssize(branches); ++branch) {
+    picked.push_back(pick(branches[branch], action.select(1, branch)));
+  }
+  return at::stack(picked, 1);
+}
+
 class ReferenceLearner final : public Learner {
  public:
   explicit ReferenceLearner(LearnerSetup setup)
       : setup_(std::move(setup)),
-        branches_(setup_.shape.branches.begin(), setup_.shape.branches.end()),
-        support_(at::tensor(support_of(setup_.shape)).to(setup_.online.options())) {}
+        levels_(
+            {setup_.errors.numel(), is_implicit() ? shape().points + setup_.target_quantiles : 0},
+            Law::kUniform, setup_.levels, setup_.online.device()) {}
 
   void act(const at::Tensor& noise) override {
-    const auto branches = log_probabilities(setup_.online, setup_.env.observation, noise);
-    setup_.env.action.copy_(greedy(branches, setup_.env.mask));
+    const EnvBuffers& env = setup_.env;
+    const at::Tensor scores = setup_.network.scores(
+        {setup_.online, env.observation, env.regime, noise, setup_.precision});
+    env.action.copy_(greedy(scores, env.mask, shape().branches));
   }
 
   void measure(const at::Tensor& noise) override {
+    const QNetwork& network = setup_.network;
     const Batch& batch = setup_.batch;
+    const auto at_next = [&](const at::Tensor& parameters, Pass pass) {
+      return QNetwork::Input{parameters, batch.next_state, batch.next_regime, noise[pass],
+                             setup_.precision};
+    };
+    levels_.redraw();
+    const at::Tensor drawn = levels_.values().to(batch.state.scalar_type());
+    const at::Tensor levels = is_implicit() ? drawn.slice(1, 0, shape().points)
+                                            : network.midpoints(drawn.options()).unsqueeze(0);
+
+    const QNetwork::Input scoring = at_next(setup_.target, kScore);
     const at::Tensor best =
-        greedy(log_probabilities(setup_.online, batch.next_state, noise[kChoose]), batch.next_mask);
-    at::Tensor next =
-        taken(log_probabilities(setup_.target, batch.next_state, noise[kScore]), best).exp();
-    if (setup_.target_kind == Target::kShared) next = next.mean(1, /*keepdim=*/true);
-    const at::Tensor target = project(next, batch.reward, batch.discount);
+        greedy(network.scores(setup_.double_q ? at_next(setup_.online, kChoose) : scoring),
+               batch.next_mask, shape().branches);
+    const at::Tensor next = taken(network.outputs(scoring, drawn.slice(1, shape().points)), best);
 
     const at::Tensor online = setup_.online.detach().requires_grad_();
-    const at::Tensor log_p =
-        taken(log_probabilities(online, batch.state, noise[kLearn]), batch.action);
-    const at::Tensor errors = -(target * floor_value(log_p, kLogFloor)).sum(2).mean(1);
+    const at::Tensor learned =
+        taken(network.outputs({online, batch.state, batch.regime, noise[kLearn], setup_.precision},
+                              levels),
+              batch.action);
+    const at::Tensor errors = (shape().head == Head::kCategorical ? cross_entropy(learned, next)
+                                                                  : huber(learned, next, levels))
+                                  .mean(1);
     ((errors * batch.weight).mean() * setup_.loss_scale / setup_.accumulation).backward();
     setup_.errors.copy_(errors.detach());
     gradient_ = online.grad();
@@ -47,52 +74,45 @@ class ReferenceLearner final : public Learner {
   }
 
  private:
-  // [rows, actions, atoms] for each branch. Dueling combines logits, before the softmax.
-  std::vector<at::Tensor> log_probabilities(const at::Tensor& parameters, const at::Tensor& state,
-                                            const at::Tensor& noise) const {
-    const auto heads = setup_.network.forward(parameters, state, noise, setup_.precision);
-    const at::Tensor value = heads.front().unsqueeze(1);
-    std::vector<at::Tensor> branches;
-    for (std::size_t branch = 1; branch < heads.size(); ++branch) {
-      const at::Tensor advantage = heads[branch].unflatten(1, {-1, setup_.shape.atoms});
-      branches.push_back((value + advantage - advantage.mean(1, /*keepdim=*/true)).log_softmax(2));
-    }
-    return branches;
-  }
+  const QShape& shape() const { return setup_.network.shape(); }
+  bool is_implicit() const { return shape().head == Head::kImplicitQuantile; }
 
-  // [rows, branches]
-  at::Tensor greedy(const std::vector<at::Tensor>& branches, const at::Tensor& mask) const {
-    const std::vector<at::Tensor> masks = mask.split_with_sizes(branches_, 1);
-    std::vector<at::Tensor> best;
-    for (std::size_t branch = 0; branch < branches.size(); ++branch) {
-      best.push_back(masked_argmax((branches[branch].exp() * support_).sum(2), masks[branch]));
-    }
-    return at::stack(best, 1);
-  }
-
-  // [rows, branches, atoms]
-  static at::Tensor taken(const std::vector<at::Tensor>& branches, const at::Tensor& action) {
-    std::vector<at::Tensor> picked;
-    for (std::int64_t branch = 0; branch < std::ssize(branches); ++branch) {
-      picked.push_back(pick(branches[branch], action.select(1, branch)));
-    }
-    return at::stack(picked, 1);
+  at::Tensor shared(const at::Tensor& next) const {
+    return setup_.target_kind == Target::kShared ? next.mean(1, /*keepdim=*/true) : next;
   }
 
   // Equation 7 of Bellemare et al. (2017): each moved atom shares its mass between its neighbours.
-  at::Tensor project(const at::Tensor& probabilities, const at::Tensor& reward,
-                     const at::Tensor& discount) const {
-    const double range = setup_.shape.value_range;
-    const double spacing = 2 * range / (setup_.shape.atoms - 1);
+  at::Tensor cross_entropy(const at::Tensor& logits, const at::Tensor& next_logits) const {
+    const Batch& batch = setup_.batch;
+    const at::Tensor support = setup_.network.support(logits.options());
+    const double range = shape().value_range;
+    const double spacing = 2 * range / (shape().points - 1);
     const at::Tensor moved =
-        (reward.unsqueeze(1) + discount.unsqueeze(1) * support_).clamp(-range, range);
-    const at::Tensor shares = (1 - (moved.unsqueeze(2) - support_).abs() / spacing).clamp_min(0);
-    return at::bmm(probabilities, shares);
+        (batch.reward.unsqueeze(1) + batch.discount.unsqueeze(1) * support).clamp(-range, range);
+    const at::Tensor shares = (1 - (moved.unsqueeze(2) - support).abs() / spacing).clamp_min(0);
+    const at::Tensor target = at::bmm(shared(next_logits.softmax(2)), shares);
+    return -(target * floor_value(logits.log_softmax(2), kLogFloor)).sum(2);
+  }
+
+  // Equation 10 of Dabney et al. (2017), over [rows, branches, the target's points, the learned].
+  at::Tensor huber(const at::Tensor& values, const at::Tensor& next,
+                   const at::Tensor& levels) const {
+    const Batch& batch = setup_.batch;
+    const float delta = setup_.huber_delta;
+    const at::Tensor target =
+        batch.reward.view({-1, 1, 1}) + batch.discount.view({-1, 1, 1}) * shared(next);
+    const at::Tensor miss = target.unsqueeze(3) - values.unsqueeze(2);
+    at::Tensor loss =
+        at::where(miss.abs() <= delta, 0.5 * miss.square(), delta * (miss.abs() - 0.5 * delta));
+    if (shape().head != Head::kScalar) {
+      const at::Tensor level = levels.unsqueeze(1).unsqueeze(1);
+      loss = loss * at::where(miss < 0, 1 - level, level) / delta;
+    }
+    return loss.mean({2, 3});
   }
 
   LearnerSetup setup_;
-  std::vector<std::int64_t> branches_;
-  at::Tensor support_;
+  Draws levels_;  // of IQN: those to learn at, then the target's
   at::Tensor gradient_;
 };
 

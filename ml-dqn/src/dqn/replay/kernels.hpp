@@ -9,14 +9,21 @@
 #include <ml/core/optim/schedule.hpp>
 
 #include "dqn/replay/priority_tree.hpp"
+#include "dqn/replay/ranking.hpp"
 
 namespace ml::dqn {
 
-struct Transition {
+enum class Ending : std::uint8_t { kNone, kTruncated, kTerminated };
+
+ML_HOST_DEVICE inline std::uint8_t known_regime(std::uint8_t regime) {
+  return regime < kRegimes ? regime : 0;
+}
+
+struct alignas(16) Transition {
   float reward;
-  bool terminated;
-  bool ended;
+  Ending ending;
   std::uint8_t regime;
+  std::uint8_t next_regime;
 
   // Of the n-step window that starts here, once it is complete.
   std::uint8_t window_length;
@@ -39,15 +46,16 @@ struct Ring {
   Transition* transitions;
   std::int64_t* steps;  // each environment counts its own, so that no thread waits for another
   PriorityTree tree;
-  std::uint64_t* highest_priority;
+  Ranking ranking;
+  std::uint64_t* first_priority;  // of a new transition
 
   ML_HOST_DEVICE int leaves_per_slot() const { return round_up(envs, PriorityTree::kRadix); }
   ML_HOST_DEVICE int row(int slot, int env) const { return (slot % slots * envs) + env; }
   ML_HOST_DEVICE int head(int env) const { return static_cast<int>(steps[env] % slots); }
 };
 
-// A warp for each item.
-struct RowKernel {
+// The base of a TeamKernel that has a warp for each item, and no scratch memory.
+struct WarpKernel {
   static constexpr int kThreads = 32;
   static constexpr int kLanes = 32;
   static int scratch_floats() { return 0; }
@@ -59,7 +67,7 @@ struct RowKernel {
   }
 };
 
-struct RecordChoice : RowKernel {
+struct RecordChoice : WarpKernel {
   Ring ring;
   const float* observation;
   const int* action;
@@ -70,11 +78,11 @@ struct RecordChoice : RowKernel {
     const int row = ring.row(ring.head(env), env);
     copy_row(team, ring.width, observation, env, ring.states, row);
     copy_row(team, ring.branches, action, env, ring.chosen, row);
-    if (team.leads()) ring.transitions[row].regime = regime[env] < kRegimes ? regime[env] : 0;
+    if (team.leads()) ring.transitions[row].regime = known_regime(regime[env]);
   }
 };
 
-struct RecordOutcome : RowKernel {
+struct RecordOutcome : WarpKernel {
   Ring ring;
   int n_step;
   float gamma;
@@ -83,6 +91,7 @@ struct RecordOutcome : RowKernel {
   const std::uint8_t* truncated;
   const float* final_observation;
   const std::uint8_t* final_mask;
+  const std::uint8_t* final_regime;
 
   template <class Team>
   ML_HOST_DEVICE void operator()(Team team, int env, float* /*scratch*/) const {
@@ -97,14 +106,15 @@ struct RecordOutcome : RowKernel {
     copy_row(team, ring.actions, final_mask, env, ring.next_masks, row);
     if (env % PriorityTree::kRadix == 0) {
       if (n_step > 1) set_priorities(team, slot, env, 0);
-      if (completes) set_priorities(team, complete, env, *ring.highest_priority);
+      if (completes) set_priorities(team, complete, env, *ring.first_priority);
     }
     team.sync();
     if (!team.leads()) return;
     Transition& latest = ring.transitions[row];
     latest.reward = reward[env];
-    latest.terminated = terminated[env] != 0;
-    latest.ended = latest.terminated || truncated[env] != 0;
+    const Ending cut = truncated[env] != 0 ? Ending::kTruncated : Ending::kNone;
+    latest.ending = terminated[env] != 0 ? Ending::kTerminated : cut;
+    latest.next_regime = known_regime(final_regime[env]);
     if (completes) sum_window(complete, env);
     ring.steps[env] = step + 1;
   }
@@ -112,8 +122,13 @@ struct RecordOutcome : RowKernel {
   template <class Team>
   ML_HOST_DEVICE void set_priorities(Team team, int slot, int env, std::uint64_t priority) const {
     const int left = ring.envs - env;
-    ring.tree.set_siblings(team, (slot * ring.leaves_per_slot()) + env,
-                           left < PriorityTree::kRadix ? left : PriorityTree::kRadix, priority);
+    ring.tree.set_siblings(
+        team, (slot * ring.leaves_per_slot()) + env,
+        left < PriorityTree::kRadix ? left : PriorityTree::kRadix, [&](int leaf) {
+          if (ring.ranking.errors != nullptr)
+            ring.ranking.errors[leaf] = priority > 0 ? Ranking::kUnseen : Ranking::kEmpty;
+          return priority;
+        });
   }
 
   ML_HOST_DEVICE void sum_window(int first, int env) const {
@@ -123,8 +138,8 @@ struct RecordOutcome : RowKernel {
     for (bool ended = false; !ended && length < n_step; ++length) {
       const Transition step = ring.transitions[ring.row(first + length, env)];
       sum += discount * step.reward;
-      discount *= step.terminated ? 0 : gamma;
-      ended = step.ended;
+      discount *= step.ending == Ending::kTerminated ? 0 : gamma;
+      ended = step.ending != Ending::kNone;
     }
     Transition& start = ring.transitions[ring.row(first, env)];
     start.window_length = static_cast<std::uint8_t>(length);
@@ -141,7 +156,7 @@ struct Draw {
   int regime;
 };
 
-struct Sample : RowKernel {
+struct Sample : WarpKernel {
   Ring ring;
   Random random;
   int batch;
@@ -152,6 +167,8 @@ struct Sample : RowKernel {
   float* discount;
   float* next_state;
   std::uint8_t* next_mask;
+  std::uint8_t* regime;
+  std::uint8_t* next_regime;
 
   template <class Team>
   ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
@@ -168,6 +185,7 @@ struct Sample : RowKernel {
     const Transition first = ring.transitions[row];
     const auto priority = static_cast<float>(ring.tree.nodes[leaf]);
     const int last = total == 0 ? row : ring.row(slot + first.window_length - 1, env);
+    const std::uint8_t last_regime = ring.transitions[last].next_regime;
     copy_row(team, ring.width, ring.states, row, state, item);
     copy_row(team, ring.branches, ring.chosen, row, action, item);
     copy_row(team, ring.width, ring.next_states, last, next_state, item);
@@ -176,6 +194,8 @@ struct Sample : RowKernel {
     if (!team.leads()) return;
     reward[item] = first.window_reward;
     discount[item] = first.window_discount;
+    regime[item] = first.regime;
+    next_regime[item] = last_regime;
     draws[item] = {.count = count + 1, .leaf = leaf, .priority = priority, .regime = first.regime};
   }
 };
@@ -208,7 +228,8 @@ struct Weigh {
 
 struct Reprioritize {
   PriorityTree tree;
-  std::uint64_t* highest_priority;
+  Ranking ranking;
+  std::uint64_t* first_priority;
   const Draw* draws;
   int batch;
   float alpha;
@@ -218,9 +239,27 @@ struct Reprioritize {
     const int leaf = draws[row].leaf;
     const bool repeats = row + 1 < batch && draws[row + 1].leaf == leaf;
     if (repeats || tree.nodes[leaf] == 0) return;
+    if (ranking.errors != nullptr) {
+      ranking.errors[leaf] = std::fmax(errors[row], 0.0F);
+      tree.set(leaf, ranking.priority_of(ranking.errors[leaf]));
+      return;
+    }
     const std::uint64_t priority = PriorityTree::quantize(std::pow(errors[row] + 1e-6F, alpha));
     tree.set(leaf, priority);
-    atomic_max(*highest_priority, priority);
+    atomic_max(*first_priority, priority);
+  }
+};
+
+// An item is a group of sibling leaves.
+struct Rerank : WarpKernel {
+  PriorityTree tree;
+  Ranking ranking;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int group, float* /*scratch*/) const {
+    tree.set_siblings(team, group * PriorityTree::kRadix, PriorityTree::kRadix, [&](int leaf) {
+      return ranking.errors[leaf] < 0 ? 0 : ranking.priority_of(ranking.errors[leaf]);
+    });
   }
 };
 

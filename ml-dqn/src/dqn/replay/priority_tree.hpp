@@ -58,12 +58,15 @@ struct PriorityTree {
     add_above(leaf, change);
   }
 
-  // Sets `count` leaves that share a parent, from its first child on, with one walk up the tree.
-  template <class Team>
-  ML_HOST_DEVICE void set_siblings(Team team, int first, int count, std::uint64_t priority) const {
+  // Sets `count` leaves that share a parent, from its first child on, to priority_of(leaf), with
+  // one walk up the tree.
+  template <class Team, class Priority>
+  ML_HOST_DEVICE void set_siblings(Team team, int first, int count, Priority priority_of) const {
     const std::uint64_t before = team.total(nodes + first);
-    for (const int sibling : team.each(count)) nodes[first + sibling] = priority;
-    if (team.leads()) add_above(first, (count * priority) - before);
+    for (const int sibling : team.each(count))
+      nodes[first + sibling] = priority_of(first + sibling);
+    const std::uint64_t after = team.total(nodes + first);
+    if (team.leads()) add_above(first, after - before);
   }
 
  private:

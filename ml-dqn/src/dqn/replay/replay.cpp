@@ -1,5 +1,6 @@
 #include <ml/dqn/replay.hpp>
 
+#include <algorithm>
 #include <vector>
 
 #include <ATen/ATen.h>
@@ -8,6 +9,7 @@
 #include <ml/core/device/launch.hpp>
 #include <ml/core/tensor/ops.hpp>
 
+#include "dqn/limits.hpp"
 #include "dqn/replay/kernels.hpp"
 
 namespace ml::dqn {
@@ -17,6 +19,7 @@ struct Replay::Storage {
   Ring ring{};
   Draw* draws = nullptr;
   at::Tensor nodes;
+  at::Tensor ranked;  // [2, leaves]: the errors, and them sorted
   std::vector<at::Tensor> memory;
 
   template <class T>
@@ -32,21 +35,20 @@ Result<Replay> Replay::create(const EnvSpec& spec, const ReplayOptions& options,
         "a replay needs an environment, a batch of at least 1 and an n_step from 1 to 255");
   }
   const std::int64_t slots = options.capacity / spec.count;
-  const std::int64_t most = PriorityTree::kMaxLeaves / round_up(spec.count, PriorityTree::kRadix);
+  const std::int64_t most =
+      std::min<std::int64_t>(kMaxReplay / spec.count,
+                             PriorityTree::kMaxLeaves / round_up(spec.count, PriorityTree::kRadix));
   if (slots < options.n_step || slots > most) {
     return error(ErrorKind::kConfiguration, "dqn.replay_capacity is ", options.capacity, ", but ",
                  spec.count, " environments with an n_step of ", options.n_step, " need from ",
                  std::int64_t{options.n_step} * spec.count, " to ", most * spec.count);
   }
-  // Linux promises host memory that it does not have, and would end the process later.
-  const auto row_bytes = (8 * spec.observation_size) + (4 * std::ssize(spec.branches)) +
-                         spec.actions() + static_cast<int>(sizeof(Transition)) + 8;
+  const auto row_bytes = (std::int64_t{8} * spec.observation_size) +
+                         (4 * std::ssize(spec.branches)) + spec.actions() +
+                         static_cast<int>(sizeof(Transition)) + 8;
   return guarded([&]() -> Result<Replay> {
-    const std::int64_t free_bytes = capabilities_of(device).free_bytes;
-    if (device.is_cpu() && options.capacity * row_bytes > free_bytes) {
-      return error(ErrorKind::kMemory, "the replay needs ", options.capacity * row_bytes >> 20,
-                   " MiB, and ", free_bytes >> 20, " MiB are free; lower dqn.replay_capacity");
-    }
+    ML_RETURN_IF_ERROR(
+        check_memory(device, options.capacity * row_bytes, "the replay", "dqn.replay_capacity"));
     return Replay(spec, options, device);
   });
 }
@@ -69,20 +71,31 @@ Replay::Replay(const EnvSpec& spec, const ReplayOptions& options, Device device)
   ring.steps = storage.allocate<std::int64_t>(ring.envs);
   storage.draws = storage.allocate<Draw>(options.batch);
 
-  // The highest priority so far follows the tree's nodes.
-  ring.tree = PriorityTree::shaped_for(ring.slots * ring.leaves_per_slot());
-  storage.nodes = at::zeros({ring.tree.size + 1}, at::device(device).dtype(at::kLong));
-  storage.nodes[ring.tree.size].fill_(static_cast<std::int64_t>(PriorityTree::kOne));
-  ring.tree.nodes = structs_in<std::uint64_t>(storage.nodes);
-  ring.highest_priority = ring.tree.nodes + ring.tree.size;
-
   const auto floats = at::device(device).dtype(at::kFloat);
+  const int leaves = ring.slots * ring.leaves_per_slot();
+  auto first_priority = static_cast<std::uint64_t>(PriorityTree::kOne);
+  if (options.by_rank) {
+    storage.ranked = at::full({2, leaves}, Ranking::kEmpty, floats);
+    ring.ranking = {storage.ranked[0].data_ptr<float>(), storage.ranked[1].data_ptr<float>(),
+                    leaves, options.alpha};
+    first_priority = ring.ranking.priority_at(static_cast<float>(ring.envs + 1) / 2);
+  }
+
+  // A new transition's priority follows the tree's nodes.
+  ring.tree = PriorityTree::shaped_for(leaves);
+  storage.nodes = at::zeros({ring.tree.size + 1}, floats.dtype(at::kLong));
+  storage.nodes[ring.tree.size].fill_(static_cast<std::int64_t>(first_priority));
+  ring.tree.nodes = structs_in<std::uint64_t>(storage.nodes);
+  ring.first_priority = ring.tree.nodes + ring.tree.size;
+
   batch_ = {.state = at::zeros({options.batch, ring.width}, floats),
             .action = at::zeros({options.batch, ring.branches}, floats.dtype(at::kInt)),
             .reward = at::zeros({options.batch}, floats),
             .discount = at::zeros({options.batch}, floats),
             .next_state = at::zeros({options.batch, ring.width}, floats),
             .next_mask = at::zeros({options.batch, ring.actions}, floats.dtype(at::kByte)),
+            .regime = at::zeros({options.batch}, floats.dtype(at::kByte)),
+            .next_regime = at::zeros({options.batch}, floats.dtype(at::kByte)),
             .weight = at::zeros({options.batch}, floats)};
 }
 
@@ -103,7 +116,8 @@ void Replay::record_outcome(const EnvBuffers& env) {
                        .terminated = env.terminated.data_ptr<std::uint8_t>(),
                        .truncated = env.truncated.data_ptr<std::uint8_t>(),
                        .final_observation = env.final_observation.data_ptr<float>(),
-                       .final_mask = env.final_mask.data_ptr<std::uint8_t>()});
+                       .final_mask = env.final_mask.data_ptr<std::uint8_t>(),
+                       .final_regime = env.final_regime.data_ptr<std::uint8_t>()});
 }
 
 void Replay::sample() {
@@ -117,7 +131,9 @@ void Replay::sample() {
                 .reward = batch_.reward.data_ptr<float>(),
                 .discount = batch_.discount.data_ptr<float>(),
                 .next_state = batch_.next_state.data_ptr<float>(),
-                .next_mask = batch_.next_mask.data_ptr<std::uint8_t>()});
+                .next_mask = batch_.next_mask.data_ptr<std::uint8_t>(),
+                .regime = batch_.regime.data_ptr<std::uint8_t>(),
+                .next_regime = batch_.next_regime.data_ptr<std::uint8_t>()});
   launch(storage_->device, 1,
          Weigh{.draws = storage_->draws,
                .batch = options_.batch,
@@ -132,11 +148,20 @@ void Replay::reprioritize(const at::Tensor& errors) {
   if (options_.alpha == 0) return;
   launch(storage_->device, options_.batch,
          Reprioritize{.tree = storage_->ring.tree,
-                      .highest_priority = storage_->ring.highest_priority,
+                      .ranking = storage_->ring.ranking,
+                      .first_priority = storage_->ring.first_priority,
                       .draws = storage_->draws,
                       .batch = options_.batch,
                       .alpha = options_.alpha,
                       .errors = errors.data_ptr<float>()});
+}
+
+void Replay::rerank() {
+  if (!options_.by_rank) return;
+  const Ring& ring = storage_->ring;
+  storage_->ranked[1].copy_(std::get<0>(storage_->ranked[0].sort()));
+  launch(storage_->device, ring.ranking.leaves / PriorityTree::kRadix,
+         Rerank{.tree = ring.tree, .ranking = ring.ranking});
 }
 
 double Replay::total_priority() const {

@@ -31,8 +31,10 @@ std::string table_head(std::string_view title) {
   return concat("\n## ", title, "\n\n| Key | Default | Takes | Meaning |\n|---|---|---|---|\n");
 }
 
-std::string table_row(const Option& option) {
-  const std::string value = option.text().empty() ? "" : concat("`", cell(option.text()), "`");
+// `control` is the option's default for CartPole and Acrobot.
+std::string table_row(const Option& option, const std::string& control) {
+  std::string value = option.text().empty() ? "" : concat("`", cell(option.text()), "`");
+  if (control != option.text()) value += concat(" (`", cell(control), "`)");
   return concat("| `", option.key(), "` | ", value, " | ", cell(option.allowed()), " | ",
                 cell(option.help()), " |\n");
 }
@@ -55,15 +57,22 @@ std::string options_reference(const Registry& catalog) {
       section = section_of(option);
       page += table_head(section);
     }
-    page += table_row(option);
+    page += table_row(option, option.text());
   }
 
   for (const ModelEntry& entry : catalog.entries()) {
-    const std::unique_ptr<Recipe> recipe = entry.make_recipe();
-    OptionSet model_options;
-    recipe->declare(model_options);
-    page += table_head(concat(entry.name, "\n\n", entry.summary));
-    for (const Option& option : model_options) page += table_row(option);
+    const std::unique_ptr<Recipe> market = entry.make_recipe(Domain::kMarket);
+    const std::unique_ptr<Recipe> control = entry.make_recipe(Domain::kControl);
+    OptionSet for_market;
+    OptionSet for_control;
+    market->declare(for_market);
+    control->declare(for_control);
+    page += table_head(concat(entry.name, "\n\n", entry.summary,
+                              " Defaults in brackets are those for CartPole and Acrobot."));
+    for (const Option& option : for_market) {
+      const Result<Option*> other = for_control.find(option.key());
+      page += table_row(option, (other.ok() ? **other : option).text());
+    }
   }
   return page;
 }

@@ -14,8 +14,8 @@ void declare(OptionSet& set, ValidationOptions& options) {
           "Validations before this share of the steps never stop training.")
       .between(0, 1);
   set.add("validation.lag", options.lag,
-          "How many validations may still be running while training goes on; auto is 4 on CUDA "
-          "and 0 on the CPU.")
+          "How many validations may still be running while training goes on; auto is 0 on the CPU, "
+          "and on CUDA enough that the card need not wait.")
       .between(0, 16);
 }
 
@@ -38,8 +38,9 @@ void declare(OptionSet& set, RunOptions& options) {
   declare(set, options.market);  // its first key is one more under data
   declare(set, options.synthetic);
   declare(set, options.split);
-  set.add("env.name", options.env_kind, {"market"}, "What the agent acts in.");
+  set.add("env.name", options.env_kind, kEnvNames, "What the agent acts in.");
   declare(set, options.env);
+  declare(set, options.curiosity);
   declare(set, options.validation);
 }
 
@@ -49,18 +50,29 @@ void declare(OptionSet& set, RunConfig& config) {
 }
 
 Result<RunConfig> configure(const Settings& settings, const Registry& catalog) {
-  // The model comes first, since it decides which other keys there are.
+  // The model comes first, since it decides which other keys there are. The environment decides
+  // their defaults.
   RunConfig config;
   std::string model_origin = "the default model";
+  Domain domain = Domain::kMarket;
   for (const Setting& setting : settings) {
     const auto* name = std::get_if<std::string>(&setting.value);
-    if (setting.key != "model" || name == nullptr) continue;
+    if (name == nullptr) continue;
+    if (setting.key == "env.name")
+      domain = *name == kEnvNames.front() ? Domain::kMarket : Domain::kControl;
+    if (setting.key != "model") continue;
     config.options.model = *name;
     model_origin = setting.origin;
   }
   const Result<ModelEntry> entry = catalog.find(config.options.model);
   if (!entry.ok()) return with_context(entry.status(), model_origin);
-  config.recipe = entry->make_recipe();
+  for (const Setting& setting : settings) {
+    const std::string section = setting.key.substr(0, setting.key.find('.'));
+    if (section == entry->name || !catalog.find(section).ok()) continue;
+    return error(ErrorKind::kConfiguration, setting.origin, ": '", setting.key,
+                 "' clashes with model=", entry->name, "; add --model ", section);
+  }
+  config.recipe = entry->make_recipe(domain);
 
   OptionSet options;
   declare(options, config);

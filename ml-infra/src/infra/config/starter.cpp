@@ -35,7 +35,10 @@ Result<std::string> starter_config(Settings settings, const Registry& catalog) {
   }
 
   std::string yaml = yaml_comment(to_text(found));
-  const Result<Spans> spans = split_bars(found.extent.bars, config.options.split);
+  // Only a split by shares can be judged from the number of bars.
+  const SplitOptions& split = config.options.split;
+  const Result<Spans> spans =
+      split_bars(found.extent.bars, {split.validation, split.test, split.gap});
   if (!spans.ok()) yaml += yaml_comment(concat("warning    ", message_of(spans.status())));
   yaml += concat("\n", yaml_comment(kAdvice), "\n", yaml_version());
 

@@ -6,6 +6,7 @@
 #include <ml/core/device/guarded.hpp>
 #include <ml/infra/data/feature_table.hpp>
 
+#include "infra/runs/arena.hpp"
 #include "infra/runs/json.hpp"
 #include "infra/runs/provenance.hpp"
 #include "infra/runs/run_folder.hpp"
@@ -20,7 +21,8 @@ struct SavedRun {
   RunConfig config;
   TrainingRecord training;
   Checkpoint best;
-  Provenance provenance;
+  std::unique_ptr<Model> model;
+  Provenance provenance;  // of a run on a market
 };
 
 Result<RunConfig> read_config(const fs::path& file, const Registry& catalog) {
@@ -46,6 +48,10 @@ Result<SavedRun> open_run(const fs::path& run, const Registry& catalog) {
 
   const fs::path best = run / run_files::kBest;
   ML_ASSIGN_OR_RETURN(saved.best, load_checkpoint(best));
+  Result<std::unique_ptr<Model>> model = catalog.load(saved.best);
+  if (!model.ok()) return with_context(model.status(), best.string());
+  saved.model = *std::move(model);
+  if (saved.config.options.env_kind != EnvKind::kMarket) return saved;
   Result<Provenance> provenance = Provenance::read(saved.best);
   if (!provenance.ok()) return with_context(provenance.status(), best.string());
   saved.provenance = *std::move(provenance);
@@ -74,8 +80,8 @@ Status apply_changes(const Settings& changes, RunConfig& config) {
   return ok();
 }
 
-Result<Span> test_span(const Bars& bars, const Provenance& provenance) {
-  if (data_sha256(bars) == provenance.data_sha256) return provenance.test;
+Result<Span> test_span(const BarFile& data, const Provenance& provenance) {
+  if (data_sha256(data) == provenance.data_sha256) return provenance.test;
   return error(ErrorKind::kData, "the bars have changed since the run was trained, so its test",
                " span is gone; restore them, or score them as they are with --data");
 }
@@ -100,9 +106,7 @@ std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
   return warnings;
 }
 
-Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
-                               const Settings& changes) {
-  ML_ASSIGN_OR_RETURN(SavedRun saved, open_run(run, catalog));
+Status score_on_market(SavedRun& saved, const Settings& changes, RunSummary& summary) {
   const RunOptions& options = saved.config.options;
   const bool trained_on_file = !options.data_file.empty();
   const bool own_data = !sets(changes, "data.file") && !sets(changes, "data.symbol");
@@ -110,28 +114,43 @@ Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
 
   ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
   const Result<Span> span =
-      own_data ? test_span(data.bars, saved.provenance) : whole_span(std::ssize(data.bars));
+      own_data ? test_span(data, saved.provenance) : whole_span(std::ssize(data.bars));
   ML_RETURN_IF_ERROR(name_data(span.status(), options));
   ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
   const Result<Market> market = Market::create(std::move(data.bars), features, options.market,
                                                saved.provenance.fit, std::move(data.extra_columns));
   ML_RETURN_IF_ERROR(name_data(market.status(), options));
   ML_ASSIGN_OR_RETURN(const Backtest result,
-                      backtest_checkpoint(saved.best, catalog, *market, *span, options.seed));
+                      backtest(*market, *span, saved.model->policy(), options.seed));
 
-  RunSummary summary{.folder = run,
-                     .training = saved.training,
-                     .weights_sha256 = weights_sha256(saved.best),
-                     .warnings = std::move(data.warnings)};
-  ML_ASSIGN_OR_RETURN(summary.score, make_scorecard(result, *market, *span, options));
-  summary.score.is_test_span = own_data;
+  ML_ASSIGN_OR_RETURN(Scorecard score, make_scorecard(result, *market, *span, options));
+  score.is_test_span = own_data;
+  summary.score = std::move(score);
   const auto warnings = std::back_inserter(summary.warnings);
-  std::ranges::copy(saved.training.warnings, warnings);
+  std::ranges::copy(data.warnings, warnings);
   if (!own_data) {
     std::ranges::copy(
         other_data_warnings(span->of(market->bars()), saved.provenance, trained_on_file), warnings);
   }
   std::ranges::copy(score_warnings(result), warnings);
+  return ok();
+}
+
+Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
+                               const Settings& changes) {
+  ML_ASSIGN_OR_RETURN(SavedRun saved, open_run(run, catalog));
+  RunSummary summary{
+      .folder = run, .training = saved.training, .weights_sha256 = weights_sha256(saved.best)};
+  summary.warnings = saved.training.warnings;
+  if (saved.config.options.env_kind == EnvKind::kMarket) {
+    ML_RETURN_IF_ERROR(score_on_market(saved, changes, summary));
+    return summary;
+  }
+  if (!changes.empty()) {
+    return error(ErrorKind::kConfiguration, changes.front().origin, ": '", changes.front().key,
+                 "' clashes with this run's env.name: it was not trained on a market");
+  }
+  ML_ASSIGN_OR_RETURN(summary.score, score_episodes(*saved.model, saved.config.options));
   return summary;
 }
 

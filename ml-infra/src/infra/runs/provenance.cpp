@@ -1,5 +1,7 @@
 #include "infra/runs/provenance.hpp"
 
+#include <utility>
+
 #include "infra/runs/json.hpp"
 
 namespace ml {
@@ -25,11 +27,11 @@ void visit_fields(auto& provenance, const auto& visit) {
 
 }  // namespace
 
-Provenance Provenance::of(const Market& market, const Spans& spans) {
+Provenance Provenance::of(const Market& market, const Spans& spans, std::string data_sha256) {
   const Bars& bars = market.bars();
   return {.fit = market.fit(),
           .reward_scale = market.rules().reward_scale,
-          .data_sha256 = ml::data_sha256(bars),
+          .data_sha256 = std::move(data_sha256),
           .first_seen_ns = spans.train.of(bars).front().time_ns,
           .last_seen_ns = spans.validation.of(bars).back().time_ns,
           .test = spans.test};
@@ -60,12 +62,16 @@ void Provenance::write(Checkpoint& checkpoint) const {
   checkpoint.metadata[kMetadataKey] = dump(json);
 }
 
-std::string data_sha256(const Bars& bars) {
+std::string data_sha256(const BarFile& data) {
   static_assert(sizeof(Bar) == 48, "the hash covers a bar's bytes: six fields, and no padding");
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(bars));
   Checkpoint holder;
-  holder.tensors["bars"] = {
-      .dtype = DType::kU8, .shape = {std::ssize(bytes)}, .bytes = {bytes.begin(), bytes.end()}};
+  const auto hold = [&](const std::string& name, std::span<const std::byte> bytes) {
+    holder.tensors[name] = {DType::kU8, {std::ssize(bytes)}, {bytes.begin(), bytes.end()}};
+  };
+  hold("bars", std::as_bytes(std::span(data.bars)));
+  for (const BarColumn& column : data.extra_features) {
+    hold("column." + column.name, std::as_bytes(std::span(column.values)));
+  }
   return weights_sha256(holder);
 }
 

@@ -5,6 +5,7 @@
 
 #include <ml/base/market/market.hpp>
 #include <ml/base/storage/checkpoint.hpp>
+#include <ml/infra/data/read_bars.hpp>
 
 namespace ml {
 
@@ -17,12 +18,13 @@ struct Provenance {
   std::int64_t last_seen_ns = 0;   // the validation span's last
   Span test;
 
-  static Provenance of(const Market& market, const Spans& spans);
+  static Provenance of(const Market& market, const Spans& spans, std::string data_sha256);
   static Result<Provenance> read(const Checkpoint& checkpoint);
   void write(Checkpoint& checkpoint) const;
 };
 
-// Of the bars as they were read, so a file may be moved, or saved in another dialect.
-std::string data_sha256(const Bars& bars);
+// Of the bars and extra features as they were read, so a file may be moved, or saved in another
+// dialect.
+std::string data_sha256(const BarFile& data);
 
 }  // namespace ml

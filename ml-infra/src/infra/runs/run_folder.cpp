@@ -113,7 +113,11 @@ Status RunFolder::commit() const {
   std::error_code failure;
   fs::remove(folder_ / kSummary, failure);
   for (const char* name : {kConfig, kMetrics, kBest, kLast, kOrders, kEquity, kSummary}) {
-    fs::rename(file(name), folder_ / name, failure);
+    if (fs::exists(file(name), failure)) {
+      fs::rename(file(name), folder_ / name, failure);
+    } else {
+      fs::remove(folder_ / name, failure);  // only a run on a market has ledgers
+    }
     if (failure) return cannot("replace", folder_ / name, failure);
   }
   return ok();

@@ -55,12 +55,6 @@ Status name_data(const Status& status, const RunOptions& options) {
   return with_context(status, options.data_file.empty() ? "synthetic.bars" : options.data_file);
 }
 
-Result<Backtest> backtest_checkpoint(const Checkpoint& checkpoint, const Registry& catalog,
-                                     const Market& market, Span span, std::uint64_t seed) {
-  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(checkpoint));
-  return backtest(market, span, model->policy(), seed);
-}
-
 Result<Scorecard> make_scorecard(const Backtest& agent, const Market& market, Span span,
                                  const RunOptions& options) {
   Scorecard score{.data_file = options.data_file,

@@ -16,9 +16,6 @@ Result<BarFile> load_bars(const RunOptions& options);
 // An error of the data gets the data's name in front. Any other is returned as it is.
 Status name_data(const Status& status, const RunOptions& options);
 
-Result<Backtest> backtest_checkpoint(const Checkpoint& checkpoint, const Registry& catalog,
-                                     const Market& market, Span span, std::uint64_t seed);
-
 // Sets `agent`, a backtest of `span`, beside the baselines.
 Result<Scorecard> make_scorecard(const Backtest& agent, const Market& market, Span span,
                                  const RunOptions& options);

@@ -48,7 +48,15 @@ Json json_of(const CostOptions& costs) {
   return json;
 }
 
-void add_scorecard(const Scorecard& score, Json& json) {
+void add_score(const EpisodeScore& score, Json& json) {
+  json["env"] = score.env;
+  json["test"] = {{"episodes", score.episodes}, {"mean_return", score.mean_return}};
+  json["baselines"]["random"] = {{"episodes", score.episodes},
+                                 {"mean_return", score.random_mean_return}};
+}
+
+void add_score(const Scorecard& score, Json& json) {
+  json["env"] = "market";
   json["data"] = {{"synthetic", score.is_synthetic()},
                   {"file", score.is_synthetic() ? Json() : Json(score.data_file)},
                   {"span", score.is_test_span ? "test" : "all"},
@@ -95,7 +103,7 @@ std::string to_json(const RunSummary& summary) {
   json["env_steps_per_s"] = training.env_steps_per_s();
   json["stopped_early"] = training.steps < training.planned_steps;
   json["resumed_from_step"] = 0;
-  add_scorecard(summary.score, json);
+  std::visit([&](const auto& score) { add_score(score, json); }, summary.score);
   json["warnings"] = summary.warnings;
   return dump(json, 2) + '\n';
 }

@@ -25,7 +25,7 @@ std::string line(const char* label, const Parts&... parts) {
   return absl::StrFormat("%-9s%s\n", label, concat(parts...));
 }
 
-std::string training_lines(const TrainingRecord& training) {
+std::string training_lines(const TrainingRecord& training, const char* measure) {
   const bool early = training.steps < training.planned_steps;
   return line("Model", training.model, ", seed ", training.seed) +
          line("Device", training.device, " (", training.hardware, "), ", training.precision) +
@@ -33,7 +33,7 @@ std::string training_lines(const TrainingRecord& training) {
          line("Trained", training.steps, " steps in ", figure(training.seconds), " s, ",
               figure(training.env_steps_per_s()), " steps/s",
               early ? concat("; stopped early, of ", training.planned_steps) : "") +
-         line("Best", "at step ", training.best_steps, ", with a net log return of ",
+         line("Best", "at step ", training.best_steps, ", with a ", measure, " of ",
               figure(training.best_validation), " on validation");
 }
 
@@ -127,13 +127,25 @@ std::string agent_lines(const Scorecard& score) {
          line("", shares(kUrgencyNames, score.actions.urgency));
 }
 
+std::string lines(const TrainingRecord& training, const Scorecard& score) {
+  return training_lines(training, "net log return") + data_lines(score) +
+         cost_lines(score.market.costs) + account_lines(score.market) + '\n' +
+         table(training.model, score) + '\n' + agent_lines(score);
+}
+
+std::string lines(const TrainingRecord& training, const EpisodeScore& score) {
+  return training_lines(training, "mean return") +
+         line("Scored", score.episodes, " new episodes of ", score.env, ": a mean return of ",
+              figure(score.mean_return), ", and ", figure(score.random_mean_return),
+              " for random actions");
+}
+
 }  // namespace
 
 std::string to_text(const RunSummary& summary) {
-  const Scorecard& score = summary.score;
-  return training_lines(summary.training) + data_lines(score) + cost_lines(score.market.costs) +
-         account_lines(score.market) + '\n' + table(summary.training.model, score) + '\n' +
-         agent_lines(score) + line("Run", summary.folder.string());
+  return std::visit([&](const auto& score) { return lines(summary.training, score); },
+                    summary.score) +
+         line("Run", summary.folder.string());
 }
 
 }  // namespace ml

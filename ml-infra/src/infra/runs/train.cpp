@@ -1,113 +1,64 @@
 #include <ml/infra/runs/train.hpp>
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include <ml/base/storage/file.hpp>
 #include <ml/core/device/guarded.hpp>
-#include <ml/infra/data/feature_table.hpp>
 
-#include "infra/runs/ledgers.hpp"
+#include "infra/runs/arena.hpp"
 #include "infra/runs/run_folder.hpp"
-#include "infra/runs/scoring.hpp"
 #include "infra/runs/training_loop.hpp"
 
 namespace ml {
 namespace {
 
-constexpr int kValidationLagOnCuda = 4;
-
 // All that must exist before anything is written.
-struct Setup {
+struct Setup : OpenArena {
   Device device;
-  Market market;
-  Spans spans;
-  Sizing sizing;
   std::unique_ptr<Trainable> trainer;
   std::int64_t iterations = 0;
-  std::vector<std::string> warnings;
 };
 
-Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int least_gap) {
-  SplitOptions split = options.split;
-  split.gap = std::max(split.gap, least_gap);
-  const Result<Spans> spans = split_bars(bars, split);
-  return spans.ok() ? spans : name_data(spans.status(), options);
+// A GPU takes hundreds of steps while a CPU core takes one decision of a validation.
+int validation_lag(const RunOptions& options, const Setup& setup) {
+  constexpr std::int64_t kStepsPerDecision = 1000;
+  constexpr std::int64_t kMostLag = 16;
+  if (!setup.device.is_cuda()) return 0;
+  const std::int64_t busy =
+      kStepsPerDecision * setup.arena->validation_steps() * options.validation.count;
+  return static_cast<int>(std::min(ceil_div(busy, setup.sizing.steps), kMostLag));
 }
 
 // Settles in `config` what was left at auto, so that the saved configuration repeats the run.
 Result<Setup> set_up(RunConfig& config) {
   RunOptions& options = config.options;
   ML_ASSIGN_OR_RETURN(const Device device, select_device(options.device));
-  ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
-  if (data.volume_is_ticks) options.market.volume_unit = VolumeUnit::kTicks;
-
-  ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
-  ML_ASSIGN_OR_RETURN(
-      const Sizing sizing,
-      config.recipe->fit({.device = device, .bars = spans.train.size(), .steps = options.steps}));
-  ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
-  ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
-  Result<Market> market = Market::create(std::move(data.bars), features, options.market,
-                                         spans.train, std::move(data.extra_columns));
-  if (!market.ok()) return name_data(market.status(), options);
-
-  options.env.count = sizing.environments;
-  options.env.seed = options.seed;
-  ML_ASSIGN_OR_RETURN(auto env, MarketEnv::create(*market, spans.train, options.env, device));
-  ML_ASSIGN_OR_RETURN(auto trainer,
+  ML_ASSIGN_OR_RETURN(OpenArena arena, options.env_kind == EnvKind::kMarket
+                                           ? open_market(options, *config.recipe, device)
+                                           : open_control(options, *config.recipe, device));
+  Setup setup{std::move(arena), device};
+  ML_ASSIGN_OR_RETURN(auto env, with_curiosity(setup.env, options.curiosity, options.seed));
+  ML_ASSIGN_OR_RETURN(setup.trainer,
                       config.recipe->create(std::move(env), {.seed = options.seed,
                                                              .path = options.path,
                                                              .precision = options.precision,
-                                                             .planned_steps = sizing.steps}));
+                                                             .planned_steps = setup.sizing.steps}));
+  setup.iterations = ceil_div(setup.sizing.steps, setup.trainer->steps_per_iteration());
 
-  options.steps = sizing.steps;
+  options.steps = setup.sizing.steps;
   options.device = device.str();
-  options.path = trainer->execution().path;
-  options.precision = trainer->execution().precision;
-  options.validation.lag =
-      options.validation.lag.value_or(device.is_cuda() ? kValidationLagOnCuda : 0);
-  if (!options.data_file.empty() && options.data_file != kStandardInput) {
-    options.data_file = std::filesystem::absolute(options.data_file);
-  }
-
-  std::vector<std::string> warnings = std::move(data.warnings);
-  std::ranges::copy(sizing.warnings, std::back_inserter(warnings));
-  std::ranges::copy(market_warnings(*market, spans.train), std::back_inserter(warnings));
-  const std::int64_t iterations = ((sizing.steps - 1) / trainer->steps_per_iteration()) + 1;
-  return Setup{.device = device,
-               .market = *std::move(market),
-               .spans = spans,
-               .sizing = sizing,
-               .trainer = std::move(trainer),
-               .iterations = iterations,
-               .warnings = std::move(warnings)};
-}
-
-std::string announcement(const RunOptions& options, const Setup& setup, const RunFolder& folder) {
-  return concat("training ", options.model, " on ", setup.spans.train.size(), " bars of ",
-                options.data_file.empty() ? "the synthetic market" : options.data_file, " (",
-                options.device, ", ", name_of(options.path), ", ", name_of(options.precision),
-                ") into ", folder.path().string());
-}
-
-Result<LoopOutcome> fit_model(const RunOptions& options, const Setup& setup,
-                              const Registry& catalog, const RunFolder& folder,
-                              const RunObserver& observer) {
-  const auto validate = [&](const Checkpoint& checkpoint) -> Result<Performance> {
-    ML_ASSIGN_OR_RETURN(const Backtest result,
-                        backtest_checkpoint(checkpoint, catalog, setup.market,
-                                            setup.spans.validation, options.seed));
-    return result.performance;
-  };
-  const LoopPlan plan{.iterations = setup.iterations,
-                      .validation = options.validation,
-                      .provenance = Provenance::of(setup.market, setup.spans),
-                      .validate = validate};
-  return run_training_loop(*setup.trainer, plan, folder, observer);
+  options.path = setup.trainer->execution().path;
+  options.precision = setup.trainer->execution().precision;
+  options.validation.lag = options.validation.lag.value_or(validation_lag(options, setup));
+  return setup;
 }
 
 TrainingRecord record_of(const RunOptions& options, const Setup& setup,
                          const LoopOutcome& outcome) {
+  std::vector<std::string> warnings = setup.sizing.warnings;
+  std::ranges::copy(outcome.warnings, std::back_inserter(warnings));
   return {.model = options.model,
           .device = options.device,
           .hardware = capabilities_of(setup.device).name,
@@ -117,19 +68,12 @@ TrainingRecord record_of(const RunOptions& options, const Setup& setup,
           .seed = options.seed,
           .environments = setup.sizing.environments,
           .planned_steps = setup.iterations * setup.trainer->steps_per_iteration(),
-          .steps = outcome.last.steps,
+          .steps = outcome.steps,
           .seconds = outcome.seconds,
           .best_steps = outcome.best.steps,
-          .best_validation = outcome.best.performance.net_log_return,
+          .best_validation = outcome.best.validation.score,
           .last_weights_sha256 = weights_sha256(*outcome.last.checkpoint),
-          .warnings = setup.sizing.warnings};
-}
-
-Status write_results(const RunSummary& summary, const Backtest& test, const RunFolder& folder) {
-  ML_RETURN_IF_ERROR(write_file_atomically(folder.file(run_files::kEquity), equity_csv(test)));
-  ML_RETURN_IF_ERROR(write_file_atomically(folder.file(run_files::kOrders), orders_csv(test)));
-  ML_RETURN_IF_ERROR(write_file_atomically(folder.file(run_files::kSummary), to_json(summary)));
-  return folder.commit();
+          .warnings = std::move(warnings)};
 }
 
 Result<RunSummary> run(RunConfig& config, const Registry& catalog, const Destination& destination,
@@ -151,19 +95,26 @@ Result<RunSummary> run(RunConfig& config, const Registry& catalog, const Destina
     observer.on_warning(warning);
   };
   std::ranges::for_each(setup.warnings, warn);
-  observer.on_note(announcement(options, setup, *folder));
+  std::ranges::for_each(setup.sizing.warnings, warn);
+  observer.on_note(concat("training ", options.model, " on ", setup.arena->description(), " (",
+                          options.device, ", ", name_of(options.path), ", ",
+                          name_of(options.precision), ") into ", folder->path().string()));
 
+  const LoopPlan plan{.iterations = setup.iterations,
+                      .validation = options.validation,
+                      .arena = *setup.arena,
+                      .catalog = catalog};
   ML_ASSIGN_OR_RETURN(const LoopOutcome outcome,
-                      fit_model(options, setup, catalog, *folder, observer));
+                      run_training_loop(*setup.trainer, plan, *folder,
+                                        {.on_warning = warn, .on_progress = observer.on_progress}));
   summary.training = record_of(options, setup, outcome);
+  summary.weights_sha256 = weights_sha256(*outcome.best.checkpoint);
 
-  const Checkpoint& best = *outcome.best.checkpoint;
-  ML_ASSIGN_OR_RETURN(const Backtest test, backtest_checkpoint(best, catalog, setup.market,
-                                                               setup.spans.test, options.seed));
-  ML_ASSIGN_OR_RETURN(summary.score, make_scorecard(test, setup.market, setup.spans.test, options));
-  summary.weights_sha256 = weights_sha256(best);
-  std::ranges::for_each(score_warnings(test), warn);
-  ML_RETURN_IF_ERROR(write_results(summary, test, *folder));
+  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> best, catalog.load(*outcome.best.checkpoint));
+  ML_ASSIGN_OR_RETURN(const auto warnings, setup.arena->test(*best, *folder, summary));
+  std::ranges::for_each(warnings, warn);
+  ML_RETURN_IF_ERROR(write_file_atomically(folder->file(run_files::kSummary), to_json(summary)));
+  ML_RETURN_IF_ERROR(folder->commit());
   return summary;
 }
 

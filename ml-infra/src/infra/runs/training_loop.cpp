@@ -51,10 +51,17 @@ class TrainingLoop {
         std::min<std::int64_t>(plan_.validation.count, plan_.iterations);
     for (std::int64_t next = 1; next <= validations && !out_of_patience(); ++next) {
       ML_RETURN_IF_ERROR(train_until(plan_.iterations * next / validations));
+      if (diverged_) break;
+      if (!has_learned_ && next < validations) continue;  // random weights could win by luck
       ML_RETURN_IF_ERROR(start_validation());
       ML_RETURN_IF_ERROR(finish_validations(/*leave=*/plan_.validation.lag.value_or(0)));
     }
     ML_RETURN_IF_ERROR(finish_validations(/*leave=*/0));
+    if (!outcome_.best.checkpoint) {
+      return error(ErrorKind::kNumerical, "training diverged at step ", trainer_.steps(),
+                   ", before any checkpoint was kept; try a lower learning rate");
+    }
+    outcome_.steps = trainer_.steps();
     ML_RETURN_IF_ERROR(finish_saving());
     ML_RETURN_IF_ERROR(save_checkpoint(*outcome_.last.checkpoint, folder_.file(run_files::kLast)));
     return outcome_;
@@ -75,14 +82,28 @@ class TrainingLoop {
   Status train_until(std::int64_t iteration) {
     const std::int64_t interval =
         std::min((plan_.iterations + kLogsPerRun - 1) / kLogsPerRun, kMostIterationsPerLog);
-    while (iteration_ < iteration) {
+    while (iteration_ < iteration && !diverged_) {
       const std::int64_t count = std::min(interval, iteration - iteration_);
       ML_ASSIGN_OR_RETURN(const Metrics metrics, trainer_.train(count));
       iteration_ += count;
       outcome_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
       ML_RETURN_IF_ERROR(report(metrics));
+      has_learned_ = !metrics.contains("updates") || metrics.at("updates") > 0;
+      heed(trainer_.diagnosis());
     }
     return ok();
+  }
+
+  void heed(Diagnosis diagnosis) {
+    diverged_ = diagnosis.diverged;
+    if (diverged_) {
+      diagnosis.warnings.push_back(concat("training diverged, and was stopped at step ",
+                                          trainer_.steps(),
+                                          "; only checkpoints from before count"));
+    }
+    for (std::size_t next = outcome_.warnings.size(); next < diagnosis.warnings.size(); ++next) {
+      observer_.on_warning(outcome_.warnings.emplace_back(diagnosis.warnings[next]));
+    }
   }
 
   Status report(const Metrics& metrics) {
@@ -95,8 +116,7 @@ class TrainingLoop {
     }
     Progress progress{
         .steps = trainer_.steps(), .planned_steps = planned_steps(), .seconds = outcome_.seconds};
-    if (outcome_.best.checkpoint)
-      progress.best_validation = outcome_.best.performance.net_log_return;
+    if (outcome_.best.checkpoint) progress.best_validation = outcome_.best.validation.score;
     observer_.on_progress(progress);
     return ok();
   }
@@ -111,10 +131,11 @@ class TrainingLoop {
 
   Status start_validation() {
     ML_ASSIGN_OR_RETURN(Checkpoint checkpoint, trainer_.checkpoint());
-    plan_.provenance.write(checkpoint);
+    plan_.arena.stamp(checkpoint);
     const auto score = [this](ScoredCheckpoint scored) -> Result<ScoredCheckpoint> {
       ML_RETURN_IF_ERROR(check_finite(*scored.checkpoint, scored.steps));
-      ML_ASSIGN_OR_RETURN(scored.performance, plan_.validate(*scored.checkpoint));
+      ML_ASSIGN_OR_RETURN(const auto model, plan_.catalog.load(*scored.checkpoint));
+      ML_ASSIGN_OR_RETURN(scored.validation, plan_.arena.validate(*model));
       return scored;
     };
     validations_.push_back(std::async(
@@ -128,10 +149,9 @@ class TrainingLoop {
     for (; std::ssize(validations_) > leave; validations_.pop_front()) {
       ML_ASSIGN_OR_RETURN(outcome_.last, validations_.front().get());
       const ScoredCheckpoint& last = outcome_.last;
-      ML_RETURN_IF_ERROR(log("validation", last.steps, json_of(last.performance)));
+      ML_RETURN_IF_ERROR(log("validation", last.steps, last.validation.figures));
       ++validations_since_best_;
-      if (!outcome_.best.checkpoint ||
-          last.performance.net_log_return > outcome_.best.performance.net_log_return) {
+      if (!outcome_.best.checkpoint || last.validation.score > outcome_.best.validation.score) {
         ML_RETURN_IF_ERROR(keep_as_best(last));
       }
     }
@@ -158,6 +178,8 @@ class TrainingLoop {
   Clock::time_point start_ = Clock::now();
   std::int64_t iteration_ = 0;
   int validations_since_best_ = 0;
+  bool has_learned_ = false;
+  bool diverged_ = false;
   LoopOutcome outcome_;
 
   // Last, because their destructors wait for threads that use the members above.

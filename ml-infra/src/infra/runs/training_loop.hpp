@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
-#include <ml/base/market/backtest.hpp>
 #include <ml/infra/config/run_config.hpp>
 #include <ml/infra/runs/observer.hpp>
 
-#include "infra/runs/provenance.hpp"
+#include "infra/runs/arena.hpp"
 #include "infra/runs/run_folder.hpp"
 
 namespace ml {
@@ -16,22 +16,22 @@ namespace ml {
 struct LoopPlan {
   std::int64_t iterations = 0;
   ValidationOptions validation;
-  Provenance provenance;  // goes into every checkpoint
-
-  // Scores a checkpoint on the validation span. Several threads call it at once.
-  std::function<Result<Performance>(const Checkpoint&)> validate;
+  const Arena& arena;
+  const Registry& catalog;
 };
 
 struct ScoredCheckpoint {
   std::shared_ptr<const Checkpoint> checkpoint;
   std::int64_t steps = 0;
-  Performance performance;
+  Validation validation;
 };
 
 struct LoopOutcome {
   ScoredCheckpoint best;
-  ScoredCheckpoint last;
-  double seconds = 0;  // from the first step to the last
+  ScoredCheckpoint last;  // that was validated
+  std::int64_t steps = 0;
+  double seconds = 0;                 // from the first step to the last
+  std::vector<std::string> warnings;  // of the trainer's monitors
 };
 
 // Trains to the plan's end or to an early stop, and writes the metrics and the checkpoints.

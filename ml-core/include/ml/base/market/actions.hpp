@@ -69,11 +69,15 @@ struct ActionMask {
   Exposure highest = Exposure::kLong;
   bool market_only = false;
 
-  // One flag for each of the kMaskSize values, branch after branch.
-  ML_HOST_DEVICE constexpr void write(std::uint8_t* flags) const {
+  ML_HOST_DEVICE constexpr void write_exposures(std::uint8_t* flags) const {
     for (int i = 0; i < kExposures; ++i) {
       flags[i] = i >= static_cast<int>(lowest) && i <= static_cast<int>(highest) ? 1 : 0;
     }
+  }
+
+  // One flag for each of the kMaskSize values, branch after branch.
+  ML_HOST_DEVICE constexpr void write(std::uint8_t* flags) const {
+    write_exposures(flags);
     for (int i = 0; i < kOrderTypes; ++i) flags[kExposures + i] = i == 0 || !market_only ? 1 : 0;
     for (int i = 0; i < kUrgencies; ++i) flags[kExposures + kOrderTypes + i] = 1;
   }

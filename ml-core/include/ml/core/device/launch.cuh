@@ -21,10 +21,13 @@ inline void check(cudaError_t status) {
 // Every kernel passed to enqueue() calls this before it touches global memory. From Hopper on, a
 // kernel is launched while the one before still runs (programmatic dependent launch), and this is
 // where it waits for that one's results and lets the next one be launched.
-__device__ inline void await_earlier_kernels() {
+//
+// A kernel that fills most multiprocessors does not let it: the next one's blocks would crowd onto
+// the few others.
+__device__ inline void await_earlier_kernels([[maybe_unused]] bool launches_next = true) {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
-  cudaTriggerProgrammaticLaunchCompletion();
+  if (launches_next) cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 
@@ -58,10 +61,10 @@ struct Team {
   static constexpr int kRadix = Solo::kRadix;
 
   __device__ static Indices<kThreads> each(int count) { return {thread(), count}; }
-  __device__ static Indices<kThreads / kLanes> each_group(int count) {
+  __device__ static Indices<kThreads / kLanes, true> each_group(int count) {
     return {thread() / kLanes, count};
   }
-  __device__ static Indices<kLanes> each_lane(int count) { return {lane(), count}; }
+  __device__ static Indices<kLanes, true> each_lane(int count) { return {lane(), count}; }
   __device__ static bool leads() { return thread() == 0; }
   __device__ static bool leads_group() { return lane() == 0; }
 
@@ -88,7 +91,7 @@ struct Team {
   }
 
   __device__ static void fetch(float* scratch, const float* source, int count) {
-    for (const int piece : each(count / 4)) {
+    for (const int piece : Indices<kThreads, true>{thread(), count / 4}) {
       __pipeline_memcpy_async(scratch + 4 * piece, source + 4 * piece, 16);
     }
     __pipeline_commit();

@@ -1,17 +1,36 @@
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
 
 #include <ml/base/host_device.hpp>
 
+// Before a loop: lets a GPU thread overlap the reads of that many turns. A 1 keeps a short loop
+// small, which in a kernel of a few microseconds matters more.
+#ifdef __CUDA_ARCH__
+#define ML_UNROLL(turns) _Pragma(ML_DETAIL_TEXT(unroll turns))
+#define ML_DETAIL_TEXT(text) #text
+#else
+#define ML_UNROLL(turns)
+#endif
+
 namespace ml {
+
+// On a GPU its own instruction, which is within a few units of the last place for a softmax.
+ML_HOST_DEVICE inline float fast_exp(float x) {
+#ifdef __CUDA_ARCH__
+  return __expf(x);
+#else
+  return std::exp(x);
+#endif
+}
 
 // A kernel whose items are each worked on by a team of threads, with scratch memory to share:
 //
 //   static constexpr int kThreads = 128;  // in a team: 32, or a multiple of it
-//   static constexpr int kLanes = 8;      // in each of its groups: a power of two, up to 32
+//   static constexpr int kLanes = 32;     // in each of its groups: 32, or a smaller power of two
 //   int scratch_floats() const;
 //   template <class Team> ML_HOST_DEVICE void operator()(Team team, int item, float* scratch)
 //   const;
@@ -25,12 +44,18 @@ concept TeamKernel = requires(const Kernel& kernel) {
 };
 
 // The indices first, first + stride, ... below last, for a range-based for.
-template <int kStride>
+// A short range is never unrolled.
+template <int kStride, bool kShort = false>
 struct Indices {
   struct Cursor {
     int index;
     ML_HOST_DEVICE int operator*() const { return index; }
-    ML_HOST_DEVICE void operator++() { index += kStride; }
+    ML_HOST_DEVICE void operator++() {
+      index += kStride;
+#ifdef __CUDA_ARCH__
+      if constexpr (kShort) asm("" : "+r"(index));
+#endif
+    }
     ML_HOST_DEVICE bool operator!=(Cursor end) const { return index < end.index; }
   };
   int first;

@@ -5,6 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <ml/base/status.hpp>
 #include <ml/core/device/device.hpp>
 
 namespace ml {
@@ -14,10 +15,19 @@ struct EnvSpec {
   int observation_size = 0;
   std::vector<int> branches;  // the number of actions in each branch
   float typical_reward = 1;   // the size of one step's reward; learners fit their value range to it
+  bool has_regimes = false;
+  bool capturable = true;  // false where step() waits for the device, or works on the host
 
   // The actions of all branches together: the width of a mask.
   int actions() const;
+
+  // Where each branch starts among them, and then that number.
+  std::vector<int> branch_starts() const;
 };
+
+// Within what the trainers take: 65,536 environments, 128 branches, and 4,096 numbers to observe
+// and actions.
+Status check_spec(const EnvSpec& spec);
 
 // What a batch of environments and a learner pass to each other. The tensors are contiguous and
 // are only ever written in place, so that a captured graph stays valid.
@@ -25,7 +35,7 @@ struct EnvBuffers {
   // The state in which the next action is taken.
   at::Tensor observation;  // [count, observation_size] float
   at::Tensor mask;         // [count, actions] uint8: 1 where legal, and at least one in each branch
-  at::Tensor regime;       // [count] uint8: a Regime, or any one value where there are none
+  at::Tensor regime;       // [count] uint8: a Regime, or 0 where there are none
 
   at::Tensor action;  // [count, branches] int32: the learner writes it before each step
 
@@ -35,6 +45,16 @@ struct EnvBuffers {
   at::Tensor truncated;          // [count] uint8: it was cut short, and its value goes on
   at::Tensor final_observation;  // [count, observation_size] float
   at::Tensor final_mask;         // [count, actions] uint8
+  at::Tensor final_regime;       // [count] uint8
+
+  // Other views of the above, which an environment need not write.
+  at::Tensor
+      both_observations;  // [2 * count, observation_size]: observation, then final_observation
+  at::Tensor earned;      // what is reported: the reward, before any bonus is added to it
+
+  // How much memory they take, and views of that much: bytes that start at a multiple of 16.
+  static std::int64_t bytes_for(const EnvSpec& spec);
+  static EnvBuffers over(const at::Tensor& memory, const EnvSpec& spec);
 };
 
 // A batch of environments on one device. An episode that ends starts again by itself.
@@ -58,6 +78,12 @@ class Environment {
  protected:
   // Allocates the buffers: masks allow everything, and the rest is 0.
   Environment(EnvSpec spec, Device device);
+
+  // For an environment whose reward holds a bonus: from now on it writes `earned` itself.
+  void part_earned_from_reward();
+
+  // For a wrapper, which shares most buffers with what it wraps.
+  Environment(EnvSpec spec, EnvBuffers buffers);
 
  private:
   EnvSpec spec_;

@@ -18,9 +18,15 @@ struct MarketEnvOptions {
   int count = 256;
   int episode_bars = 512;  // fewer where the span is shorter
   std::uint64_t seed = 0;
+  bool router = false;  // the one branch is the exposure, and the router places the orders
+
+  // Over this share of the planned steps, summed over environments, the costs of trading in
+  // `reward` rise from nothing to their real size. `earned` always holds the real ones.
+  double cost_ramp = 0.4;
+  std::int64_t planned_steps = 0;
 };
 
-// Declares env.episode_bars. The count and the seed belong to whoever trains.
+// The count, the seed and the planned steps are not declared: they belong to whoever trains.
 void declare(OptionSet& set, MarketEnvOptions& options);
 
 // Accounts that trade one span of a market in fp32, each from a random bar on. Ruin terminates an
@@ -46,9 +52,11 @@ class MarketEnv final : public Environment {
   Rules<float> rules_;
   std::uint64_t seed_;
   int episode_bars_;
+  float ramp_steps_;         // of one environment
   at::Tensor bars_;          // [bars, bytes of a MarketBar<float>]
   at::Tensor observations_;  // [bars, observation_size] float
   at::Tensor episodes_;      // [count, bytes of a MarketEpisode]
+  at::Tensor steps_;         // [count] int64
 };
 
 }  // namespace ml

@@ -10,4 +10,8 @@ namespace ml {
 // its free memory, in multiples of 256, and from 128 to 8,192.
 int collector_size(const Capabilities& card, std::int64_t bytes_per_environment);
 
+// How many environments to step together in a run of `steps`: as many as the device likes, but few
+// enough that each takes at least `least_steps_each`.
+int environments_for(Device device, std::int64_t steps, std::int64_t least_steps_each);
+
 }  // namespace ml

@@ -7,6 +7,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <ml/core/device/device.hpp>
 #include <ml/core/nn/network.hpp>
 #include <ml/core/tensor/operand.hpp>
 
@@ -29,7 +30,7 @@ class FusedNetwork {
   // Contiguous fp32 tensors on the network's device.
   struct Pass {
     at::Tensor parameters;  // [parameter_size]
-    at::Tensor noise;       // [noise_size]
+    at::Tensor noise;       // [noise_size]; may be undefined where no layer is noisy
     at::Tensor input;       // [rows, inputs]
   };
 

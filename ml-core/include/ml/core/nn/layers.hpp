@@ -2,8 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <ml/base/policy.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/device/device.hpp>
 #include <ml/core/training/execution.hpp>
 
 namespace ml {
@@ -19,7 +19,8 @@ struct Linear {
 // Weights uniform within sqrt(6 / (inputs + outputs)) (Glorot and Bengio, 2010), and no bias.
 Linear xavier_linear(int inputs, int outputs, Random random);
 
-// Means uniform within 1 / sqrt(inputs), and sigmas of 0.5 / sqrt(inputs).
+// Weights uniform within 1 / sqrt(inputs), and sigmas of 0.5 / sqrt(inputs). The bias starts at 0:
+// a random one favours the same actions in every state, and the noise may never try the others.
 Linear noisy_linear(int inputs, int outputs, Random random);
 
 // The plain layer that a noisy one is under one draw of factorised noise, [inputs] and [outputs].
@@ -29,19 +30,7 @@ Linear with_noise(const Linear& layer, const at::Tensor& input_noise,
 // x * weight^T + bias. The product runs in `precision`, and the result has the weight's type.
 at::Tensor apply(const Linear& layer, const at::Tensor& x, Precision precision);
 
-// Factorised noise, sign(x) * sqrt(|x|) of standard normal x, in a buffer that never moves.
-class Noise {
- public:
-  Noise(at::IntArrayRef shape, Random random, Device device);
-
-  // Draws all values afresh, also under graph replay. They are 0 until then.
-  void redraw();
-  const at::Tensor& values() const { return values_; }
-
- private:
-  Random random_;
-  at::Tensor values_;
-  at::Tensor draws_;  // each value counts its own, so that no thread waits for another
-};
+// A copy without noise, which reads its stage's inputs from `input_offset` on.
+PolicyLayer policy_layer(const Linear& layer, int input_offset = 0);
 
 }  // namespace ml

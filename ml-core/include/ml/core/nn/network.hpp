@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -9,7 +10,6 @@
 
 #include <ml/base/policy.hpp>
 #include <ml/base/random.hpp>
-#include <ml/base/storage/checkpoint.hpp>
 #include <ml/core/nn/layers.hpp>
 
 namespace ml {
@@ -32,7 +32,13 @@ struct PlacedLayer : LayerSpec {
 
   int rows() const { return padded_width(inputs) + 1; }
   int columns() const { return padded_width(outputs); }
+
+  // Views of its part of the parameters, or of anything laid out like them.
+  Linear in(const at::Tensor& flat) const;
 };
+
+// Stages of one plain layer each, named "trunk.0" and so on. Append a head to them.
+std::vector<std::vector<LayerSpec>> trunk_stages(int inputs, const std::vector<int>& widths);
 
 // The shape of a feed-forward network, in stages like a Policy's. It holds no weights: those are
 // one flat tensor, so that an optimizer step or a copy to a target network is one operation.
@@ -56,12 +62,17 @@ class Network {
   // Views of parameters, or of anything laid out like them, such as "trunk.0.weight".
   std::map<std::string, at::Tensor> named(const at::Tensor& parameters) const;
 
+  // Sees what a stage after the first is about to read, and returns what it reads instead.
+  using Hook = std::function<at::Tensor(std::size_t stage, const at::Tensor& activations)>;
+
   // The outputs of the last stage's layers, differentiable. Undefined `noise` turns it off.
   std::vector<at::Tensor> forward(const at::Tensor& parameters, const at::Tensor& input,
-                                  const at::Tensor& noise, Precision precision) const;
+                                  const at::Tensor& noise = {},
+                                  Precision precision = Precision::kFp32,
+                                  const Hook& hook = {}) const;
 
-  // The noiseless layers in a checkpoint of named(). A missing or misshapen tensor is an error.
-  Result<std::vector<std::vector<PolicyLayer>>> policy_stages(const Checkpoint& checkpoint) const;
+  // A copy of the layers, without noise.
+  std::vector<std::vector<PolicyLayer>> policy_stages(const at::Tensor& parameters) const;
 
  private:
   int inputs_;

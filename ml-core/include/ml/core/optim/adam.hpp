@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include <ATen/core/Tensor.h>
@@ -48,10 +50,17 @@ class Adam {
   // One fp32 number on the device: 1 unless `scale_loss` is set.
   const at::Tensor& loss_scale() const { return loss_scale_; }
 
+  // One int32 on the device. While it is not 0, step() only moves the rate's schedule on.
+  const at::Tensor& paused() const { return paused_; }
+
   void step();
 
   // Waits for the device.
   AdamReport report() const;
+
+  // Waits for the device. Adds the counts so far of updates and skipped_updates, and where there
+  // were updates since the last call their mean gradient_norm and the last learning_rate.
+  void add_metrics(std::map<std::string, double>& metrics);
 
  private:
   Adam(std::vector<at::Tensor> parameters, const AdamOptions& options,
@@ -65,6 +74,8 @@ class Adam {
   at::Tensor squares_;               // a sum for each chunk of each gradient
   at::Tensor state_;
   at::Tensor loss_scale_;
+  at::Tensor paused_;
+  AdamReport reported_;
 };
 
 }  // namespace ml

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include <ml/base/host_device.hpp>
 
@@ -22,7 +23,7 @@ struct Schedule {
   ML_HOST_DEVICE float at(std::int64_t step) const {
     float done =
         steps > 0 ? std::fmin(static_cast<float>(step) / static_cast<float>(steps), 1.0F) : 0;
-    if (decay == Decay::kCosine) done = 0.5F - (0.5F * std::cos(3.14159265359F * done));
+    if (decay == Decay::kCosine) done = 0.5F - (0.5F * std::cos(std::numbers::pi_v<float> * done));
     const float value = first + ((last - first) * done);
     return step < warmup ? value * static_cast<float>(step + 1) / static_cast<float>(warmup)
                          : value;

@@ -19,6 +19,12 @@ at::Tensor random_uniform(at::IntArrayRef shape, float low, float high, Random r
 // Over the last dimension, among the entries whose mask is not 0. Ties go to the first.
 at::Tensor masked_argmax(const at::Tensor& scores, const at::Tensor& mask);
 
+// Over the last dimension. Where the mask is 0 it is so low that its exponential is 0, but finite.
+at::Tensor masked_log_softmax(const at::Tensor& logits, const at::Tensor& mask);
+
+// Gives each row of a contiguous fp32 matrix a mean of 0 and a deviation of 1, in place.
+void standardize_rows(const at::Tensor& rows);
+
 // values[i, index[i], :] of [batch, choices, width], as [batch, width].
 at::Tensor pick(const at::Tensor& values, const at::Tensor& index);
 

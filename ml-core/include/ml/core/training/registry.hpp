@@ -17,10 +17,16 @@ namespace ml {
 class Environment;
 class OptionSet;
 
+// The kinds of task, which want different defaults.
+enum class Domain : std::uint8_t {
+  kMarket,   // rewards that are mostly noise, and actions whose effect soon fades
+  kControl,  // exact rewards that come late, as in CartPole and Acrobot
+};
+
 // What a model is about to be trained on.
 struct Task {
   Device device = c10::kCPU;
-  std::int64_t bars = 0;              // in the training span
+  std::int64_t bars = 0;              // in the training span; 0 where it is no market
   std::optional<std::int64_t> steps;  // where the user chose them
 };
 
@@ -30,6 +36,9 @@ struct Sizing {
   int lookahead_bars = 0;  // how far a training target reaches ahead: the gap between spans
   std::vector<std::string> warnings;
 };
+
+// What a recipe warns of a training span that is too short to learn from, if it is.
+std::optional<std::string> short_span_warning(const Task& task, const Sizing& sizing);
 
 // A model's options, and how to train it with them.
 class Recipe {
@@ -49,8 +58,8 @@ class Recipe {
 struct ModelEntry {
   std::string name;
   std::string summary;  // one line
-  std::function<std::unique_ptr<Recipe>()> make_recipe;
-  std::function<Result<std::unique_ptr<Model>>(const Checkpoint&)> load;
+  std::function<std::unique_ptr<Recipe>(Domain)> make_recipe;
+  std::function<Result<std::unique_ptr<Model>>(const Checkpoint&)> load = load_agent;
 };
 
 // The models that a program knows. A value: copy one and add your own.

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include <ml/base/policy.hpp>
 #include <ml/base/status.hpp>
@@ -14,6 +17,15 @@ namespace ml {
 // Means over the iterations of one call to train(). Agents report at least "reward" (for one step
 // of one environment) and "loss". A figure that nothing was measured for yet is absent.
 using Metrics = std::map<std::string, double>;
+
+// A numerical error that names the first figure which is not finite, if there is one.
+Status check_finite(const Metrics& metrics, std::int64_t steps);
+
+// What a trainer's monitors have found so far.
+struct Diagnosis {
+  std::vector<std::string> warnings;  // in plain words; the list only grows
+  bool diverged = false;              // more training is of no use
+};
 
 // Something that learns.
 class Trainable {
@@ -28,10 +40,28 @@ class Trainable {
   virtual std::int64_t steps_per_iteration() const = 0;
 
   virtual const ExecutionChoice& execution() const = 0;
+  virtual Diagnosis diagnosis() const { return {}; }
 
   // A copy of the current model, which its registry entry can load on any machine.
   // The metadata key "model" holds that entry's name.
   virtual Result<Checkpoint> checkpoint() const = 0;
+};
+
+// A movable trainer around one that stays in place, as a captured step needs. It turns that one's
+// exceptions into errors.
+class GuardedTrainer : public Trainable {
+ public:
+  explicit GuardedTrainer(std::unique_ptr<Trainable> inner);
+
+  Result<Metrics> train(std::int64_t iterations) final;
+  std::int64_t steps() const final { return inner_->steps(); }
+  std::int64_t steps_per_iteration() const final { return inner_->steps_per_iteration(); }
+  const ExecutionChoice& execution() const final { return inner_->execution(); }
+  Diagnosis diagnosis() const final { return inner_->diagnosis(); }
+  Result<Checkpoint> checkpoint() const final;
+
+ private:
+  std::unique_ptr<Trainable> inner_;
 };
 
 struct ModelMetadata {
@@ -49,5 +79,9 @@ class Model {
   virtual ModelMetadata metadata() const = 0;
   virtual Policy policy() const = 0;
 };
+
+// An agent's checkpoint is its policy, whatever trained it.
+Checkpoint agent_checkpoint(std::string_view model, const Policy& policy, std::int64_t steps);
+Result<std::unique_ptr<Model>> load_agent(const Checkpoint& checkpoint);
 
 }  // namespace ml

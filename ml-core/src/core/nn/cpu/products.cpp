@@ -5,6 +5,7 @@
 namespace ml::cpu {
 namespace {
 
+// Of one pass, whose tensors are matrices.
 void multiply_fp32(const Product& product) {
   const at::Tensor& x = product.x;
   const std::int64_t inputs = x.size(1);
@@ -21,33 +22,34 @@ void multiply_fp32(const Product& product) {
       at::threshold_backward_out(result, result, x, 0);
       break;
     case ProductKind::kWeightGradient: {
-      TORCH_INTERNAL_ASSERT(result.size(0) == 1, "the CPU takes a batch in one slice");
-      at::Tensor weights = result[0].narrow(0, 0, inputs);
-      at::Tensor bias = result[0][inputs];
+      at::Tensor weights = result.narrow(0, 0, inputs);
+      at::Tensor bias = result[inputs];
       at::mm_out(weights, x.t(), product.dy);
       at::sum_out(bias, product.dy, 0);
     }
   }
 }
 
-at::Tensor widened(const at::Tensor& tensor) {
-  return tensor.defined() ? tensor.to(at::kFloat) : tensor;
-}
-
 }  // namespace
 
+// As tensor cores do, it takes 16-bit inputs, sums in fp32, and rounds once at the end.
 void multiply(std::span<const Product> products) {
   for (const Product& product : products) {
-    if (product.x.scalar_type() == at::kFloat) {
-      multiply_fp32(product);
-      continue;
+    TORCH_INTERNAL_ASSERT(product.result.size(0) == product.x.size(0), "the CPU takes one slice");
+    for (std::int64_t pass = 0; pass < product.x.size(0); ++pass) {
+      const auto wide = [pass](const at::Tensor& tensor) {
+        return tensor.defined() ? tensor[pass].to(at::kFloat) : tensor;
+      };
+      const at::Tensor result = wide(product.result);
+      multiply_fp32({product.kind, wide(product.x), wide(product.weights), wide(product.dy), result,
+                     product.scale});
+      if (product.result.scalar_type() != at::kFloat) product.result[pass].copy_(result);
     }
-    // As tensor cores do: 16-bit inputs, fp32 sums, and one rounding at the end.
-    const Product wide{product.kind,        widened(product.x),      widened(product.weights),
-                       widened(product.dy), widened(product.result), product.scale};
-    multiply_fp32(wide);
-    product.result.copy_(wide.result);
   }
+}
+
+void multiply(const ProductChain& chain) {
+  for (const std::vector<Product>& stage : chain.stages) multiply(stage);
 }
 
 }  // namespace ml::cpu

@@ -2,7 +2,6 @@
 // A training step is a chain of such products that each take microseconds, so it is bound by the
 // number of launches. cuBLAS cannot group products that have epilogues, so this is written by hand.
 #include <algorithm>
-#include <cstdlib>
 
 #include <ml/core/device/launch.cuh>
 
@@ -14,14 +13,14 @@ namespace {
 
 // A block computes kM x kN of one product, and each of its warps kWarpM x kWarpN of that.
 // kStages tiles of each operand are in flight.
-template <class T, int kBlockM, int kBlockN, int kWarpRows, int kWarpColumns, int kStageCount>
+template <class T>
 struct Tiling {
   using Number = T;
-  static constexpr int kM = kBlockM;
-  static constexpr int kN = kBlockN;
-  static constexpr int kWarpM = kWarpRows;
-  static constexpr int kWarpN = kWarpColumns;
-  static constexpr int kStages = kStageCount;
+  static constexpr int kM = 64;
+  static constexpr int kN = 64;
+  static constexpr int kWarpM = 16;
+  static constexpr int kWarpN = 32;
+  static constexpr int kStages = 3;  // within the 64 KiB of shared memory that every card has
   static constexpr int kDepth = 128 / sizeof(T);
   static constexpr int kThreads = 32 * (kM / kWarpM) * (kN / kWarpN);
 
@@ -30,9 +29,6 @@ struct Tiling {
     Tile<T, kM, kDepth, kTransposeA> a;
     Tile<T, kN, kDepth, kTransposeB> b;
   };
-  static constexpr int kSharedBytes =
-      kStages * std::max({sizeof(Stage<false, true>), sizeof(Stage<false, false>),
-                          sizeof(Stage<true, true>)});
 
   __host__ __device__ static int blocks(const Gemm& gemm) {
     return ceil_div(gemm.m, kM) * ceil_div(gemm.n, kN) * gemm.slices;
@@ -87,11 +83,8 @@ __device__ void multiply_block(const Gemm& gemm, int block, void* shared) {
     if (k < k_end) {
       const T* a = kTransposeA ? element<T>(gemm.a, k, m) : element<T>(gemm.a, m, k);
       const T* b = kTransposeB ? element<T>(gemm.b, k, n) : element<T>(gemm.b, n, k);
-      // The last row of a weight gradient is the bias's, and comes from a column of ones.
-      const int stored = gemm.m - m - (kOfWeights ? 1 : 0);
-      stages[stage].a.template fetch<Shape::kThreads>(a, gemm.a.stride, stored, k_end - k,
-                                                      kOfWeights ? 1.0F : 0.0F);
-      stages[stage].b.template fetch<Shape::kThreads>(b, gemm.b.stride, gemm.n - n, k_end - k, 0);
+      stages[stage].a.template fetch<Shape::kThreads>(a, gemm.a.stride, gemm.m - m, k_end - k);
+      stages[stage].b.template fetch<Shape::kThreads>(b, gemm.b.stride, gemm.n - n, k_end - k);
     }
     __pipeline_commit();
   };
@@ -119,6 +112,8 @@ __device__ void multiply_block(const Gemm& gemm, int block, void* shared) {
   }
 
   const bool has_work = m + warp_m < gemm.m && n + warp_n < gemm.n;
+  const bool sums_bias = kOfWeights && has_work && m + warp_m == 0;
+  Accumulator<16, Shape::kWarpN> bias;
   for (int k = k_begin, stage = 0; k < k_end; k += Shape::kDepth) {
     __pipeline_wait_prior(Shape::kStages - 1);
     __syncthreads();
@@ -126,12 +121,19 @@ __device__ void multiply_block(const Gemm& gemm, int block, void* shared) {
       result.template add_product<T, Shape::kDepth>(stages[stage].a, warp_m, stages[stage].b,
                                                     warp_n);
     }
+    if (sums_bias)
+      bias.template add_product<T, Shape::kDepth>(Ones<T>{}, 0, stages[stage].b, warp_n);
     const int ahead = k + Shape::kStages * Shape::kDepth;
     if (ahead < k_end) __syncthreads();
     fetch(stage, ahead);
     stage = (stage + 1) % Shape::kStages;
   }
 
+  bias.for_each_pair([&](int, int row, int column, float first, float second) {
+    column += n + warp_n;
+    if (!sums_bias || row > 0 || column >= gemm.n) return;
+    store(element<float>(gemm.c, gemm.m, column) + slice * gemm.slice_stride, first, second);
+  });
   for_each_inside([&](int pair, int row, int column, float first, float second) {
     if constexpr (kOfWeights) {
       store(element<float>(gemm.c, row, column) + slice * gemm.slice_stride, first, second);
@@ -150,81 +152,54 @@ __device__ void multiply_block(const Gemm& gemm, int block, void* shared) {
   });
 }
 
-template <class Shape>
+template <class Shape, bool kTransposeA, bool kTransposeB>
 __global__ void __launch_bounds__(Shape::kThreads) multiply(const __grid_constant__ Group group) {
   extern __shared__ __align__(16) unsigned char tiles[];
   int index = 0;
   while (static_cast<int>(blockIdx.x) >= group.first_block[index + 1]) ++index;
   const Gemm gemm = group.gemms[index];
   const int block = static_cast<int>(blockIdx.x) - group.first_block[index];
-  if (gemm.kind == ProductKind::kWeightGradient) {
-    multiply_block<Shape, true, true>(gemm, block, tiles);
-  } else if (gemm.kind == ProductKind::kInputGradient) {
-    multiply_block<Shape, false, false>(gemm, block, tiles);
-  } else {
-    multiply_block<Shape, false, true>(gemm, block, tiles);
-  }
+  multiply_block<Shape, kTransposeA, kTransposeB>(gemm, block, tiles);
 }
 
 template <class Shape>
-int count_blocks(std::span<const Gemm> gemms) {
-  int blocks = 0;
-  for (const Gemm& gemm : gemms) blocks += Shape::blocks(gemm);
-  return blocks;
-}
-
-template <class Shape>
-void launch_tiled(void* stream, std::span<const Gemm> gemms) {
+Group group_of(std::span<const Gemm> gemms) {
   Group group{};
   for (std::size_t index = 0; index < gemms.size(); ++index) {
     group.gemms[index] = gemms[index];
     group.first_block[index + 1] = group.first_block[index] + Shape::blocks(gemms[index]);
   }
-  enqueue(multiply<Shape>, stream, group.first_block[gemms.size()], Shape::kThreads,
-          Shape::kSharedBytes, group);
+  return group;
+}
+
+template <class Shape, bool kTransposeA, bool kTransposeB>
+void launch_tiled(const Card& card, std::span<const Gemm> gemms) {
+  const Group group = group_of<Shape>(gemms);
+  using Stage = typename Shape::template Stage<kTransposeA, kTransposeB>;
+  enqueue(multiply<Shape, kTransposeA, kTransposeB>, card.stream, group.first_block[gemms.size()],
+          Shape::kThreads, Shape::kStages * sizeof(Stage), group);
 }
 
 template <class T>
-void launch_group(void* stream, int multiprocessors, std::span<const Gemm> gemms) {
-  using Medium = Tiling<T, 64, 64, 32, 32, 3>;
-  if constexpr (std::is_same_v<T, __nv_bfloat16>) {  // EXPERIMENT
-    const char* e = std::getenv("TILES");
-    const int blocks = count_blocks<Medium>(gemms);
-    const int at = blocks < multiprocessors       ? 0
-                   : blocks < 2 * multiprocessors ? 1
-                   : blocks < 4 * multiprocessors ? 2
-                                                  : 3;
-    switch (e != nullptr ? e[at] : 'm') {
-      case 's':
-        return launch_tiled<Tiling<T, 32, 64, 16, 32, 4>>(stream, gemms);
-      case 't':
-        return launch_tiled<Tiling<T, 32, 32, 16, 16, 4>>(stream, gemms);
-      case 'w':
-        return launch_tiled<Tiling<T, 64, 64, 16, 32, 3>>(stream, gemms);
-      case 'l':
-        return launch_tiled<Tiling<T, 128, 64, 32, 32, 3>>(stream, gemms);
-      case 'x':
-        return launch_tiled<Tiling<T, 128, 128, 64, 32, 2>>(stream, gemms);
-      default:
-        break;
-    }
-  }
-  static_cast<void>(multiprocessors);
-  launch_tiled<Medium>(stream, gemms);
+void launch_group(const Card& card, std::span<const Gemm> gemms) {
+  using Shape = Tiling<T>;
+  const ProductKind kind = gemms.front().kind;
+  if (kind == ProductKind::kInputGradient) return launch_tiled<Shape, false, false>(card, gemms);
+  if (kind == ProductKind::kWeightGradient) return launch_tiled<Shape, true, true>(card, gemms);
+  launch_tiled<Shape, false, true>(card, gemms);
 }
 
 }  // namespace
 
-void launch_gemms(void* stream, Precision precision, int multiprocessors,
-                  std::span<const Gemm> gemms) {
+void launch_gemms(const Card& card, std::span<const Gemm> gemms) {
   while (!gemms.empty()) {
     const auto group = gemms.first(std::min<std::size_t>(gemms.size(), Group::kCapacity));
-    if (precision == Precision::kBf16) {
-      launch_group<__nv_bfloat16>(stream, multiprocessors, group);
-    } else if (precision == Precision::kFp16) {
-      launch_group<__half>(stream, multiprocessors, group);
+    if (card.precision == Precision::kBf16) {
+      launch_group<__nv_bfloat16>(card, group);
+    } else if (card.precision == Precision::kFp16) {
+      launch_group<__half>(card, group);
     } else {
-      launch_group<float>(stream, multiprocessors, group);
+      launch_group<float>(card, group);
     }
     gemms = gemms.subspan(group.size());
   }

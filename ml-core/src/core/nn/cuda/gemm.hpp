@@ -2,8 +2,7 @@
 
 #include <span>
 
-#include <ml/core/training/execution.hpp>
-
+#include "core/nn/cuda/card.hpp"
 #include "core/nn/product_kind.hpp"
 
 namespace ml::cuda {
@@ -14,7 +13,7 @@ struct Matrix {
 };
 
 // A Product as the kernel sees it: c [m, n] from a [m, k] and b [k, n]. The kind says which of the
-// two is stored transposed.
+// two is stored transposed. The bias's gradient goes into row m of a weight gradient's c.
 struct Gemm {
   ProductKind kind;
   int m;
@@ -29,7 +28,7 @@ struct Gemm {
   Matrix extra;  // shaped like c: the bias, with a stride of 0, or the x that masks a gradient
 };
 
-void launch_gemms(void* stream, Precision precision, int multiprocessors,
-                  std::span<const Gemm> gemms);
+// All of one kind.
+void launch_gemms(const Card& card, std::span<const Gemm> gemms);
 
 }  // namespace ml::cuda

@@ -4,7 +4,6 @@
 
 namespace ml::cuda {
 
-template void launch(void*, int, const DrawNoise&);
 template void launch(void*, int, const PrepareOperands&);
 template void launch(void*, int, const CollectGradient&);
 

@@ -1,12 +1,16 @@
 #include "core/nn/products.hpp"
 
+#include <optional>
 #include <vector>
 
 #include <ATen/cuda/CUDAContextLight.h>
 
 #include <ml/core/device/launch.hpp>
 
+#include "core/nn/cuda/chain_plan.hpp"
 #include "core/nn/cuda/gemm.hpp"
+#include "core/nn/cuda/tensor_map.hpp"
+#include "core/nn/cuda/weight_gradients.hpp"
 
 namespace ml::cuda {
 namespace {
@@ -15,33 +19,45 @@ int size(const at::Tensor& tensor, int dimension) {
   return static_cast<int>(tensor.size(dimension));
 }
 
-Matrix matrix(const at::Tensor& tensor) {
-  return {tensor.data_ptr(), static_cast<int>(tensor.stride(-2))};
+int row_stride(const at::Tensor& tensor) { return static_cast<int>(tensor.stride(1)); }
+
+Card card_of(const at::Tensor& x) {
+  const cudaDeviceProp& properties = *at::cuda::getDeviceProperties(x.get_device());
+  const Precision wider = x.scalar_type() == at::kHalf ? Precision::kFp16 : Precision::kFp32;
+  return {.stream = current_stream(x.device()),
+          .precision = x.scalar_type() == at::kBFloat16 ? Precision::kBf16 : wider,
+          .multiprocessors = properties.multiProcessorCount,
+          .shared_bytes = static_cast<int>(properties.sharedMemPerBlockOptin),
+          .is_hopper = kBuiltForHopper && properties.major == 9 && properties.minor == 0};
 }
 
-Gemm to_gemm(const Product& product) {
+Gemm to_gemm(const Product& product, int pass) {
+  const auto matrix = [pass](const at::Tensor& tensor) {
+    return Matrix{tensor[pass].data_ptr(), row_stride(tensor)};
+  };
   Gemm gemm{.kind = product.kind,
-            .m = size(product.result, -2),
-            .n = size(product.result, -1),
+            .m = size(product.x, 1),
+            .n = size(product.result, 2),
             .slices = 1,
             .scale = product.scale,
             .c = matrix(product.result)};
   switch (product.kind) {
     case ProductKind::kHidden:
     case ProductKind::kOutput:
-      gemm.k = size(product.x, 1);
+      gemm.k = size(product.x, 2);
       gemm.a = matrix(product.x);
       gemm.b = matrix(product.weights);
-      gemm.extra = {product.weights[gemm.k].data_ptr(), 0};
+      gemm.extra = {product.weights[pass][gemm.k].data_ptr(), 0};
       break;
     case ProductKind::kInputGradient:
-      gemm.k = size(product.dy, 1);
+      gemm.k = size(product.dy, 2);
       gemm.a = matrix(product.dy);
       gemm.b = matrix(product.weights);
       gemm.extra = matrix(product.x);
       break;
     case ProductKind::kWeightGradient:
-      gemm.k = size(product.x, 0);
+      gemm.m = size(product.x, 2);
+      gemm.k = size(product.x, 1);
       gemm.slices = size(product.result, 0);
       gemm.slice_stride = static_cast<int>(product.result.stride(0));
       gemm.a = matrix(product.x);
@@ -50,19 +66,46 @@ Gemm to_gemm(const Product& product) {
   return gemm;
 }
 
-Precision precision_of(const at::Tensor& tensor) {
-  if (tensor.scalar_type() == at::kBFloat16) return Precision::kBf16;
-  return tensor.scalar_type() == at::kHalf ? Precision::kFp16 : Precision::kFp32;
+WeightGradients to_weight_gradients(std::span<const Product> products, const Card& card) {
+  const Product& first = products.front();
+  WeightGradients work{.rows = size(first.x, 1),
+                       .slices = size(first.result, 0),
+                       .slice_stride = static_cast<int>(first.result.stride(0))};
+  for (const Product& product : products) {
+    const int inputs = size(product.x, 2);
+    const int outputs = size(product.dy, 2);
+    work.x.at(work.layer_count) = map_of(product.x, inputs, 64);
+    work.dy.at(work.layer_count) = map_of(product.dy, outputs, 64);
+    work.layers.at(work.layer_count++) = {product.result.data_ptr<float>(), inputs, outputs,
+                                          work.tiles};
+    work.tiles +=
+        ceil_div(inputs, WeightGradients::kTile) * ceil_div(outputs, WeightGradients::kTile);
+  }
+  work.launches_next = 4 * work.tiles * work.slices <= card.multiprocessors;
+  return work;
 }
 
 }  // namespace
 
 void multiply(std::span<const Product> products) {
+  const Card card = card_of(products.front().x);
+  if (card.is_hopper && card.precision != Precision::kFp32 &&
+      products.front().kind == ProductKind::kWeightGradient &&
+      products.size() <= WeightGradients::kMaxLayers) {
+    return launch_weight_gradients(card, to_weight_gradients(products, card));
+  }
   std::vector<Gemm> gemms;
-  for (const Product& product : products) gemms.push_back(to_gemm(product));
-  const at::Tensor& x = products.front().x;
-  launch_gemms(current_stream(x.device()), precision_of(x),
-               at::cuda::getDeviceProperties(x.get_device())->multiProcessorCount, gemms);
+  for (const Product& product : products) {
+    for (int pass = 0; pass < size(product.x, 0); ++pass) gemms.push_back(to_gemm(product, pass));
+  }
+  launch_gemms(card, gemms);
+}
+
+void multiply(const ProductChain& chain) {
+  if (chain.stages.empty()) return;
+  const Card card = card_of(chain.stages.front().front().x);
+  if (const std::optional<Chain> whole = plan_chain(chain, card)) return launch_chain(card, *whole);
+  for (const std::vector<Product>& stage : chain.stages) multiply(stage);
 }
 
 }  // namespace ml::cuda

@@ -7,8 +7,7 @@
 #include <cuda_fp16.h>
 #include <cuda_pipeline_primitives.h>
 
-// Tiles of a matrix in shared memory, and a warp's product of two of them. The layouts of ldmatrix
-// and of mma.m16n8k16 are those in the PTX ISA manual.
+// Tiles of a matrix in shared memory, and a warp's product of two of them.
 namespace ml::cuda {
 
 // kOuter rows of a, or columns of b, by kDepth of the dimension that the product sums over. It is
@@ -26,10 +25,9 @@ struct Tile {
     return kTransposed ? values[depth][outer] : values[outer][depth];
   }
 
-  // Starts to copy from `corner`. Past the given extents the tile holds zeros, but the first column
-  // past them holds `edge`: a 1 there makes the product sum the other operand, for a bias.
+  // Starts to copy from `corner`. Past the given extents the tile holds zeros.
   template <int kThreads>
-  __device__ void fetch(const T* corner, int stride, int outers, int depths, float edge) {
+  __device__ void fetch(const T* corner, int stride, int outers, int depths) {
     constexpr int kPieces = kColumns / kPiece;
     constexpr int kRowsAtOnce = kThreads / kPieces;
     static_assert(kThreads % kPieces == 0 && kRows % kRowsAtOnce == 0);
@@ -45,7 +43,6 @@ struct Tile {
                                 16);
       } else {
         *reinterpret_cast<uint4*>(piece) = {};
-        if (column == columns && edge != 0) *piece = static_cast<T>(edge);
       }
     }
   }
@@ -71,7 +68,8 @@ struct Tile {
   }
 };
 
-// sum [16, 8] += a [16, 16] * b [16, 8] on tensor cores.
+// sum [16, 8] += a [16, 16] * b [16, 8] on tensor cores, laid out as the PTX ISA manual gives
+// mma.m16n8k16.
 template <class T>
 __device__ void mma(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
                     std::uint32_t b1) {
@@ -99,6 +97,15 @@ __device__ void mma(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t 
   }
 #endif
 }
+
+// Stands in for a tile of a: its product with b has the sums of b's columns in every row.
+template <class T>
+struct Ones {
+  __device__ static T at(int /*outer*/, int /*depth*/) { return T(1.0F); }
+  __device__ static void load(std::uint32_t (&fragment)[4], int /*outer*/, int /*depth*/) {
+    for (std::uint32_t& pair : fragment) pair = std::is_same_v<T, __half> ? 0x3C003C00 : 0x3F803F80;
+  }
+};
 
 // A warp's kM x kN part of a result, in registers. Each lane holds pairs of neighbouring columns.
 template <int kM, int kN>

@@ -1,5 +1,13 @@
 #include <ml/core/device/launch.cuh>
 
 #include "core/training/kernels.hpp"
+#include "core/training/rollout_kernels.hpp"
 
-template void ml::cuda::launch(void*, int, const AddToTally&);
+namespace ml::cuda {
+
+template void launch(void*, int, const AddToTally&);
+template void launch(void*, int, const Act&);
+template void launch(void*, int, const EstimateAdvantages&);
+template void launch(void*, int, const Shuffle&);
+
+}  // namespace ml::cuda

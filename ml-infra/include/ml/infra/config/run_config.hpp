@@ -1,22 +1,26 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <ml/base/market/market_options.hpp>
 #include <ml/base/market/spans.hpp>
 #include <ml/base/market/synthetic.hpp>
 #include <ml/base/options.hpp>
 #include <ml/core/env/market_env.hpp>
+#include <ml/core/env/wrappers.hpp>
 #include <ml/core/training/registry.hpp>
 #include <ml/infra/config/settings.hpp>
 #include <ml/infra/data/read_bars.hpp>
 
 namespace ml {
 
-enum class EnvKind : std::uint8_t { kMarket };
+enum class EnvKind : std::uint8_t { kMarket, kCartPole, kAcrobot };
+inline constexpr std::array<std::string_view, 3> kEnvNames = {"market", "cartpole", "acrobot"};
 
 struct ValidationOptions {
   int count = 20;
@@ -41,6 +45,7 @@ struct RunOptions {
   MarketOptions market;
   EnvKind env_kind = EnvKind::kMarket;
   MarketEnvOptions env;  // a run sets the count and the seed
+  CuriosityOptions curiosity;
   ValidationOptions validation;
 };
 
@@ -54,7 +59,7 @@ struct RunConfig {
 
 void declare(OptionSet& set, RunConfig& config);
 
-// The defaults of the model that `settings` name, with `settings` applied.
+// The defaults of the model and the environment that `settings` name, with `settings` applied.
 Result<RunConfig> configure(const Settings& settings, const Registry& catalog);
 
 // Every option of a run and of each model in `catalog`, as a Markdown page.

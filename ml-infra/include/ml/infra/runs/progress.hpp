@@ -11,7 +11,7 @@ struct Progress {
   std::int64_t steps = 0;
   std::int64_t planned_steps = 0;
   double seconds = 0;                     // since the first step
-  std::optional<double> best_validation;  // net log return; absent until one is known
+  std::optional<double> best_validation;  // absent until one is known
 };
 
 // " 25%  1.00M of 4.00M steps  500k steps/s  6s left  best validation +0.01234"

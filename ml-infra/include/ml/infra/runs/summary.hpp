@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <ml/base/market/backtest.hpp>
@@ -25,7 +26,7 @@ struct TrainingRecord {
   std::int64_t steps = 0;  // fewer than planned after an early stop
   double seconds = 0;      // from the first step to the last, with all that happened between them
   std::int64_t best_steps = 0;
-  double best_validation = 0;  // net log return
+  double best_validation = 0;  // the net log return, or the mean return of episodes
   std::string last_weights_sha256;
   std::vector<std::string> warnings;  // the model's own, which hold for every later result
 
@@ -62,12 +63,23 @@ struct Scorecard {
   bool is_synthetic() const { return data_file.empty(); }
 };
 
+// An agent and random actions in CartPole or Acrobot, over episodes that training never saw.
+struct EpisodeScore {
+  std::string env;
+  int episodes = 0;
+  double mean_return = 0;
+  double random_mean_return = 0;
+};
+
 struct RunSummary {
   std::filesystem::path folder;
   TrainingRecord training;
   std::string weights_sha256;  // of the checkpoint that was scored
-  Scorecard score;
+  std::variant<Scorecard, EpisodeScore> score;
   std::vector<std::string> warnings;
+
+  // Of a run on a market.
+  const Scorecard& scorecard() const { return std::get<Scorecard>(score); }
 };
 
 // One object, as summary.json holds it.

@@ -16,7 +16,11 @@ class Matching final : public Environment {
   static constexpr int kContexts = 6;
 
   Matching(int count, const std::vector<int>& branches, Device device)
-      : Environment({.count = count, .observation_size = kContexts, .branches = branches}, device),
+      : Environment({.count = count,
+                     .observation_size = kContexts,
+                     .branches = branches,
+                     .has_regimes = true},
+                    device),
         sizes_(at::tensor(branches).to(device)),
         contexts_(at::zeros({count}, sizes_.options())),
         illegal_(at::zeros({}, device)) {}
@@ -36,6 +40,7 @@ class Matching final : public Environment {
     show();
     io.final_observation.copy_(io.observation);
     io.final_mask.copy_(io.mask);
+    io.final_regime.copy_(io.regime);
   }
 
   double illegal_actions() const { return illegal_.item<double>(); }
@@ -43,6 +48,7 @@ class Matching final : public Environment {
  private:
   void show() const {
     buffers().observation.copy_(contexts_.unsqueeze(1).eq(at::arange(kContexts, sizes_.options())));
+    buffers().regime.copy_(contexts_ % 3);
     int end = 0;
     for (const int size : spec().branches) {
       end += size;
@@ -55,7 +61,7 @@ class Matching final : public Environment {
   at::Tensor illegal_;
 };
 
-// Episodes of one step that pay `reward`. They start in the state 0. A truncated one reaches that
+// Episodes of one step that pay `reward`. They start in the state 1. A truncated one reaches that
 // same state, so its value is reward / (1 - gamma).
 class OneStep final : public Environment {
  public:
@@ -64,7 +70,7 @@ class OneStep final : public Environment {
         terminates_(terminates),
         reward_(reward) {}
 
-  void reset() override {}
+  void reset() override { buffers().both_observations.fill_(1); }
   void step() override {
     buffers().reward.fill_(reward_);
     (terminates_ ? buffers().terminated : buffers().truncated).fill_(1);

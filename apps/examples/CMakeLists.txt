@@ -1,0 +1,7 @@
+add_custom_target(examples)
+foreach(name own_environment own_network own_trainer)
+  add_executable(example-${name} ${name}.cpp)
+  target_link_libraries(example-${name} PRIVATE ml::ml ml_warnings)
+  ml_precompile_aten(example-${name})
+  add_dependencies(examples example-${name})
+endforeach()

@@ -1,0 +1,11 @@
+# ml::ml links every library, and <ml/ml.hpp> includes every public header.
+file(GLOB_RECURSE ml_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ml-*/include/*.hpp")
+list(TRANSFORM ml_headers REPLACE "^.*/include/(ml/.*)$" "#include <\\1>")
+list(JOIN ml_headers "\n" ml_includes)
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/ml/ml.hpp"
+     CONTENT "#pragma once\n\n#include <ml/base/build.hpp>\n@ml_includes@\n" @ONLY)
+
+add_library(ml_ml INTERFACE)
+add_library(ml::ml ALIAS ml_ml)
+target_include_directories(ml_ml INTERFACE "${PROJECT_BINARY_DIR}/include")
+target_link_libraries(ml_ml INTERFACE ml::base ml::core ml::dqn ml::ppo ml::infra)

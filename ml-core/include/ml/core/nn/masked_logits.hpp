@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include <ml/core/device/team.hpp>
+
+namespace ml {
+
+// For kernels: one branch's categorical distribution over its legal actions.
+class MaskedLogits {
+ public:
+  // From a row of all branches' logits and its mask. `starts` has each branch's first action, and
+  // then the number of all.
+  ML_HOST_DEVICE MaskedLogits(const float* row, const std::uint8_t* mask, const int* starts,
+                              int branch)
+      : first_(starts[branch]),
+        size_(starts[branch + 1] - first_),
+        logits_(row + first_),
+        mask_(mask + first_) {
+    ML_UNROLL(1)
+    for (int i = 0; i < size_; ++i) top_ = std::fmax(top_, logit(i));
+    float mass = 0;
+    float moment = 0;
+    ML_UNROLL(1)
+    for (int i = 0; i < size_; ++i) {
+      const float below = logit(i) - top_;
+      const float weight = fast_exp(below);
+      mass += weight;
+      moment += weight * below;
+    }
+    log_mass_ = std::log(mass);
+    entropy_ = log_mass_ - (moment / mass);
+  }
+
+  ML_HOST_DEVICE int first() const { return first_; }
+  ML_HOST_DEVICE int size() const { return size_; }
+  ML_HOST_DEVICE float entropy() const { return entropy_; }
+
+  // For an illegal action it is so low that its exponential is 0, but finite.
+  ML_HOST_DEVICE float log_probability(int action) const {
+    return logit(action) - top_ - log_mass_;
+  }
+
+  // The action at which the probabilities add up to more than `uniform`. Legal whatever the logits.
+  ML_HOST_DEVICE int draw(float uniform) const {
+    int drawn = 0;
+    ML_UNROLL(1)
+    for (int i = 0; i < size_ && uniform >= 0; ++i) {
+      if (mask_[i] != 0) drawn = i;
+      const float probability = fast_exp(log_probability(i));
+      uniform -= probability > 0 ? probability : 0;
+    }
+    return drawn;
+  }
+
+ private:
+  static constexpr float kIllegal = -1e30F;
+
+  ML_HOST_DEVICE float logit(int action) const {
+    const float value = logits_[action];
+    return mask_[action] != 0 ? value : kIllegal;
+  }
+
+  int first_;
+  int size_;
+  const float* logits_;
+  const std::uint8_t* mask_;
+  float top_ = kIllegal;
+  float log_mass_ = 0;
+  float entropy_ = 0;
+};
+
+}  // namespace ml

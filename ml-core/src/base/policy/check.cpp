@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <ml/base/policy.hpp>
+
+#include "base/policy/head.hpp"
+
+namespace ml {
+namespace {
+
+bool all_finite(const std::vector<float>& values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
+Status check(const PolicyLayer& layer, std::int64_t available) {
+  if (layer.inputs < 1 || layer.input_offset < 0 || layer.input_offset > available - layer.inputs) {
+    return error(ErrorKind::kShape, "it reads ", layer.inputs, " inputs at offset ",
+                 layer.input_offset, ", and there are ", available);
+  }
+  if (layer.bias.empty() || layer.weight.size() != layer.bias.size() * layer.inputs) {
+    return error(ErrorKind::kShape, "it has ", layer.weight.size(), " weights for ", layer.inputs,
+                 " inputs and ", layer.bias.size(), " outputs");
+  }
+  if (!all_finite(layer.weight) || !all_finite(layer.bias)) {
+    return error(ErrorKind::kNumerical, "a weight is not finite");
+  }
+  return ok();
+}
+
+Status check(const PolicyHead& head, std::int64_t outputs) {
+  if (head.branches.empty() || std::ranges::min(head.branches) < 1) {
+    return error(ErrorKind::kShape, "it needs a branch, and actions in every branch");
+  }
+  const double combinations =
+      std::accumulate(head.branches.begin(), head.branches.end(), 1.0, std::multiplies());
+  if (head.joint && combinations > static_cast<double>(outputs)) {
+    return error(ErrorKind::kShape, "it has ", combinations, " combinations of actions, and the ",
+                 "last stage has ", outputs, " outputs");
+  }
+  if (head.tail > 1 || std::isnan(head.tail) || head.tail <= 0) {
+    return error(ErrorKind::kShape, "its tail must be above 0 and at most 1, not ", head.tail);
+  }
+  const std::int64_t rows =
+      (action_rows(head) + (head.dueling ? 1 : 0)) * (head.by_regime ? kRegimes : 1);
+  if (outputs != rows * static_cast<std::int64_t>(row_length(head))) {
+    return error(ErrorKind::kShape, "it takes ", rows, " rows of ", row_length(head),
+                 " numbers, and the last stage has ", outputs, " outputs");
+  }
+  return all_finite(head.support) ? ok() : error(ErrorKind::kNumerical, "an atom is not finite");
+}
+
+}  // namespace
+
+Status check_policy(const Policy& policy) {
+  if (policy.stages.empty()) return error(ErrorKind::kShape, "the policy has no stages");
+  std::int64_t width = policy.observation_size;
+  for (std::size_t stage = 0; stage < policy.stages.size(); ++stage) {
+    std::int64_t outputs = 0;
+    for (const PolicyLayer& layer : policy.stages[stage]) {
+      ML_RETURN_IF_ERROR(with_context(check(layer, width), concat("a layer of stage ", stage)));
+      outputs += std::ssize(layer.bias);
+    }
+    width = outputs;
+  }
+  return with_context(check(policy.head, width), "the policy's head");
+}
+
+}  // namespace ml

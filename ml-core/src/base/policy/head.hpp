@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include <ml/base/policy.hpp>
+
+namespace ml {
+
+inline std::size_t row_length(const PolicyHead& head) {
+  return std::max<std::size_t>(head.support.size(), 1);
+}
+
+// How many action rows are compared with one another: those of each branch, or all.
+inline std::vector<int> row_groups(const PolicyHead& head) {
+  if (!head.joint) return head.branches;
+  return {std::accumulate(head.branches.begin(), head.branches.end(), 1, std::multiplies())};
+}
+
+inline std::int64_t action_rows(const PolicyHead& head) {
+  const std::vector<int> groups = row_groups(head);
+  return std::accumulate(groups.begin(), groups.end(), std::int64_t{0});
+}
+
+}  // namespace ml

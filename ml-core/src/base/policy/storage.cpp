@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <ml/base/options.hpp>
+#include <ml/base/policy.hpp>
+
+namespace ml {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+// What the tensors' shapes do not say.
+struct Description {
+  int version = kFormatVersion;
+  int observation_size = 0;
+  PolicyHead head;
+  std::vector<int> layers;         // in each stage
+  std::vector<int> input_offsets;  // of each layer
+};
+
+OptionSet keys_of(Description& description) {
+  OptionSet keys;
+  keys.add("policy.version", description.version, "").at_least(1);
+  keys.add("policy.observation_size", description.observation_size, "");
+  keys.add("policy.layers", description.layers, "").at_least(1);
+  keys.add("policy.input_offsets", description.input_offsets, "");
+  keys.add("policy.branches", description.head.branches, "");
+  keys.add("policy.dueling", description.head.dueling, "");
+  keys.add("policy.tail", description.head.tail, "");
+  keys.add("policy.joint", description.head.joint, "");
+  keys.add("policy.by_regime", description.head.by_regime, "");
+  return keys;
+}
+
+Result<Description> describe(const Checkpoint& checkpoint) {
+  Description description;
+  OptionSet keys = keys_of(description);
+  for (const Option& key : keys) {
+    const auto stored = checkpoint.metadata.find(key.key());
+    if (stored == checkpoint.metadata.end()) {
+      return error(ErrorKind::kCheckpoint, "it has no '", key.key(), "'");
+    }
+    ML_RETURN_IF_ERROR(keys.set(key.key(), stored->second));
+    if (description.version > kFormatVersion) {
+      return error(ErrorKind::kCheckpoint, "it has version ", description.version,
+                   ", which needs a newer mltrade");
+    }
+  }
+  return description;
+}
+
+HostTensor tensor_of(const std::vector<float>& values, std::vector<std::int64_t> shape) {
+  const auto bytes = std::as_bytes(std::span(values));
+  return {DType::kF32, std::move(shape), {bytes.begin(), bytes.end()}};
+}
+
+Result<std::vector<float>> read_floats(const Checkpoint& checkpoint, const std::string& name,
+                                       std::size_t dimensions) {
+  const auto found = checkpoint.tensors.find(name);
+  if (found == checkpoint.tensors.end() || found->second.dtype != DType::kF32 ||
+      found->second.shape.size() != dimensions) {
+    return error(ErrorKind::kCheckpoint, "it has no fp32 tensor '", name, "' of rank ", dimensions);
+  }
+  std::vector<float> values(found->second.bytes.size() / sizeof(float));
+  const auto bytes = std::as_writable_bytes(std::span(values));
+  std::copy_n(found->second.bytes.begin(), bytes.size(), bytes.begin());
+  return values;
+}
+
+Result<Policy> read_policy(const Checkpoint& checkpoint) {
+  ML_ASSIGN_OR_RETURN(const Description description, describe(checkpoint));
+  Policy policy{.observation_size = description.observation_size, .head = description.head};
+  ML_ASSIGN_OR_RETURN(policy.head.support, read_floats(checkpoint, "support", 1));
+  auto offset = description.input_offsets.begin();
+  for (const int count : description.layers) {
+    std::vector<PolicyLayer>& stage = policy.stages.emplace_back();
+    for (int index = 0; index < count; ++index) {
+      if (offset == description.input_offsets.end()) {
+        return error(ErrorKind::kCheckpoint, "it has too few policy.input_offsets");
+      }
+      const std::string name = concat(policy.stages.size() - 1, ".", index);
+      PolicyLayer& layer = stage.emplace_back();
+      ML_ASSIGN_OR_RETURN(layer.weight, read_floats(checkpoint, name + ".weight", 2));
+      ML_ASSIGN_OR_RETURN(layer.bias, read_floats(checkpoint, name + ".bias", 1));
+      layer.input_offset = *offset++;
+      layer.inputs = static_cast<int>(checkpoint.tensors.at(name + ".weight").shape[1]);
+    }
+  }
+  ML_RETURN_IF_ERROR(check_policy(policy));
+  return policy;
+}
+
+}  // namespace
+
+Checkpoint to_checkpoint(const Policy& policy) {
+  Checkpoint checkpoint;
+  Description description{.observation_size = policy.observation_size, .head = policy.head};
+  for (const std::vector<PolicyLayer>& stage : policy.stages) {
+    int index = 0;
+    for (const PolicyLayer& layer : stage) {
+      const std::string name = concat(description.layers.size(), ".", index++);
+      const std::int64_t outputs = std::ssize(layer.bias);
+      checkpoint.tensors[name + ".weight"] = tensor_of(layer.weight, {outputs, layer.inputs});
+      checkpoint.tensors[name + ".bias"] = tensor_of(layer.bias, {outputs});
+      description.input_offsets.push_back(layer.input_offset);
+    }
+    description.layers.push_back(index);
+  }
+  checkpoint.tensors["support"] = tensor_of(policy.head.support, {std::ssize(policy.head.support)});
+  for (const Option& key : keys_of(description)) checkpoint.metadata[key.key()] = key.text();
+  return checkpoint;
+}
+
+Result<Policy> policy_in(const Checkpoint& checkpoint) {
+  Result<Policy> policy = read_policy(checkpoint);
+  if (policy.ok()) return policy;
+  return error(ErrorKind::kCheckpoint, "cannot load the policy: ", message_of(policy.status()));
+}
+
+}  // namespace ml

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include <ml/core/env/control.hpp>
+
+namespace ml {
+namespace {
+
+constexpr int kMostSteps = 100'000;
+
+// One environment's part of a buffer.
+template <class T>
+std::span<T> row_of(const at::Tensor& buffer, std::int64_t env) {
+  const std::int64_t width = buffer.numel() / buffer.size(0);
+  return {buffer.data_ptr<T>() + (env * width), static_cast<std::size_t>(width)};
+}
+
+// choose(step, i) writes the action of environment i.
+Result<std::vector<double>> play(Environment& env, const auto& choose) {
+  if (!env.device().is_cpu()) {
+    return error(ErrorKind::kDevice, "episodes are scored on the CPU, not on ", env.device());
+  }
+  const EnvBuffers& io = env.buffers();
+  std::vector<double> returns(env.spec().count);
+  std::vector<int> going(returns.size());
+  std::iota(going.begin(), going.end(), 0);
+  env.reset();
+  for (int step = 0; step < kMostSteps && !going.empty(); ++step) {
+    for (const int i : going) choose(step, i);
+    env.step();
+    for (const int i : going) returns[i] += row_of<float>(io.earned, i)[0];
+    std::erase_if(going, [&](int i) {
+      return row_of<std::uint8_t>(io.terminated, i)[0] + row_of<std::uint8_t>(io.truncated, i)[0] >
+             0;
+    });
+  }
+  return returns;
+}
+
+}  // namespace
+
+Result<std::vector<double>> episode_returns(Environment& env, Policy policy) {
+  const EnvSpec& spec = env.spec();
+  if (policy.observation_size != spec.observation_size || policy.head.branches != spec.branches) {
+    return error(ErrorKind::kShape, "the policy was trained on other observations or actions");
+  }
+  ML_ASSIGN_OR_RETURN(PolicyRunner runner, PolicyRunner::create(std::move(policy)));
+  const EnvBuffers& io = env.buffers();
+  return play(env, [&](int /*step*/, int i) {
+    runner.act(row_of<float>(io.observation, i), row_of<std::uint8_t>(io.mask, i),
+               row_of<int>(io.action, i),
+               static_cast<Regime>(row_of<std::uint8_t>(io.regime, i)[0] % kRegimes));
+  });
+}
+
+Result<std::vector<double>> episode_returns(Environment& env, Random random) {
+  const EnvBuffers& io = env.buffers();
+  const std::vector<int>& branches = env.spec().branches;
+  return play(env, [&](int step, int i) {
+    std::span<const std::uint8_t> mask = row_of<std::uint8_t>(io.mask, i);
+    for (std::size_t branch = 0; branch < branches.size();
+         mask = mask.subspan(branches[branch++])) {
+      std::vector<int> legal;
+      for (int action = 0; action < branches[branch]; ++action) {
+        if (mask[action] != 0) legal.push_back(action);
+      }
+      row_of<int>(io.action, i)[branch] =
+          legal.empty() ? 0 : legal[random.fork(branch).below(std::ssize(legal), step, i)];
+    }
+  });
+}
+
+}  // namespace ml

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+
+#include <cuda.h>
+
+#include "core/nn/cuda/card.hpp"
+
+namespace ml::cuda {
+
+// Products of the kind kWeightGradient, in 16 bits, as the kernel for Hopper sees them.
+struct WeightGradients {
+  static constexpr int kMaxLayers = 12;
+  static constexpr int kTile = 128;  // a block's inputs, and its outputs
+
+  struct Layer {
+    float* result;  // [inputs + 1, outputs] of the first slice
+    int inputs;
+    int outputs;
+    int first_tile;
+  };
+
+  // With slabs of 64 rows.
+  std::array<CUtensorMap, kMaxLayers> x;
+  std::array<CUtensorMap, kMaxLayers> dy;
+
+  std::array<Layer, kMaxLayers> layers;
+  int layer_count;
+  int tiles;
+  int rows;
+  int slices;
+  int slice_stride;
+  bool launches_next;  // see await_earlier_kernels
+};
+
+void launch_weight_gradients(const Card& card, const WeightGradients& work);
+
+}  // namespace ml::cuda

@@ -1,0 +1,175 @@
+#include <ml/core/training/rollout.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include <ATen/ATen.h>
+#include <c10/core/GradMode.h>
+
+#include <ml/core/device/guarded.hpp>
+#include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/ops.hpp>
+
+#include "core/training/rollout_kernels.hpp"
+
+namespace ml {
+namespace {
+
+constexpr std::int64_t kMostRows = 1 << 26;
+
+constexpr std::array kColumns = {
+    &Experience::state, &Experience::mask,      &Experience::action, &Experience::log_probability,
+    &Experience::value, &Experience::advantage, &Experience::target};
+
+Experience allocate(const EnvSpec& spec, std::int64_t rows, Device device) {
+  const auto floats = at::device(device).dtype(at::kFloat);
+  return {.state = at::zeros({rows, spec.observation_size}, floats),
+          .mask = at::ones({rows, spec.actions()}, floats.dtype(at::kByte)),
+          .action = at::zeros({rows, std::ssize(spec.branches)}, floats.dtype(at::kInt)),
+          .log_probability = at::zeros({rows}, floats),
+          .value = at::zeros({rows}, floats),
+          .advantage = at::zeros({rows}, floats),
+          .target = at::zeros({rows}, floats)};
+}
+
+}  // namespace
+
+Experience Experience::narrow(std::int64_t first, std::int64_t rows) const {
+  Experience part;
+  for (const auto column : kColumns) part.*column = (this->*column).narrow(0, first, rows);
+  return part;
+}
+
+Result<Rollout> Rollout::create(std::shared_ptr<Environment> env, const RolloutOptions& options) {
+  const EnvSpec& spec = env->spec();
+  ML_RETURN_IF_ERROR(check_spec(spec));
+  const std::int64_t rows = std::int64_t{options.horizon} * spec.count;
+  if (rows < 1 || rows > kMostRows) {
+    return error(ErrorKind::kConfiguration, "a horizon of ", options.horizon, " in ", spec.count,
+                 " environments is ", rows, " rows, and a rollout takes from 1 to ", kMostRows);
+  }
+  return guarded([&]() -> Result<Rollout> {
+    const auto row_bytes = (8 * (spec.observation_size + std::ssize(spec.branches))) +
+                           (std::int64_t{2} * spec.actions()) + 56;
+    ML_RETURN_IF_ERROR(check_memory(env->device(), rows * row_bytes, "the rollout",
+                                    "the horizon or the environments"));
+    return Rollout(std::move(env), options);
+  });
+}
+
+Rollout::Rollout(std::shared_ptr<Environment> env, const RolloutOptions& options)
+    : env_(std::move(env)),
+      options_(options),
+      experience_(allocate(env_->spec(), std::int64_t{options.horizon} * env_->spec().count,
+                           env_->device())),
+      shuffled_(allocate(env_->spec(), experience_.value.numel(), env_->device())),
+      outcomes_(allocate_structs<Outcome>(experience_.value.numel(), env_->device())),
+      branch_starts_(at::tensor(env_->spec().branch_starts()).to(env_->device())),
+      steps_(at::zeros_like(env_->buffers().reward, at::kLong)),
+      shuffles_(at::zeros({}, steps_.options())),
+      earned_(at::zeros_like(env_->buffers().reward)),
+      rewards_(earned_) {
+  env_->reset();
+}
+
+void Rollout::collect(const Actor& actor) {
+  const c10::NoGradGuard no_gradients;
+  const EnvSpec& spec = env_->spec();
+  const EnvBuffers& io = env_->buffers();
+  const std::int64_t count = spec.count;
+  auto* outcomes = structs_in<Outcome>(outcomes_);
+  for (int step = 0; step <= options_.horizon; ++step) {
+    const at::Tensor outputs = actor(io.both_observations).contiguous();
+    TORCH_CHECK(
+        outputs.dim() == 2 && outputs.size(0) == 2 * count && outputs.size(1) > spec.actions(),
+        "Rollout: the actor gave ", outputs.sizes(), ", but ", 2 * count, " rows of ",
+        spec.actions(), " logits and a value are needed");
+    Act act{.random = Random(options_.seed, Stream::kExploration),
+            .count = spec.count,
+            .observed = spec.observation_size,
+            .branches = static_cast<int>(spec.branches.size()),
+            .actions = spec.actions(),
+            .width = static_cast<int>(outputs.size(1)),
+            .branch_starts = branch_starts_.data_ptr<int>(),
+            .outputs = outputs.data_ptr<float>(),
+            .steps = steps_.data_ptr<std::int64_t>(),
+            .observation = io.observation.data_ptr<float>(),
+            .mask = io.mask.data_ptr<std::uint8_t>(),
+            .action = io.action.data_ptr<int>(),
+            .reward = io.reward.data_ptr<float>(),
+            .earned = io.earned.data_ptr<float>(),
+            .terminated = io.terminated.data_ptr<std::uint8_t>(),
+            .truncated = io.truncated.data_ptr<std::uint8_t>(),
+            .outcomes = step > 0 ? outcomes + ((step - 1) * count) : nullptr};
+    const bool goes_on = step < options_.horizon;
+    if (goes_on) {
+      const Experience next = experience_.narrow(step * count, count);
+      act.states = next.state.data_ptr<float>();
+      act.masks = next.mask.data_ptr<std::uint8_t>();
+      act.chosen = next.action.data_ptr<int>();
+      act.log_probabilities = next.log_probability.data_ptr<float>();
+      act.values = next.value.data_ptr<float>();
+    }
+    launch(env_->device(), ceil_div(spec.count, Act::kEnvironments), act);
+    if (goes_on) env_->step();
+  }
+  launch(env_->device(), spec.count,
+         EstimateAdvantages{.count = spec.count,
+                            .horizon = options_.horizon,
+                            .gamma = options_.gamma,
+                            .lambda = options_.lambda,
+                            .reward_scale = options_.reward_scale,
+                            .outcomes = outcomes,
+                            .values = experience_.value.data_ptr<float>(),
+                            .advantages = experience_.advantage.data_ptr<float>(),
+                            .targets = experience_.target.data_ptr<float>(),
+                            .mean_earned = earned_.data_ptr<float>()});
+  rewards_.add();
+}
+
+void Rollout::shuffle() {
+  const auto rows = static_cast<std::uint32_t>(experience_.value.numel());
+  Shuffle shuffle{.random = Random(options_.seed, Stream::kShuffle),
+                  .shuffles = shuffles_.data_ptr<std::int64_t>(),
+                  .rows = rows,
+                  .half_bits = (static_cast<std::uint32_t>(std::bit_width(rows - 1)) + 1) / 2};
+  std::ranges::transform(kColumns, shuffle.columns.begin(), [&](at::Tensor Experience::* column) {
+    const auto bytes = static_cast<int>((experience_.*column).nbytes() / rows);
+    const int word = bytes % 4 == 0 ? 4 : 1;
+    const int unit = bytes % 16 == 0 ? 16 : word;
+    return Shuffle::Column{(experience_.*column).data_ptr(), (shuffled_.*column).data_ptr(), unit,
+                           bytes / unit};
+  });
+  launch(env_->device(), ceil_div(static_cast<int>(rows), Shuffle::kRows), shuffle);
+  shuffles_.add_(1);
+}
+
+Policy actor_policy(const Network& network, const at::Tensor& parameters,
+                    std::vector<int> branches) {
+  Policy policy{.observation_size = network.inputs(),
+                .stages = network.policy_stages(parameters),
+                .head = {.branches = std::move(branches), .dueling = false}};
+  PolicyLayer& last = policy.stages.back().back();
+  last.bias.pop_back();  // the value
+  last.weight.resize(last.bias.size() * last.inputs);
+  return policy;
+}
+
+Assessment assess(const at::Tensor& outputs, const Experience& experience,
+                  const std::vector<int>& branches) {
+  std::vector<at::Tensor> taken;
+  std::vector<at::Tensor> entropies;
+  int first = 0;
+  for (const int size : branches) {
+    const at::Tensor log_p =
+        masked_log_softmax(outputs.narrow(1, first, size), experience.mask.narrow(1, first, size));
+    taken.push_back(pick(log_p.unsqueeze(2), experience.action.select(1, std::ssize(taken))));
+    entropies.push_back(-(log_p.exp() * log_p).sum(1, /*keepdim=*/true));
+    first += size;
+  }
+  return {at::cat(taken, 1).sum(1), at::cat(entropies, 1).sum(1), outputs.select(1, first)};
+}
+
+}  // namespace ml

@@ -1,0 +1,137 @@
+#include "dqn/monitor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include <ATen/ATen.h>
+
+namespace ml::dqn {
+namespace {
+
+constexpr std::int64_t kUpdatesPerLook = 500;
+constexpr std::int64_t kUpdatesPerCensus = 1000;
+
+// Times what the rewards could add up to.
+constexpr double kSuspectSize = 2;
+constexpr double kHopelessSize = 10;
+
+struct Moments {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(double value) {
+    ++count;
+    sum += value;
+    squares += value * value;
+  }
+  double mean() const { return sum / count; }
+  double deviation() const {
+    return std::sqrt(std::max((squares / count) - (mean() * mean()), 0.0));
+  }
+};
+
+// Of host tensors. Returns the greedy actions.
+at::Tensor describe(const at::Tensor& scores, const at::Tensor& mask,
+                    const std::vector<int>& branches, Metrics& metrics) {
+  const std::int64_t rows = scores.size(0);
+  at::Tensor actions = at::zeros({rows, std::ssize(branches)}, at::kInt);
+  const auto q = scores.accessor<float, 2>();
+  const auto legal = mask.accessor<std::uint8_t, 2>();
+  auto chosen = actions.accessor<int, 2>();
+  Moments best;
+  Moments gap;
+  for (int branch = 0, first = 0; branch < std::ssize(branches); first += branches[branch++]) {
+    std::vector<Moments> each(branches[branch]);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      float top = -INFINITY;
+      float second = -INFINITY;
+      for (int choice = 0; choice < branches[branch]; ++choice) {
+        const float value = q[row][first + choice];
+        each[choice].add(value);
+        if (legal[row][first + choice] == 0) continue;
+        if (value > top) chosen[row][branch] = choice;
+        second = std::max(second, std::min(top, value));
+        top = std::max(top, value);
+      }
+      best.add(top);
+      if (second > -INFINITY) gap.add(top - second);
+    }
+    for (int choice = 0; choice < branches[branch]; ++choice) {
+      metrics[concat("q.", branch, ".", choice)] = each[choice].mean();
+    }
+  }
+  metrics["q_mean"] = best.mean();
+  metrics["q_deviation"] = best.deviation();
+  if (gap.count > 0) metrics["action_gap"] = gap.mean();
+  return actions;
+}
+
+// The largest reward, and the counts of weights and gradients that are not finite.
+at::Tensor survey(const LearnerSetup& setup) {
+  const auto broken = [](const at::Tensor& values) { return (values * 0).ne(0).sum(at::kFloat); };
+  return at::stack({setup.batch.reward.abs().max(), broken(setup.online), broken(setup.gradient)})
+      .cpu();
+}
+
+}  // namespace
+
+Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
+    : setup_(std::move(setup)),
+      actions_(setup_.network.shape().branches),
+      horizon_(horizon),
+      largest_reward_(typical_reward) {
+  // This also loads every kernel that a look needs, which would otherwise stall training.
+  Metrics unused;
+  first_size_ = scores(&unused).abs().max().item<double>();
+  survey(setup_);
+}
+
+// On the host. A unit is dead if no row of the batch makes it fire.
+at::Tensor Monitor::scores(Metrics* dead_units) const {
+  std::vector<at::Tensor> peaks;
+  const auto watch = [&](std::size_t /*stage*/, const at::Tensor& activations) {
+    if (dead_units != nullptr) peaks.push_back(activations.amax(0));
+    return activations;
+  };
+  const Batch& batch = setup_.batch;
+  at::Tensor found =
+      setup_.network.scores({setup_.online, batch.next_state, batch.next_regime}, watch).cpu();
+  if (dead_units != nullptr) {
+    (*dead_units)["dead_units"] = at::cat(peaks).cpu().eq(0).mean(at::kDouble).item<double>();
+  }
+  return found;
+}
+
+void Monitor::look(std::int64_t updates, Metrics& metrics) {
+  const auto is_due = [&](std::int64_t period) {
+    return looked_ < 0 || updates / period > looked_ / period;
+  };
+  if (updates == 0 || !is_due(kUpdatesPerLook)) return;
+  const at::Tensor q = scores(is_due(kUpdatesPerCensus) ? &metrics : nullptr);
+  looked_ = updates;
+
+  const at::Tensor mask = setup_.batch.next_mask.cpu();
+  actions_.look(describe(q, mask, setup_.network.shape().branches, metrics), mask, metrics,
+                diagnosis_);
+  const at::Tensor found = survey(setup_);
+  largest_reward_ = std::max(largest_reward_, found[0].item<double>());
+  metrics["nonfinite_weights"] = found[1].item<double>();
+  metrics["nonfinite_gradients"] = found[2].item<double>();
+  judge(std::hypot(metrics["q_mean"], metrics["q_deviation"]));
+}
+
+void Monitor::judge(double size) {
+  const double bound = horizon_ * largest_reward_;
+  const double excess = (size - first_size_) / bound;
+  diagnosis_.diverged = diagnosis_.diverged || excess > kHopelessSize;
+  if (excess <= kSuspectSize || std::exchange(warned_, true)) return;
+  diagnosis_.warnings.push_back(
+      concat("Q is diverging: its values are near ", static_cast<float>(size),
+             ", but the rewards seen add up to at most ", static_cast<float>(bound),
+             "; lower dqn.learning_rate, dqn.target_rate or dqn.gamma"));
+}
+
+}  // namespace ml::dqn

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include <ml/core/training/action_monitor.hpp>
+
+#include "dqn/learner/learner.hpp"
+
+namespace ml::dqn {
+
+// Judges the online network, without noise, on the next states of the device's last batch.
+class Monitor {
+ public:
+  // `horizon` is what an endless run of a batch's rewards would add up to, over one of them.
+  Monitor(LearnerSetup setup, float typical_reward, double horizon);
+
+  // Adds its figures after the first updates, and then whenever another 500 are done; the dead
+  // units every 1,000. Waits for the device if so.
+  void look(std::int64_t updates, Metrics& metrics);
+
+  const Diagnosis& diagnosis() const { return diagnosis_; }
+
+ private:
+  at::Tensor scores(Metrics* dead_units) const;
+  void judge(double size);
+
+  LearnerSetup setup_;
+  ActionMonitor actions_;
+  double horizon_;
+  double largest_reward_;
+  double first_size_ = 0;     // of Q, which a new network has for no reason
+  std::int64_t looked_ = -1;  // the updates by then
+  bool warned_ = false;
+  Diagnosis diagnosis_;
+};
+
+}  // namespace ml::dqn

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include <ml/core/optim/adam.hpp>
+#include <ml/core/training/execution.hpp>
+#include <ml/dqn/options.hpp>
+#include <ml/dqn/replay.hpp>
+
+#include "dqn/q_network.hpp"
+
+namespace ml::dqn {
+
+struct Sizes {
+  int batch = 0;
+  int updates = 0;
+  std::int64_t replay_capacity = 0;
+};
+
+// The options' own sizes, and where they have none those that suit this many environments.
+Sizes sizes_for(const Options& options, int environments);
+
+// The options with their head chosen, if each is allowed and no two clash.
+Result<Options> checked(Options options);
+
+// The options with everything settled that depends on the environments or on the run's length.
+struct Plan {
+  static Result<Plan> create(const EnvSpec& spec, const Options& asked, const Execution& execution);
+
+  Options options;
+  EnvSpec spec;  // as the learner sees it
+  Sizes sizes;
+  std::uint64_t seed;
+  std::int64_t iterations;         // planned; 0 where that is unknown
+  std::int64_t warmup_iterations;  // that only collect
+
+  int batches() const { return sizes.updates * options.accumulation; }
+  Schedule epsilon() const { return {options.epsilon, options.final_epsilon, iterations}; }
+  QShape shape() const;
+  ReplayOptions replay() const;
+  AdamOptions adam(Precision precision) const;
+};
+
+}  // namespace ml::dqn

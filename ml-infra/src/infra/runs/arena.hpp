@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <ml/infra/config/run_config.hpp>
+#include <ml/infra/runs/summary.hpp>
+
+#include "infra/runs/json.hpp"
+#include "infra/runs/run_folder.hpp"
+
+namespace ml {
+
+struct Validation {
+  double score = 0;  // the highest is the best
+  Json figures;      // for the metrics
+};
+
+// What a run trains in and is scored on.
+class Arena {
+ public:
+  virtual ~Arena() = default;
+
+  // "139920 bars of es.csv"
+  virtual std::string description() const = 0;
+
+  // About how many decisions a validation takes.
+  virtual std::int64_t validation_steps() const = 0;
+
+  // Adds what a checkpoint must remember of the data.
+  virtual void stamp(Checkpoint& /*checkpoint*/) const {}
+
+  // Several threads call it at once.
+  virtual Result<Validation> validate(const Model& model) const = 0;
+
+  // Sets the summary's score, writes the files that go with it, and returns its warnings.
+  virtual Result<std::vector<std::string>> test(const Model& model, const RunFolder& folder,
+                                                RunSummary& summary) const = 0;
+};
+
+struct OpenArena {
+  std::unique_ptr<Arena> arena;
+  Sizing sizing;
+  std::shared_ptr<Environment> env;  // to train in
+  std::vector<std::string> warnings;
+};
+
+// Each has the recipe fit its sizes to the task. A market settles in `options` what its file says.
+Result<OpenArena> open_market(RunOptions& options, Recipe& recipe, Device device);
+Result<OpenArena> open_control(const RunOptions& options, Recipe& recipe, Device device);
+
+// On the test episodes of CartPole or Acrobot.
+Result<EpisodeScore> score_episodes(const Model& model, const RunOptions& options);
+
+}  // namespace ml

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <utility>
+
+#include <ml/base/storage/file.hpp>
+#include <ml/infra/data/feature_table.hpp>
+
+#include "infra/runs/arena.hpp"
+#include "infra/runs/ledgers.hpp"
+#include "infra/runs/provenance.hpp"
+#include "infra/runs/scoring.hpp"
+
+namespace ml {
+namespace {
+
+class MarketArena final : public Arena {
+ public:
+  MarketArena(RunOptions options, Market market, Spans spans, std::string sha256)
+      : options_(std::move(options)),
+        market_(std::move(market)),
+        spans_(spans),
+        provenance_(Provenance::of(market_, spans_, std::move(sha256))) {}
+
+  std::string description() const override {
+    return concat(spans_.train.size(), " bars of ",
+                  options_.data_file.empty() ? "the synthetic market" : options_.data_file);
+  }
+
+  std::int64_t validation_steps() const override { return spans_.validation.size(); }
+  void stamp(Checkpoint& checkpoint) const override { provenance_.write(checkpoint); }
+
+  Result<Validation> validate(const Model& model) const override {
+    ML_ASSIGN_OR_RETURN(const Backtest result,
+                        backtest(market_, spans_.validation, model.policy(), options_.seed));
+    return Validation{result.performance.net_log_return, json_of(result.performance)};
+  }
+
+  Result<std::vector<std::string>> test(const Model& model, const RunFolder& folder,
+                                        RunSummary& summary) const override {
+    ML_ASSIGN_OR_RETURN(const Backtest result,
+                        backtest(market_, spans_.test, model.policy(), options_.seed));
+    ML_ASSIGN_OR_RETURN(summary.score, make_scorecard(result, market_, spans_.test, options_));
+    ML_RETURN_IF_ERROR(write_file_atomically(folder.file(run_files::kEquity), equity_csv(result)));
+    ML_RETURN_IF_ERROR(write_file_atomically(folder.file(run_files::kOrders), orders_csv(result)));
+    return score_warnings(result);
+  }
+
+ private:
+  RunOptions options_;
+  Market market_;
+  Spans spans_;
+  Provenance provenance_;
+};
+
+Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int least_gap) {
+  SplitOptions split = options.split;
+  split.gap = std::max(split.gap, least_gap);
+  const Result<Spans> spans = split_bars(bars, split);
+  return spans.ok() ? spans : name_data(spans.status(), options);
+}
+
+}  // namespace
+
+Result<OpenArena> open_market(RunOptions& options, Recipe& recipe, Device device) {
+  ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
+  const std::string sha256 = data_sha256(data);
+  if (data.volume_is_ticks) options.market.volume_unit = VolumeUnit::kTicks;
+
+  ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
+  ML_ASSIGN_OR_RETURN(
+      const Sizing sizing,
+      recipe.fit({.device = device, .bars = spans.train.size(), .steps = options.steps}));
+  ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
+  ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
+  Result<Market> market = Market::create(std::move(data.bars), features, options.market,
+                                         spans.train, std::move(data.extra_columns));
+  if (!market.ok()) return name_data(market.status(), options);
+
+  if (!options.data_file.empty() && options.data_file != kStandardInput) {
+    options.data_file = std::filesystem::absolute(options.data_file);
+  }
+
+  MarketEnvOptions sized = options.env;
+  sized.count = sizing.environments;
+  sized.seed = options.seed;
+  sized.planned_steps = sizing.steps;
+  OpenArena open{.sizing = sizing, .warnings = std::move(data.warnings)};
+  ML_ASSIGN_OR_RETURN(open.env, MarketEnv::create(*market, spans.train, sized, device));
+  std::ranges::copy(market_warnings(*market, spans.train), std::back_inserter(open.warnings));
+  open.arena = std::make_unique<MarketArena>(options, *std::move(market), spans, sha256);
+  return open;
+}
+
+}  // namespace ml

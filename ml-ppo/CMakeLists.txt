@@ -1,0 +1,1 @@
+ml_add_library(ppo ATEN PUBLIC ml::core)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <ml/core/nn/network.hpp>
+#include <ml/core/optim/adam.hpp>
+#include <ml/core/training/rollout.hpp>
+
+#include "ppo/learner/objective.hpp"
+
+namespace ml::ppo {
+
+// What a learner works on. The tensors are shared with the trainer, and never move.
+struct LearnerSetup {
+  EnvSpec spec;
+  Objective objective;
+  int rows = 0;  // in a part of a minibatch
+  int accumulation = 1;
+  std::vector<at::Tensor> gradients;  // of the parameters
+  at::Tensor loss_scale;              // one number
+  at::Tensor
+      statistics;  // [accumulation, blocks, kStatistics]: each block adds up some of a part's rows
+
+  static constexpr int kBlockRows = 64;
+  int blocks() const { return ceil_div(rows, kBlockRows); }
+};
+
+// The part of an iteration that differs between the execution paths.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  // As an Actor. The result is valid until the next call.
+  virtual at::Tensor act(const at::Tensor& observations) = 0;
+
+  // Writes the statistics of one part of a minibatch. The gradient of that part's share of the
+  // loss, times the loss scale, is added to those of the parts before it.
+  virtual void differentiate(const Experience& rows, int part) = 0;
+};
+
+// The gradients must be the parameters' own, as Adam makes them.
+std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup, Actor forward);
+
+std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup, const Network& network,
+                                            at::Tensor parameters, Precision precision);
+
+}  // namespace ml::ppo

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include <ml/core/device/team.hpp>
+#include <ml/core/nn/masked_logits.hpp>
+#include <ml/core/tensor/operand.hpp>
+
+#include "ppo/learner/objective.hpp"
+
+namespace ml::ppo {
+
+// The Objective and its gradient by the network's outputs. An item is a block of rows.
+//
+// With p a branch's probabilities and H its entropy, the log-probability of the action taken has
+// the gradient onehot - p by the logits, and H has -p (log p + H).
+struct Loss {
+  static constexpr int kThreads = 256;
+  static constexpr int kLanes = 32;
+  static constexpr int kRows = 64;
+  int scratch_floats() const { return kRows * (branches + 1 + kStatistics); }
+
+  Objective objective;
+  int rows;
+  int width;
+  int branches;
+  int actions;
+  const int* branch_starts;
+  float row_share;  // of the loss
+  const float* loss_scale;
+  const float* outputs;  // [rows, width]
+
+  // As in Experience.
+  const std::uint8_t* mask;
+  const int* action;
+  const float* log_probability;
+  const float* value;
+  const float* advantage;
+  const float* target;
+
+  Operand gradient;   // [rows, width]
+  float* statistics;  // [blocks, kStatistics]
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int block, float* figures) const {
+    const std::int64_t first = std::int64_t{block} * kRows;
+    const int size = rows - first < kRows ? static_cast<int>(rows - first) : kRows;
+    float* slopes = figures + (kStatistics * kRows);  // [kRows] by the log-probability
+    float* parts = slopes + kRows;                    // [kRows, branches]
+    const float factor = *loss_scale * row_share;
+
+    ML_UNROLL(1)
+    for (const int job : team.each(size * branches)) {
+      const int taken = action[(first * branches) + job];
+      parts[job] = policy_of(first, job).log_probability(taken);
+    }
+    team.sync();
+    for (const int i : team.each(size)) {
+      slopes[i] = policy_loss(first + i, sum_of_branches(parts, i), figures + i);
+      gradient.store(((first + i) * width) + actions,
+                     factor * objective.value_weight * value_loss(first + i, figures + i));
+    }
+    team.sync();
+    ML_UNROLL(1)
+    for (const int job : team.each(size * branches)) {
+      parts[job] = write_gradient(first, job, slopes[job / branches], factor);
+    }
+    team.sync();
+    for (const int statistic : team.each_group(kStatistics)) {
+      float sum = 0;
+      for (const int i : team.each_lane(size)) {
+        sum += statistic == kEntropy ? sum_of_branches(parts, i) : figures[(statistic * kRows) + i];
+      }
+      sum = team.sum(sum);
+      if (team.leads_group()) statistics[(block * kStatistics) + statistic] = sum;
+    }
+  }
+
+  // A job is one branch of one row, counted from the row `first`.
+  ML_HOST_DEVICE MaskedLogits policy_of(std::int64_t first, int job) const {
+    const std::int64_t row = first + (job / branches);
+    return {outputs + (row * width), mask + (row * actions), branch_starts, job % branches};
+  }
+
+  ML_HOST_DEVICE float sum_of_branches(const float* parts, int row) const {
+    float sum = 0;
+    ML_UNROLL(1)
+    for (int branch = 0; branch < branches; ++branch) sum += parts[(row * branches) + branch];
+    return sum;
+  }
+
+  // These two write a row's figures, kRows apart, and return the gradient by their input.
+  ML_HOST_DEVICE float policy_loss(std::int64_t row, float log_p, float* figures) const {
+    const float gain = advantage[row];
+    const float log_ratio = log_p - log_probability[row];
+    const float ratio = std::exp(log_ratio);
+    const float near = 1 + within(ratio - 1, objective.clip);
+    const bool is_outside = std::fabs(ratio - 1) > objective.clip;
+    const bool is_held = is_outside && near * gain < ratio * gain;
+    figures[kPolicyLoss * kRows] = -(is_held ? near : ratio) * gain;
+    figures[kDivergence * kRows] = ratio - 1 - log_ratio;
+    figures[kClipped * kRows] = is_outside ? 1 : 0;
+    return is_held ? 0 : -ratio * gain;
+  }
+
+  ML_HOST_DEVICE float value_loss(std::int64_t row, float* figures) const {
+    const float now = outputs[(row * width) + actions];
+    const float moved = now - value[row];
+    const float miss = now - target[row];
+    const float near_miss = miss - (moved - within(moved, objective.value_clip));
+    const bool is_held = std::fabs(near_miss) > std::fabs(miss);
+    figures[kValueLoss * kRows] = is_held ? near_miss * near_miss : miss * miss;
+    return is_held ? 0 : 2 * miss;
+  }
+
+  // Of a branch's logits. Returns its entropy.
+  ML_HOST_DEVICE float write_gradient(std::int64_t first, int job, float slope,
+                                      float factor) const {
+    const int taken = action[(first * branches) + job];
+    const MaskedLogits policy = policy_of(first, job);
+    const std::int64_t start = ((first + (job / branches)) * width) + policy.first();
+    ML_UNROLL(1)
+    for (int i = 0; i < policy.size(); ++i) {
+      const float log_p = policy.log_probability(i);
+      const float spread = (objective.entropy_weight * (log_p + policy.entropy())) - slope;
+      gradient.store(start + i, factor * ((i == taken ? slope : 0) + (fast_exp(log_p) * spread)));
+    }
+    return policy.entropy();
+  }
+
+  ML_HOST_DEVICE static float within(float x, float bound) {
+    return std::fabs(x) > bound ? std::copysign(bound, x) : x;
+  }
+};
+
+}  // namespace ml::ppo

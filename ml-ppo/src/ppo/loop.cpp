@@ -1,0 +1,184 @@
+#include "ppo/loop.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <ATen/ATen.h>
+
+#include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/ops.hpp>
+#include <ml/core/training/action_monitor.hpp>
+#include <ml/core/training/path.hpp>
+
+#include "ppo/judge.hpp"
+
+namespace ml::ppo {
+namespace {
+
+constexpr std::int64_t kMostParts = 8192;  // in an iteration, which is one graph
+constexpr std::int64_t kMostPartRows = 1 << 18;
+constexpr std::int64_t kMonitoredRows = 4096;
+
+class Loop final : public Trainable {
+ public:
+  Loop(const Environment& env, Trainee trainee, Options options, ExecutionChoice choice,
+       Rollout rollout, Adam adam, LearnerSetup setup)
+      : trainee_(std::move(trainee)),
+        options_(std::move(options)),
+        choice_(std::move(choice)),
+        rollout_(std::move(rollout)),
+        adam_(std::move(adam)),
+        setup_(std::move(setup)),
+        learner_(trainee_.make_learner(setup_)),
+        totals_(at::zeros({kStatistics + 1}, setup_.statistics.options().dtype(at::kDouble))),
+        actions_(setup_.spec.branches),
+        iterate_(iteration_of(choice_.path, env, [this] { collect(); }, [this] { learn(); })) {}
+
+  Result<Metrics> train(std::int64_t iterations) override {
+    for (const std::int64_t end = done_ + iterations; done_ < end; ++done_) iterate_();
+    Metrics metrics;
+    adam_.add_metrics(metrics);
+    if (iterations <= 0) return metrics;
+    metrics["reward"] = rollout_.rewards().take() / static_cast<double>(iterations);
+    add_statistics(metrics);
+    ML_RETURN_IF_ERROR(check_finite(metrics, steps()));
+    monitor(metrics);
+    return metrics;
+  }
+
+  std::int64_t steps() const override { return done_ * steps_per_iteration(); }
+  std::int64_t steps_per_iteration() const override { return rollout_.experience().value.numel(); }
+  const ExecutionChoice& execution() const override { return choice_; }
+  Diagnosis diagnosis() const override { return diagnosis_; }
+  Result<Checkpoint> checkpoint() const override { return trainee_.checkpoint(steps()); }
+
+ private:
+  void collect() {
+    rollout_.collect(
+        [this](const at::Tensor& observations) { return learner_->act(observations); });
+  }
+
+  // Rows that do not fill a whole minibatch sit the epoch out, and are others in the next.
+  void learn() {
+    const std::int64_t rows = std::int64_t{setup_.rows} * options_.accumulation;
+    const Experience used = rollout_.shuffled().narrow(0, rows * options_.minibatches);
+    for (int epoch = 0; epoch < options_.epochs; ++epoch) {
+      rollout_.shuffle();
+      if (options_.normalize_advantages) standardize_rows(used.advantage.view({-1, rows}));
+      for (int minibatch = 0; minibatch < options_.minibatches; ++minibatch) {
+        update(used.narrow(minibatch * rows, rows), /*opens_iteration=*/epoch + minibatch == 0);
+      }
+    }
+  }
+
+  void update(const Experience& minibatch, bool opens_iteration) {
+    for (int part = 0; part < options_.accumulation; ++part) {
+      learner_->differentiate(minibatch.narrow(std::int64_t{part} * setup_.rows, setup_.rows),
+                              part);
+    }
+    launch(totals_.device(), 1,
+           Judge{.statistics = setup_.statistics.data_ptr<float>(),
+                 .blocks = options_.accumulation * setup_.blocks(),
+                 .rows = options_.accumulation * setup_.rows,
+                 .max_kl = options_.max_kl.value_or(INFINITY),
+                 .opens_iteration = opens_iteration,
+                 .paused = adam_.paused().data_ptr<int>(),
+                 .totals = totals_.data_ptr<double>()});
+    adam_.step();
+  }
+
+  void add_statistics(Metrics& metrics) const {
+    const at::Tensor totals = totals_.cpu().clone();
+    totals_.zero_();
+    const auto mean = [sums = totals.data_ptr<double>()](Statistic of) {
+      return sums[of] / sums[kStatistics];
+    };
+    metrics["policy_loss"] = mean(kPolicyLoss);
+    metrics["value_loss"] = mean(kValueLoss);
+    metrics["entropy"] = mean(kEntropy);
+    metrics["kl"] = mean(kDivergence);
+    metrics["clip_fraction"] = mean(kClipped);
+    metrics["loss"] = mean(kPolicyLoss) + (options_.value_weight * mean(kValueLoss)) -
+                      (options_.entropy_weight * mean(kEntropy));
+  }
+
+  // On a random sample of the last rollout.
+  void monitor(Metrics& metrics) {
+    const Experience sample =
+        rollout_.shuffled().narrow(0, std::min(kMonitoredRows, steps_per_iteration()));
+    actions_.look(sample.action, sample.mask, metrics, diagnosis_);
+    const at::Tensor target = sample.target.cpu();
+    const auto missed = (target - sample.value.cpu()).var(/*unbiased=*/false).item<double>();
+    const auto variance = target.var(/*unbiased=*/false).item<double>();
+    if (variance > 0) metrics["explained_variance"] = 1 - (missed / variance);
+  }
+
+  Trainee trainee_;
+  Options options_;
+  ExecutionChoice choice_;
+  Rollout rollout_;
+  Adam adam_;
+  LearnerSetup setup_;
+  std::unique_ptr<Learner> learner_;
+  at::Tensor totals_;
+  ActionMonitor actions_;
+  Diagnosis diagnosis_;
+  Step iterate_;
+  std::int64_t done_ = 0;
+};
+
+Result<int> rows_in_part(const Options& options, std::int64_t rollout_rows) {
+  const std::int64_t parts = std::int64_t{options.minibatches} * options.accumulation;
+  const std::int64_t rows = rollout_rows / parts;
+  if (rows * options.accumulation < 2 || rows > kMostPartRows) {
+    return error(ErrorKind::kConfiguration,
+                 "ppo.minibatches and ppo.accumulation clash with ppo.horizon: they cut ",
+                 rollout_rows, " rows into parts of ", rows,
+                 ", but a minibatch needs 2 and a part takes at most ", kMostPartRows);
+  }
+  if (parts * options.epochs > kMostParts) {
+    return error(ErrorKind::kConfiguration,
+                 "ppo.epochs times ppo.minibatches times ppo.accumulation is ",
+                 parts * options.epochs, ", and the limit is ", kMostParts);
+  }
+  return static_cast<int>(rows);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Trainable>> make_loop(const std::shared_ptr<Environment>& env,
+                                             Trainee trainee, const Options& options,
+                                             const Execution& execution, ExecutionChoice choice) {
+  const EnvSpec& spec = env->spec();
+  const std::int64_t rollout_rows = std::int64_t{options.horizon} * spec.count;
+  ML_ASSIGN_OR_RETURN(const int rows, rows_in_part(options, rollout_rows));
+  // The deviation of a discounted sum of independent rewards.
+  const float usual_return = spec.typical_reward / std::sqrt(1 - (options.gamma * options.gamma));
+  ML_ASSIGN_OR_RETURN(
+      Rollout rollout,
+      Rollout::create(env, {.horizon = options.horizon,
+                            .gamma = options.gamma,
+                            .lambda = options.lambda,
+                            .reward_scale = options.reward_scale.value_or(1 / usual_return),
+                            .seed = execution.seed}));
+  const std::int64_t updates =
+      ceil_div(execution.planned_steps, rollout_rows) * options.epochs * options.minibatches;
+  ML_ASSIGN_OR_RETURN(
+      Adam adam,
+      Adam::create(trainee.parameters, adam_options(options.optimizer, updates, choice.precision)));
+
+  LearnerSetup setup{.spec = spec,
+                     .objective = {options.clip, options.value_clip.value_or(INFINITY),
+                                   options.value_weight, options.entropy_weight},
+                     .rows = rows,
+                     .accumulation = options.accumulation,
+                     .gradients = adam.gradients(),
+                     .loss_scale = adam.loss_scale()};
+  setup.statistics =
+      at::zeros({options.accumulation, setup.blocks(), kStatistics}, setup.loss_scale.options());
+  return std::make_unique<Loop>(*env, std::move(trainee), options, std::move(choice),
+                                std::move(rollout), std::move(adam), std::move(setup));
+}
+
+}  // namespace ml::ppo
