@@ -1,9 +1,9 @@
-# ml::ml links every library, and <ml/ml.hpp> includes every public header.
+# ml::ml links every library, and <ml/ml.hpp> includes every public header, and ATen.
 file(GLOB_RECURSE ml_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ml-*/include/*.hpp")
 list(TRANSFORM ml_headers REPLACE "^.*/include/(ml/.*)$" "#include <\\1>")
 list(JOIN ml_headers "\n" ml_includes)
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/ml/ml.hpp"
-     CONTENT "#pragma once\n\n#include <ml/base/build.hpp>\n@ml_includes@\n" @ONLY)
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/ml/ml.hpp" CONTENT
+  "#pragma once\n\n#include <ATen/ATen.h>\n\n#include <ml/base/build.hpp>\n@ml_includes@\n" @ONLY)
 
 add_library(ml_ml INTERFACE)
 add_library(ml::ml ALIAS ml_ml)

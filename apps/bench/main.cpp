@@ -113,6 +113,7 @@ Result<Json> measure(const Arguments& arguments) {
 
 int run(int argc, char** argv) {
   std::vector<std::string> names;
+  names.reserve(kWorkloads.size());
   for (const Workload& workload : kWorkloads) names.emplace_back(workload.name);
 
   Arguments arguments;

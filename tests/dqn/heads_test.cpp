@@ -1,3 +1,4 @@
+#include <array>
 #include <vector>
 
 #include <ATen/ATen.h>
@@ -21,8 +22,8 @@ Case case_of(Head head) {
   return sizes;
 }
 
-const std::vector kHeads = {Head::kScalar, Head::kCategorical, Head::kQuantile,
-                            Head::kImplicitQuantile};
+constexpr std::array kHeads = {Head::kScalar, Head::kCategorical, Head::kQuantile,
+                               Head::kImplicitQuantile};
 
 TEST_CASE("a policy scores as its network does without noise, whatever the head") {
   Case sizes = case_of(GENERATE(from_range(kHeads)));

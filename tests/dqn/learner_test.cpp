@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <vector>
 
@@ -165,7 +166,7 @@ ML_DEVICE_TEST("the online network chooses under the mask, and the target networ
     by_hand.set(setup.target, layer, {60, 0, -60, -60, 0, 60});
   }
   const double first = std::log(2 + std::exp(2.0));
-  const double second = std::log(2 + std::exp(1.0));
+  const double second = std::log(2 + std::numbers::e);
   CHECK(by_hand.error(path) == Approx((first + second) / 2));
 
   // With its favourite illegal, the first branch's target moves to 1, or half of both branches'.
@@ -181,7 +182,7 @@ ML_DEVICE_TEST("without double Q the target network chooses for itself") {
     by_hand.set(by_hand.setup.target, layer, {60, 0, -60, -60, 0, 60});
   }
   CHECK(by_hand.error(GENERATE(Path::kReference, Path::kFused)) ==
-        Approx(std::log(2 + std::exp(1.0)) - 1));
+        Approx(std::log(2 + std::numbers::e) - 1));
 }
 
 ML_DEVICE_TEST("a hopeless prediction costs 20, and keeps its whole gradient") {

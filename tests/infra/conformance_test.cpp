@@ -1,8 +1,8 @@
 // What every model in the catalog must do, with each of its variants, on each path that it has.
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/str_split.h>
@@ -30,29 +30,31 @@ struct Variant {
 };
 
 // Sizes for the toy task, and the iterations that solve it.
-const std::map<std::string, std::pair<std::string, int>> kSmall = {
-    {"dqn",
-     {"trunk=32 stream_width=16 gamma=0.3 n_step=1 epsilon=0.7 "
-      "target_rate=0.1 "
+std::pair<std::string, int> small_sizes(const std::string& model) {
+  if (model == "ppo")
+    return {"trunk=32 horizon=6 gamma=0.3 epochs=2 minibatches=2 learning_rate=0.03", 40};
+  return {
+      "trunk=32 stream_width=16 gamma=0.3 n_step=1 epsilon=0.7 target_rate=0.1 "
       "warmup_steps=100 batch=64 learning_rate=0.02",
-      150}},
-    {"ppo", {"trunk=32 horizon=6 gamma=0.3 epochs=2 minibatches=2 learning_rate=0.03", 40}}};
+      150};
+}
 
-const std::vector<Variant> kVariants = {
-    {"dqn", "head=c51 atoms=11"},
-    {.model = "dqn", .settings = "replay=rank target=shared", .precision = Precision::kFp16},
-    {"dqn", "head=scalar dueling=false double_q=false noisy=false replay=uniform"},
-    {"dqn", "head=qr cvar=0.9 accumulation=2 branching=false"},
-    {"dqn", "head=iqn quantiles=4", false},
-    {"dqn", "regime_heads=true", false},
-    {.model = "dqn", .is_curious = true},
-    {.model = "dqn", .is_on_host = true},
-    {"ppo"},
-    {.model = "ppo", .settings = "accumulation=2", .precision = Precision::kFp16},
-    {.model = "ppo", .is_curious = true},
-    {.model = "ppo", .is_on_host = true}};
+std::vector<Variant> variants() {
+  return {{"dqn", "head=c51 atoms=11"},
+          {.model = "dqn", .settings = "replay=rank target=shared", .precision = Precision::kFp16},
+          {"dqn", "head=scalar dueling=false double_q=false noisy=false replay=uniform"},
+          {"dqn", "head=qr cvar=0.9 accumulation=2 branching=false epsilon=1 updates=3"},
+          {"dqn", "head=iqn quantiles=4", false},
+          {"dqn", "regime_heads=true", false},
+          {.model = "dqn", .is_curious = true},
+          {.model = "dqn", .is_on_host = true},
+          {"ppo"},
+          {.model = "ppo", .settings = "accumulation=2", .precision = Precision::kFp16},
+          {.model = "ppo", .is_curious = true},
+          {.model = "ppo", .is_on_host = true}};
+}
 
-const std::vector kBranches = {4, 2, 3};
+std::vector<int> branches() { return {4, 2, 3}; }
 constexpr int kEnvironments = 30;
 
 struct Trial {
@@ -64,15 +66,15 @@ Result<Trial> start(const Variant& variant, Device device, Path path, std::uint6
   const auto recipe = must(default_catalog().find(variant.model)).make_recipe(Domain::kControl);
   OptionSet options;
   recipe->declare(options);
-  const auto& [small, iterations] = kSmall.at(variant.model);
+  const auto [small, iterations] = small_sizes(variant.model);
   for (const std::string& settings : {small, variant.settings}) {
     for (const auto setting : absl::StrSplit(settings, ' ', absl::SkipEmpty())) {
       const std::pair<std::string, std::string> parts = absl::StrSplit(setting, '=');
       must(options.set(variant.model + "." + parts.first, parts.second));
     }
   }
-  Trial trial{
-      std::make_shared<Matching>(kEnvironments, kBranches, variant.is_on_host ? at::kCPU : device)};
+  Trial trial{std::make_shared<Matching>(kEnvironments, branches(),
+                                         variant.is_on_host ? at::kCPU : device)};
   auto env =
       must(with_curiosity(trial.task, {.weight = variant.is_curious ? 0.5F : 0, .width = 8}, seed));
   if (variant.is_on_host) env = must(on_device(env, device));
@@ -84,7 +86,7 @@ Result<Trial> start(const Variant& variant, Device device, Path path, std::uint6
 }
 
 void check_policy_solves_task(const Model& model) {
-  Matching task(Matching::kContexts, kBranches, at::kCPU);
+  Matching task(Matching::kContexts, branches(), at::kCPU);
   task.reset();
   const EnvBuffers& io = task.buffers();
   PolicyRunner runner = must(PolicyRunner::create(model.policy()));
@@ -100,12 +102,12 @@ void check_policy_solves_task(const Model& model) {
 TEST_CASE("the conformance test knows every model in the catalog") {
   const Registry catalog = default_catalog();
   for (const ModelEntry& entry : catalog.entries()) {
-    CHECK(std::ranges::find(kVariants, entry.name, &Variant::model) != kVariants.end());
+    CHECK(std::ranges::count(variants(), entry.name, &Variant::model) > 0);
   }
 }
 
 ML_DEVICE_TEST("a model learns a trivial task, takes no illegal action, and is saved and loaded") {
-  const Variant variant = GENERATE(from_range(kVariants));
+  const Variant variant = GENERATE(from_range(variants()));
   const Path path = GENERATE_COPY(from_range(paths_on(device)));
   CAPTURE(variant.model, variant.settings, variant.is_curious, variant.is_on_host, name_of(path));
   if (path == Path::kFused && !variant.is_fused) {
@@ -115,7 +117,7 @@ ML_DEVICE_TEST("a model learns a trivial task, takes no illegal action, and is s
   const auto [task, trainer] = must(start(variant, device, path, 1));
   CHECK(trainer->execution().path == path);
   CHECK(must(trainer->train(2)).at("reward") < 0.75);
-  must(trainer->train(kSmall.at(variant.model).second - 2));
+  must(trainer->train(small_sizes(variant.model).second - 2));
   const double reward = must(trainer->train(5)).at("reward");
   CHECK(reward > 0.95);
   CHECK(reward <= 1 + 1e-6);  // so no bonus is in it
@@ -131,7 +133,7 @@ ML_DEVICE_TEST("a model learns a trivial task, takes no illegal action, and is s
 
 ML_DEVICE_TEST(
     "a seed fixes the weights however the calls are split, and a graph repeats eager steps") {
-  const Variant variant = GENERATE(from_range(kVariants));
+  const Variant variant = GENERATE(from_range(variants()));
   CAPTURE(variant.model, variant.settings, variant.is_curious, variant.is_on_host);
   const auto hash = [&](Path path, std::uint64_t seed, const std::vector<int>& calls) {
     const Trial trial = must(start(variant, device, path, seed));

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 #include <vector>
 
 #include <ATen/ATen.h>
@@ -118,7 +119,7 @@ TEST_CASE("the objective is the paper's, on rows worked out by hand") {
                            .gradients = {outputs.grad()},
                            .loss_scale = at::full({}, 4.0),
                            .statistics = at::zeros({1, 1, kStatistics})};
-  make_reference_learner(setup, [&](const at::Tensor&) { return outputs; })
+  make_reference_learner(setup, [&](const at::Tensor&) { return outputs.alias(); })
       ->differentiate({.mask = at::ones({4, 2}),
                        .action = at::zeros({4, 1}, at::kInt),
                        .log_probability = (0.5 / at::tensor({2.0, 2.0, 0.5, 0.5})).log(),
@@ -130,7 +131,8 @@ TEST_CASE("the objective is the paper's, on rows worked out by hand") {
   CHECK(relative_error(outputs.grad().select(1, 0), at::tensor({0.0, 1.0, -0.25, 0.0})) < 1e-6);
   CHECK(relative_error(outputs.grad().select(1, 2), at::tensor({0.0, 4.0, 0.0, -2.0})) < 1e-6);
   CHECK(relative_error(setup.statistics.flatten(), at::tensor({-1.2 + 2 - 0.5 + 0.8, 6.25 + 4 + 1,
-                                                               4 * std::log(2), 1.0, 4.0})) < 1e-6);
+                                                               4 * std::numbers::ln2, 1.0, 4.0})) <
+        1e-6);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <array>
 #include <cmath>
 #include <memory>
+#include <numbers>
 #include <vector>
 
 #include <catch2/catch.hpp>
@@ -97,7 +98,7 @@ ML_DEVICE_TEST("a network of one's own learns 1 / (1 - gamma) under a time limit
 ML_DEVICE_TEST("entropy starts at that of even chances for the legal actions") {
   Options options = small_options();
   options.optimizer.learning_rate = 1e-9F;
-  const double even = ((std::log(4) + (5 * std::log(3))) / 6) + (std::log(2) / 2);
+  const double even = ((std::log(4) + (5 * std::log(3))) / 6) + (std::numbers::ln2 / 2);
   CHECK(must(trainer_of(device, options, {}).train(1)).at("entropy") == Approx(even).epsilon(1e-3));
 }
 

@@ -26,6 +26,7 @@ inline std::vector<Path> paths_on(at::Device device) {
 // All of a checkpoint's fp32 tensors, end to end.
 inline at::Tensor weights_of(Checkpoint checkpoint) {
   std::vector<at::Tensor> parts;
+  parts.reserve(checkpoint.tensors.size());
   for (auto& [name, stored] : checkpoint.tensors) {
     parts.push_back(at::from_blob(stored.bytes.data(), stored.shape).flatten());
   }

@@ -14,18 +14,9 @@ namespace ml::dqn {
 namespace {
 
 constexpr std::int64_t kStepsPerBar = 16;
-constexpr std::int64_t kFewestSteps = 8192;
 constexpr std::int64_t kMostCpuSteps = 2'500'000;
-constexpr std::int64_t kGpuStepFactor = 4;  // a GPU's batches are that much larger
 constexpr std::int64_t kFewestIterations = 256;
-constexpr std::int64_t kControlSteps = 500'000;
 constexpr int kControlEnvironments = 32;
-
-std::int64_t steps_for(const Task& task) {
-  if (task.bars == 0) return kControlSteps;
-  const std::int64_t steps = std::clamp(kStepsPerBar * task.bars, kFewestSteps, kMostCpuSteps);
-  return task.device.is_cuda() ? kGpuStepFactor * steps : steps;
-}
 
 class DqnRecipe final : public Recipe {
  public:
@@ -44,7 +35,8 @@ class DqnRecipe final : public Recipe {
 
   Result<Sizing> fit(const Task& task) override {
     ML_ASSIGN_OR_RETURN(options_, checked(options_));
-    Sizing sizing{.steps = task.steps.value_or(steps_for(task)), .lookahead_bars = options_.n_step};
+    Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMostCpuSteps),
+                  .lookahead_bars = options_.n_step};
     sizing.environments =
         environments_.value_or(environments_for(task.device, sizing.steps, kFewestIterations));
     environments_ = sizing.environments;
@@ -59,7 +51,7 @@ class DqnRecipe final : public Recipe {
         options_.replay_capacity.value_or(std::min(sizes.replay_capacity, needed));
 
     if (const auto warning = short_span_warning(task, sizing)) sizing.warnings.push_back(*warning);
-    const std::int64_t before_learning = round_up<std::int64_t>(
+    const auto before_learning = round_up<std::int64_t>(
         std::max(options_.warmup_steps, std::int64_t{options_.n_step} * sizing.environments),
         sizing.environments);
     if (sizing.steps <= before_learning) {

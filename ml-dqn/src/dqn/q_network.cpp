@@ -77,7 +77,7 @@ QNetwork::QNetwork(QShape shape, Network layers)
 }
 
 at::Tensor QNetwork::initialize(Random random) const {
-  const at::Tensor own = layers_.initialize(random);
+  at::Tensor own = layers_.initialize(random);
   if (!embedding_) return own;
   // It starts near 1, so that the levels differ only as far as the returns do.
   const at::Tensor embedding = 0.1 * embedding_->initialize(random.fork(kMaxWeights));

@@ -1,6 +1,5 @@
 #include <ml/ppo/entry.hpp>
 
-#include <algorithm>
 #include <utility>
 
 #include <ml/base/options.hpp>
@@ -11,18 +10,10 @@ namespace ml::ppo {
 namespace {
 
 constexpr std::int64_t kStepsPerBar = 48;
-constexpr std::int64_t kFewestSteps = 8192;
 constexpr std::int64_t kMostCpuSteps = 8'000'000;
-constexpr std::int64_t kGpuStepFactor = 4;  // a GPU's rollouts are that much larger
 constexpr std::int64_t kFewestIterations = 512;
-constexpr std::int64_t kControlSteps = 500'000;
-constexpr int kControlEnvironments = 25;  // with a horizon of 32, whole iterations make those steps
-
-std::int64_t steps_for(const Task& task) {
-  if (task.bars == 0) return kControlSteps;
-  const std::int64_t steps = std::clamp(kStepsPerBar * task.bars, kFewestSteps, kMostCpuSteps);
-  return task.device.is_cuda() ? kGpuStepFactor * steps : steps;
-}
+// With a horizon of 32, whole iterations make 500,000 steps.
+constexpr int kControlEnvironments = 25;
 
 class PpoRecipe final : public Recipe {
  public:
@@ -41,7 +32,7 @@ class PpoRecipe final : public Recipe {
 
   Result<Sizing> fit(const Task& task) override {
     ML_RETURN_IF_ERROR(validate(options_));
-    Sizing sizing{.steps = task.steps.value_or(steps_for(task)), .lookahead_bars = 1};
+    Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMostCpuSteps), .lookahead_bars = 1};
     sizing.environments = environments_.value_or(
         environments_for(task.device, sizing.steps, kFewestIterations * options_.horizon));
     environments_ = sizing.environments;

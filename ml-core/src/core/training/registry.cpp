@@ -5,6 +5,14 @@
 
 namespace ml {
 
+std::int64_t steps_for(const Task& task, std::int64_t per_bar, std::int64_t most_on_cpu) {
+  constexpr std::int64_t kFewest = 8192;
+  constexpr std::int64_t kOffMarket = 500'000;
+  if (task.bars == 0) return task.steps.value_or(kOffMarket);
+  const std::int64_t on_cpu = std::clamp(per_bar * task.bars, kFewest, most_on_cpu);
+  return task.steps.value_or(task.device.is_cuda() ? 4 * on_cpu : on_cpu);
+}
+
 std::optional<std::string> short_span_warning(const Task& task, const Sizing& sizing) {
   constexpr std::int64_t kShortSpan = 5000;
   if (task.bars == 0 || task.bars >= kShortSpan) return std::nullopt;

@@ -17,7 +17,10 @@ struct QuantileHead {
   ML_HOST_DEVICE float score(const float* values) const {
     float sum = 0;
     float left = cvar * static_cast<float>(count);
-    for (int i = 0; i < count && left > 0; ++i, --left) sum += (left < 1 ? left : 1) * values[i];
+    for (int i = 0; i < count && left > 0; ++i) {
+      sum += (left < 1 ? left : 1) * values[i];
+      left -= 1;
+    }
     return sum;
   }
 

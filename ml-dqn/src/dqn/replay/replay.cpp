@@ -166,7 +166,8 @@ void Replay::rerank() {
 
 double Replay::total_priority() const {
   const PriorityTree& tree = storage_->ring.tree;
-  const at::Tensor top = storage_->nodes.narrow(0, tree.starts.at(tree.levels - 1), tree.kRadix);
+  const at::Tensor top =
+      storage_->nodes.narrow(0, tree.starts.at(tree.levels - 1), PriorityTree::kRadix);
   return top.sum().item<double>() / PriorityTree::kOne;
 }
 

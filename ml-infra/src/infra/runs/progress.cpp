@@ -18,7 +18,8 @@ double share_done(const Progress& progress) {
 std::string abbreviate(double count) {
   if (count < 999.5) return absl::StrFormat("%.0f", count);
   const char* suffix = "kMG";
-  for (count /= 1000; count >= 999.5 && *suffix != 'G'; count /= 1000) ++suffix;
+  count /= 1000;
+  for (; count >= 999.5 && *suffix != 'G'; ++suffix) count /= 1000;
   const int decimals = static_cast<int>(count < 9.995) + static_cast<int>(count < 99.95);
   return absl::StrFormat("%.*f%c", decimals, count, *suffix);
 }

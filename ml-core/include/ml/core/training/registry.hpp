@@ -37,6 +37,10 @@ struct Sizing {
   std::vector<std::string> warnings;
 };
 
+// The user's steps, or else 500,000 off the market. On one they are `per_bar` times its bars and at
+// most `most_on_cpu`, and four times that on a GPU, whose batches are that much larger.
+std::int64_t steps_for(const Task& task, std::int64_t per_bar, std::int64_t most_on_cpu);
+
 // What a recipe warns of a training span that is too short to learn from, if it is.
 std::optional<std::string> short_span_warning(const Task& task, const Sizing& sizing);
 
