@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <ATen/ATen.h>  // before Catch2, whose CHECK must replace that of c10
 #include <absl/strings/str_split.h>
 #include <catch2/catch.hpp>
 
