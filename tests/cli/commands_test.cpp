@@ -135,7 +135,7 @@ TEST_CASE_METHOD(Shell, "bad input gets its exit code and its cause, and harms n
   check(forced({"--device", "cuda:99"}), 4, "device 'cuda:99' is not here");
   check(forced({"--path", "graph"}), 2, "graph");
   check(forced({"--env", "pong"}), 2, "must be one of market");
-  check(forced({"--env", "cartpole", "--set", "env.router=true"}), 2,
+  check({"train", "--env", "cartpole", "--set", "env.router=true"}, 2,
         "env.router clashes with env.name=cartpole");
   check(forced({"--data", ""}), 2, "--data: it is empty");
   check(forced({"--set", "seed"}), 2, "--set takes key=value");

@@ -115,11 +115,13 @@ Status score_on_market(SavedRun& saved, const Settings& changes, RunSummary& sum
   ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
   const Result<Span> span =
       own_data ? test_span(data, saved.provenance) : whole_span(std::ssize(data.bars));
-  ML_RETURN_IF_ERROR(name_data(span.status(), options));
+  if (!own_data) ML_RETURN_IF_ERROR(name_data(span.status(), options));
   ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
   const Result<Market> market = Market::create(std::move(data.bars), features, options.market,
                                                saved.provenance.fit, std::move(data.extra_columns));
   ML_RETURN_IF_ERROR(name_data(market.status(), options));
+  // Only now, since features that do not fit the run say more than that the data has changed.
+  ML_RETURN_IF_ERROR(name_data(span.status(), options));
   ML_ASSIGN_OR_RETURN(const Backtest result,
                       backtest(*market, *span, saved.model->policy(), options.seed));
 
