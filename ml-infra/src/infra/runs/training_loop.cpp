@@ -8,6 +8,8 @@
 #include <fstream>
 #include <future>
 
+#include <ml/base/host_device.hpp>
+
 #include "infra/runs/json.hpp"
 
 namespace ml {
@@ -81,7 +83,7 @@ class TrainingLoop {
 
   Status train_until(std::int64_t iteration) {
     const std::int64_t interval =
-        std::min((plan_.iterations + kLogsPerRun - 1) / kLogsPerRun, kMostIterationsPerLog);
+        std::min(ceil_div(plan_.iterations, kLogsPerRun), kMostIterationsPerLog);
     while (iteration_ < iteration && !diverged_) {
       const std::int64_t count = std::min(interval, iteration - iteration_);
       ML_ASSIGN_OR_RETURN(const Metrics metrics, trainer_.train(count));
