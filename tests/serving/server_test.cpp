@@ -5,9 +5,11 @@
 
 #include <catch2/catch.hpp>
 #include <httplib.h>
+#include <malloc.h>
 
 #include <ml/infra/deploy/server.hpp>
 
+#include "infra/monitoring/bounded_server.hpp"
 #include "serving/shop.hpp"
 #include "support/peers.hpp"
 
@@ -162,6 +164,59 @@ TEST_CASE_METHOD(Counter, "under load and swaps no request fails, and each answe
     }
     CHECK(client.get() == 0);
   }
+}
+
+TEST_CASE_METHOD(Counter, "requests, connections and swaps leave nothing on the heap") {
+  constexpr int kRounds = 8;
+  constexpr int kBars = 250;
+  must(store.add(written(2), "es"));
+  options.max_connections = 1;
+  const auto server = must(Server::start(options));
+  const auto heap_after_rounds = [&] {
+    for (int round = 0; round < kRounds; ++round) {
+      const std::string model =
+          must(store.read(must(store.promote(concat("es@", 2 - round % 2))))).sha256;
+      Client client(*server);
+      for (int bar = 0; bar < kBars; ++bar) {
+        REQUIRE(client.post(request(concat(round), bar).dump()).status == 200);
+      }
+      REQUIRE(eventually([&] { return Contains(model).match(client.get("/healthz")); }));
+      REQUIRE(client.post(json{{"instrument", concat(round)}}.dump(), {}, "/v1/reset").status ==
+              200);
+    }
+    const struct mallinfo2 heap = mallinfo2();
+    return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+  };
+  const std::int64_t warm = heap_after_rounds();
+  // The smallest block has 32 bytes, and a model has more than all these requests are allowed.
+  CHECK(heap_after_rounds() - warm < 32 * kRounds * kBars);
+}
+
+TEST_CASE_METHOD(Counter, "a request's line and headers may have 16 KiB in all") {
+  const auto server = must(Server::start(options));
+  const auto head_of = [](std::size_t bytes) {
+    std::string head = "GET /healthz HTTP/1.1\r\nConnection: close";
+    while (head.size() + 100 < bytes) head += "\r\nNote: " + std::string(50, 'a');
+    return head + std::string(bytes - head.size() - 4, 'a');
+  };
+  CHECK_THAT(answers_to(*server, head_of(16384), ""), Catch::StartsWith("HTTP/1.1 200"));
+  for (const std::string& head : {head_of(16385), "GET /" + std::string(20'000, 'a')}) {
+    CHECK_THAT(answers_to(*server, head, ""),
+               Catch::StartsWith("HTTP/1.1 431") && Catch::EndsWith("16384 bytes\"}\n"));
+  }
+  const std::string body = request("a", 0).dump() + std::string(20'000, ' ');
+  CHECK(Client(*server).post(body).status == 200);
+}
+
+TEST_CASE("a request that is not whole by its deadline gets 408") {
+  monitoring::BoundedServer server(std::chrono::milliseconds(0));
+  httplib::Client client("127.0.0.1", server.bind_to_any_port("127.0.0.1"));
+  const std::jthread thread([&] { server.listen_after_bind(); });
+  client.set_read_timeout(60);
+  const httplib::Result result = client.Get("/");
+  server.stop();
+  REQUIRE(result);
+  CHECK(result->status == 408);
 }
 
 TEST_CASE_METHOD(Counter, "a promoted model that cannot take over the state is not served") {

@@ -7,26 +7,23 @@
 #include <httplib.h>
 
 #include "infra/monitoring/addresses.hpp"
+#include "infra/monitoring/bounded_server.hpp"
 #include "infra/monitoring/page.hpp"
 
 namespace ml::monitoring {
 namespace {
 
 constexpr std::size_t kThreads = 4;
-constexpr std::time_t kTimeoutSeconds = 2;
 
 }  // namespace
 
 Result<std::unique_ptr<MetricsServer>> MetricsServer::start(const std::string& address, int port,
                                                             std::function<std::string()> page) {
   ML_ASSIGN_OR_RETURN(const std::string ip, ip_of("monitor.prometheus_address", address));
-  auto server = std::make_shared<httplib::Server>();
+  auto server = std::make_shared<BoundedServer>();
   server->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   server->set_socket_options(reuse_address)
-      .set_keep_alive_max_count(1)  // an idle connection would hold a thread
-      .set_keep_alive_timeout(kTimeoutSeconds)
-      .set_read_timeout(kTimeoutSeconds)
-      .set_write_timeout(kTimeoutSeconds);
+      .set_keep_alive_max_count(1);  // an idle connection would hold a thread
   // Before routing, so that no request's body is read.
   server->set_pre_routing_handler(
       [page = std::move(page)](const httplib::Request& request, httplib::Response& response) {

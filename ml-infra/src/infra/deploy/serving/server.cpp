@@ -11,6 +11,7 @@
 #include "infra/deploy/serving/instruments.hpp"
 #include "infra/deploy/serving/meter.hpp"
 #include "infra/monitoring/addresses.hpp"
+#include "infra/monitoring/bounded_server.hpp"
 #include "infra/monitoring/network_thread.hpp"
 #include "infra/monitoring/page.hpp"
 #include "infra/runs/folders.hpp"
@@ -22,7 +23,6 @@ using httplib::Request;
 using httplib::Response;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::time_t kTimeoutSeconds = 2;
 constexpr std::size_t kRequestsOnAConnection = 1000;
 constexpr int kMostConnections = 1000;  // httplib waits with select(), which ends at 1,024
 constexpr std::size_t kShortestToken = 16;
@@ -89,9 +89,6 @@ class HttpServer final : public Server {
     http_.new_task_queue = [this] { return new Connections(options_.max_connections); };
     http_.set_tcp_nodelay(true)
         .set_keep_alive_max_count(kRequestsOnAConnection)
-        .set_keep_alive_timeout(kTimeoutSeconds)
-        .set_read_timeout(kTimeoutSeconds)
-        .set_write_timeout(kTimeoutSeconds)
         .set_socket_options([&](int socket) { monitoring::reuse_address(listening = socket); });
     const int asked = options_.port;
     if (asked == 0) options_.port = http_.bind_to_any_port(ip);
@@ -187,7 +184,7 @@ class HttpServer final : public Server {
   std::optional<FolderLock> state_lock_;
   Instruments instruments_;
   Meter meter_;
-  httplib::Server http_;
+  monitoring::BoundedServer http_;
   std::optional<monitoring::NetworkThread> thread_;
 };
 

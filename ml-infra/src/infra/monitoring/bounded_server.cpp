@@ -1,0 +1,101 @@
+#include "infra/monitoring/bounded_server.hpp"
+
+#include <string>
+
+#include <ml/base/status.hpp>
+
+namespace ml::monitoring {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::time_t kSilenceSeconds = 2;
+
+std::string closing_answer(std::string_view status, std::string_view why) {
+  const std::string body = concat(R"({"error":")", why, "\"}\n");
+  return concat("HTTP/1.1 ", status, "\r\nConnection: close\r\nContent-Type: application/json\r\n",
+                "Content-Length: ", body.size(), "\r\n\r\n", body);
+}
+
+// One request's part of a connection. At a limit it answers by itself, and then fails every call.
+class BoundedStream final : public httplib::Stream {
+ public:
+  BoundedStream(httplib::Stream& inner, Clock::time_point deadline)
+      : inner_(inner), deadline_(deadline) {}
+
+  void end_head() { is_in_head_ = false; }
+  bool can_go_on() const { return !is_in_head_ && !is_refused_; }
+
+  ssize_t read(char* bytes, std::size_t size) override {
+    if (is_in_head_ && bytes_read_ >= BoundedServer::kMostHeadBytes) {
+      refuse("431 Request Header Fields Too Large",
+             concat("the headers are over the limit of ", BoundedServer::kMostHeadBytes, " bytes"));
+    }
+    if (is_refused_) return -1;
+    const ssize_t count = Clock::now() < deadline_ ? inner_.read(bytes, size) : -1;
+    if (count < 0) refuse("408 Request Timeout", "the request did not arrive in time");
+    bytes_read_ += count > 0 ? count : 0;
+    return count;
+  }
+
+  ssize_t write(const char* bytes, std::size_t size) override {
+    return is_refused_ ? -1 : inner_.write(bytes, size);
+  }
+
+  bool is_readable() const override { return inner_.is_readable(); }
+  bool is_writable() const override { return inner_.is_writable(); }
+  socket_t socket() const override { return inner_.socket(); }
+  void get_remote_ip_and_port(std::string& ip, int& port) const override {
+    inner_.get_remote_ip_and_port(ip, port);
+  }
+  void get_local_ip_and_port(std::string& ip, int& port) const override {
+    inner_.get_local_ip_and_port(ip, port);
+  }
+
+ private:
+  void refuse(std::string_view status, std::string_view why) {
+    const std::string answer = closing_answer(status, why);
+    write(answer.data(), answer.size());
+    is_refused_ = true;
+  }
+
+  httplib::Stream& inner_;
+  Clock::time_point deadline_;
+  std::size_t bytes_read_ = 0;
+  bool is_in_head_ = true;
+  bool is_refused_ = false;
+};
+
+}  // namespace
+
+BoundedServer::BoundedServer(std::chrono::milliseconds patience) : patience_(patience) {
+  set_keep_alive_timeout(kSilenceSeconds);
+  set_read_timeout(kSilenceSeconds);
+  set_write_timeout(kSilenceSeconds);
+}
+
+bool BoundedServer::process_and_close_socket(socket_t socket) {
+  bool goes_on = true;
+  for (std::size_t left = keep_alive_max_count_; goes_on && left > 0 && svr_sock_ != INVALID_SOCKET;
+       --left) {
+    // Despite its name it only puts a stream around the socket.
+    goes_on = httplib::detail::process_client_socket(
+        socket, kSilenceSeconds, 0, kSilenceSeconds, 0,
+        [&](httplib::Stream& stream) { return answer_one(stream, left == 1); });
+  }
+  shutdown(socket, SHUT_RDWR);
+  httplib::detail::close_socket(socket);
+  return goes_on;
+}
+
+// Returns whether the connection can take another request.
+bool BoundedServer::answer_one(httplib::Stream& stream, bool is_last) {
+  if (!stream.is_readable()) return false;
+  BoundedStream bounded(stream, Clock::now() + patience_);
+  bool is_closed = false;
+  return process_request(bounded, is_last, is_closed,
+                         [&](httplib::Request&) { bounded.end_head(); }) &&
+         !is_closed && bounded.can_go_on();
+}
+
+}  // namespace ml::monitoring
