@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -148,9 +149,45 @@ struct Select {
       }
     }
     team.sync();
+    order(team, shared, chosen);
+  }
+
+  // Writes the k largest candidates, in order.
+  template <class Team>
+  ML_HOST_DEVICE void order(Team team, const Memory& shared, Key* chosen) const {
     for (const int at : team.each(shared.count)) {
       const int rank = rank_of(shared.candidates[at], shared.candidates, shared.count);
       if (rank < k) chosen[rank] = shared.candidates[at];
+    }
+    team.sync();
+  }
+
+  // Each of the k chosen runs has a key that reaches the last one's maximum at that run's end, so
+  // no lower key wins. Counts those that reach it, and keeps the first kThreads as candidates.
+  template <class Team, class KeyAt>
+  ML_HOST_DEVICE void sift(Team team, int count, const KeyAt& key_at, Memory& shared) const {
+    constexpr int kAtOnce = 16;
+    const Key last = shared.runs[k - 1];
+    const auto end = static_cast<std::uint32_t>(((index_of(last) + 1) << runs.shift) - 1);
+    const Key least = last == 0 ? 1 : (last >> 32U << 32U) | ~end;
+    if (team.leads()) shared.count = 0;
+    team.sync();
+    for (const int thread : team.each(kThreads)) {
+      if (thread < k) shared.winners[thread] = 0;
+      for (int first = thread; first < count; first += kAtOnce * kThreads) {
+        std::array<Key, kAtOnce> keys{};
+        ML_UNROLL(kAtOnce)
+        for (int i = 0; i < kAtOnce; ++i) {
+          const int at = first + (i * kThreads);
+          const Key key = key_at(at < count ? at : first);
+          keys[i] = at < count ? key : 0;
+        }
+        ML_UNROLL(kAtOnce)
+        for (const Key key : keys) {
+          const int place = key >= least ? atomic_count(shared.count) : kThreads;
+          if (place < kThreads) shared.candidates[place] = key;
+        }
+      }
     }
     team.sync();
   }
@@ -170,7 +207,13 @@ struct Select {
       const float value = values[exists ? index : 0];
       return key_of(exists ? value : NAN, index);
     };
-    choose(team, k * runs.length, in_runs, shared, shared.winners);
+    sift(team, k * runs.length, in_runs, shared);
+    if (shared.count <= kThreads) {
+      order(team, shared, shared.winners);
+    } else {  // as with many ties, or sorted values
+      team.sync();
+      choose(team, k * runs.length, in_runs, shared, shared.winners);
+    }
     for (const int rank : team.each(k)) {
       indices[(std::int64_t{item} * k) + rank] = index_of(shared.winners[rank]);
     }
