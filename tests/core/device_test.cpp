@@ -41,7 +41,9 @@ ML_DEVICE_TEST("a captured step of ATen ops and kernels runs once for each call"
   const Tally tally(counter);
   const Step step = captured(device, [&] {
     counter.add_(1);
-    concurrently(device, [&] { doubled.copy_(2 * counter); }, [&] { tally.add(); });
+    const Step join = aside(device, [&] { tally.add(); });
+    doubled.copy_(2 * counter);
+    join();
   });
   for (int call = 0; call < 5; ++call) step();
   CHECK(doubled.cpu().equal(at::full({3}, 10.0F)));

@@ -113,7 +113,9 @@ ML_DEVICE_TEST("workers capture and replay steps with autograd while others allo
     const Tally tally(counter);
     const Step step = captured(device, [&] {
       weights.mutable_grad() = gradient;
-      concurrently(device, [&] { at::mm(x, weights).sum().backward(); }, [&] { tally.add(); });
+      const Step join = aside(device, [&] { tally.add(); });
+      at::mm(x, weights).sum().backward();
+      join();
       counter.add_(1);
     });
     for (int call = 0; call < kCalls; ++call) {

@@ -1,11 +1,13 @@
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
 #include <ml/core/device/graph.hpp>
 #include <ml/core/nn/fused_network.hpp>
+#include <ml/core/optim/adam.hpp>
 #include <ml/core/tensor/draws.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/precision.hpp>
@@ -103,8 +105,8 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
       GENERATE(table<Precision, double, double>({{Precision::kFp32, 2e-6, 5e-6},
                                                  {Precision::kFp16, 2e-3, 4e-3},
                                                  {Precision::kBf16, 1e-2, 2e-2}}));
-  // On Hopper those with streams of 16 times n take a whole pass in one launch, in short and in
-  // tall blocks, but for the last, which is too wide for that.
+  // On Hopper a whole pass is one launch, in short and in tall blocks. Forward, those up to 256
+  // wide go by paths. The rest needs streams of 16 times n, and the last is too wide for it.
   const auto [rows, inputs, trunk, stream] =
       GENERATE(table<int, int, int, int>({{1, 1, 3, 8},
                                           {37, 13, 64, 24},
@@ -112,6 +114,9 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
                                           {1, 1, 3, 16},
                                           {1100, 70, 200, 144},
                                           {9001, 48, 136, 80},
+                                          {300, 250, 256, 256},
+                                          {300, 48, 328, 32},
+                                          {4300, 20, 264, 16},
                                           {21, 2000, 5, 16}}));
   CAPTURE(name_of(precision), rows);
   const Network network = branching_network(inputs, trunk, stream);
@@ -163,6 +168,49 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
   const at::Tensor once = gradient.clone();
   fused.backward(gradient, /*accumulate=*/true);
   CHECK(relative_error(gradient, 2 * once) < 1e-7);
+}
+
+ML_DEVICE_TEST("a network's own step is Adam's, and the next pass sees its weights") {
+  const Network network = branching_network(13, 200, 64);
+  Draws noise({5, 2, network.noise_size()}, Law::kSignedRoot, kRandom, device);
+  noise.redraw();
+  const at::Tensor input = random_uniform({70, 13}, -2, 2, kRandom, 0).to(device);
+  const auto train = [&](bool is_own_step) {
+    const at::Tensor online = network.initialize(kRandom).to(device);
+    const at::Tensor target = online.clone();
+    Adam adam = must(Adam::create({online},
+                                  {.learning_rate = {.first = 0.01F},
+                                   .weight_decay = 0.1F,
+                                   .max_gradient_norm = 0.5F,
+                                   .scale_loss = true,
+                                   .average_rate = 0.3F},
+                                  {target}));
+    FusedNetwork fused(network, {.rows = 70, .passes = 2, .differentiable = true}, Precision::kFp32,
+                       device);
+    const auto passes = [&](int step) {
+      return std::array{FusedNetwork::Pass{online, noise.values()[step][0], input},
+                        FusedNetwork::Pass{target, noise.values()[step][1], input}};
+    };
+    const at::Tensor upstream =
+        at::from_blob(fused.output_gradient().data, fused.output()[0].sizes(), online.options());
+    for (int step = 0; step < 4; ++step) {
+      fused.forward(passes(step));
+      upstream.copy_(fused.output()[0] * (step == 1 ? INFINITY : 1e4F));
+      fused.backward(adam.gradients().front(), /*accumulate=*/false);
+      // Once it is told of other passes than those that follow.
+      is_own_step ? fused.step(adam, passes(step == 2 ? 0 : step + 1)) : adam.step();
+    }
+    fused.forward(passes(4));
+    return std::tuple(at::stack({online, target}), fused.output().clone(), adam.report());
+  };
+  const auto [weights, outputs, report] = train(true);
+  const auto [expected_weights, expected_outputs, expected] = train(false);
+  CHECK(relative_error(weights, expected_weights) < 1e-5);
+  CHECK(relative_error(outputs, expected_outputs) < 1e-5);
+  CHECK(report.updates == 3);
+  CHECK(report.skipped == 1);
+  CHECK(report.loss_scale == expected.loss_scale);
+  CHECK(report.gradient_norm_sum == Approx(expected.gradient_norm_sum));
 }
 
 TEST_CASE("a network that cannot be fused says why") {

@@ -5,14 +5,18 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
+#include <ml/core/env/market_env.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "ppo/learner/learner.hpp"
 #include "support/devices.hpp"
+#include "support/markets.hpp"
+#include "support/results.hpp"
 
 namespace ml::ppo {
 namespace {
 
+using test::must;
 using test::relative_error;
 
 constexpr Random kRandom(17, Stream::kUser);
@@ -82,9 +86,11 @@ Found differentiate(const Case& sizes, Path path, Device device,
                              &rows.value, &rows.advantage, &rows.target}) {
     *column = column->is_floating_point() ? column->to(floats) : column->to(device);
   }
-  learner->differentiate(rows, 0);
+  learner->measure(rows, 0);
+  learner->differentiate(/*accumulate=*/false);
   rows.advantage = rows.advantage.flip(0);
-  learner->differentiate(rows, 1);
+  learner->measure(rows, 1);
+  learner->differentiate(/*accumulate=*/true);
   return {parameters.grad(), setup.statistics.sum(1)};
 }
 
@@ -102,12 +108,67 @@ ML_DEVICE_TEST("the fused loss, its statistics and its gradient agree with fp64 
   }
 }
 
-ML_DEVICE_TEST("in 16 bits the fused gradient stays near fp64") {
-  const Case sizes{.rows = 9001, .inputs = 48, .branches = {5, 3, 3}, .widths = {256, 256, 12}};
-  const Found rounded =
-      differentiate(sizes, Path::kFused, device, GENERATE(Precision::kBf16, Precision::kFp16));
-  CHECK(relative_error(rounded.gradient,
-                       differentiate(sizes, Path::kReference, at::kCPU).gradient) < 3e-2);
+ML_DEVICE_TEST("in 16 bits the fused gradient and statistics stay near fp64") {
+  // On Hopper all but the last keep their weights in shared memory.
+  const Case sizes =
+      GENERATE(Case{9001, 48, {5, 3, 3}, {256, 256, 12}},
+               Case{40'001, 55, {2, 7, 1, 5}, {70, 200, 16}, 0.3F},
+               Case{1500, 3, {4}, {136, 30, 5}, 0.3F}, Case{2000, 57, {4}, {64, 64, 5}});
+  const Found exact = differentiate(sizes, Path::kReference, at::kCPU);
+  const Network network(sizes.inputs, trunk_stages(sizes.inputs, sizes.widths));
+  const auto expected = network.named(exact.gradient);
+  for (const Precision precision : {Precision::kBf16, Precision::kFp16}) {
+    CAPTURE(sizes.rows, name_of(precision));
+    const Found rounded = differentiate(sizes, Path::kFused, device, precision);
+    CHECK(relative_error(rounded.gradient, exact.gradient) < 3e-2);
+    CHECK(relative_error(rounded.statistics, exact.statistics) < 2e-3);
+    for (const auto& [name, actual] : network.named(rounded.gradient)) {
+      CAPTURE(name);
+      CHECK(relative_error(actual, expected.at(name)) <
+            (precision == Precision::kFp16 ? 3e-2 : 1e-1));
+    }
+  }
+}
+
+ML_DEVICE_TEST("a fused rollout holds what its actions give in a second market, and in fp64") {
+  constexpr int kHorizon = 21;
+  const auto [count, router] = GENERATE(table<int, bool>({{1, false}, {203, false}, {64, true}}));
+  const auto make_env =
+      [&, options = MarketEnvOptions{.count = count, .episode_bars = 8, .router = router}] {
+        return must(MarketEnv::create(test::thin_bars(900), options, device));
+      };
+  const auto env = make_env();
+  const EnvSpec& spec = env->spec();
+  const Network network(spec.observation_size,
+                        trunk_stages(spec.observation_size, {256, 200, spec.actions() + 1}));
+  const at::Tensor parameters = network.initialize(kRandom);
+  const auto exact = [&](const at::Tensor& states) {
+    return network.forward(parameters.to(at::kDouble), states.cpu().to(at::kDouble))[0];
+  };
+  Rollout rollout = must(Rollout::create(env, {.horizon = kHorizon, .gamma = 0.5F, .lambda = 0}));
+  make_fused_learner({.spec = spec, .rows = 2}, network, parameters.to(device), Precision::kFp16)
+      ->collect(rollout);
+
+  const auto second = make_env();
+  const EnvBuffers& io = second->buffers();
+  for (std::int64_t step = 0; step < kHorizon; ++step) {
+    Experience rows = rollout.experience().narrow(step * count, count);
+    REQUIRE(rows.state.allclose(io.observation, 1e-5, 1e-5));
+    REQUIRE(rows.mask.equal(io.mask));
+    io.action.copy_(rows.action);
+    second->step();
+    rows.mask = rows.mask.cpu();
+    rows.action = rows.action.cpu();
+    const Appraisal expected = assess(exact(rows.state), rows, spec.branches);
+    const at::Tensor following =
+        exact(io.final_observation).select(1, -1) * io.terminated.cpu().eq(0);
+    const auto is_near = [](const at::Tensor& actual, const at::Tensor& wanted) {
+      return actual.cpu().to(at::kDouble).allclose(wanted, 0, 1e-2);
+    };
+    CHECK(is_near(rows.log_probability, expected.log_probability));
+    CHECK(is_near(rows.value, expected.value));
+    CHECK(is_near(rows.target, io.reward.cpu() + 0.5 * following));
+  }
 }
 
 TEST_CASE("the objective is the paper's, on rows worked out by hand") {
@@ -119,14 +180,16 @@ TEST_CASE("the objective is the paper's, on rows worked out by hand") {
                            .gradients = {outputs.grad()},
                            .loss_scale = at::full({}, 4.0),
                            .statistics = at::zeros({1, 1, kStatistics})};
-  make_reference_learner(setup, [&](const at::Tensor&) { return outputs.alias(); })
-      ->differentiate({.mask = at::ones({4, 2}),
-                       .action = at::zeros({4, 1}, at::kInt),
-                       .log_probability = (0.5 / at::tensor({2.0, 2.0, 0.5, 0.5})).log(),
-                       .value = at::tensor({0.0, 0.0, 1.0, 1.0}),
-                       .advantage = at::tensor({1.0, -1.0, 1.0, -1.0}),
-                       .target = at::tensor({3.0, -1.0, 1.0, 2.0})},
-                      0);
+  const auto learner =
+      make_reference_learner(setup, [&](const at::Tensor&) { return outputs.alias(); });
+  learner->measure({.mask = at::ones({4, 2}),
+                    .action = at::zeros({4, 1}, at::kInt),
+                    .log_probability = (0.5 / at::tensor({2.0, 2.0, 0.5, 0.5})).log(),
+                    .value = at::tensor({0.0, 0.0, 1.0, 1.0}),
+                    .advantage = at::tensor({1.0, -1.0, 1.0, -1.0}),
+                    .target = at::tensor({3.0, -1.0, 1.0, 2.0})},
+                   0);
+  learner->differentiate(/*accumulate=*/false);
   // A clip stops the gradient only where the move was a gain.
   CHECK(relative_error(outputs.grad().select(1, 0), at::tensor({0.0, 1.0, -0.25, 0.0})) < 1e-6);
   CHECK(relative_error(outputs.grad().select(1, 2), at::tensor({0.0, 4.0, 0.0, -2.0})) < 1e-6);

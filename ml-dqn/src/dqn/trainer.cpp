@@ -92,42 +92,48 @@ class Loop final : public Trainable {
   void warm_up() {
     noise_.redraw();
     act();
+    collector_.step(replay_);
     collector_.finish(replay_);
     if (done_ + 1 == plan_.warmup_iterations) replay_.sample();
   }
 
   // One draw holds all of an iteration's noise: a row to act with, then three for each batch.
-  void act() {
-    learner_->act(noise_.values()[0]);
-    collector_.step(replay_);
-  }
-  void measure(int batch) {
-    learner_->measure(noise_.values().narrow(0, 1 + (kPasses * batch), kPasses));
+  void act() { learner_->act(noise_.values()[0]); }
+  at::Tensor noise_of(int batch) const {
+    if (batch == plan_.batches()) return {};
+    return noise_.values().narrow(0, 1 + (kPasses * batch), kPasses);
   }
 
   // Each batch is drawn while the one before is learned from. So the first was drawn before this
-  // step, and can be measured beside it.
+  // step, which can run beside it, if it has chosen its actions before the weights change.
   void collect() {
     noise_.redraw();
-    measures_early() ? concurrently(device_, [this] { act(); }, [this] { measure(0); }) : act();
+    if (choice_.path == Path::kFused && plan_.spec.capturable) {
+      await_actions_ = aside(device_, [this] { act(); });
+      static_cast<void>(
+          aside(device_, [this] { collector_.step(replay_); }));  // ahead of learn()'s
+      return;
+    }
+    act();
+    collector_.step(replay_);
   }
-  bool measures_early() const { return choice_.path == Path::kFused && plan_.spec.capturable; }
 
   void learn() {
     const int accumulation = plan_.sizes.accumulation;
     for (int batch = 0; batch < plan_.batches(); ++batch) {
-      if (batch > 0 || !measures_early()) measure(batch);
-      const auto descend = [&] {
-        learner_->differentiate(/*accumulate=*/batch % accumulation > 0);
-        if ((batch + 1) % accumulation == 0) adam_.step();
-      };
-      const auto prepare_next = [&] {
+      learner_->measure(noise_of(batch));
+      const Step await_next = aside(device_, [&] {
         replay_.reprioritize(setup_.errors);
         if (batch == 0) collector_.finish(replay_);
         replay_.sample();
         losses_.add();
-      };
-      concurrently(device_, descend, prepare_next);
+      });
+      learner_->differentiate(/*accumulate=*/batch % accumulation > 0);
+      if ((batch + 1) % accumulation == 0) {
+        if (await_actions_) std::exchange(await_actions_, nullptr)();
+        learner_->step(adam_, noise_of(batch + 1));
+      }
+      await_next();
     }
   }
 
@@ -143,6 +149,7 @@ class Loop final : public Trainable {
   std::unique_ptr<Learner> learner_;
   Tally losses_;
   Monitor monitor_;
+  Step await_actions_;
   Step iterate_;
   std::int64_t done_ = 0;
 };

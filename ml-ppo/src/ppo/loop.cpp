@@ -61,10 +61,7 @@ class Loop final : public Trainable {
   }
 
  private:
-  void collect() {
-    rollout_.collect(
-        [this](const at::Tensor& observations) { return learner_->act(observations); });
-  }
+  void collect() { learner_->collect(rollout_); }
 
   // Rows that do not fill a whole minibatch sit the epoch out, and are others in the next.
   void learn() {
@@ -74,16 +71,26 @@ class Loop final : public Trainable {
       rollout_.shuffle();
       if (options_.normalize_advantages) standardize_rows(used.advantage.view({-1, rows}));
       for (int minibatch = 0; minibatch < options_.minibatches; ++minibatch) {
-        update(used.narrow(minibatch * rows, rows), /*opens_iteration=*/epoch + minibatch == 0);
+        update(used.narrow(minibatch * rows, rows), (epoch * options_.minibatches) + minibatch);
       }
     }
   }
 
-  void update(const Experience& minibatch, bool opens_iteration) {
+  // `index` counts within the iteration.
+  void update(const Experience& minibatch, int index) {
+    Step await_judge;
     for (int part = 0; part < setup_.accumulation; ++part) {
-      learner_->differentiate(minibatch.narrow(std::int64_t{part} * setup_.rows, setup_.rows),
-                              part);
+      learner_->measure(minibatch.narrow(std::int64_t{part} * setup_.rows, setup_.rows), part);
+      if (part + 1 == setup_.accumulation) {
+        await_judge = aside(totals_.device(), [&] { judge(/*opens_iteration=*/index == 0); });
+      }
+      learner_->differentiate(/*accumulate=*/part > 0);
     }
+    await_judge();
+    learner_->step(adam_, /*goes_on=*/index + 1 < options_.epochs * options_.minibatches);
+  }
+
+  void judge(bool opens_iteration) const {
     launch(totals_.device(), 1,
            Judge{.statistics = setup_.statistics.data_ptr<float>(),
                  .blocks = setup_.accumulation * setup_.blocks(),
@@ -92,7 +99,6 @@ class Loop final : public Trainable {
                  .opens_iteration = opens_iteration,
                  .paused = adam_.paused().data_ptr<int>(),
                  .totals = totals_.data_ptr<double>()});
-    adam_.step();
   }
 
   void add_statistics(Metrics& metrics) const {

@@ -8,6 +8,7 @@
 #include <ml/core/training/path.hpp>
 #include <ml/core/training/rollout.hpp>
 
+#include "ppo/learner/learner.hpp"
 #include "ppo/shapes.hpp"
 
 namespace ml::ppo {
@@ -32,13 +33,14 @@ Result<MemoryEstimate> estimate_memory(const Options& options, int environments,
                EnvBuffers::bytes_for(spec) + (environments * (task.memory.per_environment + 20)),
                kEnvironmentsKey, Kind::kSaved);
 
-  const int acting_rows = 2 * environments;
+  const int acting_rows = Rollout::actor_rows(environments, task.device);
   if (choice.path == Path::kFused) {
-    const auto fused = [&](FusedNetwork::Shape shape) {
-      return FusedNetwork::bytes_for(network, shape, choice.precision, task.device);
-    };
-    estimate.add("acting", fused({.rows = acting_rows}), kEnvironmentsKey);
-    estimate.add("a minibatch's activations", fused({.rows = parts.rows, .differentiable = true}),
+    estimate.add(
+        "acting",
+        FusedNetwork::bytes_for(network, {.rows = acting_rows}, choice.precision, task.device),
+        kEnvironmentsKey);
+    estimate.add("a minibatch's activations",
+                 fused_learning_bytes(network, parts.rows, choice.precision, task.device),
                  kMinibatchKey);
     return estimate;
   }

@@ -15,12 +15,12 @@ Step captured(Device device, Step step) {
   return step;
 }
 
-void concurrently(Device device, const Step& main, const Step& side) {
+Step aside(Device device, const Step& side) {
   if constexpr (kBuiltWithCuda) {
-    if (device.is_cuda()) return cuda::concurrently(device, main, side);
+    if (device.is_cuda()) return cuda::aside(device, side);
   }
-  main();
   side();
+  return [] {};
 }
 
 }  // namespace ml

@@ -117,33 +117,36 @@ void MarketEnv::declare_hidden(State& state) {
 }
 
 void MarketEnv::launch_kernel(bool resetting) {
+  launch(device(), ceil_div(spec().count, MarketKernel::kEnvironments), kernel(resetting));
+}
+
+MarketKernel MarketEnv::kernel(bool resetting) const {
   const EnvBuffers& io = buffers();
-  launch(device(), ceil_div(spec().count, MarketKernel::kEnvironments),
-         MarketKernel{.rules = rules_,
-                      .starts = Random(seed_, Stream::kEpisodeStart),
-                      .queue = Random(seed_, Stream::kQueue),
-                      .count = spec().count,
-                      .width = spec().observation_size,
-                      .bar_count = static_cast<int>(observations_.size(0)),
-                      .episode_bars = episode_bars_,
-                      .ramp_steps = ramp_steps_,
-                      .routed = spec().branches.size() == 1,
-                      .resetting = resetting,
-                      .bars = structs_in<MarketBar<float>>(bars_),
-                      .features = observations_.data_ptr<float>(),
-                      .episodes = structs_in<MarketEpisode>(episodes_),
-                      .steps = steps_.data_ptr<std::int64_t>(),
-                      .action = io.action.data_ptr<int>(),
-                      .observation = io.observation.data_ptr<float>(),
-                      .mask = io.mask.data_ptr<std::uint8_t>(),
-                      .regime = io.regime.data_ptr<std::uint8_t>(),
-                      .reward = io.reward.data_ptr<float>(),
-                      .earned = io.earned.data_ptr<float>(),
-                      .terminated = io.terminated.data_ptr<std::uint8_t>(),
-                      .truncated = io.truncated.data_ptr<std::uint8_t>(),
-                      .final_observation = io.final_observation.data_ptr<float>(),
-                      .final_mask = io.final_mask.data_ptr<std::uint8_t>(),
-                      .final_regime = io.final_regime.data_ptr<std::uint8_t>()});
+  return {.rules = rules_,
+          .starts = Random(seed_, Stream::kEpisodeStart),
+          .queue = Random(seed_, Stream::kQueue),
+          .count = spec().count,
+          .width = spec().observation_size,
+          .bar_count = static_cast<int>(observations_.size(0)),
+          .episode_bars = episode_bars_,
+          .ramp_steps = ramp_steps_,
+          .routed = spec().branches.size() == 1,
+          .resetting = resetting,
+          .bars = structs_in<MarketBar<float>>(bars_),
+          .features = observations_.data_ptr<float>(),
+          .episodes = structs_in<MarketEpisode>(episodes_),
+          .steps = steps_.data_ptr<std::int64_t>(),
+          .action = io.action.data_ptr<int>(),
+          .observation = io.observation.data_ptr<float>(),
+          .mask = io.mask.data_ptr<std::uint8_t>(),
+          .regime = io.regime.data_ptr<std::uint8_t>(),
+          .reward = io.reward.data_ptr<float>(),
+          .earned = io.earned.data_ptr<float>(),
+          .terminated = io.terminated.data_ptr<std::uint8_t>(),
+          .truncated = io.truncated.data_ptr<std::uint8_t>(),
+          .final_observation = io.final_observation.data_ptr<float>(),
+          .final_mask = io.final_mask.data_ptr<std::uint8_t>(),
+          .final_regime = io.final_regime.data_ptr<std::uint8_t>()};
 }
 
 }  // namespace ml

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include <ml/base/host_device.hpp>
 #include <ml/base/market/features.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/random.hpp>
+#include <ml/core/device/team.hpp>
+#include <ml/core/tensor/operand.hpp>
 
 namespace ml {
 
@@ -19,11 +22,11 @@ struct alignas(16) MarketEpisode {
   std::uint32_t number = 0;  // of episodes before this one
 };
 
-// Steps or resets a batch of market environments. A warp takes kEnvironments of them: one thread
-// for each runs the step while their feature rows arrive, and then all threads write the rows out.
+// Steps or resets a batch of market environments. A warp takes kEnvironments of them: its groups
+// copy the features of the bars that they reach, and then one thread for each runs the step.
 struct MarketKernel {
   static constexpr int kThreads = 32;
-  static constexpr int kLanes = 8;
+  static constexpr int kLanes = 4;
   static constexpr int kEnvironments = 8;
 
   Rules<float> rules;
@@ -55,53 +58,40 @@ struct MarketKernel {
   std::uint8_t* final_mask;
   std::uint8_t* final_regime;
 
-  // For each environment a row of features, the bar that it steps to, and the bar at which its
-  // next episode starts. The bars are integers, kept bit for bit.
-  int scratch_floats() const { return kEnvironments * (width + 2); }
+  static int scratch_floats() { return 0; }
 
   template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* scratch) const {
+  ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
     const int first = item * kEnvironments;
     const int size = count - first < kEnvironments ? count - first : kEnvironments;
-    float* rows = scratch;
-    float* reached = rows + (kEnvironments * width);
-    float* restarted = reached + kEnvironments;
-
-    for (const int i : team.each(size)) {
-      reached[i] = std::bit_cast<float>(resetting ? reset(first + i) : episodes[first + i].bar + 1);
+    if (resetting) {
+      for (const int i : team.each(size)) reset(first + i);
+      return;
     }
-    fetch_rows(team, size, reached, rows);
-    for (const int i : team.each(size)) {
-      restarted[i] = std::bit_cast<float>(resetting ? kNoBar : step(first + i));
-    }
-    write_rows(team, first, size, rows, final_observation);
-    fetch_rows(team, size, restarted, rows);
-    write_rows(team, first, size, rows, observation);
+    for (const int i : team.each_group(size)) copy_next_features(team, first + i);
+    team.sync();
+    for (const int i : team.each(size)) step(first + i);
   }
 
  private:
-  static constexpr int kNoBar = -1;
-
   // The part of a state that depends on the account.
   struct View {
     std::array<float, kBookFeatures> book{};
     ActionMask mask;
   };
 
-  // Returns the bar at which the first episode starts.
-  ML_HOST_DEVICE int reset(int env) const {
+  ML_HOST_DEVICE void reset(int env) const {
     const int bar = start_episode(env, 0);
+    copy_features(bar, env, final_observation);
     steps[env] = 0;
     reward[env] = earned[env] = 0;
     terminated[env] = 0;
     truncated[env] = 0;
     final_regime[env] = regime[env];
     show(view_of(Book<float>::fresh(rules), bars[bar]), env, final_observation, final_mask);
-    return bar;
   }
 
-  // Returns the bar at which a new episode starts, or kNoBar if this one goes on.
-  ML_HOST_DEVICE int step(int env) const {
+  ML_HOST_DEVICE void step(int env) const {
     MarketEpisode episode = episodes[env];
     const std::int64_t taken = steps[env];
     const float equity = episode.book.equity;
@@ -126,12 +116,14 @@ struct MarketKernel {
     truncated[env] = out_of_time && !result.ruined ? 1 : 0;
     final_regime[env] = static_cast<std::uint8_t>(next.regime);
     show(view, env, final_observation, final_mask);
-    if (result.ruined || out_of_time) return start_episode(env, episode.number + 1);
+    if (result.ruined || out_of_time) {
+      start_episode(env, episode.number + 1);
+      return;
+    }
 
     episodes[env] = episode;
     regime[env] = static_cast<std::uint8_t>(next.regime);
     show(view, env, observation, mask);
-    return kNoBar;
   }
 
   // The part of a step's costs that the reward does not hold yet.
@@ -142,12 +134,14 @@ struct MarketKernel {
     return (1 - (taken / ramp_steps)) * rules.reward_scale * costs / (equity * unit);
   }
 
+  // Returns its first bar.
   ML_HOST_DEVICE int start_episode(int env, std::uint32_t number) const {
     const auto bar = static_cast<int>(starts.below(bar_count - episode_bars, number, env));
     const MarketBar<float> now = bars[bar];
     const Book<float> book = Book<float>::fresh(rules);
     episodes[env] = {book, bar, bar + episode_bars, number};
     regime[env] = static_cast<std::uint8_t>(now.regime);
+    copy_features(bar, env, observation);
     show(view_of(book, now), env, observation, mask);
     return bar;
   }
@@ -169,28 +163,31 @@ struct MarketKernel {
     }
   }
 
-  // Waits until `wanted` is written and `rows` are read, and starts to fetch the wanted rows.
-  template <class Team>
-  ML_HOST_DEVICE void fetch_rows(Team team, int size, const float* wanted, float* rows) const {
-    team.sync();
-    for (int i = 0; i < size; ++i) {
-      const std::int64_t bar = std::bit_cast<int>(wanted[i]);
-      if (bar != kNoBar) team.fetch(rows + (i * width), features + (bar * width), width);
-    }
+  // A row's width is a multiple of 4. show() then writes the book's features over their places.
+  template <class Number>
+  ML_HOST_DEVICE auto* quads_of(Number* rows, std::int64_t row) const {
+    using Four = std::conditional_t<std::is_const_v<Number>, const Quad<float>, Quad<float>>;
+    return reinterpret_cast<Four*>(rows + (row * width));
   }
 
-  // Waits for the rows, and writes all of them but the book's features, which show() writes.
+  ML_HOST_DEVICE void copy_features(int bar, int env, float* observations) const {
+    ML_UNROLL(1)
+    for (int i = 0; i < width / 4; ++i) quads_of(observations, env)[i] = quads_of(features, bar)[i];
+  }
+
+  // Takes one group. Each lane has several loads in flight.
   template <class Team>
-  ML_HOST_DEVICE void write_rows(Team team, std::int64_t first, int size, const float* rows,
-                                 float* observations) const {
-    team.sync();
-    for (const int i : team.each_group(size)) {
-      const float* from = rows + (i * width);
-      float* to = observations + ((first + i) * width);
-      for (const int column : team.each_lane(width)) {
-        if (column < kMarketFeatures || column >= kMarketFeatures + kBookFeatures) {
-          to[column] = from[column];
-        }
+  ML_HOST_DEVICE void copy_next_features(Team team, int env) const {
+    constexpr int kAtOnce = 3;
+    const int last = (width / 4) - 1;
+    const Quad<float>* from = quads_of(features, episodes[env].bar + 1);
+    for (const int lane : team.each_lane((last / kAtOnce) + 1)) {
+      const auto place = [&](int i) { return std::min((lane * kAtOnce) + i, last); };
+      std::array<Quad<float>, kAtOnce> quads{};
+      for (int i = 0; i < kAtOnce; ++i) quads[i] = from[place(i)];
+      for (int i = 0; i < kAtOnce; ++i) {
+        quads_of(observation, env)[place(i)] = quads_of(final_observation, env)[place(i)] =
+            quads[i];
       }
     }
   }

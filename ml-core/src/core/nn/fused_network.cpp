@@ -10,14 +10,12 @@
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/precision.hpp>
 
-#include "core/nn/kernels.hpp"
+#include "core/nn/cuda/paths_plan.hpp"
+#include "core/nn/network_weights.hpp"
 #include "core/nn/products.hpp"
 
 namespace ml {
 namespace {
-
-static_assert(FusedNetwork::kMaxLayers == std::tuple_size_v<decltype(LayerTable::entries)>);
-static_assert(FusedNetwork::kMaxPasses == std::tuple_size_v<decltype(PrepareOperands::sources)>);
 
 template <class Products>
 void run(const Products& products, Device device) {
@@ -27,18 +25,6 @@ void run(const Products& products, Device device) {
   cpu::multiply(products);
 }
 
-LayerTable table_of(const Network& network) {
-  LayerTable table{};
-  for (const PlacedLayer& layer : std::views::join(network.stages())) {
-    table.entries.at(table.count++) = {.means = layer.means / 4,
-                                       .sigmas = layer.noisy ? layer.sigmas / 4 : -1,
-                                       .noise = layer.noise,
-                                       .inputs = padded_width(layer.inputs),
-                                       .row_quads = layer.columns() / 4};
-  }
-  return table;
-}
-
 // A weight gradient has few outputs and a long sum, so a GPU splits the batch to keep itself busy.
 // The slices' results should stay in its cache.
 int slices_of(int rows, int weights, Device device) {
@@ -46,10 +32,18 @@ int slices_of(int rows, int weights, Device device) {
   return device.is_cuda() ? std::clamp(std::min(rows / 256, kMostResults / weights), 1, 16) : 1;
 }
 
-// A layer's matrices in a buffer of [count, mean_size], as [count, rows, columns].
-at::Tensor matrices_of(const PlacedLayer& layer, const at::Tensor& buffer) {
-  return buffer.narrow(1, layer.means, layer.rows() * layer.columns())
-      .unflatten(1, {layer.rows(), layer.columns()});
+bool goes_by_paths([[maybe_unused]] const Network& network, [[maybe_unused]] Precision precision,
+                   [[maybe_unused]] Device device) {
+  if constexpr (kBuiltWithCuda)
+    return device.is_cuda() && cuda::has_paths(network, precision, device);
+  return false;
+}
+
+// In how many parts the gradient of each stage's outputs comes: a trunk has one from each path.
+std::vector<int> parts_of(const Network& network, bool has_paths) {
+  std::vector<int> parts(network.stages().size(), 1);
+  if (has_paths) std::fill(parts.begin(), parts.end() - 2, std::ssize(network.stages().back()));
+  return parts;
 }
 
 at::Tensor inputs_of(const PlacedLayer& layer, const at::Tensor& stage_input) {
@@ -62,13 +56,11 @@ struct FusedNetwork::Plan {
   Shape shape;
   Precision precision;
   int inputs;
-  bool is_noisy;
-  LayerTable layers;
-  at::Tensor weights;                   // [passes, mean_size], with the noise added
+  bool has_paths;
+  std::vector<int> parts;
+  NetworkWeights weights;
   std::vector<at::Tensor> activations;  // the input, then each stage's [passes, rows, width]
   at::Tensor output_gradient;
-  at::Tensor weight_gradient;  // [slices, mean_size]
-  const float* noise;          // of the first pass
   ProductChain forward;
   ProductChain backward;
   std::vector<Product> weight_products;
@@ -90,7 +82,7 @@ void FusedNetwork::Plan::add_forward(const Network::Stage& stage, bool is_last) 
   for (const PlacedLayer& layer : stage) {
     products.push_back({.kind = is_last ? ProductKind::kOutput : ProductKind::kHidden,
                         .x = inputs_of(layer, x),
-                        .weights = matrices_of(layer, weights),
+                        .weights = weights.of(layer),
                         .result = y.narrow(2, column, layer.columns())});
     column += layer.columns();
   }
@@ -101,7 +93,8 @@ void FusedNetwork::Plan::add_forward(const Network::Stage& stage, bool is_last) 
 at::Tensor FusedNetwork::Plan::add_backward(const Network::Stage& stage, std::size_t index,
                                             const at::Tensor& dy) {
   const at::Tensor x = activations[index].narrow(0, 0, 1);
-  const at::Tensor dx = index > 0 ? at::zeros_like(x) : at::Tensor();
+  const at::Tensor dx =
+      index > 0 ? at::zeros({parts[index - 1], x.size(1), x.size(2)}, x.options()) : at::Tensor();
   if (dx.defined()) backward.stages.emplace_back();
   int column = 0;
   for (const PlacedLayer& layer : stage) {
@@ -109,7 +102,7 @@ at::Tensor FusedNetwork::Plan::add_backward(const Network::Stage& stage, std::si
     if (dx.defined()) {
       backward.stages.back().push_back({.kind = ProductKind::kInputGradient,
                                         .x = inputs_of(layer, x),
-                                        .weights = matrices_of(layer, weights).narrow(0, 0, 1),
+                                        .weights = weights.of(layer).narrow(0, 0, 1),
                                         .dy = own,
                                         .result = inputs_of(layer, dx),
                                         .scale = layer.input_gradient_scale});
@@ -117,7 +110,7 @@ at::Tensor FusedNetwork::Plan::add_backward(const Network::Stage& stage, std::si
     weight_products.push_back({.kind = ProductKind::kWeightGradient,
                                .x = inputs_of(layer, x),
                                .dy = own,
-                               .result = matrices_of(layer, weight_gradient)});
+                               .result = weights.slices_of(layer)});
     column += layer.columns();
   }
   return dx;
@@ -152,19 +145,20 @@ std::optional<std::string> FusedNetwork::obstacle(const Network& network) {
 std::int64_t FusedNetwork::bytes_for(const Network& network, Shape shape, Precision precision,
                                      Device device) {
   const auto operand = static_cast<std::int64_t>(at::elementSize(scalar_type(precision)));
-  std::int64_t hidden = 0;
-  std::int64_t last = 0;
-  for (const Network::Stage& stage : network.stages()) {
-    for (const PlacedLayer& layer : stage) {
-      (&stage == &network.stages().back() ? last : hidden) += layer.columns();
+  const std::vector<int> parts = parts_of(network, goes_by_paths(network, precision, device));
+  std::int64_t row = operand * padded_width(network.inputs());
+  std::int64_t gradients = 0;
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    for (const PlacedLayer& layer : network.stages()[index]) {
+      row += (index + 1 == parts.size() ? 4 : operand) * layer.columns();
+      gradients += operand * parts[index] * layer.columns();
     }
   }
-  const std::int64_t row = (operand * (padded_width(network.inputs()) + hidden)) + (4 * last);
   const std::int64_t forward =
       shape.passes * ((shape.rows * row) + (operand * network.mean_size()));
   if (!shape.differentiable) return forward;
   const std::int64_t slices = slices_of(shape.rows, network.mean_size(), device);
-  return forward + (shape.rows * operand * (hidden + last)) + (4 * slices * network.mean_size());
+  return forward + (shape.rows * gradients) + (4 * slices * parts.front() * network.mean_size());
 }
 
 FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precision,
@@ -173,13 +167,17 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
   TORCH_CHECK(!problem, "FusedNetwork: ", problem.value_or(""));
   TORCH_CHECK(shape.passes <= kMaxPasses, "FusedNetwork: at most ", kMaxPasses, " passes");
   const auto operands = at::device(device).dtype(scalar_type(precision));
+  const bool has_paths = goes_by_paths(network, precision, device);
+  const std::vector<int> parts = parts_of(network, has_paths);
+  std::vector<int> slices = shape.differentiable ? parts : std::vector<int>();
+  for (int& count : slices) count *= slices_of(shape.rows, network.mean_size(), device);
   plan_ = std::make_unique<Plan>(Plan{
       .shape = shape,
       .precision = precision,
       .inputs = network.inputs(),
-      .is_noisy = network.noise_size() > 0,
-      .layers = table_of(network),
-      .weights = at::zeros({shape.passes, network.mean_size()}, operands),
+      .has_paths = has_paths,
+      .parts = parts,
+      .weights = {network, shape.passes, slices, precision, device},
       .activations = {at::zeros({shape.passes, shape.rows, padded_width(network.inputs())},
                                 operands)},
   });
@@ -187,9 +185,6 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
   for (const Network::Stage& stage : stages) plan_->add_forward(stage, &stage == &stages.back());
   if (!shape.differentiable) return;
 
-  plan_->weight_gradient =
-      at::zeros({slices_of(shape.rows, network.mean_size(), device), network.mean_size()},
-                operands.dtype(at::kFloat));
   plan_->output_gradient = at::zeros(output().narrow(0, 0, 1).sizes(), operands);
   plan_->forward.kept_passes = plan_->backward.kept_passes = 1;
   at::Tensor dy = plan_->output_gradient;
@@ -204,25 +199,25 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
   const at::Tensor& input = plan_->activations.front();
   TORCH_CHECK(std::ssize(passes) == plan_->shape.passes, "FusedNetwork: expected ",
               plan_->shape.passes, " passes");
-  PrepareOperands prepare{.layers = plan_->layers,
-                          .passes = plan_->shape.passes,
-                          .weight_quads = static_cast<int>(plan_->weights.size(1) / 4),
-                          .input_quads = static_cast<int>(input.size(1) * input.size(2) / 4),
-                          .inputs = plan_->inputs,
-                          .weights = {plan_->weights.data_ptr(), plan_->precision},
-                          .input = {input.data_ptr(), plan_->precision}};
-  for (std::size_t index = 0; index < passes.size(); ++index) {
-    const Pass& pass = passes[index];
+  PrepareOperands prepare = plan_->weights.preparation(passes);
+  std::vector<at::Tensor> inputs;
+  for (const Pass& pass : passes) {
     TORCH_CHECK(pass.input.is_contiguous() && pass.input.size(0) == plan_->shape.rows &&
                     pass.input.size(1) == plan_->inputs,
                 "FusedNetwork: the input must be contiguous, of ", plan_->shape.rows, " by ",
                 plan_->inputs);
-    TORCH_CHECK(pass.noise.defined() || !plan_->is_noisy, "FusedNetwork: a pass lacks its noise");
-    prepare.sources.at(index) = {structs_in<Quad<float>>(pass.parameters),
-                                 pass.noise.defined() ? pass.noise.data_ptr<float>() : nullptr,
-                                 pass.input.data_ptr<float>()};
+    prepare.sources.at(inputs.size()).input = pass.input.data_ptr<float>();
+    inputs.push_back(pass.input);
   }
-  plan_->noise = prepare.sources.front().noise;
+  if constexpr (kBuiltWithCuda) {
+    if (plan_->has_paths) {
+      launch(input.device(), prepare.weight_quads, prepare);
+      return cuda::forward_by_paths(plan_->forward, inputs, plan_->precision);
+    }
+  }
+  prepare.input_quads = static_cast<int>(input.size(1) * input.size(2) / 4);
+  prepare.inputs = plan_->inputs;
+  prepare.input = {input.data_ptr(), plan_->precision};
   launch(input.device(), prepare.weight_quads + prepare.input_quads, prepare);
   run(plan_->forward, input.device());
 }
@@ -235,18 +230,14 @@ Operand FusedNetwork::output_gradient() const {
 
 void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
   TORCH_CHECK(plan_->shape.differentiable, "FusedNetwork: backward needs a differentiable shape");
-  run(plan_->backward, gradient.device());
+  if constexpr (kBuiltWithCuda) {
+    if (plan_->has_paths) cuda::backward_by_paths(plan_->backward, plan_->precision);
+  }
+  if (!plan_->has_paths) run(plan_->backward, gradient.device());
   run(plan_->weight_products, gradient.device());
-  const at::Tensor& slices = plan_->weight_gradient;
-  const int quads = static_cast<int>(slices.size(1) / 4);
-  launch(gradient.device(), quads,
-         CollectGradient{.layers = plan_->layers,
-                         .slices = structs_in<Quad<float>>(slices),
-                         .slice_count = static_cast<int>(slices.size(0)),
-                         .weight_quads = quads,
-                         .noise = plan_->noise,
-                         .accumulate = accumulate,
-                         .gradient = structs_in<Quad<float>>(gradient)});
+  plan_->weights.collect(gradient, accumulate);
 }
+
+void FusedNetwork::step(Adam& adam, std::span<const Pass> next) { plan_->weights.step(adam, next); }
 
 }  // namespace ml

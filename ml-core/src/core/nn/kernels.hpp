@@ -17,6 +17,7 @@ struct LayerTable {
     int noise;
     int inputs;     // padded; this row holds the bias
     int row_quads;  // padded outputs / 4
+    int slices;     // of its gradient
   };
   std::array<Entry, 32> entries;
   int count;
@@ -47,6 +48,10 @@ struct PrepareOperands {
     const Quad<float>* parameters;
     const float* noise;
     const float* input;
+
+    bool has_weights_of(const Source& other) const {
+      return parameters == other.parameters && noise == other.noise;
+    }
   };
   static constexpr int kMaxPasses = 3;
 
@@ -109,31 +114,40 @@ struct PrepareOperands {
 // gradient of the means, and times the noise it is that of the sigmas. An item is a quad of means.
 struct CollectGradient {
   LayerTable layers;
-  const Quad<float>* slices;  // [slice_count, weight_quads]
-  int slice_count;
+  const Quad<float>* slices;  // [the most that a layer has, weight_quads]
   int weight_quads;
   const float* noise;
   bool accumulate;
   Quad<float>* gradient;
 
-  ML_HOST_DEVICE void operator()(int quad) const {
-    Quad<float> sum{};
-    ML_UNROLL(8)
-    for (int slice = 0; slice < slice_count; ++slice) {
-      add(sum, slices[(slice * weight_quads) + quad]);
-    }
+  // Returns the sum of the squares of what it wrote.
+  ML_HOST_DEVICE float operator()(int quad) const {
     const LayerTable::Entry& layer = layers.containing(quad);
-    if (layer.sigmas >= 0) {
-      Quad<float> product = noise_of(layer, quad, noise);
-      for (int i = 0; i < 4; ++i) product.at[i] *= sum.at[i];
-      write(layer.sigmas + quad - layer.means, product);
-    }
-    write(quad, sum);
+    Quad<float> product = layer.sigmas < 0 ? Quad<float>{} : noise_of(layer, quad, noise);
+    Quad<float> sum{};
+    int slice = 0;
+    for (; slice + 16 <= layer.slices; slice += 16) add_slices<16>(sum, slice, quad);
+    for (; slice + 4 <= layer.slices; slice += 4) add_slices<4>(sum, slice, quad);
+    for (; slice < layer.slices; ++slice) add_slices<1>(sum, slice, quad);
+    if (layer.sigmas < 0) return write(quad, sum);
+    for (int i = 0; i < 4; ++i) product.at[i] *= sum.at[i];
+    return write(layer.sigmas + quad - layer.means, product) + write(quad, sum);
   }
 
-  ML_HOST_DEVICE void write(int quad, Quad<float> values) const {
+  // All loads come before their use, so that a GPU waits for memory once.
+  template <int kCount>
+  ML_HOST_DEVICE void add_slices(Quad<float>& sum, int first, int quad) const {
+    std::array<Quad<float>, kCount> parts{};
+    for (int i = 0; i < kCount; ++i) parts[i] = slices[((first + i) * weight_quads) + quad];
+    for (const Quad<float>& part : parts) add(sum, part);
+  }
+
+  ML_HOST_DEVICE float write(int quad, Quad<float> values) const {
     if (accumulate) add(values, gradient[quad]);
     gradient[quad] = values;
+    float squares = 0;
+    for (const float value : values.at) squares += value * value;
+    return squares;
   }
 
   ML_HOST_DEVICE static void add(Quad<float>& sum, Quad<float> values) {

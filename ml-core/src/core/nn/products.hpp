@@ -11,6 +11,7 @@ namespace ml {
 
 // One of a dense layer's matrix products, for each pass; ProductKind says what each tensor is. The
 // tensors are column slices of their stage's buffers. Widths and offsets are multiples of 8.
+// Where a network goes by paths, a trunk's gradients come in parts, which stand where passes would.
 struct Product {
   ProductKind kind;
   at::Tensor x;        // [passes, rows, inputs]

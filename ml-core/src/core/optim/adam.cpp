@@ -97,34 +97,40 @@ void Adam::step() {
     launch(device, chunks, SumSquares{gradient.data_ptr<float>(), size_of(gradient), sums});
     sums += chunks;
   }
-  launch(device, 1,
-         DecideStep{.squares = squares_.data_ptr<float>(),
-                    .chunks = size_of(squares_),
-                    .learning_rate = options_.learning_rate,
-                    .log_beta1 = std::log(options_.beta1),
-                    .log_beta2 = std::log(options_.beta2),
-                    .max_gradient_norm = options_.max_gradient_norm,
-                    .scale_loss = options_.scale_loss,
-                    .loss_scale = loss_scale_.data_ptr<float>(),
-                    .paused = paused_.data_ptr<int>(),
-                    .state = structs_in<AdamState>(state_)});
+  launch(device, 1, decision());
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
-    const int size = size_of(parameters_[index]);
-    auto* moments = moments_[index].data_ptr<float>();
-    launch(device, ceil_div(size, TakeStep::kChunk),
-           TakeStep{.state = structs_in<AdamState>(state_),
-                    .beta1 = options_.beta1,
-                    .beta2 = options_.beta2,
-                    .epsilon = options_.epsilon,
-                    .weight_decay = options_.weight_decay,
-                    .average_rate = options_.average_rate,
-                    .size = size,
-                    .gradients = gradients_[index].data_ptr<float>(),
-                    .parameters = parameters_[index].data_ptr<float>(),
-                    .first_moments = moments,
-                    .second_moments = moments + size,
-                    .averages = averages_.empty() ? nullptr : averages_[index].data_ptr<float>()});
+    launch(device, ceil_div(size_of(parameters_[index]), TakeStep::kChunk), step_of(index));
   }
+}
+
+DecideStep Adam::decision() const {
+  return {.squares = squares_.data_ptr<float>(),
+          .chunks = size_of(squares_),
+          .learning_rate = options_.learning_rate,
+          .log_beta1 = std::log(options_.beta1),
+          .log_beta2 = std::log(options_.beta2),
+          .max_gradient_norm = options_.max_gradient_norm,
+          .scale_loss = options_.scale_loss,
+          .loss_scale = loss_scale_.data_ptr<float>(),
+          .paused = paused_.data_ptr<int>(),
+          .state = structs_in<AdamState>(state_)};
+}
+
+TakeStep Adam::step_of(std::size_t index) const {
+  const int size = size_of(parameters_[index]);
+  auto* moments = moments_[index].data_ptr<float>();
+  return {.state = structs_in<AdamState>(state_),
+          .beta1 = options_.beta1,
+          .beta2 = options_.beta2,
+          .epsilon = options_.epsilon,
+          .weight_decay = options_.weight_decay,
+          .average_rate = options_.average_rate,
+          .size = size,
+          .gradients = gradients_[index].data_ptr<float>(),
+          .parameters = parameters_[index].data_ptr<float>(),
+          .first_moments = moments,
+          .second_moments = moments + size,
+          .averages = averages_.empty() ? nullptr : averages_[index].data_ptr<float>()};
 }
 
 AdamReport Adam::report() const {

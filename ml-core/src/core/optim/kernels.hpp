@@ -67,32 +67,46 @@ struct DecideStep {
   template <class Team>
   ML_HOST_DEVICE void operator()(Team team, int /*item*/, float* scratch) const {
     AdamState next = *state;
-    const float scale = *loss_scale;
+    float scale = *loss_scale;
     const bool is_paused = *paused != 0;
     float sum = 0;
     for (const int chunk : team.each(chunks)) sum += squares[chunk];
-    const float norm = std::sqrt(team.sum_all(sum, scratch)) / scale;
+    sum = team.sum_all(sum, scratch);
     if (!team.leads()) return;
+    advance(next, scale, is_paused, sum, planned(next));
+    *state = next;
+    *loss_scale = scale;
+  }
 
+  // The state after a step that is taken, as far as that does not depend on the gradient.
+  ML_HOST_DEVICE AdamState planned(AdamState next) const {
+    next.learning_rate = learning_rate.at(next.updates + next.paused);
+    const auto count = static_cast<float>(++next.updates);
+    next.step_size = next.learning_rate / -std::expm1(count * log_beta1);
+    next.root_correction = 1.0F / std::sqrt(-std::expm1(count * log_beta2));
+    next.is_taken = true;
+    ++next.good_in_a_row;
+    return next;
+  }
+
+  ML_HOST_DEVICE void advance(AdamState& next, float& scale, bool is_paused, float sum_of_squares,
+                              const AdamState& plan) const {
+    const float norm = std::sqrt(sum_of_squares) / scale;
     next.is_taken = !is_paused && std::isfinite(norm);
     if (is_paused) {
       ++next.paused;
     } else if (next.is_taken) {
       const bool clips = max_gradient_norm > 0 && norm > max_gradient_norm;
+      next = plan;
       next.gradient_factor = (clips ? max_gradient_norm / norm : 1.0F) / scale;
-      next.learning_rate = learning_rate.at(next.updates + next.paused);
-      const auto count = static_cast<float>(++next.updates);
-      next.step_size = next.learning_rate / -std::expm1(count * log_beta1);
-      next.root_correction = 1.0F / std::sqrt(-std::expm1(count * log_beta2));
       next.gradient_norm_sum += norm;
-      const bool grows = ++next.good_in_a_row % kGrowthInterval == 0;
-      if (scale_loss && grows) *loss_scale = std::fmin(2 * scale, kMaxLossScale);
+      if (scale_loss && next.good_in_a_row % kGrowthInterval == 0)
+        scale = std::fmin(2 * scale, kMaxLossScale);
     } else {
       ++next.skipped;
       next.good_in_a_row = 0;
-      if (scale_loss) *loss_scale = std::fmax(scale / 2, 1.0F);
+      if (scale_loss) scale = std::fmax(scale / 2, 1.0F);
     }
-    *state = next;
   }
 };
 
@@ -153,16 +167,30 @@ struct TakeStep {
   }
 
   ML_HOST_DEVICE void update(int i, const Element& old, const AdamState& step) const {
+    const Element next = after(old, step);
+    if (averages != nullptr) averages[i] = next.average;
+    first_moments[i] = next.first;
+    second_moments[i] = next.second;
+    parameters[i] = next.parameter;
+  }
+
+  ML_HOST_DEVICE Element after(const Element& old, const AdamState& step) const {
     const float kept = 1 - (step.learning_rate * weight_decay);
     const float gradient = old.gradient * step.gradient_factor;
     const float first = (beta1 * old.first) + ((1 - beta1) * gradient);
     const float second = (beta2 * old.second) + ((1 - beta2) * gradient * gradient);
-    const float divisor = (std::sqrt(second) * step.root_correction) + epsilon;
-    const float parameter = (kept * old.parameter) - (step.step_size * first / divisor);
-    if (averages != nullptr) averages[i] = old.average + (average_rate * (parameter - old.average));
-    first_moments[i] = first;
-    second_moments[i] = second;
-    parameters[i] = parameter;
+#ifdef __CUDA_ARCH__
+    // These are within two units of the last place, and a tenth of the instructions.
+    float root = 0;
+    asm("sqrt.approx.f32 %0, %1;" : "=f"(root) : "f"(second));
+    const float move = __fdividef(step.step_size * first, (root * step.root_correction) + epsilon);
+#else
+    const float move =
+        step.step_size * first / ((std::sqrt(second) * step.root_correction) + epsilon);
+#endif
+    const float parameter = (kept * old.parameter) - move;
+    return {gradient, parameter, first, second,
+            old.average + (average_rate * (parameter - old.average))};
   }
 };
 

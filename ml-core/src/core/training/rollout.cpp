@@ -78,50 +78,71 @@ void Rollout::collect(const Actor& actor) {
   const c10::NoGradGuard no_gradients;
   const EnvSpec& spec = env_->spec();
   const EnvBuffers& io = env_->buffers();
-  const std::int64_t count = spec.count;
-  auto* outcomes = structs_in<Outcome>(outcomes_);
-  for (int step = 0; step <= options_.horizon; ++step) {
-    const at::Tensor outputs = actor(io.both_observations).contiguous();
-    TORCH_CHECK(
-        outputs.dim() == 2 && outputs.size(0) == 2 * count && outputs.size(1) > spec.actions(),
-        "Rollout: the actor gave ", outputs.sizes(), ", but ", 2 * count, " rows of ",
-        spec.actions(), " logits and a value are needed");
-    Act act{.random = Random(options_.seed, Stream::kExploration),
-            .count = spec.count,
-            .observed = spec.observation_size,
-            .branches = static_cast<int>(spec.branches.size()),
-            .actions = spec.actions(),
-            .width = static_cast<int>(outputs.size(1)),
-            .branch_starts = branch_starts_.data_ptr<int>(),
-            .outputs = outputs.data_ptr<float>(),
-            .steps = steps_.data_ptr<std::int64_t>(),
-            .observation = io.observation.data_ptr<float>(),
-            .mask = io.mask.data_ptr<std::uint8_t>(),
-            .action = io.action.data_ptr<int>(),
-            .reward = io.reward.data_ptr<float>(),
-            .earned = io.earned.data_ptr<float>(),
-            .terminated = io.terminated.data_ptr<std::uint8_t>(),
-            .truncated = io.truncated.data_ptr<std::uint8_t>(),
-            .outcomes = step > 0 ? outcomes + ((step - 1) * count) : nullptr};
-    const bool goes_on = step < options_.horizon;
-    if (goes_on) {
-      const Experience next = experience_.narrow(step * count, count);
-      act.states = next.state.data_ptr<float>();
-      act.masks = next.mask.data_ptr<std::uint8_t>();
-      act.chosen = next.action.data_ptr<int>();
-      act.log_probabilities = next.log_probability.data_ptr<float>();
-      act.values = next.value.data_ptr<float>();
+  const auto ask = [&](const at::Tensor& observations) {
+    at::Tensor outputs = actor(observations).contiguous();
+    TORCH_CHECK(outputs.dim() == 2 && outputs.size(0) == observations.size(0) &&
+                    outputs.size(1) > spec.actions(),
+                "Rollout: the actor gave ", outputs.sizes(), ", but ", observations.size(0),
+                " rows of ", spec.actions(), " logits and a value are needed");
+    return outputs;
+  };
+  const auto ask_for_both = [&]() -> std::pair<at::Tensor, at::Tensor> {
+    if (env_->device().is_cuda()) {
+      const at::Tensor both = ask(io.both_observations);
+      return {both, both.narrow(0, spec.count, spec.count)};
     }
-    launch(env_->device(), ceil_div(spec.count, Act::kEnvironments), act);
-    if (goes_on) env_->step();
+    const at::Tensor reached =
+        io.truncated.any().item<bool>() ? ask(io.final_observation).clone() : at::Tensor();
+    const at::Tensor present = ask(io.observation);
+    return {present, reached.defined() ? reached : present};
+  };
+  for (int step = 0; step <= options_.horizon; ++step) {
+    const auto [present, reached] = ask_for_both();
+    launch(env_->device(), ceil_div(spec.count, ActOnce::kEnvironments),
+           ActOnce{act(),
+                   step,
+                   {present.data_ptr<float>(), reached.data_ptr<float>(),
+                    static_cast<int>(present.size(1))}});
+    if (step < options_.horizon) env_->step();
   }
+  estimate_advantages();
+}
+
+Act Rollout::act() const {
+  const EnvSpec& spec = env_->spec();
+  const EnvBuffers& io = env_->buffers();
+  return {.random = Random(options_.seed, Stream::kExploration),
+          .count = spec.count,
+          .horizon = options_.horizon,
+          .observed = spec.observation_size,
+          .branches = static_cast<int>(spec.branches.size()),
+          .actions = spec.actions(),
+          .branch_starts = branch_starts_.data_ptr<int>(),
+          .steps = steps_.data_ptr<std::int64_t>(),
+          .observation = io.observation.data_ptr<float>(),
+          .mask = io.mask.data_ptr<std::uint8_t>(),
+          .action = io.action.data_ptr<int>(),
+          .reward = io.reward.data_ptr<float>(),
+          .earned = io.earned.data_ptr<float>(),
+          .terminated = io.terminated.data_ptr<std::uint8_t>(),
+          .truncated = io.truncated.data_ptr<std::uint8_t>(),
+          .outcomes = structs_in<Outcome>(outcomes_),
+          .states = experience_.state.data_ptr<float>(),
+          .masks = experience_.mask.data_ptr<std::uint8_t>(),
+          .chosen = experience_.action.data_ptr<int>(),
+          .log_probabilities = experience_.log_probability.data_ptr<float>(),
+          .values = experience_.value.data_ptr<float>()};
+}
+
+void Rollout::estimate_advantages() const {
+  const EnvSpec& spec = env_->spec();
   launch(env_->device(), spec.count,
          EstimateAdvantages{.count = spec.count,
                             .horizon = options_.horizon,
                             .gamma = options_.gamma,
                             .lambda = options_.lambda,
                             .reward_scale = options_.reward_scale,
-                            .outcomes = outcomes,
+                            .outcomes = structs_in<Outcome>(outcomes_),
                             .values = experience_.value.data_ptr<float>(),
                             .advantages = experience_.advantage.data_ptr<float>(),
                             .targets = experience_.target.data_ptr<float>(),

@@ -16,27 +16,20 @@ namespace ml {
 struct alignas(16) Outcome {
   float reward;
   float earned;
-  float next_value;  // of the state reached, before any reset
+  float next_value;  // of the state reached, before any reset; unused after a termination
   bool terminated;
   bool ended;
 };
 
-// Between two steps: notes what the last one gave, and chooses the next one's action.
-// An item is a block of environments.
+// The work between two steps, for the `size` environments from `first` on.
 struct Act {
-  static constexpr int kThreads = 128;
-  static constexpr int kLanes = 32;
-  static constexpr int kEnvironments = 16;
-  int scratch_floats() const { return kEnvironments * branches; }
-
   Random random;
   int count;
+  int horizon;
   int observed;
   int branches;
   int actions;
-  int width;
   const int* branch_starts;
-  const float* outputs;  // [2 * count, width]
   std::int64_t* steps;
 
   // As in EnvBuffers.
@@ -48,34 +41,60 @@ struct Act {
   const std::uint8_t* terminated;
   const std::uint8_t* truncated;
 
-  Outcome* outcomes;  // of the last step; null before the first
-  float* states;      // this and what follows are of the next step; null after the last
+  // Of every step.
+  Outcome* outcomes;
+  float* states;
   std::uint8_t* masks;
   int* chosen;
   float* log_probabilities;
   float* values;
 
+  // The actor's rows, from that of the environment `first` on.
+  struct Outputs {
+    const float* present;
+    const float* reached;  // by the last step; read only where that was truncated
+    int width;
+
+    ML_HOST_DEVICE Outputs from(std::int64_t row) const {
+      return {present + (row * width), reached + (row * width), width};
+    }
+  };
+
   template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* branch_log_probabilities) const {
-    const std::int64_t first = std::int64_t{item} * kEnvironments;
-    const int size =
-        count - first < kEnvironments ? static_cast<int>(count - first) : kEnvironments;
-    for (const int i : team.each(outcomes != nullptr ? size : 0)) note(first + i);
-    if (states == nullptr) return;
+  ML_HOST_DEVICE void keep_states(Team team, int step, std::int64_t first, int size) const {
+    if (step == horizon) return;
+    const std::int64_t row = (std::int64_t{step} * count) + first;
+    copy(team, observation + (first * observed), size * observed, states + (row * observed));
+    copy(team, mask + (first * actions), size * actions, masks + (row * actions));
+  }
+
+  // Notes what the last step gave, and chooses the next one's action. `parts` is [size, branches].
+  template <class Team>
+  ML_HOST_DEVICE void choose(Team team, int step, std::int64_t first, int size, Outputs outputs,
+                             float* parts) const {
+    const std::int64_t row = (std::int64_t{step} * count) + first;
+    for (const int i : team.each(step > 0 ? size : 0)) {
+      outcomes[row - count + i] = outcome_of(first + i, outputs.from(i));
+    }
+    if (step == horizon) return;
     ML_UNROLL(1)
     for (const int job : team.each(size * branches)) {
-      branch_log_probabilities[job] = choose(first + (job / branches), job % branches);
+      const std::int64_t env = first + (job / branches);
+      const std::int64_t index = (first * branches) + job;
+      const float uniform = random.uniform(steps[env], index);
+      const MaskedLogits policy(outputs.from(job / branches).present, mask + (env * actions),
+                                branch_starts, job % branches);
+      const int drawn = policy.draw(uniform);
+      parts[job] = policy.log_probability(drawn);
+      action[index] = chosen[(row * branches) + job] = drawn;
     }
-    copy(team, observation + (first * observed), size * observed, states + (first * observed));
-    copy(team, mask + (first * actions), size * actions, masks + (first * actions));
     team.sync();
     for (const int i : team.each(size)) {
       float sum = 0;
       ML_UNROLL(1)
-      for (int branch = 0; branch < branches; ++branch)
-        sum += branch_log_probabilities[(i * branches) + branch];
-      log_probabilities[first + i] = sum;
-      values[first + i] = outputs[((first + i) * width) + actions];
+      for (int branch = 0; branch < branches; ++branch) sum += parts[(i * branches) + branch];
+      log_probabilities[row + i] = sum;
+      values[row + i] = outputs.from(i).present[actions];
       ++steps[first + i];
     }
   }
@@ -87,30 +106,42 @@ struct Act {
     for (const int i : team.each(numbers)) to[i] = from[i];
   }
 
-  ML_HOST_DEVICE void note(std::int64_t env) const {
+  ML_HOST_DEVICE Outcome outcome_of(std::int64_t env, Outputs outputs) const {
     const bool has_terminated = terminated[env] != 0;
-    outcomes[env] = {.reward = reward[env],
-                     .earned = earned[env],
-                     .next_value = outputs[((count + env) * width) + actions],
-                     .terminated = has_terminated,
-                     .ended = truncated[env] != 0 || has_terminated};
+    const bool was_truncated = truncated[env] != 0;
+    return {.reward = reward[env],
+            .earned = earned[env],
+            .next_value = (was_truncated ? outputs.reached : outputs.present)[actions],
+            .terminated = has_terminated,
+            .ended = was_truncated || has_terminated};
   }
+};
 
-  // Returns the action's log-probability.
-  ML_HOST_DEVICE float choose(std::int64_t env, int branch) const {
-    const std::int64_t index = (env * branches) + branch;
-    const float uniform = random.uniform(steps[env], index);
-    const MaskedLogits policy(outputs + (env * width), mask + (env * actions), branch_starts,
-                              branch);
-    const int drawn = policy.draw(uniform);
-    action[index] = chosen[index] = drawn;
-    return policy.log_probability(drawn);
+// An item is a block of environments.
+struct ActOnce {
+  static constexpr int kThreads = 128;
+  static constexpr int kLanes = 32;
+  static constexpr int kEnvironments = 16;
+  int scratch_floats() const { return kEnvironments * act.branches; }
+
+  Act act;
+  int step;
+  Act::Outputs outputs;
+
+  template <class Team>
+  ML_HOST_DEVICE void operator()(Team team, int item, float* scratch) const {
+    const int first = item * kEnvironments;
+    const int size = act.count - first < kEnvironments ? act.count - first : kEnvironments;
+    act.keep_states(team, step, first, size);
+    act.choose(team, step, first, size, outputs.from(first), scratch);
   }
 };
 
 // Termination stops the bootstrap, and either ending stops the recursion. An item is an
 // environment.
 struct EstimateAdvantages {
+  static constexpr int kAtOnce = 16;  // steps that are read before the first is used
+
   int count;
   int horizon;
   float gamma;
@@ -125,15 +156,27 @@ struct EstimateAdvantages {
   ML_HOST_DEVICE void operator()(int env) const {
     float advantage = 0;
     float earned = 0;
-    for (int row = ((horizon - 1) * count) + env; row >= 0; row -= count) {
-      const Outcome outcome = outcomes[row];
-      const float value = values[row];
-      const float following = outcome.terminated ? 0 : gamma * outcome.next_value;
-      const float error = (reward_scale * outcome.reward) + following - value;
-      advantage = error + (outcome.ended ? 0 : gamma * lambda * advantage);
-      advantages[row] = advantage;
-      targets[row] = advantage + value;
-      earned += outcome.earned;
+    for (int last = horizon - 1; last >= 0; last -= kAtOnce) {
+      std::array<Outcome, kAtOnce> read{};
+      std::array<float, kAtOnce> valued{};
+      ML_UNROLL(kAtOnce)
+      for (int i = 0; i < kAtOnce; ++i) {
+        const int row = ((i < last ? last - i : 0) * count) + env;
+        read[i] = outcomes[row];
+        valued[i] = values[row];
+      }
+      ML_UNROLL(kAtOnce)
+      for (int i = 0; i < kAtOnce; ++i) {
+        if (i > last) break;
+        const int row = ((last - i) * count) + env;
+        const Outcome& outcome = read[i];
+        const float following = outcome.terminated ? 0 : gamma * outcome.next_value;
+        const float error = (reward_scale * outcome.reward) + following - valued[i];
+        advantage = error + (outcome.ended ? 0 : gamma * lambda * advantage);
+        advantages[row] = advantage;
+        targets[row] = advantage + valued[i];
+        earned += outcome.earned;
+      }
     }
     mean_earned[env] = earned / static_cast<float>(horizon);
   }

@@ -1,12 +1,14 @@
 // The learner as a few launches over static buffers, with its backward pass derived by hand.
 #include <algorithm>
 #include <array>
-#include <span>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <ml/core/device/launch.hpp>
 #include <ml/core/nn/fused_network.hpp>
 
+#include "dqn/cuda/categorical_warps.hpp"
 #include "dqn/learner/categorical.hpp"
 #include "dqn/learner/kernels.hpp"
 #include "dqn/learner/learner.hpp"
@@ -53,46 +55,62 @@ class FusedLearner final : public Learner {
     acting_.forward(std::array{FusedNetwork::Pass{setup_.online, noise, env.observation}});
     const int rows = rows_of(env.observation);
     const int at_once = std::min(kMaxScratchFloats / (layout_.width + layout_.actions), 8);
-    launch(device_, ceil_div(rows, at_once),
-           ChooseGreedy<Head>{.layout = layout_,
-                              .head = head_,
-                              .rows = rows,
-                              .rows_at_once = at_once,
-                              .outputs = acting_.output().data_ptr<float>(),
-                              .mask = env.mask.data_ptr<std::uint8_t>(),
-                              .action = env.action.data_ptr<int>()});
+    run(ceil_div(rows, at_once), ChooseGreedy<Head>{.layout = layout_,
+                                                    .head = head_,
+                                                    .rows = rows,
+                                                    .rows_at_once = at_once,
+                                                    .outputs = acting_.output().data_ptr<float>(),
+                                                    .mask = env.mask.data_ptr<std::uint8_t>(),
+                                                    .action = env.action.data_ptr<int>()});
   }
 
   void measure(const at::Tensor& noise) override {
     const Batch& batch = setup_.batch;
     const int rows = rows_of(batch.state);
-    const std::array<FusedNetwork::Pass, kPasses> passes{{
-        {setup_.online, noise[kLearn], batch.state},
-        {setup_.target, noise[kScore], batch.next_state},
-        {setup_.online, noise[kChoose], batch.next_state},
-    }};
-    learning_.forward(std::span(passes).first(passes_));
-    launch(device_, rows,
-           Loss<Head>{.layout = layout_,
-                      .head = head_,
-                      .passes = passes_,
-                      .shares_target = setup_.target_kind == Target::kShared,
-                      .rows = rows,
-                      .row_share = 1.0F / static_cast<float>(rows * setup_.accumulation),
-                      .outputs = learning_.output().data_ptr<float>(),
-                      .action = batch.action.data_ptr<int>(),
-                      .reward = batch.reward.data_ptr<float>(),
-                      .discount = batch.discount.data_ptr<float>(),
-                      .next_mask = batch.next_mask.data_ptr<std::uint8_t>(),
-                      .weight = batch.weight.data_ptr<float>(),
-                      .loss_scale = setup_.loss_scale.data_ptr<float>(),
-                      .errors = setup_.errors.data_ptr<float>(),
-                      .gradient = learning_.output_gradient()});
+    learning_.forward(passes_under(noise));
+    run(rows, Loss<Head>{.layout = layout_,
+                         .head = head_,
+                         .passes = passes_,
+                         .shares_target = setup_.target_kind == Target::kShared,
+                         .rows = rows,
+                         .row_share = 1.0F / static_cast<float>(rows * setup_.accumulation),
+                         .outputs = learning_.output().data_ptr<float>(),
+                         .action = batch.action.data_ptr<int>(),
+                         .reward = batch.reward.data_ptr<float>(),
+                         .discount = batch.discount.data_ptr<float>(),
+                         .next_mask = batch.next_mask.data_ptr<std::uint8_t>(),
+                         .weight = batch.weight.data_ptr<float>(),
+                         .loss_scale = setup_.loss_scale.data_ptr<float>(),
+                         .errors = setup_.errors.data_ptr<float>(),
+                         .gradient = learning_.output_gradient()});
   }
 
   void differentiate(bool accumulate) override { learning_.backward(setup_.gradient, accumulate); }
 
+  void step(Adam& adam, const at::Tensor& next_noise) override {
+    next_noise.defined() ? learning_.step(adam, passes_under(next_noise)) : learning_.step(adam);
+  }
+
  private:
+  std::vector<FusedNetwork::Pass> passes_under(const at::Tensor& noise) const {
+    const Batch& batch = setup_.batch;
+    std::vector<FusedNetwork::Pass> passes = {{setup_.online, noise[kLearn], batch.state},
+                                              {setup_.target, noise[kScore], batch.next_state},
+                                              {setup_.online, noise[kChoose], batch.next_state}};
+    passes.resize(passes_);
+    return passes;
+  }
+
+  template <class Kernel>
+  void run(int items, const Kernel& kernel) const {
+    if constexpr (kBuiltWithCuda && std::is_same_v<Head, CategoricalHead>) {
+      if (device_.is_cuda() && fits_in_warps(layout_, head_)) {
+        return launch_in_warps(cuda::current_stream(device_), kernel);
+      }
+    }
+    launch(device_, items, kernel);
+  }
+
   LearnerSetup setup_;
   Device device_;
   RowLayout layout_;

@@ -6,6 +6,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <ml/core/optim/adam.hpp>
 #include <ml/dqn/options.hpp>
 #include <ml/dqn/replay.hpp>
 
@@ -62,6 +63,9 @@ class Learner {
 
   // Writes the gradient of the last measured loss, or adds it to what is there.
   virtual void differentiate(bool accumulate) = 0;
+
+  // `next_noise` is that of the next measure(), if that follows in this iteration.
+  virtual void step(Adam& adam, const at::Tensor& /*next_noise*/) { adam.step(); }
 
   virtual void declare(State& /*state*/) const {}
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -31,18 +32,27 @@ class Learner {
  public:
   virtual ~Learner() = default;
 
-  // As an Actor. The result is valid until the next call.
-  virtual at::Tensor act(const at::Tensor& observations) = 0;
+  virtual void collect(Rollout& rollout) = 0;
 
-  // Writes the statistics of one part of a minibatch. The gradient of that part's share of the
-  // loss, times the loss scale, is added to those of the parts before it.
-  virtual void differentiate(const Experience& rows, int part) = 0;
+  // Writes the statistics of one part of a minibatch.
+  virtual void measure(const Experience& rows, int part) = 0;
+
+  // Writes the gradient of the last measured part's share of the loss, times the loss scale, or
+  // adds it to what is there.
+  virtual void differentiate(bool accumulate) = 0;
+
+  // With `goes_on`, another minibatch follows in this iteration.
+  virtual void step(Adam& adam, bool goes_on) = 0;
 };
 
 // The gradients must be the parameters' own, as Adam makes them.
 std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup, Actor forward);
 
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup, const Network& network,
-                                            at::Tensor parameters, Precision precision);
+                                            const at::Tensor& parameters, Precision precision);
+
+// What that takes of the device's memory, to learn from `rows` rows at a time.
+std::int64_t fused_learning_bytes(const Network& network, int rows, Precision precision,
+                                  Device device);
 
 }  // namespace ml::ppo

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 #include <ml/core/device/team.hpp>
@@ -12,9 +11,6 @@
 namespace ml::ppo {
 
 // The Objective and its gradient by the network's outputs. An item is a block of rows.
-//
-// With p a branch's probabilities and H its entropy, the log-probability of the action taken has
-// the gradient onehot - p by the logits, and H has -p (log p + H).
 struct Loss {
   static constexpr int kThreads = 256;
   static constexpr int kLanes = 32;
@@ -92,26 +88,18 @@ struct Loss {
 
   // These two write a row's figures, kRows apart, and return the gradient by their input.
   ML_HOST_DEVICE float policy_loss(std::int64_t row, float log_p, float* figures) const {
-    const float gain = advantage[row];
-    const float log_ratio = log_p - log_probability[row];
-    const float ratio = std::exp(log_ratio);
-    const float near = 1 + within(ratio - 1, objective.clip);
-    const bool is_outside = std::fabs(ratio - 1) > objective.clip;
-    const bool is_held = is_outside && near * gain < ratio * gain;
-    figures[kPolicyLoss * kRows] = -(is_held ? near : ratio) * gain;
-    figures[kDivergence * kRows] = ratio - 1 - log_ratio;
-    figures[kClipped * kRows] = is_outside ? 1 : 0;
-    return is_held ? 0 : -ratio * gain;
+    const auto term = objective.policy_term(log_p, log_probability[row], advantage[row]);
+    figures[kPolicyLoss * kRows] = term.loss;
+    figures[kDivergence * kRows] = term.divergence;
+    figures[kClipped * kRows] = term.clipped;
+    return term.slope;
   }
 
   ML_HOST_DEVICE float value_loss(std::int64_t row, float* figures) const {
-    const float now = outputs[(row * width) + actions];
-    const float moved = now - value[row];
-    const float miss = now - target[row];
-    const float near_miss = miss - (moved - within(moved, objective.value_clip));
-    const bool is_held = std::fabs(near_miss) > std::fabs(miss);
-    figures[kValueLoss * kRows] = is_held ? near_miss * near_miss : miss * miss;
-    return is_held ? 0 : 2 * miss;
+    const auto term =
+        objective.value_term(outputs[(row * width) + actions], value[row], target[row]);
+    figures[kValueLoss * kRows] = term.loss;
+    return term.slope;
   }
 
   // Of a branch's logits. Returns its entropy.
@@ -122,15 +110,11 @@ struct Loss {
     const std::int64_t start = ((first + (job / branches)) * width) + policy.first();
     ML_UNROLL(1)
     for (int i = 0; i < policy.size(); ++i) {
-      const float log_p = policy.log_probability(i);
-      const float spread = (objective.entropy_weight * (log_p + policy.entropy())) - slope;
-      gradient.store(start + i, factor * ((i == taken ? slope : 0) + (fast_exp(log_p) * spread)));
+      gradient.store(start + i,
+                     factor * objective.logit_slope(slope, i == taken, policy.log_probability(i),
+                                                    policy.entropy()));
     }
     return policy.entropy();
-  }
-
-  ML_HOST_DEVICE static float within(float x, float bound) {
-    return std::fabs(x) > bound ? std::copysign(bound, x) : x;
   }
 };
 

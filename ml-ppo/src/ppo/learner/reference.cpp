@@ -14,9 +14,9 @@ class ReferenceLearner final : public Learner {
   ReferenceLearner(LearnerSetup setup, Actor forward)
       : setup_(std::move(setup)), forward_(std::move(forward)) {}
 
-  at::Tensor act(const at::Tensor& observations) override { return forward_(observations); }
+  void collect(Rollout& rollout) override { rollout.collect(forward_); }
 
-  void differentiate(const Experience& rows, int part) override {
+  void measure(const Experience& rows, int part) override {
     const auto [clip, value_clip, value_weight, entropy_weight] = setup_.objective;
     const Appraisal now = assess(forward_(rows.state), rows, setup_.spec.branches);
 
@@ -28,11 +28,7 @@ class ReferenceLearner final : public Learner {
     const at::Tensor value_loss =
         at::maximum((now.value - rows.target).square(), (near - rows.target).square());
     const at::Tensor loss = policy_loss + value_weight * value_loss - entropy_weight * now.entropy;
-
-    if (part == 0) {
-      for (const at::Tensor& gradient : setup_.gradients) gradient.zero_();
-    }
-    (loss.mean() * setup_.loss_scale / setup_.accumulation).backward();
+    loss_ = loss.mean() * setup_.loss_scale / setup_.accumulation;
 
     const c10::NoGradGuard no_gradients;
     const at::Tensor clipped = ((ratio - 1).abs() > clip).to(ratio.scalar_type());
@@ -40,9 +36,19 @@ class ReferenceLearner final : public Learner {
         at::stack({policy_loss, value_loss, now.entropy, ratio - 1 - log_ratio, clipped}).sum(1));
   }
 
+  void differentiate(bool accumulate) override {
+    if (!accumulate) {
+      for (const at::Tensor& gradient : setup_.gradients) gradient.zero_();
+    }
+    std::exchange(loss_, {}).backward();
+  }
+
+  void step(Adam& adam, bool /*goes_on*/) override { adam.step(); }
+
  private:
   LearnerSetup setup_;
   Actor forward_;
+  at::Tensor loss_;
 };
 
 }  // namespace

@@ -15,8 +15,9 @@ using Step = std::function<void()>;
 // device memory, and must take its random numbers from ml::Random rather than from ATen.
 Step captured(Device device, Step step);
 
-// Runs `main` and `side`, which must not depend on each other: on CUDA side by side, and in a graph
-// as two branches. Work that is queued afterwards waits for both. `side` must not allocate.
-void concurrently(Device device, const Step& main, const Step& side);
+// Runs `side` after what is queued so far. On CUDA it goes beside what is queued next, in a graph
+// as a branch, until the function that is returned is called: what is queued then waits for it.
+// That must happen before a captured step ends. Sides run in their order, and must not allocate.
+[[nodiscard]] Step aside(Device device, const Step& side);
 
 }  // namespace ml

@@ -14,6 +14,7 @@
 namespace ml {
 
 class OptionSet;
+struct MarketKernel;
 
 struct MarketEnvOptions {
   int count = 256;
@@ -54,6 +55,9 @@ class MarketEnv final : public Environment {
 
   void declare_hidden(State& state) override;
   void launch_kernel(bool resetting);
+
+  friend class Rollout;  // which may run the kernel inside its own
+  MarketKernel kernel(bool resetting) const;
 
   Rules<float> rules_;
   std::uint64_t seed_;

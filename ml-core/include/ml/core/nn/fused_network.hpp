@@ -14,6 +14,8 @@
 
 namespace ml {
 
+class Adam;
+
 // A Network's forward pass and its hand-derived backward pass, over buffers that never move.
 // Several passes, with other weights, noise or inputs, share each launch. Nothing here allocates
 // or waits, so all of it can be captured in a graph.
@@ -55,6 +57,11 @@ class FusedNetwork {
 
   // Writes the gradient of the first pass's parameters, or adds it to what is there.
   void backward(const at::Tensor& gradient, bool accumulate);
+
+  // Does what adam.step() does, where backward() has just written its one gradient. `next` are the
+  // passes of the next forward(), if their noise is drawn and nothing else changes the parameters
+  // before it: on a GPU their weights are then made along the way.
+  void step(Adam& adam, std::span<const Pass> next = {});
 
  private:
   struct Plan;

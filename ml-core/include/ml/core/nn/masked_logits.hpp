@@ -10,6 +10,8 @@ namespace ml {
 // For kernels: one branch's categorical distribution over its legal actions.
 class MaskedLogits {
  public:
+  static constexpr float kIllegal = -1e30F;  // the logit of such an action
+
   // From a row of all branches' logits and its mask. `starts` has each branch's first action, and
   // then the number of all.
   ML_HOST_DEVICE MaskedLogits(const float* row, const std::uint8_t* mask, const int* starts,
@@ -55,8 +57,6 @@ class MaskedLogits {
   }
 
  private:
-  static constexpr float kIllegal = -1e30F;
-
   ML_HOST_DEVICE float logit(int action) const {
     const float value = logits_[action];
     return mask_[action] != 0 ? value : kIllegal;

@@ -13,6 +13,9 @@
 
 namespace ml {
 
+struct DecideStep;
+struct TakeStep;
+
 struct AdamOptions {
   Schedule learning_rate = {.first = 1e-3F};
   float beta1 = 0.9F;
@@ -74,6 +77,10 @@ class Adam {
  private:
   Adam(std::vector<at::Tensor> parameters, const AdamOptions& options,
        std::vector<at::Tensor> averages);
+
+  friend class NetworkWeights;  // which joins these kernels with its own
+  DecideStep decision() const;
+  TakeStep step_of(std::size_t index) const;
 
   AdamOptions options_;
   std::vector<at::Tensor> parameters_;

@@ -14,6 +14,11 @@
 
 namespace ml {
 
+struct Act;
+namespace cuda {
+class Perceptron;
+}  // namespace cuda
+
 // From [rows, observation_size] to fp32 [rows, width]. A row starts with a logit for each action,
 // branch after branch, and then the state's value.
 using Actor = std::function<at::Tensor(const at::Tensor& observations)>;
@@ -48,9 +53,15 @@ class Rollout {
   static Result<Rollout> create(std::shared_ptr<Environment> env, const RolloutOptions& options);
 
   // Fills experience(), in which row step * count + i is of environment i. The actor gets
-  // 2 * count rows at a time: the states to act in, and those that the last step reached, from
-  // which a truncated episode bootstraps.
+  // actor_rows() at a time. It sees the states to act in, and those that the last step reached,
+  // from which a truncated episode bootstraps: on a GPU both in one call, and on the CPU the latter
+  // only after a truncation.
   void collect(const Actor& actor);
+  static int actor_rows(int count, Device device) { return device.is_cuda() ? 2 * count : count; }
+
+  // The same in one launch. Returns false, and does nothing, unless the environment is a MarketEnv.
+  bool collect(cuda::Perceptron& actor);
+
   const Experience& experience() const { return experience_; }
 
   // Fills shuffled() with the same rows in a new random order.
@@ -67,6 +78,9 @@ class Rollout {
 
  private:
   Rollout(std::shared_ptr<Environment> env, const RolloutOptions& options);
+
+  Act act() const;
+  void estimate_advantages() const;
 
   std::shared_ptr<Environment> env_;
   RolloutOptions options_;

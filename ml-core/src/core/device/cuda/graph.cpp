@@ -111,16 +111,15 @@ Step captured(Device device, Step step) {
   return [replay = std::make_shared<Replay>(device, std::move(step))] { replay->run(); };
 }
 
-void concurrently(Device device, const Step& main, const Step& side) {
+Step aside(Device device, const Step& side) {
   const CUDAStream trunk = c10::cuda::getCurrentCUDAStream(device.index());
   const CUDAStream branch = own_stream(device, Role::kBranch);
   make_wait(branch, trunk);
-  main();
-  {
-    const c10::cuda::CUDAStreamGuard guard(branch);
-    side();
-  }
-  make_wait(trunk, branch);
+  const c10::cuda::CUDAStreamGuard guard(branch);
+  side();
+  const auto done = std::make_shared<at::cuda::CUDAEvent>();
+  done->record(branch);
+  return [done, trunk] { done->block(trunk); };
 }
 
 }  // namespace ml::cuda

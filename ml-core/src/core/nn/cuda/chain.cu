@@ -1,10 +1,11 @@
 // A whole forward or backward pass in one launch, on Hopper. A block takes 64 or 128 rows through
 // every stage, with their activations in shared memory. Its four groups of warps share out each
 // stage's columns, and for each a further warp streams the weights, ahead into the next stage.
+#include <ml/core/detail/patch.cuh>
 #include <ml/core/device/launch.cuh>
 
 #include "core/nn/cuda/chain.hpp"
-#include "core/nn/cuda/hopper.cuh"
+#include "core/nn/cuda/weight_ring.cuh"
 
 namespace ml::cuda {
 namespace {
@@ -18,81 +19,33 @@ using hopper::Address;
 using hopper::Barrier;
 constexpr int kSlab = Chain::kSlab;
 
-template <class T>
-using Pair = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
+using hopper::Pair;
+using hopper::WeightRing;
 
-template <class To, class From>
-__device__ To bits_as(From from) {
-  To to;
-  memcpy(&to, &from, sizeof(to));
-  return to;
-}
+constexpr int kRingBarrierBytes = Chain::kMaxRing * WeightRing::kBarrierBytes;
 
 // One group's slabs of weights, in the order in which its jobs use them.
-class WeightRing {
- public:
-  static constexpr int kBarrierBytes = 16 * Chain::kMaxRing;
-
-  __device__ WeightRing(int size, Address slabs, Address barriers)
-      : size_(size), slabs_(slabs), barriers_(barriers) {}
-
-  __device__ void initialize() const {
-    for (int slot = 0; slot < size_; ++slot) {
-      filled(slot).initialize();
-      emptied(slot).initialize(/*threads=*/4);
+__device__ void stream(const Chain& chain, int group, int pass, WeightRing& ring) {
+  for (int index = group; index < chain.job_count; index += Chain::kGroups) {
+    const Chain::Job job = chain.jobs[index];
+    for (int slab = 0; slab < job.slabs; ++slab) {
+      const int depth = job.first_depth + slab * kSlab;
+      ring.fill(1, [&](int /*index*/, Address to, Barrier arrival) {
+        hopper::load(to, chain.weights[job.layer], pass, chain.backward ? job.column : depth,
+                     chain.backward ? depth : job.column, arrival);
+      });
     }
   }
-
-  // One thread loads them all.
-  __device__ void stream(const Chain& chain, int group, int pass) {
-    for (int index = group; index < chain.job_count; index += Chain::kGroups) {
-      const Chain::Job job = chain.jobs[index];
-      for (int slab = 0; slab < job.slabs; ++slab, advance()) {
-        const int depth = job.first_depth + slab * kSlab;
-        emptied(slot_).wait(phase_ ^ 1);  // a new barrier counts as past its phase 1
-        filled(slot_).expect(Chain::kSlabBytes);
-        hopper::load(slabs_ + slot_ * Chain::kSlabBytes, chain.weights[job.layer], pass,
-                     chain.backward ? job.column : depth, chain.backward ? depth : job.column,
-                     filled(slot_));
-      }
-    }
-  }
-
-  __device__ hopper::Operand await() const {
-    filled(slot_).wait(phase_);
-    return hopper::Operand::at(slabs_) + slot_ * Chain::kSlabBytes;
-  }
-
-  __device__ void release() {
-    if (threadIdx.x % 32 == 0) emptied(slot_).arrive();
-    advance();
-  }
-
- private:
-  __device__ Barrier filled(int slot) const { return {barriers_ + 16 * slot}; }
-  __device__ Barrier emptied(int slot) const { return {barriers_ + 16 * slot + 8}; }
-
-  __device__ void advance() {
-    if (++slot_ < size_) return;
-    slot_ = 0;
-    phase_ ^= 1;
-  }
-
-  int size_;
-  Address slabs_;
-  Address barriers_;
-  int slot_ = 0;
-  int phase_ = 0;
-};
+}
 
 // A group's work on one job.
 template <class T, int kTiles, bool kBackward>
-class Patch {
+class JobWork {
  public:
   static constexpr int kBufferSlabBytes = kTiles * Chain::kSlabBytes;
 
   // The bias is read now, so that the epilogue does not wait for it.
-  __device__ Patch(const Chain::Job& job, const T* weights) : job_(job) {
+  __device__ JobWork(const Chain::Job& job, const T* weights) : job_(job) {
     if constexpr (kBackward) return;
     const auto* bias = reinterpret_cast<const Pair<T>*>(weights + job.bias) + threadIdx.x % 4;
     each_piece([&](int piece) { bias_[piece] = bias[4 * piece]; });
@@ -101,8 +54,8 @@ class Patch {
   __device__ void multiply(Address source, WeightRing& ring) {
     auto rows = hopper::Operand::at(source) + job_.first_slab * kBufferSlabBytes;
     for (int slab = 0; slab < job_.slabs; ++slab, rows = rows + kBufferSlabBytes) {
-      const hopper::Operand weights = ring.await();
-      for (hopper::Sums& sums : sums_) sums.pin();
+      const auto weights = hopper::Operand::at(ring.take());
+      for (hopper::Sums<>& sums : sums_) sums.pin();
       hopper::begin_products();
 #pragma unroll
       for (int depth = 0; depth < kSlab; depth += 16) {
@@ -113,8 +66,9 @@ class Patch {
               weights + depth * (kBackward ? 2 : 128));
         }
       }
+      hopper::close_products();
       hopper::await_products();
-      for (hopper::Sums& sums : sums_) sums.pin();
+      for (hopper::Sums<>& sums : sums_) sums.pin();
       ring.release();
     }
   }
@@ -135,8 +89,7 @@ class Patch {
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           const float2 value = finished(tile, 2 * block + i / 2, i % 2);
-          const std::uint32_t open =
-              kBackward ? __hgt2_mask(bits_as<Pair<T>>(pairs[i]), bits_as<Pair<T>>(0U)) : ~0U;
+          const std::uint32_t open = kBackward ? hopper::positive_in<T>(pairs[i]) : ~0U;
           pairs[i] = open & hopper::pack<T, !kBackward>(value.x, value.y);
         }
         hopper::write_blocks(place + tile * Chain::kSlabBytes, pairs);
@@ -179,17 +132,17 @@ class Patch {
 
   const Chain::Job job_;
   Pair<T> bias_[8] = {};
-  hopper::Sums sums_[kTiles];
+  hopper::Sums<> sums_[kTiles];
 };
 
 template <class T, int kTiles, bool kBackward>
 __device__ void run_block(const Chain& chain) {
-  constexpr int kBytes = Patch<T, kTiles, kBackward>::kBufferSlabBytes;
+  constexpr int kBytes = JobWork<T, kTiles, kBackward>::kBufferSlabBytes;
   Address source = hopper::first_slab();
   Address target = source + chain.buffer_slabs[0] * kBytes;
   const Address rings = target + chain.buffer_slabs[1] * kBytes;
   const Address barriers = rings + Chain::kGroups * chain.ring * Chain::kSlabBytes;
-  const Barrier input{barriers + Chain::kGroups * WeightRing::kBarrierBytes};
+  const Barrier input{barriers + Chain::kGroups * kRingBarrierBytes};
   const Barrier gate{input.at + 8};
 
   const int pass = static_cast<int>(blockIdx.x) % chain.passes;
@@ -202,9 +155,9 @@ __device__ void run_block(const Chain& chain) {
   const int group = streams ? warp - kWorkers / 32 : warp / 4;
   const bool copies = thread == kWorkers - 1;  // the activations
   const bool keeps = copies && pass < chain.kept_passes;
-  WeightRing ring(chain.ring, rings + group * chain.ring * Chain::kSlabBytes,
-                  barriers + group * WeightRing::kBarrierBytes);
-  if (streams && thread % 32 == 0) ring.initialize();
+  WeightRing ring(chain.ring, Chain::kSlabBytes, rings + group * chain.ring * Chain::kSlabBytes,
+                  barriers + group * kRingBarrierBytes);
+  if (streams && thread % 32 == 0) ring.initialize(/*warps=*/4);
   if (thread < chain.layer_count) hopper::prefetch(chain.weights[thread]);
   if (copies) {
     input.initialize();
@@ -224,7 +177,7 @@ __device__ void run_block(const Chain& chain) {
 
   await_earlier_kernels(chain.launches_next);
   if (streams) {
-    if (thread % 32 == 0) ring.stream(chain, group, pass);
+    if (thread % 32 == 0) stream(chain, group, pass, ring);
     return;
   }
   if (copies) {
@@ -246,30 +199,31 @@ __device__ void run_block(const Chain& chain) {
     __syncwarp();
     if (index == 0) input.wait(0);
     for (; job < stage.end_job; job += Chain::kGroups) {
-      Patch<T, kTiles, kBackward> patch(
+      JobWork<T, kTiles, kBackward> work(
           chain.jobs[job],
           static_cast<const T*>(chain.all_weights) + std::int64_t{pass} * chain.pass_weights);
-      patch.multiply(source, ring);
+      work.multiply(source, ring);
       if (kBackward) gate.wait(index % 2);
       if (kBackward || stage.slabs > 0) {
-        patch.write(target);
+        work.write(target);
       } else {
-        patch.write(
+        work.write(
             chain.output + (std::int64_t{pass} * chain.rows + first_row) * chain.output_width,
             chain.output_width, chain.rows - first_row);
       }
     }
     hopper::publish();
-    if (keeps) hopper::await_stores<false>();  // the next stage writes over `source`
-    hopper::sync_first<kWorkers>();
+    if (keeps) hopper::await_stores();  // the next stage writes over `source`
+    hopper::sync_first(kWorkers);
     for (int slab = 0; keeps && slab < stage.slabs; ++slab) {
       hopper::store(target + slab * kBytes, chain.results[index], pass, first_row, slab * kSlab);
     }
+    if (keeps) hopper::close_stores();
     const Address read = source;
     source = target;
     target = read;
   }
-  if (keeps) hopper::await_stores<true>();
+  if (keeps) hopper::await_stores();
 }
 
 #endif
@@ -277,11 +231,7 @@ __device__ void run_block(const Chain& chain) {
 template <class T, int kTiles, bool kBackward>
 __global__ void __launch_bounds__(kThreads, 1)
     run_chain([[maybe_unused]] const __grid_constant__ Chain chain) {
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  run_block<T, kTiles, kBackward>(chain);
-#else
-  __trap();  // Card::is_hopper is false here
-#endif
+  ML_ON_HOPPER(run_block<T, kTiles, kBackward>(chain));
 }
 
 template <class T>

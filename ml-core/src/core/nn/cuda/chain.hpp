@@ -6,8 +6,7 @@
 #include <cuda.h>
 
 #include <ml/base/host_device.hpp>
-
-#include "core/nn/cuda/card.hpp"
+#include <ml/core/detail/card.hpp>
 
 namespace ml::cuda {
 

@@ -61,8 +61,7 @@ bool fit(const Card& card, Chain& chain) {
 }  // namespace
 
 std::optional<Chain> plan_chain(const ProductChain& products, const Card& card) {
-  if (!card.is_hopper || card.precision == Precision::kFp32 ||
-      products.stages.size() > Chain::kMaxStages) {
+  if (!card.uses_wgmma || products.stages.size() > Chain::kMaxStages) {
     return std::nullopt;
   }
   const Product& first = products.stages.front().front();

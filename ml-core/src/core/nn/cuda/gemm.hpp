@@ -2,7 +2,8 @@
 
 #include <span>
 
-#include "core/nn/cuda/card.hpp"
+#include <ml/core/detail/card.hpp>
+
 #include "core/nn/product_kind.hpp"
 
 namespace ml::cuda {

@@ -5,6 +5,5 @@
 namespace ml::cuda {
 
 template void launch(void*, int, const PrepareOperands&);
-template void launch(void*, int, const CollectGradient&);
 
 }  // namespace ml::cuda

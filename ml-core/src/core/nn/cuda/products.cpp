@@ -3,9 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include <ATen/cuda/CUDAContextLight.h>
-
-#include <ml/core/device/launch.hpp>
+#include <ml/base/host_device.hpp>
 
 #include "core/nn/cuda/chain_plan.hpp"
 #include "core/nn/cuda/gemm.hpp"
@@ -21,14 +19,9 @@ int size(const at::Tensor& tensor, int dimension) {
 
 int row_stride(const at::Tensor& tensor) { return static_cast<int>(tensor.stride(1)); }
 
-Card card_of(const at::Tensor& x) {
-  const cudaDeviceProp& properties = *at::cuda::getDeviceProperties(x.get_device());
+Card card_for(const at::Tensor& x) {
   const Precision wider = x.scalar_type() == at::kHalf ? Precision::kFp16 : Precision::kFp32;
-  return {.stream = current_stream(x.device()),
-          .precision = x.scalar_type() == at::kBFloat16 ? Precision::kBf16 : wider,
-          .multiprocessors = properties.multiProcessorCount,
-          .shared_bytes = static_cast<int>(properties.sharedMemPerBlockOptin),
-          .is_hopper = kBuiltForHopper && properties.major == 9 && properties.minor == 0};
+  return card_of(x.device(), x.scalar_type() == at::kBFloat16 ? Precision::kBf16 : wider);
 }
 
 Gemm to_gemm(const Product& product, int pass) {
@@ -69,7 +62,7 @@ Gemm to_gemm(const Product& product, int pass) {
 WeightGradients to_weight_gradients(std::span<const Product> products, const Card& card) {
   const Product& first = products.front();
   WeightGradients work{.rows = size(first.x, 1),
-                       .slices = size(first.result, 0),
+                       .slices = size(first.result, 0) / size(first.dy, 0),
                        .slice_stride = static_cast<int>(first.result.stride(0))};
   for (const Product& product : products) {
     const int inputs = size(product.x, 2);
@@ -77,9 +70,9 @@ WeightGradients to_weight_gradients(std::span<const Product> products, const Car
     work.x.at(work.layer_count) = map_of(product.x, inputs, 64);
     work.dy.at(work.layer_count) = map_of(product.dy, outputs, 64);
     work.layers.at(work.layer_count++) = {product.result.data_ptr<float>(), inputs, outputs,
-                                          work.tiles};
-    work.tiles +=
-        ceil_div(inputs, WeightGradients::kTile) * ceil_div(outputs, WeightGradients::kTile);
+                                          size(product.dy, 0), work.tiles};
+    work.tiles += size(product.dy, 0) * ceil_div(inputs, WeightGradients::kTile) *
+                  ceil_div(outputs, WeightGradients::kTile);
   }
   work.launches_next = 4 * work.tiles * work.slices <= card.multiprocessors;
   return work;
@@ -88,9 +81,8 @@ WeightGradients to_weight_gradients(std::span<const Product> products, const Car
 }  // namespace
 
 void multiply(std::span<const Product> products) {
-  const Card card = card_of(products.front().x);
-  if (card.is_hopper && card.precision != Precision::kFp32 &&
-      products.front().kind == ProductKind::kWeightGradient &&
+  const Card card = card_for(products.front().x);
+  if (card.uses_wgmma && products.front().kind == ProductKind::kWeightGradient &&
       products.size() <= WeightGradients::kMaxLayers) {
     return launch_weight_gradients(card, to_weight_gradients(products, card));
   }
@@ -103,7 +95,7 @@ void multiply(std::span<const Product> products) {
 
 void multiply(const ProductChain& chain) {
   if (chain.stages.empty()) return;
-  const Card card = card_of(chain.stages.front().front().x);
+  const Card card = card_for(chain.stages.front().front().x);
   if (const std::optional<Chain> whole = plan_chain(chain, card)) return launch_chain(card, *whole);
   for (const std::vector<Product>& stage : chain.stages) multiply(stage);
 }

@@ -1,16 +1,15 @@
 // The gradients of all layers' weights in one launch, on Hopper. A block sums one slice of the rows
 // for 128 by 128 weights, and each of its four groups of warps takes a quarter of those.
+#include <ml/core/detail/hopper.cuh>
 #include <ml/core/device/launch.cuh>
 
-#include "core/nn/cuda/hopper.cuh"
 #include "core/nn/cuda/weight_gradients.hpp"
 
 namespace ml::cuda {
 namespace {
 
 constexpr int kThreads = 512;
-constexpr int kSlab = 64;
-constexpr int kSlabBytes = kSlab * kSlab * 2;
+using hopper::kSlabBytes;
 constexpr int kStageBytes = 4 * kSlabBytes;  // two slabs of x, then two of dy
 constexpr int kStages = 3;
 constexpr int kSharedBytes = kStages * kStageBytes + 3072;  // with ones, barriers and room to align
@@ -19,33 +18,7 @@ constexpr int kSharedBytes = kStages * kStageBytes + 3072;  // with ones, barrie
 
 using hopper::Address;
 using hopper::Barrier;
-
-// Writes a group's sums, from the layer's input m and its output n on.
-__device__ void write(const hopper::Sums& sums, const WeightGradients::Layer& layer, float* result,
-                      int m, int n) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = m + threadIdx.x % 128 / 32 * 16 + 8 * half + threadIdx.x % 32 / 4;
-    auto* pairs = reinterpret_cast<float2*>(result + row * layer.outputs + n) + threadIdx.x % 4;
-#pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      if (row < layer.inputs && n + 8 * i < layer.outputs) {
-        pairs[4 * i] = {sums.at[4 * i + 2 * half], sums.at[4 * i + 2 * half + 1]};
-      }
-    }
-  }
-}
-
-__device__ void write(const hopper::ColumnSums& sums, const WeightGradients::Layer& layer,
-                      float* result, int n) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int column = n + threadIdx.x % 128 / 32 * 16 + 8 * half + threadIdx.x % 32 / 4;
-    if (threadIdx.x % 4 == 0 && column < layer.outputs) {
-      result[layer.inputs * layer.outputs + column] = sums.at[2 * half];
-    }
-  }
-}
+using hopper::kSlab;
 
 template <class T>
 __device__ void run_block(const WeightGradients& work) {
@@ -55,8 +28,9 @@ __device__ void run_block(const WeightGradients& work) {
   while (tile < work.layers[index].first_tile) --index;
   const WeightGradients::Layer& layer = work.layers[index];
   const int across = ceil_div(layer.outputs, WeightGradients::kTile);
-  const int m = (tile - layer.first_tile) / across * WeightGradients::kTile;
-  const int n = (tile - layer.first_tile) % across * WeightGradients::kTile;
+  const int part = (tile - layer.first_tile) % layer.parts;
+  const int m = (tile - layer.first_tile) / layer.parts / across * WeightGradients::kTile;
+  const int n = (tile - layer.first_tile) / layer.parts % across * WeightGradients::kTile;
   const int slice_rows = round_up(ceil_div(work.rows, work.slices), kSlab);
   const int first_row = slice * slice_rows;
   const int end_row = min(first_row + slice_rows, work.rows);
@@ -73,7 +47,7 @@ __device__ void run_block(const WeightGradients& work) {
       for (int i = 0; i < x_slabs; ++i)
         hopper::load(to + i * kSlabBytes, work.x[index], 0, row, m + i * kSlab, arrival(stage));
       for (int i = 0; i < dy_slabs; ++i)
-        hopper::load(to + (2 + i) * kSlabBytes, work.dy[index], 0, row, n + i * kSlab,
+        hopper::load(to + (2 + i) * kSlabBytes, work.dy[index], part, row, n + i * kSlab,
                      arrival(stage));
     }
     __syncwarp();
@@ -81,42 +55,27 @@ __device__ void run_block(const WeightGradients& work) {
 
   if (threadIdx.x < kStages) arrival(threadIdx.x).initialize();
   if (threadIdx.x < 2) hopper::prefetch(threadIdx.x == 0 ? work.x[index] : work.dy[index]);
-  static_cast<T*>(__cvta_shared_to_generic(ones))[threadIdx.x] = T(1.0F);
+  hopper::pointer<T>(ones)[threadIdx.x] = T(1.0F);
   hopper::publish();
   __syncthreads();
   await_earlier_kernels(work.launches_next);
   for (int stage = 0; stage < kStages; ++stage) request(stage, first_row + stage * kSlab);
 
-  const int group =
-      __shfl_sync(~0U, static_cast<int>(threadIdx.x) / 128, 0);  // known to be uniform
+  const int group = hopper::own_group();
   const int down = group / 2;
   const int right = group % 2;
   const bool has_work = down < x_slabs && right < dy_slabs;
   const bool sums_bias = has_work && m + down == 0;
-  hopper::Sums sums;
+  hopper::Sums<> sums;
   hopper::ColumnSums bias;
+  sums.pin();
+  bias.pin();
   for (int row = first_row, stage = 0, phase = 0; row < end_row; row += kSlab) {
     const auto x = hopper::Operand::at(slabs) + (stage * kStageBytes + down * kSlabBytes);
     const auto dy = hopper::Operand::at(slabs) + (stage * kStageBytes + (2 + right) * kSlabBytes);
     arrival(stage).wait(phase);
-    if (has_work) {
-      sums.pin();
-      hopper::begin_products();
-#pragma unroll
-      for (int step = 0; step < kSlabBytes; step += 2048)
-        sums.add<T, true, true>(x + step, dy + step);
-      hopper::await_products();
-      sums.pin();
-    }
-    if (sums_bias) {
-      bias.pin();
-      hopper::begin_products();
-#pragma unroll
-      for (int step = 0; step < kSlabBytes; step += 2048)
-        bias.add<T>(dy + step, hopper::Operand::at(ones));
-      hopper::await_products();
-      bias.pin();
-    }
+    if (has_work) hopper::multiply([&] { sums.add_slabs<T, true, true>(x, dy); }, sums);
+    if (sums_bias) hopper::multiply([&] { bias.add_slab<T>(dy, ones); }, bias);
     __syncthreads();
     request(stage, row + kStages * kSlab);
     if (++stage < kStages) continue;
@@ -124,9 +83,15 @@ __device__ void run_block(const WeightGradients& work) {
     phase ^= 1;
   }
 
-  float* result = layer.result + std::int64_t{slice} * work.slice_stride;
-  if (has_work) write(sums, layer, result, m + down * kSlab, n + right * kSlab);
-  if (sums_bias) write(bias, layer, result, n + right * kSlab);
+  const int input = m + down * kSlab;
+  const int output = n + right * kSlab;
+  float* result =
+      layer.result + std::int64_t{part * work.slices + slice} * work.slice_stride + output;
+  if (has_work) {
+    sums.write(result + input * layer.outputs, layer.outputs, layer.inputs - input,
+               layer.outputs - output);
+  }
+  if (sums_bias) bias.write(result + layer.inputs * layer.outputs, layer.outputs - output);
 }
 
 #endif
@@ -134,11 +99,7 @@ __device__ void run_block(const WeightGradients& work) {
 template <class T>
 __global__ void __launch_bounds__(kThreads, 2)
     sum_weight_gradients([[maybe_unused]] const __grid_constant__ WeightGradients work) {
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  run_block<T>(work);
-#else
-  __trap();  // Card::is_hopper is false here
-#endif
+  ML_ON_HOPPER(run_block<T>(work));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <cuda.h>
 
-#include "core/nn/cuda/card.hpp"
+#include <ml/core/detail/card.hpp>
 
 namespace ml::cuda {
 
@@ -17,6 +17,7 @@ struct WeightGradients {
     float* result;  // [inputs + 1, outputs] of the first slice
     int inputs;
     int outputs;
+    int parts;  // of dy; each has tiles and slices of its own
     int first_tile;
   };
 

@@ -6,7 +6,7 @@
 namespace ml::cuda {
 
 template void launch(void*, int, const AddToTally&);
-template void launch(void*, int, const Act&);
+template void launch(void*, int, const ActOnce&);
 template void launch(void*, int, const EstimateAdvantages&);
 template void launch(void*, int, const Shuffle&);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <c10/core/Device.h>
+
 #include <ml/core/training/execution.hpp>
 
 namespace ml::cuda {
@@ -10,7 +12,10 @@ struct Card {
   Precision precision;
   int multiprocessors;
   int shared_bytes;  // the most that one block may have
-  bool is_hopper;    // and the build has machine code for sm_90a
+  bool uses_wgmma;   // it is a Hopper, the build has code for sm_90a, and the products are 16-bit
 };
+
+// With this thread's current stream.
+Card card_of(c10::Device device, Precision precision);
 
 }  // namespace ml::cuda

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <ATen/core/Tensor.h>
+
+#include <ml/core/detail/card.hpp>
+#include <ml/core/detail/perceptron_view.hpp>
+#include <ml/core/nn/network.hpp>
+
+namespace ml {
+class Adam;
+class NetworkWeights;
+}  // namespace ml
+
+namespace ml::cuda {
+
+// Three plain layers whose weights fit in a Hopper's shared memory, so that activations need not
+// go through the card's. launch_forward() in perceptron_forward.cuh takes rows to their loss and
+// back to the second layer, and backward() does the rest.
+class Perceptron {
+ public:
+  static bool fits(const Network& network, const Card& card);
+  static std::int64_t bytes_for(const Network& network, int rows, const Card& card);
+
+  // It learns from `rows` rows at a time.
+  Perceptron(const Network& network, at::Tensor parameters, int rows, Precision precision);
+  ~Perceptron();
+
+  Card card() const;
+
+  // These two first round the parameters to 16 bits, unless step() has just done so.
+  PerceptronWeights weights();
+  PerceptronPass pass(const at::Tensor& input);
+
+  // As in FusedNetwork. With `goes_on`, a pass follows before the parameters change again.
+  void backward(const at::Tensor& gradient, bool accumulate);
+  void step(Adam& adam, bool goes_on);
+
+ private:
+  Network network_;
+  at::Tensor parameters_;
+  Precision precision_;
+  std::unique_ptr<NetworkWeights> weights_;
+  at::Tensor kept_input_;
+  at::Tensor second_gradient_;
+  at::Tensor last_gradients_;
+  PerceptronPass pass_{};
+};
+
+}  // namespace ml::cuda

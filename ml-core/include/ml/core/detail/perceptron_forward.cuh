@@ -1,0 +1,163 @@
+#pragma once
+
+#include <ml/core/detail/card.hpp>
+#include <ml/core/detail/resident_weights.cuh>
+#include <ml/core/device/launch.cuh>
+
+// A Perceptron's rows, 64 at a time, through its layers, a loss, and back through the last layer.
+//
+// Each thread of a worker makes a Loss::Thread of the loss, and calls these together with the rest
+// of its group:
+//
+//   void read(int first_row)                 starts to read what it needs of those rows
+//   void differentiate(Sums<16>& outputs)    turns them into their gradient, or 0 past the ends
+//   void finish(worker, scratch, sync)       at the end, with 1,024 bytes and the group's barrier
+namespace ml::cuda {
+namespace hopper {
+
+// Three slabs to write through, and the gradient of the outputs.
+inline constexpr int kWorkerBytes = 3 * kSlabBytes + 2048;
+
+// Writes the last layer's gradient over a group's rows to `matrix`, or adds it to what this thread
+// wrote there. The rows are the depth of these products, so their operands cross shared memory.
+template <class T, int kSlabs>
+__device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMostPatches],
+                                                  const std::uint32_t (&slopes)[4], Address own,
+                                                  int group, float* matrix, bool is_first) {
+  constexpr int kWidth = PerceptronWeights::kMostOutputs;
+  const unsigned lane = threadIdx.x % 32;
+  const Address slopes_slab = own + 3 * kSlabBytes;
+  const Operand across = Operand::at(slopes_slab);
+  const std::uint32_t one = pack<T, false>(1, 1);
+  const std::uint32_t ones[4] = {one, one, one, one};
+  const unsigned piece = threadIdx.x % 128 / 32 * 2 + lane / 8 % 2;
+  write_blocks_across(piece_of(slopes_slab, lane / 16 * 8 + lane % 8, piece), slopes);
+  Sums<kWidth> sums[kMostPatches];
+  Sums<kWidth> bias;
+#pragma unroll
+  for (int n = 0; n < kSlabs; n += 2) {
+    hidden[n].write(own);
+    hidden[n + 1].write(own + kSlabBytes);
+    publish();
+    sync_group(group);
+    multiply(
+        [&] {
+          each_patch(2, [&](int i) {
+            sums[n + i].template add_slabs<T, true, false>(Operand::at(own) + i * kSlabBytes,
+                                                           across,
+                                                           /*is_first=*/true);
+          });
+          each_patch(n == 0 ? 4 : 0,
+                     [&](int k) { bias.add<T, false>(ones, across + 32 * k, k == 0); });
+        },
+        sums[n], sums[n + 1], bias);
+    sync_group(group);
+  }
+
+  const auto write = [&](auto put) {
+    each_patch(kSlabs, [&](int n) {
+      sums[n].each_pair(matrix + n * kSlab * kWidth, kWidth,
+                        [&](float* place, float2 two, int, int) { put(place, two); });
+    });
+    if (own_row() > 0) return;
+    float* const last_row = matrix + PerceptronWeights::kMostWidth * kWidth + own_column();
+    put(last_row, {bias.at[0], bias.at[1]});
+    put(last_row + 8, {bias.at[4], bias.at[5]});
+  };
+  if (is_first) {
+    write([](float* place, float2 two) { __stwb(reinterpret_cast<float2*>(place), two); });
+  } else {
+    write([](float* place, float2 two) {
+      asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(place), "f"(two.x), "f"(two.y)
+                   : "memory");
+    });
+  }
+  __syncwarp();
+}
+
+template <class T, int kSlabs, class Loss>
+__device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) {
+  const int group = own_group();
+  const int worker = group * pass.blocks + static_cast<int>(blockIdx.x);
+  const Address own = first_slab() + kResidentBytes + group * kWorkerBytes;
+  const Address third = own + 2 * kSlabBytes;
+  if (threadIdx.x < 2) prefetch(threadIdx.x == 0 ? pass.kept_input : pass.second_gradient);
+  const ResidentWeights<T, kSlabs> weights(pass.weights, first_slab());
+  typename Loss::Thread loss(whole_loss);
+  await_earlier_kernels();
+
+  Sums<> input;
+  const auto read = [&](int row) {
+    input = weights.read_input(pass.input, row, pass.rows);
+    loss.read(row);
+  };
+  const bool works = worker < pass.workers;
+  weights.load([&] {
+    if (works) read(worker * kSlab);
+  });
+  if (!works) return;
+
+  for (int row = worker * kSlab;;) {
+    const int next_row = row + pass.workers * kSlab;
+    if (const int ahead = next_row + threadIdx.x % kSlab; ahead < pass.rows) {
+      const int inputs = pass.weights.inputs;
+      const float* end =
+          pass.input + std::int64_t{ahead} * inputs + threadIdx.x / kSlab % 2 * (inputs - 1);
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(end));
+    }
+    Patch<T> patches[kMostPatches];
+    patches[0] = weights.with_ones(input);
+    Outlet{pass.kept_input, 0, row, 0}.send(third, 1, [&] { patches[0].write(third); });
+    auto outputs = weights.forward(patches);
+    loss.differentiate(outputs);
+    std::uint32_t slopes[4];
+#pragma unroll
+    for (int n = 0; n < 4; ++n)
+      slopes[n] = pack<T, false>(outputs.at[2 * n], outputs.at[2 * n + 1]);
+
+    // The second layer's gradient leaves in two lots, so that neither waits for a slab.
+    const auto send = [&](int first, int count, Address slabs) {
+      Sums<> sums[kMostPatches];
+      multiply([&] {
+        each_patch(count,
+                   [&](int n) { sums[n].add<T, true>(slopes, weights.last(first + n), true); });
+      });
+      Outlet{pass.second_gradient, 0, row, first * kSlab}.send(slabs, count, [&] {
+        each_patch(count, [&](int n) {
+          sums[n].pin();
+          patches[(first + n) % kMostPatches].gate(sums[n]).write(slabs + n * kSlabBytes);
+        });
+      });
+    };
+    send(0, 1, third);
+    sum_last_gradient<T, kSlabs>(patches, slopes, own, group,
+                                 pass.last_gradients + worker * PerceptronPass::kLastFloats,
+                                 /*is_first=*/row == worker * kSlab);
+    send(1, kSlabs - 1, own);
+    if (next_row >= pass.rows) break;
+    read(row = next_row);
+  }
+  loss.finish(worker, pointer<float>(own + 3 * kSlabBytes), [&] { sync_group(group); });
+  await_stores();
+}
+
+}  // namespace hopper
+
+template <class T, int kSlabs, class Loss>
+__global__ void __launch_bounds__(128 * PerceptronPass::kGroups, 1)
+    perceptron_forward([[maybe_unused]] const __grid_constant__ PerceptronPass pass,
+                       [[maybe_unused]] const __grid_constant__ Loss loss) {
+  ML_ON_HOPPER(hopper::run_forward<T, kSlabs>(pass, loss));
+}
+
+template <class Loss>
+void launch_forward(const Card& card, const PerceptronPass& pass, const Loss& loss) {
+  const auto kernel = hopper::form_for(
+      card.precision == Precision::kBf16, pass.weights.slabs(),
+      []<class T, class Slabs>(T, Slabs) { return perceptron_forward<T, Slabs::value, Loss>; });
+  enqueue(kernel, card.stream, pass.blocks, 128 * PerceptronPass::kGroups,
+          hopper::kResidentBytes + PerceptronPass::kGroups * hopper::kWorkerBytes + 1024, pass,
+          loss);
+}
+
+}  // namespace ml::cuda

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <ml/base/host_device.hpp>
+#include <ml/core/detail/patch.cuh>
+#include <ml/core/detail/perceptron_view.hpp>
+
+namespace ml::cuda::hopper {
+
+inline constexpr int kResidentBytes = 20 * kSlabBytes + 13 * 1024;
+
+// A Perceptron's weights in a block's shared memory, and its forward pass over them.
+template <class T, int kSlabs>
+class ResidentWeights {
+ public:
+  static constexpr int kThreads = 256;
+  using Outputs = Sums<PerceptronWeights::kMostOutputs>;
+
+  // All the block's threads make it, and then call load() once the weights are written.
+  __device__ ResidentWeights(const PerceptronWeights& weights, Address place)
+      : weights_(weights), place_(place) {
+    if (threadIdx.x <= kSlabs) arrival(threadIdx.x).initialize();
+    if (threadIdx.x < 2) prefetch(threadIdx.x == 0 ? weights.first : weights.second);
+    publish();
+    __syncthreads();
+  }
+
+  // `meanwhile` may read from memory: the block then waits for it once.
+  template <class Meanwhile>
+  __device__ void load(Meanwhile meanwhile) const {
+    static_assert(kThreads == 32 * Biases<T>::kLayers && kThreads == PerceptronWeights::kMostWidth);
+    const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x) / 32, 0);
+    if (warp == kThreads / 32 - 1) request_slabs();
+    const auto* matrix = static_cast<const T*>(weights_.last);
+    const int unit = threadIdx.x;
+    const T* bias = warp == kSecond ? static_cast<const T*>(weights_.second_bias)
+                                    : matrix + weights_.second_width * weights_.outputs;
+    biases().fetch(warp, bias,
+                   warp == kSecond ? weights_.second_width : (warp == kLast) * weights_.outputs);
+    uint4 row[2] = {};
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      if (unit < weights_.second_width && 8 * i < weights_.outputs) {
+        row[i] = reinterpret_cast<const uint4*>(matrix + unit * weights_.outputs)[i];
+      }
+    }
+    meanwhile();
+    std::uint16_t numbers[PerceptronWeights::kMostOutputs];
+    memcpy(numbers, row, sizeof(row));
+#pragma unroll
+    for (int output = 0; output < PerceptronWeights::kMostOutputs; ++output) {
+      pointer<std::uint16_t>(piece_of(last_at(unit / kSlab), output, unit / 8))[unit % 8] =
+          numbers[output];
+    }
+    Biases<T>::await();
+    __syncthreads();
+  }
+
+  __device__ Sums<> read_input(const float* matrix, int first_row, int rows) const {
+    return read_floats(matrix, weights_.inputs, first_row, rows, weights_.inputs);
+  }
+
+  __device__ Patch<T> with_ones(Sums<> input) const {
+#pragma unroll
+    for (int i = 1; i < 8; ++i) {
+      if (own_column() + 8 * i == weights_.one) input.at[4 * i] = input.at[4 * i + 2] = 1;
+    }
+    return Patch<T>::of(input);
+  }
+
+  // Takes one group. `patches` has the input first, and gets the second layer's activations.
+  __device__ __forceinline__ Outputs forward(Patch<T> (&patches)[kMostPatches]) const {
+    Sums<> sums[kMostPatches];
+    Patch<T> lower[kMostPatches];
+    multiply_layer<T, kSlabs, true>(sums, patches, 1, NoBias{}, Sets{*this, 0, 0});
+    each_patch(kSlabs, [&](int n) { lower[n] = Patch<T>::rectified(sums[n]); });
+    // Two slabs at a time leave the caller some registers.
+#pragma unroll
+    for (int n = 0; n < kSlabs; n += 2) {
+      multiply_layer<T, 2, true>(sums, lower, kSlabs, biases().of(kSecond, n), Sets{*this, 1, n});
+      each_patch(2, [&](int i) { patches[n + i] = Patch<T>::rectified(sums[i]); });
+    }
+    Outputs outputs;
+    const auto bias = biases().of(kLast);
+    multiply(
+        [&] {
+          bias.start(outputs, 0);
+          each_patch(kSlabs,
+                     [&](int k) { outputs.add_slabs<T, false>(patches[k].pairs, last(k)); });
+        },
+        outputs);
+    return outputs;
+  }
+
+  // 16 outputs by 64 of the last layer's inputs.
+  __device__ Operand last(int slab) const { return Operand::at(last_at(0)) + 2048 * slab; }
+
+ private:
+  enum BiasRow { kSecond, kLast };
+
+  // A set is the weights from 64 inputs: first those of the first layer, and then the second's.
+  __device__ Address set_at(int set) const { return place_ + set * kMostPatches * kSlabBytes; }
+  __device__ Biases<T> biases() const { return {set_at(1 + kMostPatches)}; }
+  __device__ Address last_at(int k) const { return biases().at + Biases<T>::kBytes + 2048 * k; }
+  __device__ Barrier arrival(int set) const { return {last_at(kMostPatches) + 8 * set}; }
+
+  struct Sets {
+    const ResidentWeights& weights;
+    int next;
+    int first_slab;
+
+    __device__ Address take() {
+      if (first_slab == 0) weights.arrival(next).wait(0);
+      return weights.set_at(next++) + first_slab * kSlabBytes;
+    }
+    __device__ void release() const {}
+  };
+
+  __device__ void request_slabs() const {
+#pragma unroll 1
+    for (int set = 0; set <= kSlabs; ++set) {
+      if (threadIdx.x % 32 != 0) continue;
+      arrival(set).expect(kSlabs * kSlabBytes);
+      each_patch(kSlabs, [&](int n) {
+        hopper::load(set_at(set) + n * kSlabBytes, set == 0 ? weights_.first : weights_.second, 0,
+                     max(set - 1, 0) * kSlab, n * kSlab, arrival(set));
+      });
+    }
+    __syncwarp();
+  }
+
+  const PerceptronWeights& weights_;
+  Address place_;
+};
+
+// One of a kernel's four forms, which pick(T{}, std::integral_constant<int, kSlabs>{}) names.
+template <class Pick>
+auto form_for(bool is_bf16, int slabs, Pick pick) {
+  using Narrow = std::integral_constant<int, 2>;
+  using Wide = std::integral_constant<int, 4>;
+  if (slabs == 2) return is_bf16 ? pick(__nv_bfloat16{}, Narrow{}) : pick(__half{}, Narrow{});
+  return is_bf16 ? pick(__nv_bfloat16{}, Wide{}) : pick(__half{}, Wide{});
+}
+
+}  // namespace ml::cuda::hopper

@@ -1,0 +1,142 @@
+#include <ml/core/detail/perceptron.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include <ATen/ATen.h>
+
+#include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/precision.hpp>
+
+#include "core/nn/cuda/perceptron_backward.hpp"
+#include "core/nn/cuda/tensor_map.hpp"
+#include "core/nn/network_weights.hpp"
+
+namespace ml::cuda {
+namespace {
+
+constexpr int kSlab = 64;
+
+const PlacedLayer& layer_of(const Network& network, int index) {
+  return network.stages()[index].front();
+}
+
+// How the two kernels share out the rows.
+struct Division {
+  int blocks;  // forward
+  int workers;
+  int groups;  // backward
+  int parts;
+  int slices;
+
+  Division(const Network& network, int rows, const Card& card) {
+    const int tiles = ceil_div(rows, kSlab);
+    const auto evenly = [tiles](int most) { return ceil_div(tiles, ceil_div(tiles, most)); };
+    workers = evenly(PerceptronPass::kGroups * card.multiprocessors);
+    blocks = workers <= card.multiprocessors ? workers : ceil_div(workers, PerceptronPass::kGroups);
+    const int slabs =
+        ceil_div(std::max(layer_of(network, 0).columns(), layer_of(network, 1).columns()), kSlab);
+    groups = slabs > 1 && slabs * tiles > card.multiprocessors ? 2 : 1;
+    parts = ceil_div(slabs, groups);
+    slices = evenly(card.multiprocessors / parts);
+  }
+};
+
+}  // namespace
+
+bool Perceptron::fits(const Network& network, const Card& card) {
+  const auto is_plain = [](const Network::Stage& stage) {
+    return stage.size() == 1 && !stage.front().noisy && stage.front().input_gradient_scale == 1 &&
+           stage.front().outputs <= PerceptronWeights::kMostWidth;
+  };
+  return card.uses_wgmma && network.stages().size() == 3 && !FusedNetwork::obstacle(network) &&
+         std::ranges::all_of(network.stages(), is_plain) &&
+         network.inputs() <= PerceptronWeights::kMostInputs &&
+         layer_of(network, 2).outputs <= PerceptronWeights::kMostOutputs;
+}
+
+std::int64_t Perceptron::bytes_for(const Network& network, int rows, const Card& card) {
+  const Division division(network, rows, card);
+  return (std::int64_t{2} * rows * (kSlab + layer_of(network, 1).columns())) +
+         (std::int64_t{network.mean_size()} * (2 + (4 * division.slices))) +
+         (std::int64_t{4} * division.workers * PerceptronPass::kLastFloats);
+}
+
+Perceptron::Perceptron(const Network& network, at::Tensor parameters, int rows, Precision precision)
+    : network_(network), parameters_(std::move(parameters)), precision_(precision) {
+  TORCH_CHECK(fits(network, card()), "Perceptron: the network or the card does not fit");
+  const Division division(network, rows, card());
+  weights_ = std::make_unique<NetworkWeights>(network, 1, std::vector(3, division.slices),
+                                              precision, parameters_.device());
+  const at::Tensor first = weights_->of(layer_of(network, 0));
+  const at::Tensor second = weights_->of(layer_of(network, 1));
+  const at::Tensor last = weights_->of(layer_of(network, 2));
+  kept_input_ = at::zeros({1, rows, kSlab}, first.options());
+  second_gradient_ = at::zeros({1, rows, second.size(2)}, first.options());
+  last_gradients_ =
+      at::zeros({division.workers, PerceptronPass::kLastFloats}, first.options().dtype(at::kFloat));
+  pass_ = {.weights = {.first = map_of(first, first.size(2), kSlab),
+                       .second = map_of(second.slice(1, 0, -1), second.size(2), kSlab),
+                       .second_bias = second[0][-1].data_ptr(),
+                       .last = last.data_ptr(),
+                       .inputs = network.inputs(),
+                       .one = padded_width(network.inputs()),
+                       .first_width = layer_of(network, 0).columns(),
+                       .second_width = layer_of(network, 1).columns(),
+                       .outputs = layer_of(network, 2).columns()},
+           .rows = rows,
+           .blocks = division.blocks,
+           .workers = division.workers,
+           .kept_input = map_of(kept_input_, kSlab, 16),
+           .second_gradient = map_of(second_gradient_, second.size(2), 16),
+           .last_gradients = last_gradients_.data_ptr<float>()};
+}
+
+Perceptron::~Perceptron() = default;
+
+Card Perceptron::card() const { return card_of(parameters_.device(), precision_); }
+
+PerceptronWeights Perceptron::weights() {
+  const PrepareOperands prepare =
+      weights_->preparation(std::array{FusedNetwork::Pass{.parameters = parameters_}});
+  ml::launch(parameters_.device(), prepare.weight_quads, prepare);
+  return pass_.weights;
+}
+
+PerceptronPass Perceptron::pass(const at::Tensor& input) {
+  TORCH_CHECK(
+      input.is_contiguous() && input.size(0) == pass_.rows && input.size(1) == network_.inputs(),
+      "Perceptron: the input must be contiguous, of ", pass_.rows, " by ", network_.inputs());
+  pass_.weights = weights();
+  pass_.input = input.data_ptr<float>();
+  return pass_;
+}
+
+void Perceptron::backward(const at::Tensor& gradient, bool accumulate) {
+  const Division division(network_, pass_.rows, card());
+  const auto slices_of = [&](int index) {
+    return weights_->slices_of(layer_of(network_, index)).data_ptr<float>();
+  };
+  launch_backward(
+      card(), {.pass = pass_,
+               .input = map_of(kept_input_, kSlab, kSlab),
+               .second_gradient = map_of(second_gradient_, second_gradient_.size(2), kSlab),
+               .groups = division.groups,
+               .parts = division.parts,
+               .slices = division.slices,
+               .slice_stride = network_.mean_size(),
+               .first = slices_of(0),
+               .second = slices_of(1),
+               .last = slices_of(2),
+               .launches_next = 2 * division.parts * division.slices <= card().multiprocessors});
+  weights_->collect(gradient, accumulate);
+}
+
+void Perceptron::step(Adam& adam, bool goes_on) {
+  const FusedNetwork::Pass next{.parameters = parameters_};
+  weights_->step(adam, {&next, goes_on ? 1U : 0U});
+}
+
+}  // namespace ml::cuda

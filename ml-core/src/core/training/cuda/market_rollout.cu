@@ -1,0 +1,143 @@
+// Every step of a rollout in one launch, on Hopper. A block keeps the actor's weights in shared
+// memory, and takes 64 environments through them, Act and MarketKernel in turn.
+#include <ml/core/detail/resident_weights.cuh>
+#include <ml/core/device/launch.cuh>
+
+#include "core/training/cuda/market_rollout.hpp"
+
+namespace ml::cuda {
+namespace {
+
+using namespace hopper;
+
+constexpr int kThreads = 32 * kSlab / MarketKernel::kEnvironments;
+constexpr int kWidth = PerceptronWeights::kMostOutputs;
+
+// What one step writes and the next reads, for a block's environments. It stays in shared memory,
+// where a read takes a tenth of the time.
+struct Locals {
+  MarketEpisode episodes[kSlab];
+  alignas(16) float observation[kSlab * PerceptronWeights::kMostInputs];
+  float outputs[2][kSlab * kWidth];  // as the two of Act::Outputs
+  float parts[kSlab * 3];
+  std::int64_t market_steps[kSlab];
+  std::int64_t act_steps[kSlab];
+  int action[kSlab * 3];
+  float reward[kSlab];
+  float earned[kSlab];
+  std::uint8_t mask[kSlab * kMaskSize];
+  std::uint8_t terminated[kSlab];
+  std::uint8_t truncated[kSlab];
+
+  // Calls visit(the kernels' array, its copy here, the numbers that an environment has in them).
+  template <class AnyAct, class Market, class Visit>
+  __device__ __forceinline__ void each(AnyAct& act, Market& market, Visit visit) {
+    visit(market.episodes, episodes, 1);
+    visit(market.observation, observation, market.width);
+    visit(market.steps, market_steps, 1);
+    visit(act.steps, act_steps, 1);
+    visit(act.action, action, act.branches);
+    visit(market.reward, reward, 1);
+    visit(market.earned, earned, 1);
+    visit(market.mask, mask, act.actions);
+    visit(market.terminated, terminated, 1);
+    visit(market.truncated, truncated, 1);
+  }
+};
+
+template <class T>
+__device__ void copy(const T* from, int count, T* to) {
+#pragma unroll 1
+  for (int i = threadIdx.x; i < count; i += kThreads) to[i] = from[i];
+}
+
+// The rows that the next step will read.
+template <class Market>
+__device__ void prefetch_bar(const Market& market, int env) {
+  const auto prefetch = [](const void* place) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(place));
+  };
+  const std::int64_t bar = market.episodes[env].bar + 1;
+  prefetch(market.bars + bar);
+  for (int column = 0; column < market.width; column += 8) {
+    prefetch(market.features + bar * market.width + column);
+  }
+}
+
+template <class T, int kSlabs>
+__device__ void run_block(const MarketRollout& rollout) {
+  const ResidentWeights<T, kSlabs> weights(rollout.actor, first_slab());
+  Locals& locals = *pointer<Locals>(first_slab() + kResidentBytes);
+  const int group = own_group();
+  const int first = static_cast<int>(blockIdx.x) * kSlab;
+  const int size = min(kSlab, rollout.act.count - first);
+  const int own = static_cast<int>(threadIdx.x) / 32 * MarketKernel::kEnvironments;
+  await_earlier_kernels(/*launches_next=*/false);
+
+  Act act = rollout.act;
+  MarketKernel market = rollout.market;
+  market.resetting = false;  // which lets the compiler leave that out
+  weights.load([&] {
+    locals.each(act, market, [&](auto*& array, auto* local, int numbers) {
+      copy(array + std::int64_t{first} * numbers, size * numbers, local);
+      array = local - std::int64_t{first} * numbers;
+    });
+  });
+  market.action = act.action;
+  act.observation = market.observation;
+  act.mask = market.mask;
+  act.reward = market.reward;
+  act.earned = market.earned;
+  act.terminated = market.terminated;
+  act.truncated = market.truncated;
+
+  for (int step = 0;; ++step) {
+    // The second group has little to do, unless an episode was truncated.
+    bool bootstraps = false;
+    if (group == 1) {
+      const int thread = threadIdx.x % 128;
+      if (thread < size) prefetch_bar(market, first + thread);
+      act.keep_states(Team<128, 32>{}, step, first, size);
+      for (int i = thread % 32; i < size; i += 32) bootstraps |= locals.truncated[i] != 0;
+    }
+    if (group == 0 || __any_sync(~0U, bootstraps)) {
+      const float* states = group == 0
+                                ? locals.observation
+                                : market.final_observation + std::int64_t{first} * market.width;
+      Patch<T> patches[kMostPatches];
+      patches[0] = weights.with_ones(weights.read_input(states, 0, size));
+      weights.forward(patches).write(locals.outputs[group], kWidth, kSlab, kWidth);
+    }
+    __syncthreads();
+    const Team<MarketKernel::kThreads, MarketKernel::kLanes> team;
+    act.choose(team, step, first + own, min(MarketKernel::kEnvironments, size - own),
+               Act::Outputs{locals.outputs[0], locals.outputs[1], kWidth}.from(own),
+               locals.parts + 3 * own);
+    if (step == act.horizon) break;
+    team.sync();
+    if (own < size) market(team, (first + own) / MarketKernel::kEnvironments, nullptr);
+    __syncthreads();
+  }
+  locals.each(rollout.act, rollout.market, [&](auto* array, auto* local, int numbers) {
+    copy(local, size * numbers, array + std::int64_t{first} * numbers);
+  });
+}
+
+template <class T, int kSlabs>
+__global__ void __launch_bounds__(kThreads, 1)
+    roll_out([[maybe_unused]] const __grid_constant__ MarketRollout rollout) {
+  ML_ON_HOPPER(run_block<T, kSlabs>(rollout));
+}
+
+}  // namespace
+
+void launch_rollout(const Card& card, const MarketRollout& rollout) {
+  static_assert(kThreads == ResidentWeights<__half, 2>::kThreads);
+  const auto kernel =
+      form_for(card.precision == Precision::kBf16, rollout.actor.slabs(),
+               []<class T, class Slabs>(T, Slabs) { return roll_out<T, Slabs::value>; });
+  enqueue(kernel, card.stream, ceil_div(rollout.act.count, kSlab), kThreads,
+          kResidentBytes + sizeof(Locals) + 1024, rollout);
+}
+
+}  // namespace ml::cuda

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <ml/core/detail/card.hpp>
+#include <ml/core/detail/perceptron_view.hpp>
+
+#include "core/env/market_kernel.hpp"
+#include "core/training/rollout_kernels.hpp"
+
+namespace ml::cuda {
+
+struct MarketRollout {
+  PerceptronWeights actor;
+  Act act;
+  MarketKernel market;
+};
+
+void launch_rollout(const Card& card, const MarketRollout& rollout);
+
+}  // namespace ml::cuda

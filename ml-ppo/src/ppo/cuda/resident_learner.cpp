@@ -1,0 +1,51 @@
+#include <utility>
+
+#include <ml/core/detail/perceptron.hpp>
+
+#include "ppo/cuda/resident_loss.hpp"
+#include "ppo/learner/fused.hpp"
+
+namespace ml::ppo {
+namespace {
+
+class ResidentLearner final : public FusedLearner {
+ public:
+  ResidentLearner(LearnerSetup setup, const Network& network, const at::Tensor& parameters,
+                  Precision precision)
+      : FusedLearner(std::move(setup), network, parameters, precision),
+        network_(network, parameters, this->setup().rows, precision) {}
+
+  void collect(Rollout& rollout) override {
+    if (!rollout.collect(network_)) FusedLearner::collect(rollout);
+  }
+
+  void measure(const Experience& rows, int part) override {
+    launch_to_loss(network_.card(), network_.pass(rows.state), loss_of(rows, part));
+  }
+
+  void differentiate(bool accumulate) override {
+    network_.backward(setup().gradients.front(), accumulate);
+  }
+
+  void step(Adam& adam, bool goes_on) override { network_.step(adam, goes_on); }
+
+ private:
+  cuda::Perceptron network_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> make_resident_learner(LearnerSetup setup, const Network& network,
+                                               const at::Tensor& parameters, Precision precision) {
+  return std::make_unique<ResidentLearner>(std::move(setup), network, parameters, precision);
+}
+
+std::optional<std::int64_t> resident_bytes(const Network& network, int rows, Precision precision,
+                                           Device device) {
+  if (!device.is_cuda()) return std::nullopt;
+  const cuda::Card card = cuda::card_of(device, precision);
+  if (!cuda::Perceptron::fits(network, card)) return std::nullopt;
+  return cuda::Perceptron::bytes_for(network, rows, card);
+}
+
+}  // namespace ml::ppo
