@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <map>
 #include <vector>
 
@@ -27,6 +28,17 @@ Strategy rare_trader(std::uint64_t seed, int bars, Exposure lowest = Exposure::k
   };
 }
 
+// Long while the last bars were calmer than is usual for the synthetic market.
+FactoredAction long_when_calm(const Situation& now) {
+  return {now.now.volatility < 11 * kBasisPoint ? Exposure::kLong : Exposure::kFlat};
+}
+
+// Long unless the price has risen by more than the drift over 100 bars.
+FactoredAction long_after_falls(const Situation& now) {
+  const double before = now.history[std::max<std::int64_t>(now.index - 100, 0)].close;
+  return {now.history.back().close < 1.01 * before ? Exposure::kLong : Exposure::kFlat};
+}
+
 Strategy constant(Exposure exposure) {
   return [=](const Situation&) { return FactoredAction{exposure}; };
 }
@@ -41,7 +53,8 @@ Bars noise_bars(std::uint64_t seed) {
       {.bars = kBars, .signal = 0, .drift_bps = seed % 2 == 0 ? 0 : 1.0, .seed = seed}));
 }
 
-TEST_CASE("of 100 markets without a signal, at most 9 give any way of trading an edge") {
+// For each way of trading, the edges on level markets and those on rising ones.
+std::map<std::string, std::array<int, 2>> edges_without_signal(std::uint64_t markets) {
   // Costs would hide false positives, so most cases pay none.
   const MarketOptions free{.costs = kNoCosts};
   const MarketOptions restless{
@@ -50,16 +63,18 @@ TEST_CASE("of 100 markets without a signal, at most 9 give any way of trading an
                            .session = {.open = "01:00", .close = "23:00", .flat_at_close = true},
                            .orders = {.dead_band = 0.002}};
   const MarketOptions interest{.costs = kNoCosts, .carry = {.cash_rate = 1}};
-  std::map<std::string, int> edges;
-  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+  std::map<std::string, std::array<int, 2>> edges;
+  for (std::uint64_t seed = 0; seed < markets; ++seed) {
     const Bars bars = noise_bars(seed);
     const FeatureTable features = must(compute_features(bars, {}));
     const auto count = [&](const char* name, const MarketOptions& options,
                            const Strategy& strategy) {
       const Market market = must(Market::create(bars, features, options, Span{0, kBars}));
-      edges[name] += assess(record_of(market, strategy)).verdict == Verdict::kEdge ? 1 : 0;
+      edges[name].at(seed % 2) += assess(record_of(market, strategy)).verdict == Verdict::kEdge ? 1 : 0;
     };
     count("moving average", free, moving_average_rule());
+    count("long when calm", free, long_when_calm);
+    count("long after falls", free, long_after_falls);
     count("rare", free, rare_trader(seed, 50));
     count("rare and long", free, rare_trader(seed, 30, Exposure::kFlat));
     count("very rare", free, rare_trader(seed, 1000));
@@ -68,10 +83,41 @@ TEST_CASE("of 100 markets without a signal, at most 9 give any way of trading an
     count("half long, rebalanced", restless, constant(Exposure::kHalfLong));
     count("half long, flat at night", days, constant(Exposure::kHalfLong));
   }
-  for (const auto& [name, count] : edges) {
+  return edges;
+}
+
+TEST_CASE("of 100 markets without a signal, at most 9 give any way of trading an edge") {
+  for (const auto& [name, counts] : edges_without_signal(100)) {
     CAPTURE(name);
-    CHECK(count <= 9);
+    CHECK(counts[0] + counts[1] <= 9);
   }
+}
+
+TEST_CASE("without a signal, at most 5% of level markets and of rising ones give an edge",
+          "[.rates]") {
+  constexpr int kEach = 10'000;
+  for (const auto& [name, counts] : edges_without_signal(2UL * kEach)) {
+    WARN(name << ": " << counts[0] << " level and " << counts[1] << " rising, of " << kEach);
+    CHECK(std::ranges::max(counts) <= kEach / 20);
+  }
+}
+
+TEST_CASE("to hold a rising market in calm stretches fools least squares, but not the verdict") {
+  constexpr int kLong = 10 * kBars;
+  const Market market = market_of(
+      must(synthetic_bars({.bars = kLong, .signal = 0, .drift_bps = 1})), {.costs = kNoCosts});
+  const TrackRecord record = record_of(market, long_when_calm, {0, kLong});
+  std::vector<double> held;
+  double exposure = 0;
+  for (const Period& period : record.periods) {
+    held.push_back(period.market_return);
+    exposure += period.exposure / (kLong - 1);
+  }
+  CHECK(fit_intercept(record.agent.returns, held).value_or(Intercept()).p_value < 1e-3);
+  const Assessment result = assess(record);
+  CHECK(result.intercept.value_or(Intercept()).beta == Approx(exposure));
+  CHECK(result.verdict == Verdict::kNoEvidence);
+  CHECK_THAT(result.reason, Contains("exposure to the market"));
 }
 
 TEST_CASE("of 20 markets with a planted signal, at least 18 give its oracle an edge") {

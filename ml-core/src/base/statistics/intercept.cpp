@@ -6,24 +6,10 @@
 
 #include <ml/base/statistics/returns.hpp>
 
+#include "base/statistics/newey_west.hpp"
 #include "base/statistics/normal.hpp"
 
 namespace ml {
-namespace {
-
-// Of the terms' sum. Bartlett's weights are those that squared moving sums give, in one pass.
-double long_run_variance(std::span<const double> terms, std::size_t lags) {
-  double window = 0;
-  double squares = 0;
-  for (std::size_t i = 0; i < terms.size() + lags; ++i) {
-    if (i < terms.size()) window += terms[i];
-    if (i > lags) window -= terms[i - lags - 1];
-    squares += window * window;
-  }
-  return squares / static_cast<double>(lags + 1);
-}
-
-}  // namespace
 
 std::optional<Intercept> fit_intercept(std::span<const double> returns,
                                        std::span<const double> market, std::optional<int> lags) {
@@ -45,12 +31,8 @@ std::optional<Intercept> fit_intercept(std::span<const double> returns,
     const double weight = (1 / count) - (x.mean * (market[i] - x.mean) / scatter);
     errors[i] = weight * (returns[i] - fit.alpha - (fit.beta * market[i]));
   }
-  const auto over = [&](double reach) {
-    return long_run_variance(errors, static_cast<std::size_t>(std::max(reach, 0.0)));
-  };
   const double variance =
-      lags ? over(*lags)
-           : std::max(over(4 * std::pow(count / 100, 2.0 / 9)), over(4 * std::sqrt(count)));
+      lags ? long_run_covariance(errors, errors, std::max(*lags, 0)) : long_run_variance(errors);
   fit.standard_error = std::sqrt(variance * count / (count - 2));
   if (fit.standard_error * std::sqrt(count) <= 1e-8 * y.deviation) return std::nullopt;
   fit.p_value = normal_above(fit.alpha / fit.standard_error);

@@ -9,16 +9,32 @@
 #include <ml/base/figures.hpp>
 #include <ml/base/statistics/sharpe.hpp>
 
+#include "base/statistics/timing.hpp"
+
 namespace ml {
 namespace {
+
+// The weaker of the two. Each alone credits some way of holding a rising market: least squares
+// that of holding more in calm stretches, and the mean exposure that of holding more in stormy ones
+// where those rise faster.
+std::optional<Intercept> intercept_of(std::span<const double> returns,
+                                      std::span<const double> market,
+                                      std::span<const double> exposures) {
+  const std::optional<Intercept> fitted = fit_intercept(returns, market);
+  if (!fitted) return std::nullopt;
+  const std::optional<Intercept> timed = timing_intercept(returns, market, exposures);
+  return timed && timed->p_value < fitted->p_value ? fitted : timed;
+}
 
 // All but the intervals and the reason.
 Assessment put_to_tests(const TrackRecord& record, const SpanHistory& history) {
   std::vector<double> excess = record.agent.returns;
   std::vector<double> market(excess.size());
+  std::vector<double> exposures(excess.size());
   for (std::size_t i = 0; i < excess.size(); ++i) {
     excess[i] -= record.periods[i].cash_return;
     market[i] = record.periods[i].market_return - record.periods[i].cash_return;
+    exposures[i] = record.periods[i].exposure;
   }
   const Performance& agent = record.agent.performance;
   const auto periods = static_cast<double>(excess.size());
@@ -32,7 +48,7 @@ Assessment put_to_tests(const TrackRecord& record, const SpanHistory& history) {
   if (const auto sample = sharpe_sample(excess); sample && agent.trades > 0) {
     result.psr = probabilistic_sharpe(*sample);
     result.dsr = deflated_sharpe(*sample, history.looks, 1 / (periods - 1));
-    result.intercept = fit_intercept(excess, market);
+    result.intercept = intercept_of(excess, market, exposures);
   }
   result.checks = {.enough_trades = agent.trades >= kLeastVerdictTrades,
                    .deflated_sharpe = result.dsr >= 1 - kSignificance,
