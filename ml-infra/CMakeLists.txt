@@ -24,7 +24,7 @@ set_source_files_properties(src/infra/data/tables/arrow.cpp PROPERTIES
 
 # Nor do monitoring and serving. httplib's header must see the definitions that its library was built with.
 file(GLOB monitoring_sources CONFIGURE_DEPENDS src/infra/monitoring/*.cpp
-     src/infra/deploy/serving/*.cpp src/infra/deploy/onnx*.cpp src/infra/deploy/model_store.cpp)
+     src/infra/deploy/serving/*.cpp src/infra/deploy/onnx*.cpp src/infra/deploy/model_registry.cpp)
 set_source_files_properties(${monitoring_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE ${monitoring_sources} APPEND PROPERTY COMPILE_OPTIONS ${httplib_CFLAGS})
 target_include_directories(ml_infra SYSTEM PRIVATE "${ML_PROTOZERO_INCLUDE}")

@@ -102,7 +102,7 @@ class A2cRecipe final : public ml::Recipe {
 };
 
 ml::Status run(const char* folder) {
-  ml::Registry catalog = ml::default_catalog();
+  ml::Catalog catalog = ml::default_catalog();
   ML_RETURN_IF_ERROR(catalog.add(
       {.name = "a2c", .summary = "Advantage actor-critic.", .make_recipe = [](ml::Domain) {
          return std::make_unique<A2cRecipe>();

@@ -17,9 +17,9 @@ Result<std::optional<runtime::PublicKey>> StoreArguments::trusted() const {
   return runtime::PublicKey::read(key);
 }
 
-Result<ModelStore> StoreArguments::store() const {
+Result<ModelRegistry> StoreArguments::store() const {
   ML_ASSIGN_OR_RETURN(const auto signer, trusted());
-  return ModelStore(registry, signer);
+  return ModelRegistry(registry, signer);
 }
 
 Flags EnsembleArguments::flags(const Flags& more) {

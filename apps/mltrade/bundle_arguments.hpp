@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/infra/deploy/model_store.hpp>
+#include <ml/infra/deploy/model_registry.hpp>
 #include <ml/runtime/trader.hpp>
 
 #include "command.hpp"
@@ -18,7 +18,7 @@ struct StoreArguments {
 
   Flags flags(Flags more);
   Result<std::optional<runtime::PublicKey>> trusted() const;
-  Result<ModelStore> store() const;
+  Result<ModelRegistry> store() const;
 };
 
 struct EnsembleArguments {

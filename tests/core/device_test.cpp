@@ -6,7 +6,7 @@
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/env/sizing.hpp>
 #include <ml/core/training/path.hpp>
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 #include <ml/core/training/tally.hpp>
 
 #include "support/devices.hpp"
@@ -78,18 +78,18 @@ TEST_CASE("the collector is sized from the card") {
   CHECK(collector_size({.processors = 2, .free_bytes = kGib}, 65536) == 128);
 }
 
-TEST_CASE("a registry finds models by name, once each") {
-  Registry registry;
-  must(registry.add({.name = "one"}));
-  must(registry.add({.name = "two", .load = [](const Checkpoint&) {
+TEST_CASE("a catalog finds models by name, once each") {
+  Catalog catalog;
+  must(catalog.add({.name = "one"}));
+  must(catalog.add({.name = "two", .load = [](const Checkpoint&) {
                        return error(ErrorKind::kShape, "two was asked");
                      }}));
-  CHECK(kind_of(registry.add({.name = "one"})) == ErrorKind::kConfiguration);
-  CHECK_THAT(message_of(registry.find("three").status()), Catch::Contains("one, two"));
-  CHECK(message_of(registry.load({.metadata = {{"model", "two"}}}).status()) == "two was asked");
-  CHECK(kind_of(registry.load({.metadata = {{"model", "six"}}}).status()) ==
+  CHECK(kind_of(catalog.add({.name = "one"})) == ErrorKind::kConfiguration);
+  CHECK_THAT(message_of(catalog.find("three").status()), Catch::Contains("one, two"));
+  CHECK(message_of(catalog.load({.metadata = {{"model", "two"}}}).status()) == "two was asked");
+  CHECK(kind_of(catalog.load({.metadata = {{"model", "six"}}}).status()) ==
         ErrorKind::kCheckpoint);
-  CHECK(kind_of(registry.load({}).status()) == ErrorKind::kCheckpoint);
+  CHECK(kind_of(catalog.load({}).status()) == ErrorKind::kCheckpoint);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ std::string outcome(const Result<data::Report>& report) {
   if (!report.ok()) return message_of(report.status());
   std::string text =
       concat(report->file.dropped, " ", report->first_bad_row, "\n", warnings(report->file), "\n");
-  for (const Decision& decision : report->decisions) text += decision.choice + '\n';
+  for (const ReadingChoice& decision : report->decisions) text += decision.choice + '\n';
   for (const Bar& bar : report->file.bars) {
     text += absl::StrFormat("%d %a %a %a\n", bar.time_ns, bar.open, bar.close, bar.volume);
   }

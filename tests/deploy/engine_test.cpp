@@ -37,7 +37,7 @@ ML_DEVICE_TEST("the engine gives each instrument the action that it would get al
   const Policy policy = random_policy(head, 1, 48, GENERATE(32, 13));
   const auto model = must(load_agent(agent_checkpoint("any", policy, 0)));
   EngineOptions options{
-      .instruments = kInstruments, .profile = Profile::kLatency, .precision = Precision::kFp32};
+      .instruments = kInstruments, .profile = EngineProfile::kLatency, .precision = Precision::kFp32};
   InferenceEngine all = must(InferenceEngine::create(*model, device, options));
   options.top = 10;
   InferenceEngine best = must(InferenceEngine::create(*model, device, options));

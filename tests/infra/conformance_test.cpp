@@ -103,7 +103,7 @@ void check_policy_solves_task(const Model& model) {
 }
 
 TEST_CASE("the conformance test knows every model in the catalog") {
-  const Registry catalog = default_catalog();
+  const Catalog catalog = default_catalog();
   for (const ModelEntry& entry : catalog.entries()) {
     // The tests of forecasters go through all of them by themselves.
     if (as_forecaster(*entry.make_recipe(Domain::kMarket)) != nullptr) continue;

@@ -22,7 +22,7 @@ struct Desk {
   TempDir dir;
   std::filesystem::path data = dir.write("bars.csv", bars_csv());
   std::filesystem::path out = dir.path() / "run";
-  Registry catalog = toy_catalog();
+  Catalog catalog = toy_catalog();
 
   Result<RunSummary> run(const Settings& settings = {}, bool replace = false,
                          const RunObserver& observer = {}) const {

@@ -21,7 +21,7 @@ using nlohmann::json;
 
 std::vector<std::string> forecasters() {
   std::vector<std::string> names;
-  const Registry catalog = default_catalog();
+  const Catalog catalog = default_catalog();
   for (const ModelEntry& entry : catalog.entries()) {
     if (as_forecaster(*entry.make_recipe(Domain::kMarket)) != nullptr) names.push_back(entry.name);
   }

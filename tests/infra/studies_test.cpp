@@ -106,8 +106,8 @@ class ThreadRank final : public Cluster {
 };
 
 Result<TuneSummary> on_three_ranks(const Lab& lab, Post& post, const Settings& more,
-                                   const Registry& last_catalog) {
-  const auto helper = [&](int rank, const Registry* catalog) {
+                                   const Catalog& last_catalog) {
+  const auto helper = [&](int rank, const Catalog* catalog) {
     ThreadRank own(post, rank);
     return assist(own, *catalog);
   };
@@ -140,7 +140,7 @@ TEST_CASE_METHOD(Lab, "a study has the same trials on any number of workers and 
 
 TEST_CASE_METHOD(Lab, "an error on any rank ends the study and lets all ranks go", "[study]") {
   Post post;
-  check_error(on_three_ranks(*this, post, {}, Registry()), ErrorKind::kConfiguration, "rank 2: ");
+  check_error(on_three_ranks(*this, post, {}, Catalog()), ErrorKind::kConfiguration, "rank 2: ");
   check_error(on_three_ranks(*this, post, {{"tune.trails", "3"}}, catalog),
               ErrorKind::kConfiguration, "");
 }

@@ -147,8 +147,8 @@ class ToyRecipe final : public Recipe {
 
 }  // namespace
 
-Registry toy_catalog() {
-  Registry catalog;
+Catalog toy_catalog() {
+  Catalog catalog;
   must(catalog.add({.name = "toy",
                     .summary = "A linear rule.",
                     .make_recipe = [](Domain) { return std::make_unique<ToyRecipe>(); },

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 namespace ml::test {
 
@@ -10,7 +10,7 @@ namespace ml::test {
 //   toy.script       the one exposure (0 to 4) that each checkpoint in turn holds instead
 //   toy.nan_loss_at  the iteration from which the loss is NaN; toy.nan_weight_at, from which a
 //   weight is toy.lookahead    the gap that it asks for toy.broken       create() throws
-Registry toy_catalog();
+Catalog toy_catalog();
 
 inline constexpr int kToyEnvironments = 8;
 

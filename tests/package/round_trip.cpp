@@ -8,7 +8,7 @@
 namespace {
 
 ml::Status run(const std::string& file, const std::filesystem::path& folder) {
-  const ml::Registry catalog = ml::default_catalog();
+  const ml::Catalog catalog = ml::default_catalog();
   ML_ASSIGN_OR_RETURN(auto config,
                       ml::configure({{"data.file", file}, {"steps", "8192"}}, catalog));
   ML_ASSIGN_OR_RETURN(const auto summary, ml::train(std::move(config), catalog, {folder / "run"}));

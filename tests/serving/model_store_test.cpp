@@ -36,7 +36,7 @@ TEST_CASE_METHOD(Shop, "versions are added, promoted and rolled back") {
   must(runtime::write_bundle(bundle(9), registry / "es/2", {}, /*replace=*/true));
   CHECK_THAT(message_of(store.promote("es@2").status()), Contains("not the bundle that was added"));
   CHECK_THAT(
-      message_of(ModelStore(registry, runtime::PublicKey()).add(dir.path() / "b1", "x").status()),
+      message_of(ModelRegistry(registry, runtime::PublicKey()).add(dir.path() / "b1", "x").status()),
       Contains("not signed"));
   CHECK(read_text(registry / "registry.json") == index);
 }
@@ -74,7 +74,7 @@ TEST_CASE_METHOD(Shop, "a writer that is killed leaves a registry in which all i
     kill(child, SIGKILL);
     waitpid(child, nullptr, 0);
     must(store.add(dir.path() / "b39", concat("m", round)));
-    const StoredModel model = must(store.list()).at(concat("m", round));
+    const RegisteredModel model = must(store.list()).at(concat("m", round));
     for (std::size_t version = 1; version <= model.versions.size(); ++version) {
       REQUIRE(store.read(concat("m", round, "@", version)).ok());
     }

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include <ml/infra/deploy/model_store.hpp>
+#include <ml/infra/deploy/model_registry.hpp>
 
 #include "support/bundles.hpp"
 #include "support/files.hpp"
@@ -15,7 +15,7 @@ struct Shop {
   TempDir dir;
   Market market = market_of(thin_bars(400));
   std::filesystem::path registry = dir.path() / "models";
-  ModelStore store{registry};
+  ModelRegistry store{registry};
 
   runtime::Bundle bundle(int seed) const {
     return bundle_of(random_policy({.branches = {5, 3, 3}}, seed), market);

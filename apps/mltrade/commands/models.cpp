@@ -14,7 +14,7 @@ struct Arguments {
   StoreArguments store;
 };
 
-Result<std::string> change(const ModelStore& store, const Arguments& arguments) {
+Result<std::string> change(const ModelRegistry& store, const Arguments& arguments) {
   const auto& [action, target, name, where] = arguments;
   if (action == "add" && !target.empty()) {
     const auto folder = (std::filesystem::absolute(target) / "").lexically_normal().parent_path();
@@ -27,7 +27,7 @@ Result<std::string> change(const ModelStore& store, const Arguments& arguments) 
 }
 
 Result<std::string> run(const Arguments& arguments, const Call& call) {
-  ML_ASSIGN_OR_RETURN(const ModelStore store, arguments.store.store());
+  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
   if (arguments.action == "list" && arguments.target.empty()) return call.shown(store.list());
   ML_ASSIGN_OR_RETURN(const std::string reference, change(store, arguments));
   return call.json ? concat(R"({"reference": ")", reference, "\"}\n") : reference + '\n';

@@ -30,7 +30,7 @@ Result<PredictSummary> write(const Arguments& arguments, const Call& call, std::
         call.console.warning(text);
       }};
   ML_ASSIGN_OR_RETURN(options.trader, arguments.ensemble.options());
-  ML_ASSIGN_OR_RETURN(const ModelStore store, arguments.store.store());
+  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
   std::vector<runtime::Bundle> bundles;
   for (const std::string& reference : arguments.ensemble.bundles) {
     ML_ASSIGN_OR_RETURN(bundles.emplace_back(), store.read(reference));

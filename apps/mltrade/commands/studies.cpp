@@ -39,7 +39,7 @@ Result<std::string> run(const auto& study, const Arguments& arguments, const Cal
   widen_gpu_queues();
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Cluster> cluster, join_mpi());
   const StopSignals signals;
-  const Registry catalog = default_catalog();
+  const Catalog catalog = default_catalog();
   if (cluster && cluster->rank() > 0) {
     ML_RETURN_IF_ERROR(assist(*cluster, catalog, signals.token()));
     return "";

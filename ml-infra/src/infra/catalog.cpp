@@ -7,8 +7,8 @@
 
 namespace ml {
 
-Registry default_catalog() {
-  Registry catalog;
+Catalog default_catalog() {
+  Catalog catalog;
   std::vector<ModelEntry> entries = supervised::entries();
   entries.insert(entries.begin(), {dqn::entry(), ppo::entry()});
   for (const ModelEntry& entry : entries) {

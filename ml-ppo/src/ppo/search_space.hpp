@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 namespace ml::ppo {
 

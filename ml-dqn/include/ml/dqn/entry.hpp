@@ -1,10 +1,10 @@
 #pragma once
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 namespace ml::dqn {
 
-// The model "dqn", for a Registry.
+// The model "dqn", for a Catalog.
 ModelEntry entry();
 
 }  // namespace ml::dqn

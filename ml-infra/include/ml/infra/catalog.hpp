@@ -1,10 +1,10 @@
 #pragma once
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 namespace ml {
 
 // The models that come with mltrade. Add your own, and pass the result to train() and evaluate().
-Registry default_catalog();
+Catalog default_catalog();
 
 }  // namespace ml

@@ -66,7 +66,7 @@ std::string forecast_table(const OptionSet& model) {
 
 }  // namespace
 
-std::string options_reference(const Registry& catalog) {
+std::string options_reference(const Catalog& catalog) {
   std::string page(kIntroduction);
   RunOptions defaults;
   OptionSet run_options;

@@ -81,7 +81,7 @@ void declare(OptionSet& set, RunConfig& config) {
   config.recipe->declare(set);
 }
 
-Result<RunConfig> configure(const Settings& settings, const Registry& catalog) {
+Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
   // The model comes first, since it decides which other keys there are. The environment decides
   // their defaults.
   RunConfig config;

@@ -23,7 +23,7 @@ constexpr std::string_view kAdvice =
 
 }  // namespace
 
-Result<std::string> starter_config(Settings settings, const Registry& catalog) {
+Result<std::string> starter_config(Settings settings, const Catalog& catalog) {
   ML_ASSIGN_OR_RETURN(RunConfig config, configure(settings, catalog));
   DataOptions& data = config.options.data;
   const OnBadRow asked = std::exchange(data.on_bad_row, OnBadRow::kDrop);

@@ -40,7 +40,7 @@ struct Tally {
 
 // What the stages of the reader have to say. The files of a folder say the same only once.
 struct Findings {
-  std::vector<Decision> decisions;
+  std::vector<ReadingChoice> decisions;
   std::vector<std::string> warnings;
   Tally no_prices;
   Tally no_volume;

@@ -62,7 +62,7 @@ std::string to_text(const Inspection& inspection) {
   };
   const Extent& extent = inspection.extent;
   line("file", inspection.path);
-  for (const Decision& decision : inspection.decisions) line(decision.topic, decision.choice);
+  for (const ReadingChoice& decision : inspection.decisions) line(decision.topic, decision.choice);
   line("bars", extent.bars);
   if (extent.bars > 0) {
     line("first", format_time(extent.first_ns), ", close ", shortest(extent.first_close));
@@ -86,7 +86,7 @@ std::string to_json(const Inspection& inspection) {
   const auto if_bars = [&](const Json& value) { return extent.bars > 0 ? value : Json(); };
   const auto if_positive = [](double value) { return value > 0 ? Json(value) : Json(); };
   Json decisions = Json::object();
-  for (const Decision& decision : inspection.decisions) {
+  for (const ReadingChoice& decision : inspection.decisions) {
     decisions[decision.topic].push_back(decision.choice);
   }
   Json json = {{"version", kFormatVersion},

@@ -72,8 +72,8 @@ Json json_of(const SeriesModes& series) {
 
 }  // namespace
 
-std::vector<Decision> describe_modes(const MarketModes& found) {
-  std::vector<Decision> lines;
+std::vector<ReadingChoice> describe_modes(const MarketModes& found) {
+  std::vector<ReadingChoice> lines;
   lines.reserve(kSubjects.size() + 2);
   for (const Subject& subject : kSubjects) {
     lines.push_back({subject.label, line_of(subject, found.*subject.series)});

@@ -11,7 +11,7 @@
 namespace ml::data {
 
 // A line for each series, and what they mean together.
-std::vector<Decision> describe_modes(const MarketModes& found);
+std::vector<ReadingChoice> describe_modes(const MarketModes& found);
 
 // `critical_bandwidth` and `p_value` of the returns, and `modes` with every series.
 nlohmann::ordered_json modes_json(const MarketModes& found);

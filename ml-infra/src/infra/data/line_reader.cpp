@@ -68,7 +68,7 @@ Result<BarFile> LineReader::bar() {
     return is_ambiguous ? error(ErrorKind::kConfiguration, message_of(report.status()))
                         : report.status();
   }
-  const auto named = std::ranges::find(report->decisions, "symbol", &Decision::topic);
+  const auto named = std::ranges::find(report->decisions, "symbol", &ReadingChoice::topic);
   const std::string symbol = named == report->decisions.end() ? "" : named->choice;
   if (!symbol_) {
     const bool day_first = reads_as(kDayFirst, DecimalMark::kAuto);

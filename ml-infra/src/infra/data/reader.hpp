@@ -17,7 +17,7 @@ namespace ml::data {
 struct Report {
   BarFile file;  // perhaps without bars
   Extent extent;
-  std::vector<Decision> decisions;
+  std::vector<ReadingChoice> decisions;
   std::int64_t bad_rows = 0;
   std::string first_bad_row;  // its place, and why
   BarColumns unused_columns;

@@ -61,7 +61,7 @@ class ForecastAdviser final : public runtime::Adviser {
 
 }  // namespace
 
-Result<std::unique_ptr<Model>> model_in(const runtime::Bundle& bundle, const Registry& catalog) {
+Result<std::unique_ptr<Model>> model_in(const runtime::Bundle& bundle, const Catalog& catalog) {
   if (bundle.is_agent()) {
     ML_RETURN_IF_ERROR(runtime::agent_adviser(bundle).status());
     return load_agent(bundle.weights);
@@ -76,7 +76,7 @@ Result<std::unique_ptr<Model>> model_in(const runtime::Bundle& bundle, const Reg
                bundle.features(), " features");
 }
 
-runtime::AdviserFactory advisers_from(Registry catalog) {
+runtime::AdviserFactory advisers_from(Catalog catalog) {
   return [catalog = std::move(catalog)](
              const runtime::Bundle& bundle) -> Result<std::unique_ptr<runtime::Adviser>> {
     if (bundle.is_agent()) return runtime::agent_adviser(bundle);

@@ -142,7 +142,7 @@ Result<InferenceEngine> InferenceEngine::create(const Model& model, Device devic
       ML_ASSIGN_OR_RETURN(parts->forecaster, forecaster->to(device));
       parts->state = parts->forecaster->start(options.instruments);
     }
-    int rows = options.profile == Profile::kLatency ? kFewestRows : options.instruments;
+    int rows = options.profile == EngineProfile::kLatency ? kFewestRows : options.instruments;
     for (; !parts->graphs.contains(options.instruments); rows *= 4) {
       rows = std::min(rows, options.instruments);
       std::shared_ptr<BatchedAgent> agent;

@@ -59,7 +59,7 @@ Status check_request(const SavedRun& saved, const ExportOptions& options) {
                saved.training.model, " is a forecaster; export it without them");
 }
 
-Result<ExportSummary> write(const fs::path& run, const Registry& catalog, const fs::path& folder,
+Result<ExportSummary> write(const fs::path& run, const Catalog& catalog, const fs::path& folder,
                             const ExportOptions& options) {
   ML_ASSIGN_OR_RETURN(const SavedRun saved, open_run(run, catalog));
   ML_RETURN_IF_ERROR(check_request(saved, options));
@@ -101,7 +101,7 @@ Result<ExportSummary> write(const fs::path& run, const Registry& catalog, const 
 
 }  // namespace
 
-Result<ExportSummary> export_bundle(const fs::path& run, const Registry& catalog,
+Result<ExportSummary> export_bundle(const fs::path& run, const Catalog& catalog,
                                     const fs::path& folder, const ExportOptions& options) {
   return guarded([&] { return write(run, catalog, folder, options); });
 }

@@ -6,7 +6,7 @@
 #include <ml/runtime/paper_account.hpp>
 
 #include "infra/data/line_reader.hpp"
-#include "infra/deploy/replay.hpp"
+#include "infra/deploy/input_file.hpp"
 #include "infra/runs/csv_row.hpp"
 #include "infra/runs/json.hpp"
 #include "infra/runs/names.hpp"
@@ -18,23 +18,23 @@ using runtime::Decision;
 
 class Session {
  public:
-  Session(runtime::PaperAccount account, Replay replay, const PredictOptions& options,
+  Session(runtime::PaperAccount account, InputFile source, const PredictOptions& options,
           std::ostream& csv)
-      : account_(std::move(account)), replay_(std::move(replay)), options_(options), csv_(csv) {}
+      : account_(std::move(account)), source_(std::move(source)), options_(options), csv_(csv) {}
 
   Result<PredictSummary> read_file(double interval_s) {
-    ML_ASSIGN_OR_RETURN(const BarFile file, read_bar_file(replay_.file, replay_.data));
+    ML_ASSIGN_OR_RETURN(const BarFile file, read_bar_file(source_.file, source_.data));
     for (const std::string& warning : file.warnings) options_.on_warning(warning);
-    ML_RETURN_IF_ERROR(replay_.check(file.bars, interval_s, options_));
+    ML_RETURN_IF_ERROR(source_.check(file.bars, interval_s, options_));
     csv_ << kHeader;
     for (std::size_t index = 0; index < file.bars.size() && csv_; ++index) {
-      ML_RETURN_IF_ERROR(with_context(take(file, index), replay_.file));
+      ML_RETURN_IF_ERROR(with_context(take(file, index), source_.file));
     }
     return finish();
   }
 
   Result<PredictSummary> read_lines(std::istream& lines) {
-    ML_ASSIGN_OR_RETURN(data::LineReader reader, data::LineReader::open(lines, replay_.data));
+    ML_ASSIGN_OR_RETURN(data::LineReader reader, data::LineReader::open(lines, source_.data));
     csv_ << kHeader;
     while (csv_.flush()) {
       ML_ASSIGN_OR_RETURN(const bool has_line, reader.next());
@@ -58,8 +58,8 @@ class Session {
       "disagreement,standing,close_with_next_bar\n";
 
   Status take(const BarFile& file, std::size_t index) {
-    const runtime::Input input = replay_.input(file, index, extra_);
-    if (input.bar.time_ns < replay_.from_ns) {
+    const runtime::Input input = source_.input(file, index, extra_);
+    if (input.bar.time_ns < source_.from_ns) {
       ML_RETURN_IF_ERROR(account_.warm_up(input));
     } else {
       ML_ASSIGN_OR_RETURN(const Decision decision, account_.decide(input));
@@ -108,7 +108,7 @@ class Session {
   }
 
   runtime::PaperAccount account_;
-  Replay replay_;
+  InputFile source_;
   const PredictOptions& options_;
   std::ostream& csv_;
   std::vector<double> extra_;
@@ -125,9 +125,9 @@ Result<PredictSummary> predict(std::span<const runtime::Bundle> bundles,
   ML_ASSIGN_OR_RETURN(runtime::Trader trader, runtime::Trader::create(bundles, options.trader));
   const runtime::Bundle& first = bundles.front();
   ML_ASSIGN_OR_RETURN(auto account, runtime::PaperAccount::create(std::move(trader), first));
-  ML_ASSIGN_OR_RETURN(const Replay replay, Replay::of(first, options));
-  Session session(std::move(account), replay, options, csv);
-  return replay.file == kStandardInput ? session.read_lines(lines)
+  ML_ASSIGN_OR_RETURN(const InputFile source, InputFile::of(first, options));
+  Session session(std::move(account), source, options, csv);
+  return source.file == kStandardInput ? session.read_lines(lines)
                                        : session.read_file(first.fit.interval_s);
 }
 

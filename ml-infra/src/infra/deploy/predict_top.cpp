@@ -6,7 +6,7 @@
 
 #include "infra/data/symbols.hpp"
 #include "infra/deploy/models.hpp"
-#include "infra/deploy/replay.hpp"
+#include "infra/deploy/input_file.hpp"
 #include "infra/forecasts/trading.hpp"
 #include "infra/runs/csv_row.hpp"
 #include "infra/runs/ledgers.hpp"
@@ -35,10 +35,10 @@ std::vector<std::int64_t> times_of(const std::vector<Symbol>& symbols) {
   return times;
 }
 
-Result<std::vector<Symbol>> read_all(const runtime::Bundle& bundle, const Replay& replay,
+Result<std::vector<Symbol>> read_all(const runtime::Bundle& bundle, const InputFile& source,
                                      const PredictOptions& options) {
   ML_ASSIGN_OR_RETURN(const auto fresh, runtime::Instrument::create(bundle));
-  ML_ASSIGN_OR_RETURN(auto files, data::read_symbols(replay.file, replay.data, options.on_warning));
+  ML_ASSIGN_OR_RETURN(auto files, data::read_symbols(source.file, source.data, options.on_warning));
   std::vector<Symbol> symbols;
   symbols.reserve(files.size());
   for (auto& [name, file] : files) {
@@ -50,19 +50,19 @@ Result<std::vector<Symbol>> read_all(const runtime::Bundle& bundle, const Replay
     return symbol.file.bars.empty() ? INT64_MIN : symbol.file.bars.back().time_ns;
   };
   const Symbol& latest = *std::ranges::max_element(symbols, {}, end_of);
-  ML_RETURN_IF_ERROR(replay.check(latest.file.bars, bundle.fit.interval_s, options));
+  ML_RETURN_IF_ERROR(source.check(latest.file.bars, bundle.fit.interval_s, options));
   return symbols;
 }
 
 }  // namespace
 
-Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Registry& catalog, int top,
+Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog& catalog, int top,
                                    Device device, const PredictOptions& options,
                                    std::ostream& csv) {
   if (top < 1) return error(ErrorKind::kConfiguration, "--top must be at least 1");
-  ML_ASSIGN_OR_RETURN(const Replay replay, Replay::of(bundle, options));
+  ML_ASSIGN_OR_RETURN(const InputFile source, InputFile::of(bundle, options));
   ML_ASSIGN_OR_RETURN(const auto model, model_in(bundle, catalog));
-  ML_ASSIGN_OR_RETURN(std::vector<Symbol> symbols, read_all(bundle, replay, options));
+  ML_ASSIGN_OR_RETURN(std::vector<Symbol> symbols, read_all(bundle, source, options));
   const int count = static_cast<int>(symbols.size());
   ML_ASSIGN_OR_RETURN(
       InferenceEngine engine,
@@ -73,7 +73,7 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Registry
   const auto load = [&](int row) -> Status {
     Symbol& symbol = symbols[row];
     ML_RETURN_IF_ERROR(
-        symbol.instrument.advance(replay.input(symbol.file, symbol.next++, extra), nullptr));
+        symbol.instrument.advance(source.input(symbol.file, symbol.next++, extra), nullptr));
     const Situation situation = symbol.instrument.situation(bundle.fit.normalizer, observation);
     if (bundle.is_agent()) {
       std::ranges::copy(observation, engine.observation(row).begin());
@@ -93,10 +93,10 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Registry
       if (symbols[row].has_bar_at(time_ns))
         ML_RETURN_IF_ERROR(with_context(load(row), symbols[row].name));
     }
-    if (time_ns < replay.from_ns && bundle.is_agent()) continue;  // a forecaster has to see it
+    if (time_ns < source.from_ns && bundle.is_agent()) continue;  // a forecaster has to see it
     ML_ASSIGN_OR_RETURN(const std::span<const Scored> best, engine.run(count));
     std::string rows;
-    for (int rank = 0; rank < std::ssize(best) && time_ns >= replay.from_ns;
+    for (int rank = 0; rank < std::ssize(best) && time_ns >= source.from_ns;
          ++rank, ++summary.rows) {
       const Advice& advice = best[rank].advice;
       append_row(rows, time_ns, rank + 1, text_cell(symbols[best[rank].instrument].name),

@@ -34,11 +34,11 @@ ScaledSeries series_of(const Market& market, Span span) {
 }
 
 // No forecast depends on the account, so they are made once, for all the backtests of a verdict.
-Result<Trader> trader_of(const Model& model, const Market& market, Span span,
+Result<ModelStrategy> strategy_of(const Model& model, const Market& market, Span span,
                          const RunOptions& options, Feed feed,
                          const std::filesystem::path& predictions) {
   const Forecaster* forecaster = as_forecaster(model);
-  if (forecaster == nullptr) return Trader{policy_strategy(model.policy())};
+  if (forecaster == nullptr) return ModelStrategy{policy_strategy(model.policy())};
 
   const std::int64_t history = std::min<std::int64_t>(span.begin, forecaster->shape().lookback - 1);
   const ScaledSeries data = series_of(market, {span.begin - history, span.end});
@@ -51,18 +51,18 @@ Result<Trader> trader_of(const Model& model, const Market& market, Span span,
     const ReturnForecast forecast{totals->at(situation.index - span.begin), bars};
     return situation.route(exposure_for(forecast, margin, situation));
   };
-  Trader trader{copies_of(strategy), forecasts.score()};
-  if (!predictions.empty()) ML_RETURN_IF_ERROR(forecasts.write_csv(predictions, trader.warnings));
-  return trader;
+  ModelStrategy trading{copies_of(strategy), forecasts.score()};
+  if (!predictions.empty()) ML_RETURN_IF_ERROR(forecasts.write_csv(predictions, trading.warnings));
+  return trading;
 }
 
-Result<Trader> final_trader(const Model& model, const Market& market, const Spans& spans,
+Result<ModelStrategy> final_strategy(const Model& model, const Market& market, const Spans& spans,
                             const RunOptions& options, const RunFolder& folder) {
-  ML_ASSIGN_OR_RETURN(Trader validated,
-                      trader_of(model, market, spans.validation, options, Feed::kBlocks,
+  ML_ASSIGN_OR_RETURN(ModelStrategy validated,
+                      strategy_of(model, market, spans.validation, options, Feed::kBlocks,
                                 folder.file(run_files::kValidationPredictions)));
   if (!options.test.enabled) return validated;
-  ML_ASSIGN_OR_RETURN(Trader tested, trader_of(model, market, spans.test, options, Feed::kRowByRow,
+  ML_ASSIGN_OR_RETURN(ModelStrategy tested, strategy_of(model, market, spans.test, options, Feed::kRowByRow,
                                                folder.file(run_files::kPredictions)));
   std::ranges::copy(validated.warnings, std::back_inserter(tested.warnings));
   return tested;

@@ -21,20 +21,20 @@ float* write_forecaster_inputs(const float* observation, int features, float* in
 ScaledSeries series_of(const Market& market, Span span);
 
 // How a model of either kind trades one span.
-struct Trader {
+struct ModelStrategy {
   StrategyFactory make;
   std::optional<ForecastScore> forecast;
   std::vector<std::string> warnings;
 };
 
 // A forecaster's predictions go to the file, if one is named.
-Result<Trader> trader_of(const Model& model, const Market& market, Span span,
+Result<ModelStrategy> strategy_of(const Model& model, const Market& market, Span span,
                          const RunOptions& options, Feed feed,
                          const std::filesystem::path& predictions = {});
 
 // For the span that ends a run: the test span, or without test.enabled the validation span. Writes
 // a forecaster's predictions of both.
-Result<Trader> final_trader(const Model& model, const Market& market, const Spans& spans,
+Result<ModelStrategy> final_strategy(const Model& model, const Market& market, const Spans& spans,
                             const RunOptions& options, const RunFolder& folder);
 
 // That a forecaster on bars was given no key of an agent's or of a table's.

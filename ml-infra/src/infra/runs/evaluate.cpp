@@ -93,10 +93,10 @@ Status score_on_market(SavedRun& saved, const Settings& changes, const fs::path&
   ML_RETURN_IF_ERROR(name_data(market.status(), options));
   // Only now, since features that do not fit the run say more than that the data has changed.
   ML_RETURN_IF_ERROR(name_data(span.status(), options));
-  ML_ASSIGN_OR_RETURN(const Trader trader,
-                      trader_of(*saved.model, *market, *span, options, Feed::kRowByRow));
-  summary.forecast = trader.forecast;
-  ML_ASSIGN_OR_RETURN(TrackRecord record, trade(*market, *span, trader.make, options));
+  ML_ASSIGN_OR_RETURN(const ModelStrategy trading,
+                      strategy_of(*saved.model, *market, *span, options, Feed::kRowByRow));
+  summary.forecast = trading.forecast;
+  ML_ASSIGN_OR_RETURN(TrackRecord record, trade(*market, *span, trading.make, options));
 
   const std::span<const Bar> bars = span->of(market->bars());
   if (own_data && !options.test.enabled) {
@@ -136,7 +136,7 @@ Status score_on_table(SavedRun& saved, const Settings& changes, RunSummary& summ
   return evaluate_table(*model, *fit, saved.config.options, !sets(changes, "data.file"), summary);
 }
 
-Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
+Result<RunSummary> score_again(const fs::path& run, const Catalog& catalog,
                                const Settings& changes, const fs::path& report) {
   if (std::error_code absent; fs::exists(report, absent)) {
     return error(ErrorKind::kConfiguration, report.string(),
@@ -167,7 +167,7 @@ Result<RunSummary> score_again(const fs::path& run, const Registry& catalog,
 
 }  // namespace
 
-Result<RunSummary> evaluate(const fs::path& run, const Registry& catalog, const Settings& changes,
+Result<RunSummary> evaluate(const fs::path& run, const Catalog& catalog, const Settings& changes,
                             const fs::path& report) {
   return guarded([&] { return score_again(run, catalog, changes, report); });
 }

@@ -41,20 +41,20 @@ class MarketArena final : public TradingArena {
   const Market& market() const override { return market_; }
   const Spans& spans() const override { return spans_; }
   Result<StrategyFactory> strategy(const Model& model, Span span) const override {
-    ML_ASSIGN_OR_RETURN(Trader trader, trader_of(model, market_, span, options_, Feed::kBlocks));
-    return std::move(trader.make);
+    ML_ASSIGN_OR_RETURN(ModelStrategy trading, strategy_of(model, market_, span, options_, Feed::kBlocks));
+    return std::move(trading.make);
   }
 
   Result<Validation> validate(const Model& model) const override {
-    ML_ASSIGN_OR_RETURN(const Trader trader,
-                        trader_of(model, market_, spans_.validation, options_, Feed::kBlocks));
-    ML_ASSIGN_OR_RETURN(const Strategy strategy, trader.make(market_));
+    ML_ASSIGN_OR_RETURN(const ModelStrategy trading,
+                        strategy_of(model, market_, spans_.validation, options_, Feed::kBlocks));
+    ML_ASSIGN_OR_RETURN(const Strategy strategy, trading.make(market_));
     ML_ASSIGN_OR_RETURN(const Backtest result,
                         backtest(market_, spans_.validation, strategy, options_.seed));
     Validation validation{result.performance.net_log_return, json_of(result.performance)};
-    if (trader.forecast) {
-      validation.score = -trader.forecast->loss;
-      validation.figures.update(json_of(*trader.forecast));
+    if (trading.forecast) {
+      validation.score = -trading.forecast->loss;
+      validation.figures.update(json_of(*trading.forecast));
     }
     return validation;
   }
@@ -65,12 +65,12 @@ class MarketArena final : public TradingArena {
 
   Result<std::vector<std::string>> test(const Model& model, const RunFolder& folder,
                                         RunSummary& summary) const override {
-    ML_ASSIGN_OR_RETURN(const Trader trader,
-                        final_trader(model, market_, spans_, options_, folder));
-    summary.forecast = trader.forecast;
+    ML_ASSIGN_OR_RETURN(const ModelStrategy trading,
+                        final_strategy(model, market_, spans_, options_, folder));
+    summary.forecast = trading.forecast;
     ML_ASSIGN_OR_RETURN(auto warnings,
-                        score_run(market_, spans_, trader.make, options_, folder, summary));
-    std::ranges::copy(trader.warnings, std::back_inserter(warnings));
+                        score_run(market_, spans_, trading.make, options_, folder, summary));
+    std::ranges::copy(trading.warnings, std::back_inserter(warnings));
     return warnings;
   }
 

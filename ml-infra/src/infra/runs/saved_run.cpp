@@ -10,14 +10,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<RunConfig> read_config(const fs::path& file, const Registry& catalog) {
+Result<RunConfig> read_config(const fs::path& file, const Catalog& catalog) {
   ML_ASSIGN_OR_RETURN(const Settings settings, read_settings(file));
   return configure(settings, catalog);
 }
 
 }  // namespace
 
-Result<SavedRun> open_run(const fs::path& run, const Registry& catalog) {
+Result<SavedRun> open_run(const fs::path& run, const Catalog& catalog) {
   std::error_code absent;
   if (!fs::exists(run / run_files::kConfig, absent)) {
     return error(ErrorKind::kCheckpoint, run.string(),

@@ -21,6 +21,6 @@ struct SavedRun {
   bool is_on_table() const { return config.options.forecast.input == ForecastInput::kTable; }
 };
 
-Result<SavedRun> open_run(const std::filesystem::path& run, const Registry& catalog);
+Result<SavedRun> open_run(const std::filesystem::path& run, const Catalog& catalog);
 
 }  // namespace ml

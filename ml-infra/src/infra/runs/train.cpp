@@ -20,7 +20,7 @@ using Use = RunFolder::Use;
 
 class Run {
  public:
-  Run(RunConfig& config, const Registry& catalog, const Destination& destination,
+  Run(RunConfig& config, const Catalog& catalog, const Destination& destination,
       const RunObserver& observer, Reporter& reporter)
       : config_(config),
         catalog_(catalog),
@@ -143,7 +143,7 @@ class Run {
   }
 
   RunConfig& config_;
-  const Registry& catalog_;
+  const Catalog& catalog_;
   const Destination& destination_;
   const RunObserver& observer_;
   Reporter& reporter_;
@@ -173,7 +173,7 @@ Result<Settings> settings_to_resume(const std::filesystem::path& folder) {
   return settings;
 }
 
-Result<RunSummary> train(RunConfig config, const Registry& catalog, const Destination& destination,
+Result<RunSummary> train(RunConfig config, const Catalog& catalog, const Destination& destination,
                          const RunObserver& observer) {
   const RunOptions& options = config.options;
   ML_ASSIGN_OR_RETURN(

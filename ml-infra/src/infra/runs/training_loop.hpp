@@ -13,7 +13,7 @@ class Journal;
 
 struct LoopPlan {
   ValidationOptions validation;
-  const Registry& catalog;
+  const Catalog& catalog;
   Journal* journal = nullptr;  // without one nothing is written
   Reporter* reporter = nullptr;
 

@@ -43,7 +43,7 @@ Status await(Cluster& cluster, const char* kind, int count) {
 
 class Assistant {
  public:
-  Assistant(Cluster& cluster, const Registry& catalog) : cluster_(cluster), ground_{catalog} {}
+  Assistant(Cluster& cluster, const Catalog& catalog) : cluster_(cluster), ground_{catalog} {}
 
   // Until it is told to quit.
   Status work(const std::stop_token& stop) {
@@ -105,7 +105,7 @@ class Assistant {
 
 void pause_briefly() { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }
 
-Status assist(Cluster& cluster, const Registry& catalog, const std::stop_token& stop) {
+Status assist(Cluster& cluster, const Catalog& catalog, const std::stop_token& stop) {
   return guarded([&] {
     const Status status = guarded([&] { return Assistant(cluster, catalog).work(stop); });
     if (!status.ok()) {

@@ -20,7 +20,7 @@ struct Opened : OpenArena {
 // What all trainings of a study share: the settings that each changes, and the data, which the
 // first open() reads. After that one, and between changes of `settings`, threads may call at once.
 struct Ground {
-  const Registry& catalog;
+  const Catalog& catalog;
   Settings settings;
   BarSource source{/*keeps=*/true};
 

@@ -20,7 +20,7 @@ constexpr std::array kOpenOnResume = {"tune.trials", "walkforward.final", "study
 
 }  // namespace
 
-Study::Study(std::string command, const Registry& catalog, const Destination& destination,
+Study::Study(std::string command, const Catalog& catalog, const Destination& destination,
              const RunObserver& observer, Cluster* cluster)
     : command_(std::move(command)),
       destination_(destination),

@@ -20,7 +20,7 @@ namespace ml {
 // often as needed, and finish() whatever became of those. Nothing is written before begin().
 class Study {
  public:
-  Study(std::string command, const Registry& catalog, const Destination& destination,
+  Study(std::string command, const Catalog& catalog, const Destination& destination,
         const RunObserver& observer, Cluster* cluster);
 
   // The settings of a study that is resumed come between the two.

@@ -238,7 +238,7 @@ class Tuner {
 
 }  // namespace
 
-Result<TuneSummary> tune(const Settings& settings, const Registry& catalog,
+Result<TuneSummary> tune(const Settings& settings, const Catalog& catalog,
                          const Destination& destination, const RunObserver& observer,
                          Cluster* cluster) {
   Study study("tune", catalog, destination, observer, cluster);

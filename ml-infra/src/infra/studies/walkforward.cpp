@@ -225,7 +225,7 @@ class Walker {
 
 }  // namespace
 
-Result<WalkForwardSummary> walk_forward(const Settings& settings, const Registry& catalog,
+Result<WalkForwardSummary> walk_forward(const Settings& settings, const Catalog& catalog,
                                         const Destination& destination, const RunObserver& observer,
                                         Cluster* cluster) {
   Study study("walkforward", catalog, destination, observer, cluster);

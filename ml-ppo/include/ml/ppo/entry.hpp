@@ -1,10 +1,10 @@
 #pragma once
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 namespace ml::ppo {
 
-// The model "ppo", for a Registry.
+// The model "ppo", for a Catalog.
 ModelEntry entry();
 
 }  // namespace ml::ppo

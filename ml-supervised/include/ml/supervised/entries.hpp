@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 namespace ml::supervised {
 
-// The forecasters, for a Registry.
+// The forecasters, for a Catalog.
 std::vector<ModelEntry> entries();
 
 }  // namespace ml::supervised

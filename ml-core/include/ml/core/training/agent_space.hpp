@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 namespace ml {
 

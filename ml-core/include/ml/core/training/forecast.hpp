@@ -7,7 +7,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <ml/base/market/spans.hpp>
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 // Models that learn from a series, in place of an environment.
 namespace ml {

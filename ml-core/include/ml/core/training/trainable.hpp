@@ -44,7 +44,7 @@ class Trainable {
   virtual const ExecutionChoice& execution() const = 0;
   virtual Diagnosis diagnosis() const { return {}; }
 
-  // A copy of the current model, which its registry entry can load on any machine.
+  // A copy of the current model, which its catalog entry can load on any machine.
   // The metadata key "model" holds that entry's name.
   virtual Result<Checkpoint> checkpoint() const = 0;
 
@@ -78,7 +78,7 @@ class GuardedTrainer : public Trainable {
 };
 
 struct ModelMetadata {
-  std::string name;  // of its registry entry
+  std::string name;  // of its catalog entry
   int observation_size = 0;
   std::int64_t parameters = 0;
   std::int64_t trained_steps = 0;

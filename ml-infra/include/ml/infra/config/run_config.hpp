@@ -13,7 +13,7 @@
 #include <ml/base/options.hpp>
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/env/wrappers.hpp>
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 #include <ml/infra/config/forecast_options.hpp>
 #include <ml/infra/config/settings.hpp>
 #include <ml/infra/data/read_bars.hpp>
@@ -80,9 +80,9 @@ struct RunConfig {
 void declare(OptionSet& set, RunConfig& config);
 
 // The defaults of the model and the environment that `settings` name, with `settings` applied.
-Result<RunConfig> configure(const Settings& settings, const Registry& catalog);
+Result<RunConfig> configure(const Settings& settings, const Catalog& catalog);
 
 // Every option of a run and of each model in `catalog`, as a Markdown page.
-std::string options_reference(const Registry& catalog);
+std::string options_reference(const Catalog& catalog);
 
 }  // namespace ml

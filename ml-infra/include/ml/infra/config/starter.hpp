@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 #include <ml/infra/config/settings.hpp>
 
 namespace ml {
 
 // A commented configuration for the file that `settings` name under data.file: what it holds, those
 // settings and any that it needs in order to be read, and the usual keys at their defaults.
-Result<std::string> starter_config(Settings settings, const Registry& catalog);
+Result<std::string> starter_config(Settings settings, const Catalog& catalog);
 
 }  // namespace ml

@@ -22,11 +22,11 @@ struct Extent {
 };
 
 // One thing that the reader worked out, such as {"dates", "day first"}.
-struct Decision {
+struct ReadingChoice {
   std::string topic;
   std::string choice;
 
-  bool operator==(const Decision&) const = default;
+  bool operator==(const ReadingChoice&) const = default;
 };
 
 struct Inspection {
@@ -36,7 +36,7 @@ struct Inspection {
   double periods_per_year = 0;
   std::int64_t dropped = 0;   // what data.on_bad_row=drop leaves out
   std::int64_t bad_rows = 0;  // those of them that are an error without it
-  std::vector<Decision> decisions;
+  std::vector<ReadingChoice> decisions;
   std::vector<std::string> warnings;
   std::optional<MarketModes> modes;
 };

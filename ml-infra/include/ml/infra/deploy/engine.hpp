@@ -10,7 +10,7 @@
 
 namespace ml {
 
-enum class Profile : std::uint8_t {
+enum class EngineProfile : std::uint8_t {
   kThroughput,  // one graph, for all the instruments
   kLatency,     // also graphs for the first 64, 256, 1,024 and so on, so that few cost little
 };
@@ -18,7 +18,7 @@ enum class Profile : std::uint8_t {
 struct EngineOptions {
   int instruments = 1;
   int top = 0;  // only this many rows come back, those with the highest gain; 0 for all
-  Profile profile = Profile::kThroughput;
+  EngineProfile profile = EngineProfile::kThroughput;
   Precision precision = Precision::kAuto;  // of an agent's products; a forecaster runs in fp32
 };
 

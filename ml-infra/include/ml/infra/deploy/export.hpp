@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 #include <ml/runtime/bundle.hpp>
 
 namespace ml {
@@ -37,7 +37,7 @@ struct ExportSummary {
 };
 
 // Writes a run's best checkpoint as a bundle. Only int8 needs the run's data.
-Result<ExportSummary> export_bundle(const std::filesystem::path& run, const Registry& catalog,
+Result<ExportSummary> export_bundle(const std::filesystem::path& run, const Catalog& catalog,
                                     const std::filesystem::path& folder,
                                     const ExportOptions& options = {});
 

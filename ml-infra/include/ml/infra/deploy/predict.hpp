@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 #include <ml/infra/config/settings.hpp>
 #include <ml/runtime/trader.hpp>
 
@@ -35,7 +35,7 @@ Result<PredictSummary> predict(std::span<const runtime::Bundle> bundles,
 
 // For a file of many symbols: at each time, the `top` of them with the highest expected gain from
 // a flat account. They are scored and ranked on the device.
-Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Registry& catalog, int top,
+Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog& catalog, int top,
                                    Device device, const PredictOptions& options, std::ostream& csv);
 
 std::string to_json(const PredictSummary& summary);

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 #include <ml/infra/config/settings.hpp>
 #include <ml/infra/runs/summary.hpp>
 
@@ -14,7 +14,7 @@ namespace ml {
 // `changes` may set keys under account, instrument, costs, orders and data. With data.file or
 // data.symbol among them, all of that data is scored, as the run's normaliser shows it. Otherwise
 // the run's test span is, and it is an error if the run's data has changed.
-Result<RunSummary> evaluate(const std::filesystem::path& run, const Registry& catalog,
+Result<RunSummary> evaluate(const std::filesystem::path& run, const Catalog& catalog,
                             const Settings& changes = {}, const std::filesystem::path& report = {});
 
 }  // namespace ml

@@ -26,10 +26,10 @@ Result<Settings> settings_to_resume(const std::filesystem::path& folder);
 // span and writes the run folder. Nothing is written until the trainer exists, and a run that is
 // to be replaced stays whole until the new one has finished.
 //
-//   const Registry catalog = default_catalog();
+//   const Catalog catalog = default_catalog();
 //   ML_ASSIGN_OR_RETURN(auto config, configure({{"data.file", "es.csv"}}, catalog));
 //   ML_ASSIGN_OR_RETURN(auto summary, train(std::move(config), catalog, {.folder = "runs/es"}));
-Result<RunSummary> train(RunConfig config, const Registry& catalog,
+Result<RunSummary> train(RunConfig config, const Catalog& catalog,
                          const Destination& destination = {}, const RunObserver& observer = {});
 
 }  // namespace ml

@@ -9,7 +9,7 @@
 
 namespace ml {
 
-class Registry;
+class Catalog;
 
 // Processes that share the trainings of a study. Rank 0 leads it, and the others call assist().
 // Messages from one rank to another arrive whole and in order. One thread makes all calls.
@@ -38,6 +38,6 @@ Result<std::unique_ptr<Cluster>> join_mpi();
 // Trains what rank 0 hands out from within tune() or walk_forward(), until that returns. Each rank
 // reads the same data from the same path, and only rank 0 writes. Errors go to rank 0, so this
 // fails only where messages do.
-Status assist(Cluster& cluster, const Registry& catalog, const std::stop_token& stop = {});
+Status assist(Cluster& cluster, const Catalog& catalog, const std::stop_token& stop = {});
 
 }  // namespace ml

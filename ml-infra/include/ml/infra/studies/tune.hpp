@@ -35,7 +35,7 @@ struct TuneSummary {
 //
 //   ML_ASSIGN_OR_RETURN(auto study, tune({{"data.file", "es.csv"}, {"tune.trials", "200"}},
 //                                        default_catalog(), {.folder = "runs/es-study"}));
-Result<TuneSummary> tune(const Settings& settings, const Registry& catalog,
+Result<TuneSummary> tune(const Settings& settings, const Catalog& catalog,
                          const Destination& destination = {}, const RunObserver& observer = {},
                          Cluster* cluster = nullptr);
 

@@ -31,7 +31,7 @@ struct WalkForwardSummary {
 // Cuts the test span into folds, trains for each on earlier bars alone, and judges the folds
 // joined. `settings` are a run's, with keys under walkforward and study. Unless they say otherwise,
 // split.test is 0.5 and split.validation 0.1. To resume, they need only name what changes.
-Result<WalkForwardSummary> walk_forward(const Settings& settings, const Registry& catalog,
+Result<WalkForwardSummary> walk_forward(const Settings& settings, const Catalog& catalog,
                                         const Destination& destination = {},
                                         const RunObserver& observer = {},
                                         Cluster* cluster = nullptr);

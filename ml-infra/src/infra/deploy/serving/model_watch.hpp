@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include <ml/infra/deploy/model_store.hpp>
+#include <ml/infra/deploy/model_registry.hpp>
 #include <ml/infra/deploy/server.hpp>
 
 namespace ml::serving {
@@ -37,7 +37,7 @@ class ModelWatch {
   void watch(const std::stop_token& stop);
 
   ServerOptions options_;
-  ModelStore store_;
+  ModelRegistry store_;
   std::vector<std::filesystem::path> folders_;  // of the model in force
   mutable std::mutex mutex_;
   Report report_;

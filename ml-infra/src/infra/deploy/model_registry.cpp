@@ -1,4 +1,4 @@
-#include <ml/infra/deploy/model_store.hpp>
+#include <ml/infra/deploy/model_registry.hpp>
 
 #include <algorithm>
 
@@ -29,7 +29,7 @@ bool is_name(const std::string& name) {
          name != kIndex && std::ranges::all_of(name, is_plain);
 }
 
-Json json_of(const StoredModels& models) {
+Json json_of(const RegisteredModels& models) {
   Json json = {{"version", kVersion}, {"models", Json::object()}};
   for (const auto& [name, model] : models) {
     Json& entry = json["models"][name];
@@ -43,15 +43,15 @@ Json json_of(const StoredModels& models) {
   return json;
 }
 
-Result<StoredModels> models_in(const std::string& text) try {
+Result<RegisteredModels> models_in(const std::string& text) try {
   const Json json = Json::parse(text);
   if (json.at("version").get<int>() != kVersion) {
     return error(ErrorKind::kCheckpoint, "it has format ", json["version"].get<int>(),
                  ", and this build reads format ", kVersion);
   }
-  StoredModels models;
+  RegisteredModels models;
   for (const auto& [name, entry] : json.at("models").items()) {
-    StoredModel& model = models[name];
+    RegisteredModel& model = models[name];
     entry.at("promotions").get_to(model.promotions);
     for (const Json& one : entry.at("versions")) {
       model.versions.push_back(
@@ -78,11 +78,11 @@ bool is_folder(const std::string& text) {
 
 }  // namespace
 
-struct ModelStore::Found {
+struct ModelRegistry::Found {
   std::string name;
   int version = 0;  // where the reference gives none
 
-  Status choose_promoted(const StoredModels& models) {
+  Status choose_promoted(const RegisteredModels& models) {
     const std::vector<int>& promotions = models.at(name).promotions;
     if (version == 0 && !promotions.empty()) version = promotions.back();
     if (version != 0) return ok();
@@ -91,17 +91,17 @@ struct ModelStore::Found {
   }
 };
 
-Result<StoredModels> ModelStore::list() const {
+Result<RegisteredModels> ModelRegistry::list() const {
   constexpr std::size_t kMostBytes = 64 << 20;
   const fs::path index = folder_ / kIndex;
-  if (std::error_code failure; !fs::exists(index, failure) && !failure) return StoredModels();
+  if (std::error_code failure; !fs::exists(index, failure) && !failure) return RegisteredModels();
   ML_ASSIGN_OR_RETURN(const std::string text, read_file(index, kMostBytes, ErrorKind::kCheckpoint));
-  Result<StoredModels> models = models_in(text);
+  Result<RegisteredModels> models = models_in(text);
   if (!models.ok()) return with_context(models.status(), index.string());
   return models;
 }
 
-Result<ModelStore::Found> ModelStore::find(const StoredModels& models,
+Result<ModelRegistry::Found> ModelRegistry::find(const RegisteredModels& models,
                                            const std::string& reference) const {
   const std::size_t sign = reference.find('@');
   Found found{reference.substr(0, sign)};
@@ -119,7 +119,7 @@ Result<ModelStore::Found> ModelStore::find(const StoredModels& models,
                count);
 }
 
-Result<runtime::Bundle> ModelStore::read(const StoredModels& models, const std::string& name,
+Result<runtime::Bundle> ModelRegistry::read(const RegisteredModels& models, const std::string& name,
                                          int version) const {
   const fs::path folder = folder_ / name / concat(version);
   ML_ASSIGN_OR_RETURN(runtime::Bundle bundle, runtime::read_bundle(folder, trusted_));
@@ -127,16 +127,16 @@ Result<runtime::Bundle> ModelStore::read(const StoredModels& models, const std::
   return error(ErrorKind::kCheckpoint, folder.string(), ": this is not the bundle that was added");
 }
 
-Result<std::string> ModelStore::change(
-    const std::function<Result<std::string>(StoredModels&)>& edit) const {
+Result<std::string> ModelRegistry::change(
+    const std::function<Result<std::string>(RegisteredModels&)>& edit) const {
   const FolderLock lock(folder_, FolderLock::kWait);
-  ML_ASSIGN_OR_RETURN(StoredModels models, list());
+  ML_ASSIGN_OR_RETURN(RegisteredModels models, list());
   ML_ASSIGN_OR_RETURN(std::string reference, edit(models));
   ML_RETURN_IF_ERROR(write_file_atomically(folder_ / kIndex, to_json(models)));
   return reference;
 }
 
-Result<std::string> ModelStore::add(const fs::path& bundle, const std::string& name) const {
+Result<std::string> ModelRegistry::add(const fs::path& bundle, const std::string& name) const {
   if (!is_name(name)) {
     return error(ErrorKind::kConfiguration, "'", name,
                  "' cannot name a model; give --name up to 100",
@@ -146,7 +146,7 @@ Result<std::string> ModelStore::add(const fs::path& bundle, const std::string& n
   const Result<runtime::Bundle> read = runtime::unpack(files, trusted_);
   if (!read.ok()) return with_context(read.status(), bundle.string());
   ML_RETURN_IF_ERROR(make_folder(folder_));
-  return change([&](StoredModels& models) -> Result<std::string> {
+  return change([&](RegisteredModels& models) -> Result<std::string> {
     std::vector<ModelVersion>& versions = models[name].versions;
     const auto known = std::ranges::find(versions, read->sha256, &ModelVersion::sha256);
     const auto version = known - versions.begin() + 1;
@@ -162,10 +162,10 @@ Result<std::string> ModelStore::add(const fs::path& bundle, const std::string& n
   });
 }
 
-Result<std::string> ModelStore::promote(const std::string& reference) const {
-  return change([&](StoredModels& models) -> Result<std::string> {
+Result<std::string> ModelRegistry::promote(const std::string& reference) const {
+  return change([&](RegisteredModels& models) -> Result<std::string> {
     ML_ASSIGN_OR_RETURN(Found found, find(models, reference));
-    StoredModel& model = models.at(found.name);
+    RegisteredModel& model = models.at(found.name);
     if (found.version == 0) found.version = static_cast<int>(model.versions.size());
     ML_RETURN_IF_ERROR(read(models, found.name, found.version).status());
     if (model.promotions.empty() || model.promotions.back() != found.version) {
@@ -175,8 +175,8 @@ Result<std::string> ModelStore::promote(const std::string& reference) const {
   });
 }
 
-Result<std::string> ModelStore::rollback(const std::string& name) const {
-  return change([&](StoredModels& models) -> Result<std::string> {
+Result<std::string> ModelRegistry::rollback(const std::string& name) const {
+  return change([&](RegisteredModels& models) -> Result<std::string> {
     ML_ASSIGN_OR_RETURN(const Found found, find(models, name));
     std::vector<int>& promotions = models.at(found.name).promotions;
     if (found.version != 0 || promotions.size() < 2) {
@@ -190,23 +190,23 @@ Result<std::string> ModelStore::rollback(const std::string& name) const {
   });
 }
 
-Result<fs::path> ModelStore::locate(const std::string& folder_or_reference) const {
+Result<fs::path> ModelRegistry::locate(const std::string& folder_or_reference) const {
   if (is_folder(folder_or_reference)) return folder_or_reference;
-  ML_ASSIGN_OR_RETURN(const StoredModels models, list());
+  ML_ASSIGN_OR_RETURN(const RegisteredModels models, list());
   ML_ASSIGN_OR_RETURN(Found found, find(models, folder_or_reference));
   ML_RETURN_IF_ERROR(found.choose_promoted(models));
   return folder_ / found.name / concat(found.version);
 }
 
-Result<runtime::Bundle> ModelStore::read(const std::string& folder_or_reference) const {
+Result<runtime::Bundle> ModelRegistry::read(const std::string& folder_or_reference) const {
   if (is_folder(folder_or_reference)) return runtime::read_bundle(folder_or_reference, trusted_);
-  ML_ASSIGN_OR_RETURN(const StoredModels models, list());
+  ML_ASSIGN_OR_RETURN(const RegisteredModels models, list());
   ML_ASSIGN_OR_RETURN(Found found, find(models, folder_or_reference));
   ML_RETURN_IF_ERROR(found.choose_promoted(models));
   return read(models, found.name, found.version);
 }
 
-std::string to_text(const StoredModels& models) {
+std::string to_text(const RegisteredModels& models) {
   std::string text;
   for (const auto& [name, model] : models) {
     int number = 0;
@@ -220,6 +220,6 @@ std::string to_text(const StoredModels& models) {
   return text.empty() ? "The registry is empty.\n" : text;
 }
 
-std::string to_json(const StoredModels& models) { return json_of(models).dump(2) + '\n'; }
+std::string to_json(const RegisteredModels& models) { return json_of(models).dump(2) + '\n'; }
 
 }  // namespace ml

@@ -10,8 +10,8 @@
 // From a file to the runtime's inputs.
 namespace ml {
 
-struct Replay {
-  static Result<Replay> of(const runtime::Bundle& bundle, const PredictOptions& options);
+struct InputFile {
+  static Result<InputFile> of(const runtime::Bundle& bundle, const PredictOptions& options);
 
   // That some bar is from --from on. It warns where the bars are not of the model's length.
   Status check(const Bars& bars, double interval_s, const PredictOptions& options) const;

@@ -1,4 +1,4 @@
-#include "infra/deploy/replay.hpp"
+#include "infra/deploy/input_file.hpp"
 
 #include <limits>
 
@@ -9,30 +9,30 @@
 
 namespace ml {
 
-Result<Replay> Replay::of(const runtime::Bundle& bundle, const PredictOptions& options) {
-  Replay replay{.from_ns = std::numeric_limits<std::int64_t>::min(),
+Result<InputFile> InputFile::of(const runtime::Bundle& bundle, const PredictOptions& options) {
+  InputFile source{.from_ns = std::numeric_limits<std::int64_t>::min(),
                 .has_spreads = !bundle.market.costs.spread_column.empty(),
                 .has_funding = !bundle.market.carry.funding_column.empty()};
   OptionSet keys;
-  declare(keys, replay.data);
+  declare(keys, source.data);
   for (const auto& [key, value] : bundle.reading) ML_RETURN_IF_ERROR(keys.set(key, value));
-  replay.data.extra_features = bundle.extra_features;
-  keys.add("data.file", replay.file, "");
+  source.data.extra_features = bundle.extra_features;
+  keys.add("data.file", source.file, "");
   for (const Setting& setting : options.data) {
     if (setting.key.starts_with("data.") && setting.key != "data.volume_unit") continue;
     return error(ErrorKind::kConfiguration, setting.origin, ": '", setting.key,
                  "' cannot be set here: only keys that say how to read the data can");
   }
   ML_RETURN_IF_ERROR(apply_settings(options.data, keys));
-  if (replay.file.empty()) return error(ErrorKind::kConfiguration, "give the bars with --data");
-  replay.data = with_account_columns(replay.data, bundle.market);
+  if (source.file.empty()) return error(ErrorKind::kConfiguration, "give the bars with --data");
+  source.data = with_account_columns(source.data, bundle.market);
   if (!options.from.empty()) {
-    ML_ASSIGN_OR_RETURN(replay.from_ns, parse_time("--from", options.from));
+    ML_ASSIGN_OR_RETURN(source.from_ns, parse_time("--from", options.from));
   }
-  return replay;
+  return source;
 }
 
-Status Replay::check(const Bars& bars, double interval_s, const PredictOptions& options) const {
+Status InputFile::check(const Bars& bars, double interval_s, const PredictOptions& options) const {
   if (const double own = typical_interval_s(bars); own != 0 && own != interval_s) {
     options.on_warning(concat("these bars are ", own, " s apart, but the model learned on bars ",
                               interval_s, " s apart"));
@@ -41,7 +41,7 @@ Status Replay::check(const Bars& bars, double interval_s, const PredictOptions& 
   return error(ErrorKind::kData, file, ": it has no bar, or the last is before --from");
 }
 
-runtime::Input Replay::input(const BarFile& bars, std::size_t index,
+runtime::Input InputFile::input(const BarFile& bars, std::size_t index,
                              std::vector<double>& extra) const {
   extra.clear();
   for (const BarColumn& column : bars.extra_features) extra.push_back(column.values[index]);

@@ -18,21 +18,21 @@ struct ModelVersion {
   std::string added;
 };
 
-struct StoredModel {
+struct RegisteredModel {
   std::vector<ModelVersion> versions;  // numbered from 1
   std::vector<int> promotions;         // the last is in force, and a rollback takes it off
 };
 
-using StoredModels = std::map<std::string, StoredModel>;
+using RegisteredModels = std::map<std::string, RegisteredModel>;
 
 // A registry of bundles in a folder. A change is made whole or not at all, whatever other writers
 // do and whenever the process dies. A reference is NAME, or NAME@VERSION.
-class ModelStore {
+class ModelRegistry {
  public:
-  explicit ModelStore(std::filesystem::path folder, std::optional<runtime::PublicKey> trusted = {})
+  explicit ModelRegistry(std::filesystem::path folder, std::optional<runtime::PublicKey> trusted = {})
       : folder_(std::move(folder)), trusted_(trusted) {}
 
-  Result<StoredModels> list() const;
+  Result<RegisteredModels> list() const;
 
   // Each returns NAME@VERSION. To add a bundle that the name already has changes nothing. Without
   // a version, the newest is promoted.
@@ -47,16 +47,16 @@ class ModelStore {
 
  private:
   struct Found;
-  Result<Found> find(const StoredModels& models, const std::string& reference) const;
-  Result<runtime::Bundle> read(const StoredModels& models, const std::string& name,
+  Result<Found> find(const RegisteredModels& models, const std::string& reference) const;
+  Result<runtime::Bundle> read(const RegisteredModels& models, const std::string& name,
                                int version) const;
-  Result<std::string> change(const std::function<Result<std::string>(StoredModels&)>& edit) const;
+  Result<std::string> change(const std::function<Result<std::string>(RegisteredModels&)>& edit) const;
 
   std::filesystem::path folder_;
   std::optional<runtime::PublicKey> trusted_;
 };
 
-std::string to_text(const StoredModels& models);
-std::string to_json(const StoredModels& models);
+std::string to_text(const RegisteredModels& models);
+std::string to_json(const RegisteredModels& models);
 
 }  // namespace ml

@@ -82,7 +82,7 @@ struct ModelEntry {
 };
 
 // The models that a program knows. A value: copy one and add your own.
-class Registry {
+class Catalog {
  public:
   // A second entry with the same name is a configuration error.
   Status add(ModelEntry entry);

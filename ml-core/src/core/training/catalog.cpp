@@ -1,4 +1,4 @@
-#include <ml/core/training/registry.hpp>
+#include <ml/core/training/catalog.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -13,7 +13,7 @@ std::int64_t steps_for(const Task& task, std::int64_t per_bar, std::int64_t most
   return task.steps.value_or(task.device.is_cuda() ? 4 * on_cpu : on_cpu);
 }
 
-Status Registry::add(ModelEntry entry) {
+Status Catalog::add(ModelEntry entry) {
   if (find(entry.name).ok()) {
     return error(ErrorKind::kConfiguration, "a model named '", entry.name,
                  "' is already registered");
@@ -22,7 +22,7 @@ Status Registry::add(ModelEntry entry) {
   return ok();
 }
 
-Result<ModelEntry> Registry::find(std::string_view name) const {
+Result<ModelEntry> Catalog::find(std::string_view name) const {
   const auto found = std::ranges::find(entries_, name, &ModelEntry::name);
   if (found != entries_.end()) return *found;
   std::string known;
@@ -30,7 +30,7 @@ Result<ModelEntry> Registry::find(std::string_view name) const {
   return error(ErrorKind::kConfiguration, "unknown model '", name, "'; choose one of: ", known);
 }
 
-Result<std::unique_ptr<Model>> Registry::load(const Checkpoint& checkpoint) const {
+Result<std::unique_ptr<Model>> Catalog::load(const Checkpoint& checkpoint) const {
   const auto name = checkpoint.metadata.find("model");
   if (name == checkpoint.metadata.end()) {
     return error(ErrorKind::kCheckpoint, "the checkpoint does not name its model");
