@@ -5,7 +5,7 @@
 #include <rapidcheck.h>
 
 #include <ml/base/storage/checkpoint.hpp>
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "support/files.hpp"
 #include "support/results.hpp"

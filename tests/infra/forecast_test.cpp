@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <ml/base/market/forecast_rule.hpp>
+#include <ml/base/detail/forecast_rule.hpp>
 #include <ml/core/training/forecast.hpp>
 #include <ml/infra/catalog.hpp>
 #include <ml/infra/data/read_table.hpp>

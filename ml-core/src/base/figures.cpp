@@ -1,4 +1,4 @@
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 
 #include <cmath>
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "runtime/manifest.hpp"
 

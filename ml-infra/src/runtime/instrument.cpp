@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include <ml/base/options.hpp>
-#include <ml/base/storage/tape.hpp>
+#include <ml/base/detail/tape.hpp>
 
 namespace ml::runtime {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <sodium.h>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 namespace ml::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include <ml/base/storage/tape.hpp>
+#include <ml/base/detail/tape.hpp>
 
 namespace ml::runtime {
 namespace {

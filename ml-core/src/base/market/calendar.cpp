@@ -7,8 +7,8 @@
 #include <utility>
 
 #include <ml/base/market/bars.hpp>
-#include <ml/base/market/zone.hpp>
-#include <ml/base/storage/tape.hpp>
+#include <ml/base/detail/zone.hpp>
+#include <ml/base/detail/tape.hpp>
 
 namespace ml {
 namespace {

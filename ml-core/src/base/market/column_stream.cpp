@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <ml/base/storage/tape.hpp>
+#include <ml/base/detail/tape.hpp>
 
 namespace ml {
 namespace {

@@ -1,4 +1,4 @@
-#include <ml/base/market/forecast_rule.hpp>
+#include <ml/base/detail/forecast_rule.hpp>
 
 #include <cmath>
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include <ml/base/market/features.hpp>
-#include <ml/base/market/zone.hpp>
+#include <ml/base/detail/zone.hpp>
 #include <ml/base/options.hpp>
 
 namespace ml {

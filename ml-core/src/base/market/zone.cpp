@@ -1,4 +1,4 @@
-#include <ml/base/market/zone.hpp>
+#include <ml/base/detail/zone.hpp>
 
 namespace ml {
 

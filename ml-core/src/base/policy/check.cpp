@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include <ml/base/policy.hpp>
-#include <ml/base/policy/head.hpp>
+#include <ml/base/detail/policy_head.hpp>
 
 namespace ml {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include <ml/base/policy.hpp>
-#include <ml/base/policy/head.hpp>
+#include <ml/base/detail/policy_head.hpp>
 
 namespace ml {
 namespace {

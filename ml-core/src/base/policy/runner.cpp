@@ -4,8 +4,8 @@
 #include <limits>
 
 #include <ml/base/policy.hpp>
-#include <ml/base/policy/decode.hpp>
-#include <ml/base/policy/head.hpp>
+#include <ml/base/detail/policy_decode.hpp>
+#include <ml/base/detail/policy_head.hpp>
 
 #include "base/policy/kernels.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <ml/base/options.hpp>
 #include <ml/base/policy.hpp>
-#include <ml/base/policy/head.hpp>
+#include <ml/base/detail/policy_head.hpp>
 
 namespace ml {
 namespace {

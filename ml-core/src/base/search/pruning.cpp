@@ -1,4 +1,4 @@
-#include <ml/base/search/pruning.hpp>
+#include <ml/base/detail/pruning.hpp>
 
 #include <algorithm>
 #include <optional>

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 #include <ml/base/statistics/sharpe.hpp>
 
 #include "base/statistics/timing.hpp"

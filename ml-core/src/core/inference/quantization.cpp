@@ -4,7 +4,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/base/policy/head.hpp>
+#include <ml/base/detail/policy_head.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/optim/adam.hpp>
 #include <ml/core/optim/options.hpp>

@@ -13,7 +13,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <ml/base/options.hpp>
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 #include <ml/infra/config/settings.hpp>
 
 namespace ml {

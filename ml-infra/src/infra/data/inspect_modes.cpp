@@ -7,7 +7,7 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 
 namespace ml::data {
 namespace {

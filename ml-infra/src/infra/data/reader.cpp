@@ -2,7 +2,7 @@
 // conventions (layout, with cells), and rows to checked bars (series).
 #include "infra/data/reader.hpp"
 
-#include <ml/base/market/zone.hpp>
+#include <ml/base/detail/zone.hpp>
 
 #include "infra/data/elapsed.hpp"
 #include "infra/data/series/adjust.hpp"

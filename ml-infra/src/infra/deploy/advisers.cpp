@@ -4,7 +4,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/base/market/forecast_rule.hpp>
+#include <ml/base/detail/forecast_rule.hpp>
 #include <ml/core/training/forecast.hpp>
 
 #include "infra/deploy/forecast_advice.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/training/forecast.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include <ml/base/market/zone.hpp>
+#include <ml/base/detail/zone.hpp>
 #include <ml/base/options.hpp>
 
 #include "infra/runs/scoring.hpp"

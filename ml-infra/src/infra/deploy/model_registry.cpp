@@ -8,7 +8,7 @@
 #include <absl/time/clock.h>
 #include <nlohmann/json.hpp>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "infra/runs/folders.hpp"
 

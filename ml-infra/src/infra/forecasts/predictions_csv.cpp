@@ -5,7 +5,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "infra/forecasts/forecasts.hpp"
 #include "infra/runs/ledgers.hpp"

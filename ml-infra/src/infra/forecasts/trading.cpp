@@ -6,7 +6,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/base/market/forecast_rule.hpp>
+#include <ml/base/detail/forecast_rule.hpp>
 
 #include "infra/runs/idle_keys.hpp"
 

@@ -1,6 +1,6 @@
 #include "infra/forecasts/words.hpp"
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 
 namespace ml {
 namespace {

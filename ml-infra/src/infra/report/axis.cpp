@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 
 #include "infra/report/html.hpp"
 

@@ -8,7 +8,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 
 #include "infra/runs/json.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 
 #include "infra/report/importance.hpp"
 #include "infra/report/sections.hpp"

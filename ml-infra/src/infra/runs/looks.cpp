@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "infra/runs/json.hpp"
 #include "infra/runs/run_folder.hpp"

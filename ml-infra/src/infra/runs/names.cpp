@@ -1,6 +1,6 @@
 #include "infra/runs/names.hpp"
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 #include <ml/base/options.hpp>
 
 namespace ml {

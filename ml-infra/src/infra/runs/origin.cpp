@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 #include <ml/core/device/device.hpp>
 
 #include "infra/runs/json.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "infra/monitoring/event_file.hpp"
 #include "infra/runs/state_files.hpp"

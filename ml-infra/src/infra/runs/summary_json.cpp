@@ -1,5 +1,5 @@
 #include <ml/base/build.hpp>
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "infra/forecasts/summary.hpp"
 #include "infra/runs/json.hpp"

@@ -5,7 +5,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 #include <ml/core/memory/estimate.hpp>
 #include <ml/infra/runs/summary.hpp>
 

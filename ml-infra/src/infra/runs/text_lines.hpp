@@ -5,7 +5,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 #include <ml/base/status.hpp>
 
 // The pieces of a summary for a terminal.

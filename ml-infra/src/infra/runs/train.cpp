@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/monitoring/reporter.hpp"

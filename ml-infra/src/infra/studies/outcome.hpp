@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/search/pruning.hpp>
+#include <ml/base/detail/pruning.hpp>
 #include <ml/base/statistics/overfitting.hpp>
 #include <ml/base/statistics/sharpe.hpp>
 #include <ml/base/storage/checkpoint.hpp>

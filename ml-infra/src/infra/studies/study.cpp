@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <ml/base/search/dimensions.hpp>
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "infra/runs/run_folder.hpp"
 #include "infra/runs/scoring.hpp"

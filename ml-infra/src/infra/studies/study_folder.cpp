@@ -4,7 +4,7 @@
 #include <fstream>
 #include <utility>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 
 #include "infra/runs/ledgers.hpp"
 #include "infra/runs/run_folder.hpp"

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include <ml/base/build.hpp>
-#include <ml/base/figures.hpp>
+#include <ml/base/detail/figures.hpp>
 #include <ml/base/search/dimensions.hpp>
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>

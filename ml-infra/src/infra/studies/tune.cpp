@@ -7,7 +7,7 @@
 
 #include <ml/base/search/swarm.hpp>
 #include <ml/base/statistics/returns.hpp>
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/runs/looks.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <ml/base/storage/file.hpp>
+#include <ml/base/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/runs/ledgers.hpp"

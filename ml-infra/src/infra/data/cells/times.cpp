@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include <ml/base/market/bars.hpp>
-#include <ml/base/market/zone.hpp>
+#include <ml/base/detail/zone.hpp>
 
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/text.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <ml/base/market/zone.hpp>
+#include <ml/base/detail/zone.hpp>
 
 #include "infra/runs/names.hpp"
 
