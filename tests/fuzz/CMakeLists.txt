@@ -14,7 +14,8 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-infra/src/infra/data/*.cpp")
 list(FILTER sources EXCLUDE REGEX "/(data_options|feature_table|inspect.*|read_bars|read_table|symbols)\\.cpp$")
-add_library(reader STATIC ${sources} read.cpp "${root}/ml-core/src/base/status.cpp"
+add_library(reader STATIC ${sources} read.cpp "${root}/ml-infra/src/infra/text/json.cpp"
+            "${root}/ml-core/src/base/status.cpp"
             "${root}/ml-core/src/base/market/bars.cpp" "${root}/ml-core/src/base/market/zone.cpp")
 target_include_directories(reader PUBLIC "${root}/ml-core/include"
                            "${root}/ml-infra/include" "${root}/ml-infra/src")

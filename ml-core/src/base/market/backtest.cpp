@@ -115,6 +115,14 @@ void warn_of_missed_closes(Backtest& result) {
 
 }  // namespace
 
+std::vector<double> returns_of(std::span<const BacktestRow> rows) {
+  std::vector<double> returns(rows.size() - 1);
+  for (std::size_t i = 0; i < returns.size(); ++i) {
+    returns[i] = (rows[i + 1].equity - rows[i].equity) / rows[i].equity;
+  }
+  return returns;
+}
+
 Result<Backtest> backtest_at_costs(const Market& market, Span span, const Strategy& strategy,
                                    double multiple, std::uint64_t seed) {
   ML_RETURN_IF_ERROR(check_span(span, market.size()));

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "base/market/performance.hpp"
 #include "base/statistics/cost_curve.hpp"
 
 namespace ml {

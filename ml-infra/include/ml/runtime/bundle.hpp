@@ -36,7 +36,7 @@ struct Bundle {
   std::string sha256;  // of its manifest, which names it; set by reading
 
   int features() const { return kMarketFeatures + static_cast<int>(extra_features.size()); }
-  int observation_size() const { return padded_width(features() + kBookFeatures); }
+  int observation_size() const { return observation_size_for(features()); }
   bool is_agent() const { return weights.metadata.contains("policy.version"); }
   bool is_int8() const;
 };

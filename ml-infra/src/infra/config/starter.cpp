@@ -7,6 +7,7 @@
 #include <ml/infra/data/inspect.hpp>
 
 #include "infra/config/yaml.hpp"
+#include "infra/config/keys.hpp"
 
 namespace ml {
 namespace {
@@ -46,8 +47,7 @@ Result<std::string> starter_config(Settings settings, const Catalog& catalog) {
   declare(options, config);
   for (const Option& option : options) {
     const bool is_set = std::ranges::count(settings, option.key(), &Setting::key) > 0;
-    const auto is_usual = [&](const char* start) { return option.key().starts_with(start); };
-    if (!is_set && std::ranges::none_of(kUsualKeys, is_usual)) continue;
+    if (!is_set && !starts_with_any(option.key(), kUsualKeys)) continue;
     yaml += concat("\n", yaml_comment(option.help()), is_set ? "" : "# ", option.key(), ": ",
                    yaml_value(option), "\n");
   }

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "infra/data/text.hpp"
-#include "infra/runs/ledgers.hpp"
+#include "infra/text/csv.hpp"
 
 namespace ml {
 

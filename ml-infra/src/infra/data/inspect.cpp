@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include <absl/strings/str_format.h>
-#include <nlohmann/json.hpp>
 
 #include "infra/data/inspect_modes.hpp"
 #include "infra/data/reader.hpp"
 #include "infra/data/series/suspicions.hpp"
 #include "infra/data/text.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 namespace {
@@ -81,7 +81,6 @@ std::string to_text(const Inspection& inspection) {
 }
 
 std::string to_json(const Inspection& inspection) {
-  using Json = nlohmann::ordered_json;
   const Extent& extent = inspection.extent;
   const auto if_bars = [&](const Json& value) { return extent.bars > 0 ? value : Json(); };
   const auto if_positive = [](double value) { return value > 0 ? Json(value) : Json(); };
@@ -103,7 +102,7 @@ std::string to_json(const Inspection& inspection) {
                {"decisions", decisions},
                {"warnings", inspection.warnings}};
   if (inspection.modes) json.update(data::modes_json(*inspection.modes));
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return dump(json, 2) + '\n';
 }
 
 }  // namespace ml

@@ -5,14 +5,13 @@
 #include <string>
 
 #include <absl/strings/str_join.h>
-#include <nlohmann/json.hpp>
 
 #include <ml/base/detail/figures.hpp>
+#include "infra/text/json.hpp"
 
 namespace ml::data {
 namespace {
 
-using Json = nlohmann::ordered_json;
 
 struct Subject {
   const char* key;

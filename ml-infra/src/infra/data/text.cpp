@@ -3,9 +3,9 @@
 #include <array>
 #include <utility>
 
-#include <nlohmann/json.hpp>
 
 #include <ml/base/market/bars.hpp>
+#include "infra/text/json.hpp"
 
 namespace ml::data {
 
@@ -27,8 +27,7 @@ std::string_view trim(std::string_view text) {
 
 std::string excerpt(std::string_view text) {
   constexpr std::size_t kLongest = 48;
-  const std::string escaped = nlohmann::json(text.substr(0, kLongest))
-                                  .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::string escaped = dump(text.substr(0, kLongest));
   return concat("'", escaped.substr(1, escaped.size() - 2), text.size() > kLongest ? "...'" : "'");
 }
 

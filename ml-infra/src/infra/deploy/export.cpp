@@ -8,9 +8,10 @@
 
 #include "infra/deploy/int8.hpp"
 #include "infra/deploy/onnx.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 #include "infra/runs/run_folder.hpp"
-#include "infra/runs/text_lines.hpp"
+#include "infra/text/lines.hpp"
+#include "infra/config/keys.hpp"
 
 namespace ml {
 namespace {
@@ -30,18 +31,10 @@ Result<runtime::Bundle::Source> source_of(const fs::path& run, const Checkpoint&
 }
 
 std::map<std::string, std::string> reading_of(DataOptions data) {
-  DataOptions plain;
   data.symbol.clear();
   data.extra_features.clear();
-  OptionSet own;
-  OptionSet defaults;
-  declare(own, data);
-  declare(defaults, plain);
   std::map<std::string, std::string> changed;
-  auto usual = defaults.begin();
-  for (const Option& option : own) {
-    if (option.text() != (usual++)->text()) changed[option.key()] = option.text();
-  }
+  for (const auto& [key, value] : changed_keys(data)) changed[key] = value;
   return changed;
 }
 

@@ -5,7 +5,7 @@
 #include <ml/base/detail/zone.hpp>
 #include <ml/base/options.hpp>
 
-#include "infra/runs/scoring.hpp"
+#include "infra/runs/bar_source.hpp"
 
 namespace ml {
 

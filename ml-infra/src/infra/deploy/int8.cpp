@@ -6,9 +6,8 @@
 
 #include <ml/base/market/agent.hpp>
 #include <ml/core/inference/quantization.hpp>
-#include <ml/infra/data/feature_table.hpp>
 
-#include "infra/runs/scoring.hpp"
+#include "infra/runs/bar_source.hpp"
 
 namespace ml {
 namespace {
@@ -58,10 +57,7 @@ Result<std::pair<Policy, QuantizationEffect>> to_int8(const SavedRun& run, int a
     return error(ErrorKind::kData, options.data_file, ": the bars have changed since the run was",
                  " trained, so int8 cannot be checked on its validation span; restore them");
   }
-  ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
-  ML_ASSIGN_OR_RETURN(const Market market,
-                      Market::create(std::move(data.bars), features, options.market, provenance.fit,
-                                     std::move(data.extra_columns)));
+  ML_ASSIGN_OR_RETURN(const Market market, market_under(provenance.fit, std::move(data), options));
   const Policy policy = run.model->policy();
   ML_ASSIGN_OR_RETURN(const Agent agent, Agent::create(policy, market.observation_size()));
   Policy rounded = quantized(policy);

@@ -6,17 +6,16 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
-#include <nlohmann/json.hpp>
 
 #include <ml/base/detail/file.hpp>
 
 #include "infra/runs/folders.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
 
 constexpr const char* kIndex = "registry.json";  // a bundle counts once this names it
 constexpr int kVersion = 1;
@@ -44,11 +43,7 @@ Json json_of(const RegisteredModels& models) {
 }
 
 Result<RegisteredModels> models_in(const std::string& text) try {
-  const Json json = Json::parse(text);
-  if (json.at("version").get<int>() != kVersion) {
-    return error(ErrorKind::kCheckpoint, "it has format ", json["version"].get<int>(),
-                 ", and this build reads format ", kVersion);
-  }
+  ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text, kVersion, "registries"));
   RegisteredModels models;
   for (const auto& [name, entry] : json.at("models").items()) {
     RegisteredModel& model = models[name];
@@ -220,6 +215,6 @@ std::string to_text(const RegisteredModels& models) {
   return text.empty() ? "The registry is empty.\n" : text;
 }
 
-std::string to_json(const RegisteredModels& models) { return json_of(models).dump(2) + '\n'; }
+std::string to_json(const RegisteredModels& models) { return dump(json_of(models), 2) + '\n'; }
 
 }  // namespace ml

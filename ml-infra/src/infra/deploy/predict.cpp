@@ -7,8 +7,8 @@
 
 #include "infra/data/line_reader.hpp"
 #include "infra/deploy/input_file.hpp"
-#include "infra/runs/csv_row.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/csv.hpp"
+#include "infra/text/json.hpp"
 #include "infra/runs/names.hpp"
 
 namespace ml {

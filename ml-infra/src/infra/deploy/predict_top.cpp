@@ -8,8 +8,7 @@
 #include "infra/deploy/models.hpp"
 #include "infra/deploy/input_file.hpp"
 #include "infra/forecasts/trading.hpp"
-#include "infra/runs/csv_row.hpp"
-#include "infra/runs/ledgers.hpp"
+#include "infra/text/csv.hpp"
 
 namespace ml {
 namespace {

@@ -8,7 +8,7 @@
 #include <ml/infra/doctor.hpp>
 
 #include "infra/data/text.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 namespace {

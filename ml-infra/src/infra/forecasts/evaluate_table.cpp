@@ -2,7 +2,7 @@
 #include <iterator>
 
 #include "infra/forecasts/table.hpp"
-#include "infra/runs/scoring.hpp"
+#include "infra/runs/bar_source.hpp"
 
 namespace ml {
 namespace {

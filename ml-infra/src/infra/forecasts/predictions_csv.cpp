@@ -8,7 +8,7 @@
 #include <ml/base/detail/file.hpp>
 
 #include "infra/forecasts/forecasts.hpp"
-#include "infra/runs/ledgers.hpp"
+#include "infra/text/csv.hpp"
 
 namespace ml {
 namespace {

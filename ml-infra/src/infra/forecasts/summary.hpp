@@ -2,7 +2,7 @@
 
 #include <ml/infra/runs/summary.hpp>
 
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 // A forecaster's share of a run's summary.
 namespace ml {

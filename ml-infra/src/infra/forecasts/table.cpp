@@ -7,11 +7,18 @@
 #include <ATen/ATen.h>
 
 #include "infra/data/text.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TargetScale, name, mean, deviation)
+// nlohmann's library finds these two by their names.
+void to_json(Json& json, const TargetScale& scale) {  // NOLINT(misc-use-internal-linkage)
+  json = {{"name", scale.name}, {"mean", scale.mean}, {"deviation", scale.deviation}};
+}
+
+void from_json(const Json& json, TargetScale& scale) {  // NOLINT(misc-use-internal-linkage)
+  scale = {json.at("name"), json.at("mean"), json.at("deviation")};
+}
 
 namespace {
 
@@ -98,10 +105,7 @@ Result<TableFit> TableFit::read(const Checkpoint& checkpoint) {
     return error(ErrorKind::kCheckpoint, "it has no scales, so mltrade train did not write it");
   }
   try {
-    const auto json = nlohmann::json::parse(text->second);
-    if (json.at("version") != kFormatVersion) {
-      return error(ErrorKind::kCheckpoint, "this mltrade reads scales of version ", kFormatVersion);
-    }
+    ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text->second, kFormatVersion, "scales"));
     TableFit fit;
     visit_fields(fit, [&](const char* key, auto& field) { json.at(key).get_to(field); });
     return fit;
@@ -111,10 +115,9 @@ Result<TableFit> TableFit::read(const Checkpoint& checkpoint) {
 }
 
 void TableFit::write(Checkpoint& checkpoint) const {
-  nlohmann::json json = {{"version", kFormatVersion}};
+  Json json = {{"version", kFormatVersion}};
   visit_fields(*this, [&](const char* key, const auto& field) { json[key] = field; });
-  checkpoint.metadata[kMetadataKey] =
-      json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  checkpoint.metadata[kMetadataKey] = dump(json);
 }
 
 Result<ScaledSeries> TableFit::standardize(const NumberTable& table) const {

@@ -6,8 +6,9 @@
 #include "infra/forecasts/table.hpp"
 #include "infra/runs/arena.hpp"
 #include "infra/runs/idle_keys.hpp"
-#include "infra/runs/scoring.hpp"
 #include "infra/runs/task.hpp"
+#include "infra/config/keys.hpp"
+#include "infra/runs/bar_source.hpp"
 
 namespace ml {
 namespace {

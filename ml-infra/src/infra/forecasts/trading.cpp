@@ -9,6 +9,7 @@
 #include <ml/base/detail/forecast_rule.hpp>
 
 #include "infra/runs/idle_keys.hpp"
+#include "infra/config/keys.hpp"
 
 namespace ml {
 

@@ -7,7 +7,7 @@
 #include <ml/base/build.hpp>
 #include <ml/base/market/bars.hpp>
 
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml::monitoring {
 namespace {

@@ -10,7 +10,7 @@
 
 #include <ml/base/detail/figures.hpp>
 
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml::report {
 

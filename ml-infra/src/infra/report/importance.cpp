@@ -9,6 +9,7 @@
 #include <absl/strings/numbers.h>
 
 #include "infra/report/html.hpp"
+#include <utility>
 
 namespace ml::report {
 namespace {
@@ -86,20 +87,19 @@ Importance explain(std::span<const double> ranks, const Groups& groups) {
 
 std::vector<Importance> importances(const StudyReport& study) {
   std::vector<Importance> all;
-  for (std::size_t option = 0; option < study.options.size(); ++option) {
+  for (const std::string& option : study.options) {
     std::vector<double> objectives;
     std::vector<std::string> values;
-    for (const TrialResult& trial : study.trials) {
+    for (const Trial& trial : study.trials) {
       // An option has no value in a trial to which it does not apply.
-      if (!trial.objective || !std::isfinite(*trial.objective) ||
-          trial.values.size() != study.options.size() || trial.values[option].empty())
-        continue;
-      objectives.push_back(*trial.objective);
-      values.push_back(trial.values[option]);
+      std::string value = trial.value_of(option);
+      if (!trial.score || !std::isfinite(*trial.score) || value.empty()) continue;
+      objectives.push_back(*trial.score);
+      values.push_back(std::move(value));
     }
     if (objectives.size() < kLeastTrials) continue;
     all.emplace_back(explain(ranks_of(objectives), groups_of(values))).option =
-        study.options[option];
+        option;
   }
   std::ranges::stable_sort(all, std::greater(), &Importance::explained);
   return all;

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "infra/report/sections.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 

@@ -20,10 +20,10 @@ Html trials_chart(const StudyReport& report) {
   Series complete{"complete", "agent", {}, Mark::kDots};
   Series pruned{"pruned", "faint", {}, Mark::kDots};
   Series best{"best so far", "ink thin"};
-  for (const TrialResult& trial : report.trials) {
-    if (!trial.objective) continue;
-    const Point point{static_cast<double>(trial.number), *trial.objective};
-    const bool is_complete = trial.state == "complete";
+  for (const Trial& trial : report.trials) {
+    if (!trial.score) continue;
+    const Point point{static_cast<double>(trial.number), *trial.score};
+    const bool is_complete = trial.state == TrialState::kComplete;
     (is_complete ? complete : pruned).points.push_back(point);
     if (!best.points.empty()) best.points.push_back({point.x, best.points.back().y});
     if (is_complete && (best.points.empty() || point.y > best.points.back().y)) {
@@ -37,19 +37,19 @@ Html trials_chart(const StudyReport& report) {
 }
 
 Html best_trials(const StudyReport& report) {
-  std::vector<const TrialResult*> complete;
-  for (const TrialResult& trial : report.trials) {
-    if (trial.state == "complete" && trial.objective) complete.push_back(&trial);
+  std::vector<const Trial*> complete;
+  for (const Trial& trial : report.trials) {
+    if (trial.state == TrialState::kComplete && trial.score) complete.push_back(&trial);
   }
-  std::ranges::stable_sort(complete, std::greater(), &TrialResult::objective);
+  std::ranges::stable_sort(complete, std::greater(), &Trial::score);
   complete.resize(std::min(complete.size(), kShownTrials));
   std::vector<Row> rows;
   rows.reserve(complete.size());
-  for (const TrialResult* trial : complete) {
+  for (const Trial* trial : complete) {
     const Html name = concat("trial ", trial->number);
     const bool won = std::cmp_equal(trial - report.trials.data(), report.best);
     rows.push_back({won ? tag("b", name + ", the winner") : name,
-                    absl::StrReplaceAll(figure(trial->objective.value_or(0), 5), {{"-", "−"}}),
+                    absl::StrReplaceAll(figure(trial->score.value_or(0), 5), {{"-", "−"}}),
                     ratio(trial->sharpe)});
   }
   return table({"The best", "Objective", "Sharpe on validation"}, rows);
@@ -57,8 +57,9 @@ Html best_trials(const StudyReport& report) {
 
 Html selection(const StudyReport& report) {
   std::vector<Row> rows;
-  for (const char* state : {"complete", "pruned", "failed"}) {
-    rows.push_back({state, number(std::ranges::count(report.trials, state, &TrialResult::state))});
+  for (const TrialState state : {TrialState::kComplete, TrialState::kPruned, TrialState::kFailed}) {
+    rows.push_back({std::string(kTrialStateNames.at(static_cast<int>(state))),
+                    number(std::ranges::count(report.trials, state, &Trial::state))});
   }
   rows.push_back({"the winner's deflated Sharpe ratio on validation", confidence(report.dsr)});
   rows.push_back({"probability of overfitting", ratio(report.pbo)});
@@ -83,9 +84,8 @@ Html options_section(const StudyReport& report) {
   }
   std::vector<Row> chosen;
   if (report.best < report.trials.size()) {
-    const std::vector<std::string>& values = report.trials[report.best].values;
-    for (std::size_t i = 0; i < std::min(values.size(), report.options.size()); ++i) {
-      if (!values[i].empty()) chosen.push_back({tag("code", report.options[i]), values[i]});
+    for (const auto& [key, value] : report.trials[report.best].values) {
+      chosen.push_back({tag("code", key), value});
     }
   }
   const Html ranking =

@@ -12,7 +12,7 @@
 #include <ml/infra/runs/summary.hpp>
 
 #include "infra/runs/bar_source.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 #include "infra/runs/run_folder.hpp"
 
 namespace ml {

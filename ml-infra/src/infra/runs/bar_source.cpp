@@ -5,9 +5,46 @@
 #include <ml/infra/data/feature_table.hpp>
 
 #include "infra/runs/provenance.hpp"
-#include "infra/runs/scoring.hpp"
 
 namespace ml {
+
+DataOptions with_account_columns(DataOptions data, const MarketOptions& market) {
+  const std::string& spread = market.costs.spread_column;
+  const CarryOptions& carry = market.carry;
+  if (!spread.empty()) data.extra_columns.push_back({.name = spread});
+  if (!carry.funding_column.empty()) {
+    data.extra_columns.push_back({.name = carry.funding_column, .adds_up = !carry.funding_hours});
+  }
+  return data;
+}
+
+Result<BarFile> load_bars(const RunOptions& options) {
+  if (!options.data_file.empty())
+    return read_bar_file(options.data_file, with_account_columns(options.data, options.market));
+  if (!options.data.symbol.empty()) {
+    return error(ErrorKind::kConfiguration, "the symbol '", options.data.symbol,
+                 "' needs a file that holds it; give one with --data");
+  }
+  if (!options.data.extra_features.empty() || !options.data.interval.empty()) {
+    return error(ErrorKind::kConfiguration,
+                 "data.extra_features and data.interval need a file; give one with --data");
+  }
+  ML_ASSIGN_OR_RETURN(Bars bars, synthetic_bars(options.synthetic));
+  return BarFile{.bars = std::move(bars)};
+}
+
+Status name_data(const Status& status, const RunOptions& options) {
+  if (kind_of(status) != ErrorKind::kData) return status;
+  return with_context(status, options.data_file.empty() ? "synthetic.bars" : options.data_file);
+}
+
+Result<Market> market_under(const MarketFit& fit, BarFile data, const RunOptions& options) {
+  ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
+  Result<Market> market = Market::create(std::move(data.bars), features, options.market, fit,
+                                         std::move(data.extra_columns));
+  if (!market.ok()) return name_data(market.status(), options);
+  return market;
+}
 
 Result<BarFile> BarSource::bars(const RunOptions& options) {
   if (bars_) return *bars_;

@@ -10,6 +10,18 @@
 
 namespace ml {
 
+// Asks for the column of spreads and then that of funding rates, where the market names them.
+DataOptions with_account_columns(DataOptions data, const MarketOptions& market);
+
+// The file's bars, or the synthetic market's.
+Result<BarFile> load_bars(const RunOptions& options);
+
+// An error of the data gets the data's name in front. Any other is returned as it is.
+Status name_data(const Status& status, const RunOptions& options);
+
+// The bars as a trained model is to see them.
+Result<Market> market_under(const MarketFit& fit, BarFile data, const RunOptions& options);
+
 // Where an arena gets its bars and their features, or its table. One that keeps them reads and
 // computes them for its first arena alone; the later ones must have the same options of data and
 // session, and may be opened by several threads at once.

@@ -4,18 +4,19 @@
 #include <array>
 
 #include <ml/core/device/guarded.hpp>
-#include <ml/infra/data/feature_table.hpp>
 
 #include "infra/forecasts/table.hpp"
 #include "infra/forecasts/trading.hpp"
 #include "infra/runs/arena.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 #include "infra/runs/looks.hpp"
 #include "infra/runs/provenance.hpp"
 #include "infra/runs/run_folder.hpp"
 #include "infra/runs/run_score.hpp"
 #include "infra/runs/saved_run.hpp"
 #include "infra/runs/scoring.hpp"
+#include "infra/config/keys.hpp"
+#include "infra/runs/bar_source.hpp"
 
 namespace ml {
 namespace {
@@ -36,8 +37,7 @@ Status apply_changes(const Settings& changes, RunConfig& config) {
                                     "carry.",   "session.",          "orders.",
                                     "data.",    "test.prior_trials", "forecast.cost_margin"};
   for (const Setting& change : changes) {
-    const auto holds_key = [&](const char* section) { return change.key.starts_with(section); };
-    if (std::ranges::any_of(kSections, holds_key)) continue;
+    if (starts_with_any(change.key, kSections)) continue;
     return error(
         ErrorKind::kConfiguration, change.origin, ": '", change.key,
         "' was settled by training; only keys under account, instrument, costs, carry,",
@@ -87,10 +87,9 @@ Status score_on_market(SavedRun& saved, const Settings& changes, const fs::path&
   const Result<Span> span =
       own_data ? test_span(data, saved.provenance) : whole_span(std::ssize(data.bars));
   if (!own_data) ML_RETURN_IF_ERROR(name_data(span.status(), options));
-  ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
-  const Result<Market> market = Market::create(std::move(data.bars), features, options.market,
-                                               saved.provenance.fit, std::move(data.extra_columns));
-  ML_RETURN_IF_ERROR(name_data(market.status(), options));
+  std::ranges::copy(data.warnings, std::back_inserter(summary.warnings));
+  const Result<Market> market = market_under(saved.provenance.fit, std::move(data), options);
+  ML_RETURN_IF_ERROR(market.status());
   // Only now, since features that do not fit the run say more than that the data has changed.
   ML_RETURN_IF_ERROR(name_data(span.status(), options));
   ML_ASSIGN_OR_RETURN(const ModelStrategy trading,
@@ -111,7 +110,6 @@ Status score_on_market(SavedRun& saved, const Settings& changes, const fs::path&
   score.span = own_data ? ScoredSpan::kTest : ScoredSpan::kAll;
   summary.score = std::move(score);
   const auto warnings = std::back_inserter(summary.warnings);
-  std::ranges::copy(data.warnings, warnings);
   if (!own_data) {
     std::ranges::copy(other_data_warnings(bars, saved.provenance, history.in_sample_bars),
                       warnings);

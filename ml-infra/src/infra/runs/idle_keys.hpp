@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -9,10 +8,8 @@
 
 namespace ml {
 
-bool starts_with_any(std::string_view key, std::initializer_list<std::string_view> starts);
-
 // Keys that would have no effect must have their defaults. The error reads "KEY clashes with ...".
-Status check_idle_keys(RunOptions options, const std::function<bool(const std::string&)>& is_idle,
+Status check_idle_keys(const RunOptions& options, const std::function<bool(const std::string&)>& is_idle,
                        std::string_view clashes_with);
 
 // Whether a key means something whatever a run trains on.

@@ -1,9 +1,7 @@
 #include "infra/runs/ledgers.hpp"
 
-#include <absl/strings/str_replace.h>
 
-#include "infra/data/text.hpp"
-#include "infra/runs/csv_row.hpp"
+#include "infra/text/csv.hpp"
 #include "infra/runs/names.hpp"
 
 namespace ml {
@@ -28,13 +26,6 @@ std::string orders_csv(const Backtest& backtest) {
                kLiquidationNames.at(static_cast<int>(order.liquidation)));
   }
   return csv;
-}
-
-std::string text_cell(std::string_view text) {
-  const bool like_formula = data::trim(text).find_first_of("=+-@") == 0;
-  std::string cell = concat(like_formula ? "'" : "", text);
-  if (cell.find_first_of(",;\"\t\r\n") == data::kNowhere) return cell;
-  return concat('"', absl::StrReplaceAll(cell, {{"\"", "\"\""}}), '"');
 }
 
 }  // namespace ml

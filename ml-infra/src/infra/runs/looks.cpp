@@ -5,7 +5,7 @@
 
 #include <ml/base/detail/file.hpp>
 
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 #include "infra/runs/run_folder.hpp"
 
 namespace ml {

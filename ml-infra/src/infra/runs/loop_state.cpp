@@ -64,11 +64,7 @@ void LoopState::put_into(Checkpoint& saved) const {
 }
 
 Result<LoopState> LoopState::take_from(Checkpoint& saved) try {
-  const Json json = Json::parse(saved.metadata[kKey]);
-  if (json.at("version") != kFormatVersion) {
-    return error(ErrorKind::kCheckpoint, "this mltrade resumes runs of version ", kFormatVersion,
-                 ", not ", dump(json.at("version")));
-  }
+  ML_ASSIGN_OR_RETURN(const Json json, parse_stored(saved.metadata[kKey], kFormatVersion, "runs"));
   LoopState state{.best = take(json.at("best"), "best", saved),
                   .last = take(json.at("last"), "last", saved)};
   visit_fields(state, [&](const char* key, auto& field) { json.at(key).get_to(field); });

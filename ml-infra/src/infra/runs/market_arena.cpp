@@ -10,8 +10,9 @@
 #include "infra/runs/arena.hpp"
 #include "infra/runs/provenance.hpp"
 #include "infra/runs/run_score.hpp"
-#include "infra/runs/scoring.hpp"
 #include "infra/runs/task.hpp"
+#include "infra/runs/summary_json.hpp"
+#include "infra/runs/bar_source.hpp"
 
 namespace ml {
 namespace {
@@ -92,8 +93,8 @@ Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int le
 Status fit_to_market(Recipe& recipe, const BarFile& data, Span train, const RunOptions& options,
                      Device device, OpenArena& open) {
   constexpr std::int64_t kShortSpan = 5000;
-  const int observed =
-      padded_width(kMarketFeatures + kBookFeatures + static_cast<int>(data.extra_features.size()));
+  const int features = kMarketFeatures + static_cast<int>(data.extra_features.size());
+  const int observed = observation_size_for(features);
   // The features stand twice for a while: as they are, and normalised.
   const std::int64_t on_host =
       std::ssize(data.bars) * (kBytesOf<MarketBar<double>> + (2 * kBytesOf<float> * observed));
@@ -102,7 +103,7 @@ Status fit_to_market(Recipe& recipe, const BarFile& data, Span train, const RunO
   if (device.is_cpu()) task.memory.taken.add("the features", on_host, "the number of bars");
 
   task.bars = train.size();
-  task.columns = {.inputs = kMarketFeatures + static_cast<int>(data.extra_features.size()),
+  task.columns = {.inputs = features,
                   .targets = 1};
   if (as_forecaster(recipe) == nullptr) {
     task.spec = MarketEnv::spec_for(observed, options.env);

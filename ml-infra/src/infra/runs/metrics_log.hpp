@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "infra/monitoring/event_file.hpp"
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 

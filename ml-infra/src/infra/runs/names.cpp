@@ -1,7 +1,6 @@
 #include "infra/runs/names.hpp"
 
 #include <ml/base/detail/figures.hpp>
-#include <ml/base/options.hpp>
 
 namespace ml {
 
@@ -27,19 +26,8 @@ std::vector<NamedCost> named_costs(const CostOptions& costs) {
   return all;
 }
 
-std::vector<NamedSetting> account_settings(MarketOptions options) {
-  MarketOptions defaults{
-      .costs = options.costs, .orders = options.orders, .reward = options.reward};
-  OptionSet given;
-  OptionSet usual;
-  declare(given, options);
-  declare(usual, defaults);
-  std::vector<NamedSetting> settings;
-  auto unchanged = usual.begin();
-  for (const Option& option : given) {
-    if (option.text() != (unchanged++)->text()) settings.push_back({option.key(), option.text()});
-  }
-  return settings;
+std::vector<KeyValue> account_settings(const MarketOptions& options) {
+  return changed_keys(options, {.costs = options.costs, .orders = options.orders, .reward = options.reward});
 }
 
 }  // namespace ml

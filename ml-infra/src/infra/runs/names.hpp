@@ -9,6 +9,7 @@
 
 #include <ml/base/market/actions.hpp>
 #include <ml/base/market/market_options.hpp>
+#include "infra/config/keys.hpp"
 
 // The words that a run's files and its report share.
 namespace ml {
@@ -44,12 +45,7 @@ struct NamedCost {
 // The costs that are in force.
 std::vector<NamedCost> named_costs(const CostOptions& costs);
 
-struct NamedSetting {
-  std::string key;
-  std::string value;  // as --set takes it
-};
-
 // Where the account, the instrument, carry and the session differ from their defaults.
-std::vector<NamedSetting> account_settings(MarketOptions options);
+std::vector<KeyValue> account_settings(const MarketOptions& options);
 
 }  // namespace ml

@@ -9,7 +9,8 @@
 #include <ml/base/detail/file.hpp>
 #include <ml/core/device/device.hpp>
 
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
+#include "infra/config/keys.hpp"
 
 namespace ml {
 namespace {
@@ -20,11 +21,6 @@ constexpr std::size_t kMostBytes = 1U << 20U;
 constexpr std::array kHowItRuns = {"device", "path", "precision"};
 constexpr std::array kOutsideTraining = {"data.file", "checkpoint.", "memory.", "monitor.",
                                          "test."};
-
-bool is_outside_training(const std::string& key) {
-  return std::ranges::any_of(kOutsideTraining,
-                             [&](const char* start) { return key.starts_with(start); });
-}
 
 std::string value_in(const Origin& origin, const std::string& key) {
   const auto found = origin.settings.find(key);
@@ -39,7 +35,7 @@ Origin Origin::of(std::string data, const OptionSet& options) {
   Origin origin{.data = std::move(data)};
   for (const Option& option : options) {
     // As JSON will hold it, should it not be UTF-8.
-    if (!is_outside_training(option.key())) {
+    if (!starts_with_any(option.key(), kOutsideTraining)) {
       origin.settings[option.key()] = Json::parse(dump(option.text()));
     }
   }
@@ -48,12 +44,9 @@ Origin Origin::of(std::string data, const OptionSet& options) {
 
 Result<Origin> Origin::read(const std::filesystem::path& file) try {
   ML_ASSIGN_OR_RETURN(const std::string text, read_file(file, kMostBytes, ErrorKind::kCheckpoint));
-  const Json json = Json::parse(text);
-  if (json.at("version") != kFormatVersion) {
-    return error(ErrorKind::kCheckpoint, file.string(), ": this mltrade resumes runs of version ",
-                 kFormatVersion, ", not ", dump(json.at("version")));
-  }
-  return Origin{json.at("data"), json.at("settings")};
+  const Result<Json> json = parse_stored(text, kFormatVersion, "runs");
+if (!json.ok()) return with_context(json.status(), file.string());
+  return Origin{json->at("data"), json->at("settings")};
 } catch (const Json::exception& failure) {
   return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
 }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 namespace {
@@ -47,11 +47,7 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
     return error(ErrorKind::kCheckpoint, "it has no normaliser, so mltrade train did not write it");
   }
   try {
-    const Json json = Json::parse(text->second);
-    if (json.at("version") != kFormatVersion) {
-      return error(ErrorKind::kCheckpoint, "this mltrade reads normalisers of version ",
-                   kFormatVersion, ", not ", dump(json.at("version")));
-    }
+    ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text->second, kFormatVersion, "normalisers"));
     Provenance provenance;
     visit_fields(provenance, [&](const char* key, auto& field) { json.at(key).get_to(field); });
     return provenance;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "infra/runs/json.hpp"
 #include "infra/runs/run_folder.hpp"
+#include "infra/runs/summary_json.hpp"
 
 namespace ml {
 namespace {

@@ -14,15 +14,6 @@
 //   Scorecard score = make_scorecard(record, options, assess(record, {.looks = looks}));
 namespace ml {
 
-// Asks for the column of spreads and then that of funding rates, where the market names them.
-DataOptions with_account_columns(DataOptions data, const MarketOptions& market);
-
-// The file's bars, or the synthetic market's.
-Result<BarFile> load_bars(const RunOptions& options);
-
-// An error of the data gets the data's name in front. Any other is returned as it is.
-Status name_data(const Status& status, const RunOptions& options);
-
 // A strategy's track record on `span`, beside the baselines.
 Result<TrackRecord> trade(const Market& market, Span span, const StrategyFactory& make,
                           const RunOptions& options);

@@ -2,8 +2,8 @@
 #include <ml/base/detail/file.hpp>
 
 #include "infra/forecasts/summary.hpp"
-#include "infra/runs/json.hpp"
 #include "infra/runs/names.hpp"
+#include "infra/runs/summary_json.hpp"
 
 namespace ml {
 namespace {
@@ -177,12 +177,9 @@ Result<TrainingRecord> read_training_record(const std::filesystem::path& file) {
   ML_ASSIGN_OR_RETURN(const std::string text,
                       read_file(file, kMaxSummaryBytes, ErrorKind::kCheckpoint));
   try {
-    const Json json = Json::parse(text);
-    if (json.at("version") != kFormatVersion) {
-      return error(ErrorKind::kCheckpoint, file.string(), ": this mltrade reads runs of version ",
-                   kFormatVersion, ", not ", dump(json.at("version")));
-    }
-    return training_record_from(json);
+    const Result<Json> json = parse_stored(text, kFormatVersion, "runs");
+if (!json.ok()) return with_context(json.status(), file.string());
+    return training_record_from(*json);
   } catch (const Json::exception& failure) {
     return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
   }

@@ -11,7 +11,7 @@
 
 #include "infra/forecasts/words.hpp"
 #include "infra/runs/names.hpp"
-#include "infra/runs/text_lines.hpp"
+#include "infra/text/lines.hpp"
 
 namespace ml {
 namespace {

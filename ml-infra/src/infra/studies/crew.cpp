@@ -92,7 +92,10 @@ class Assistant {
       return ok();
     }
     Json body = json_of(*outcome);
-    if (outcome->model) body["model"] = json_of(*outcome->model);
+    if (outcome->model) {
+      ML_ASSIGN_OR_RETURN(const std::string bytes, encode_checkpoint(*outcome->model));
+      body["model"] = Json::binary({bytes.begin(), bytes.end()});
+    }
     return send(cluster_, 0, "outcome", std::move(body));
   }
 
@@ -192,7 +195,9 @@ Result<std::optional<Outcome>> Crew::take() {
   --ranks_.at(from).busy;
   Outcome outcome = outcome_from(message);
   if (message.contains("model")) {
-    outcome.model = std::make_shared<Checkpoint>(checkpoint_from(message.at("model")));
+    const Json::binary_t& bytes = message.at("model").get_binary();
+    ML_ASSIGN_OR_RETURN(Checkpoint model, decode_checkpoint(std::string(bytes.begin(), bytes.end())));
+    outcome.model = std::make_shared<Checkpoint>(std::move(model));
   }
   return outcome;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include "infra/runs/summary_json.hpp"
 
 namespace ml {
 namespace {
@@ -141,30 +142,6 @@ Outcome outcome_from(const Json& json) {
     outcome.sample = SharpeSample{moments->at(0), moments->at(1), moments->at(2), moments->at(3)};
   }
   return outcome;
-}
-
-Json json_of(const Checkpoint& checkpoint) {
-  Json json = {{"metadata", checkpoint.metadata}, {"tensors", Json::object()}};
-  for (const auto& [name, tensor] : checkpoint.tensors) {
-    const auto* bytes = reinterpret_cast<const std::uint8_t*>(tensor.bytes.data());
-    json["tensors"][name] =
-        Json::array({static_cast<int>(tensor.dtype), tensor.shape,
-                     Json::binary(std::vector<std::uint8_t>(bytes, bytes + tensor.bytes.size()))});
-  }
-  return json;
-}
-
-Checkpoint checkpoint_from(const Json& json) {
-  Checkpoint checkpoint;
-  json.at("metadata").get_to(checkpoint.metadata);
-  for (const auto& [name, stored] : json.at("tensors").items()) {
-    const std::vector<std::uint8_t>& binary = stored.at(2).get_binary();
-    const std::span<const std::byte> bytes = std::as_bytes(std::span(binary));
-    checkpoint.tensors[name] = {static_cast<DType>(stored.at(0).get<int>()),
-                                stored.at(1).get<std::vector<std::int64_t>>(),
-                                {bytes.begin(), bytes.end()}};
-  }
-  return checkpoint;
 }
 
 }  // namespace ml

@@ -15,7 +15,7 @@
 #include <ml/infra/runs/summary.hpp>
 #include <ml/infra/studies/trial.hpp>
 
-#include "infra/runs/json.hpp"
+#include "infra/text/json.hpp"
 
 // What is asked of one training of a study, and what comes of it.
 namespace ml {
@@ -53,9 +53,5 @@ Json json_of(const Outcome& outcome);
 Settings settings_from(const Json& json);
 Assignment assignment_from(const Json& json);
 Outcome outcome_from(const Json& json);
-
-// With the tensors as binary values, so it is for CBOR and not for text.
-Json json_of(const Checkpoint& checkpoint);
-Checkpoint checkpoint_from(const Json& json);
 
 }  // namespace ml

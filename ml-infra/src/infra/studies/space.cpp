@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <absl/strings/str_join.h>
+#include "infra/config/keys.hpp"
 
 namespace ml {
 namespace {
@@ -26,9 +27,7 @@ Status check_searchable(const std::string& key) {
   RunOptions defaults;
   OptionSet of_every_run;
   declare(of_every_run, defaults);
-  const auto starts = [&](const char* start) { return key.starts_with(start); };
-  if (of_every_run.find(key).ok() ? std::ranges::any_of(kSearchableStarts, starts)
-                                  : std::ranges::none_of(kModelsYardsticks, starts)) {
+  if (of_every_run.find(key).ok() ? starts_with_any(key, kSearchableStarts) : !starts_with_any(key, kModelsYardsticks)) {
     return ok();
   }
   return error(ErrorKind::kConfiguration, key, " cannot be searched, since all trials must be ",

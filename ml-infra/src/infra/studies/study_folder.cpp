@@ -6,8 +6,8 @@
 
 #include <ml/base/detail/file.hpp>
 
-#include "infra/runs/ledgers.hpp"
 #include "infra/runs/run_folder.hpp"
+#include "infra/text/csv.hpp"
 
 namespace ml {
 namespace {
@@ -61,12 +61,6 @@ Status check(const Destination& destination, std::string_view command) {
 std::string number_cell(const std::optional<double>& number) { return number ? dump(*number) : ""; }
 
 }  // namespace
-
-std::string value_of(const Trial& trial, std::string_view key) {
-  const auto found = std::ranges::find(
-      trial.values, key, [](const auto& pair) { return std::string_view(pair.first); });
-  return found == trial.values.end() ? "" : found->second;
-}
 
 Result<Settings> StudyFolder::look_at(const Destination& destination, std::string_view command) {
   ML_RETURN_IF_ERROR(check(destination, command));
@@ -126,12 +120,9 @@ Status StudyFolder::read_ledger() {
   for (int line = 1; text.find('\n', begin) != std::string::npos; ++line) {
     const std::size_t end = text.find('\n', begin);
     try {
-      const Json json = Json::parse(text.substr(begin, end - begin));
-      if (json.at("version") != kLedgerVersion) {
-        return error(ErrorKind::kCheckpoint, file.string(), ":", line, ": this mltrade reads ",
-                     "ledgers of version ", kLedgerVersion, ", not ", dump(json.at("version")));
-      }
-      outcomes_[json.at("number").get<std::int64_t>()] = outcome_from(json);
+      const Result<Json> json = parse_stored(text.substr(begin, end - begin), kLedgerVersion, "ledgers");
+if (!json.ok()) return with_context(json.status(), concat(file.string(), ":", line));
+      outcomes_[json->at("number").get<std::int64_t>()] = outcome_from(*json);
     } catch (const Json::exception& failure) {
       return error(ErrorKind::kCheckpoint, file.string(), ":", line, ": the line is damaged (",
                    failure.what(), "); delete it, and its trial is run again");
@@ -193,7 +184,7 @@ Status StudyFolder::write_table(const std::vector<std::string>& keys) const {
                     number_cell(trial.score), ",", number_cell(trial.sharpe), ",", trial.steps, ",",
                     outcome.training.seconds);
     for (const std::string& key : keys) {
-      const std::string value = value_of(trial, key);
+      const std::string value = trial.value_of(key);
       table += "," + (Json::parse(value, nullptr, false).is_number() ? value : text_cell(value));
     }
     table += concat(",", text_cell(trial.failure), "\n");

@@ -69,7 +69,4 @@ class StudyFolder {
   std::vector<std::string> warnings_;
 };
 
-// What the trial has for this key, or "".
-std::string value_of(const Trial& trial, std::string_view key);
-
 }  // namespace ml

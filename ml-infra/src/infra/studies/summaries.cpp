@@ -7,9 +7,9 @@
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
-#include "infra/runs/json.hpp"
-#include "infra/runs/text_lines.hpp"
+#include "infra/text/lines.hpp"
 #include "infra/studies/study_folder.hpp"
+#include "infra/runs/summary_json.hpp"
 
 namespace ml {
 namespace {

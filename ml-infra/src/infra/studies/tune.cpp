@@ -12,7 +12,6 @@
 
 #include "infra/runs/looks.hpp"
 #include "infra/runs/run_score.hpp"
-#include "infra/runs/scoring.hpp"
 #include "infra/studies/space.hpp"
 #include "infra/studies/study.hpp"
 
@@ -217,16 +216,11 @@ class Tuner {
                      .objective = opened.forecasts() ? "forecast loss on validation, negated"
                                                      : "net log return on validation",
                      .options = keys(),
+.trials = summary.trials,
                      .best = summary.best,
                      .dsr = summary.dsr,
                      .pbo = summary.pbo};
     ML_ASSIGN_OR_RETURN(page.winner.record, study_.track(winner.trial, opened, span));
-    for (const Trial& trial : summary.trials) {
-      TrialResult& row = page.trials.emplace_back(
-          TrialResult{trial.number, std::string(kTrialStateNames.at(static_cast<int>(trial.state))),
-                      trial.score, trial.sharpe, page.options});
-      for (std::string& cell : row.values) cell = value_of(trial, cell);
-    }
     return write_file_atomically(summary.folder / run_files::kReport, to_html(page));
   }
 

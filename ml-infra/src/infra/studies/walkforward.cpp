@@ -94,8 +94,8 @@ class Walker {
   static Status review(const Outcome& outcome) {
     const Trial& trial = outcome.trial;
     if (trial.state != TrialState::kFailed) return ok();
-    return error(outcome.failure_kind, "the fold from ", value_of(trial, "split.test_from"),
-                 " with seed ", value_of(trial, "seed"), ": ", trial.failure);
+    return error(outcome.failure_kind, "the fold from ", trial.value_of("split.test_from"),
+                 " with seed ", trial.value_of("seed"), ": ", trial.failure);
   }
 
   const Outcome& outcome_of(std::size_t number) const {

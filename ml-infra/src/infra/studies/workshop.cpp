@@ -16,10 +16,7 @@ Status measure_returns(const TradingArena& arena, const Model& model, std::uint6
   ML_ASSIGN_OR_RETURN(const StrategyFactory make, arena.strategy(model, span));
   ML_ASSIGN_OR_RETURN(const Strategy strategy, make(arena.market()));
   ML_ASSIGN_OR_RETURN(const Backtest result, backtest(arena.market(), span, strategy, seed));
-  std::vector<double> returns(result.rows.size() - 1);
-  for (std::size_t at = 0; at < returns.size(); ++at) {
-    returns[at] = (result.rows[at + 1].equity - result.rows[at].equity) / result.rows[at].equity;
-  }
+  const std::vector<double> returns = returns_of(result.rows);
   outcome.trial.sharpe = result.performance.sharpe;
   outcome.sample = sharpe_sample(returns);
   outcome.blocks = block_sums(returns);

@@ -87,6 +87,9 @@ struct Backtest {
   std::vector<std::string> warnings;  // where the account does not fit the data, with the key
 };
 
+// The simple returns from each row to the next.
+std::vector<double> returns_of(std::span<const BacktestRow> rows);
+
 // Trades `span` in fp64, starting flat. `seed` sets the queue draws, those of environment 0.
 Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,
                           std::uint64_t seed = 0);

@@ -28,6 +28,10 @@ struct MarketFit {
   bool operator==(const MarketFit&) const = default;
 };
 
+// 42 market features, 6 of the book, the user's own, and zeros up to a multiple of 8. `features`
+// counts the market's and the user's.
+constexpr int observation_size_for(int features) { return padded_width(features + kBookFeatures); }
+
 // Bars made ready for trading on: checked, with their per-bar columns and normalised features.
 class Market {
  public:
@@ -59,10 +63,7 @@ class Market {
   // The deviation of a fully invested bar's reward: 1, unless reward.scale is set.
   double typical_reward() const;
 
-  // 42 market features, 6 of the book, the user's own, and zeros up to a multiple of 8.
-  int observation_size() const {
-    return padded_width(static_cast<int>(fit_.normalizer.mean.size()) + kBookFeatures);
-  }
+  int observation_size() const { return observation_size_for(static_cast<int>(fit_.normalizer.mean.size())); }
 
   // [bars, observation_size], with zeros where the book's features go.
   std::span<const float> observations(Span span) const {

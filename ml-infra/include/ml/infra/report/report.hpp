@@ -9,6 +9,7 @@
 
 #include <ml/base/statistics/track_record.hpp>
 #include <ml/infra/runs/summary.hpp>
+#include <ml/infra/studies/trial.hpp>
 
 // report.html: one page with inline SVG, which runs no script and loads nothing. Its size does not
 // grow with the number of bars. Every string here is plain text, and is shown as such.
@@ -57,19 +58,11 @@ struct WalkForwardReport {
   std::vector<Track> seeds;  // each seed's joined TrackRecord::agent, named such as "seed 0"
 };
 
-struct TrialResult {
-  std::int64_t number = 0;
-  std::string state;                // "complete", "pruned" or "failed"
-  std::optional<double> objective;  // higher is better; empty if it has none
-  std::optional<double> sharpe;     // yearly, on validation
-  std::vector<std::string> values;  // [options], as --set takes them
-};
-
 struct StudyReport {
   RunReport winner;                  // on the test span
   std::string objective;             // in words: "net log return on validation"
   std::vector<std::string> options;  // the keys that were searched
-  std::vector<TrialResult> trials;   // in the order in which they were made
+  std::vector<Trial> trials;   // in the order in which they were made
   std::size_t best = 0;              // an index into `trials`
   std::optional<double> dsr;         // of the winner on validation, deflated by all trials
   std::optional<double> pbo;

@@ -25,6 +25,9 @@ struct Trial {
   std::int64_t steps = 0;
   std::string weights_sha256;
 
+  // What it has for this key, or "".
+  std::string value_of(std::string_view key) const;
+
   bool operator==(const Trial&) const = default;
 };
 

@@ -7,8 +7,13 @@
 #include <type_traits>
 
 #include <ml/base/market/bars.hpp>
+#include <string_view>
 
 namespace ml {
+
+// Users' text as a cell of any CSV file. A spreadsheet runs a cell that starts like a formula, so
+// such a one gets an apostrophe in front.
+std::string text_cell(std::string_view text);
 
 // A number reads back exactly. Users' text must come through text_cell().
 template <class Cell>

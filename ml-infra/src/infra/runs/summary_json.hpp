@@ -1,24 +1,12 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <string>
 
-#include <nlohmann/json.hpp>
 
 #include <ml/infra/runs/summary.hpp>
+#include "infra/text/json.hpp"
 
 namespace ml {
-
-using Json = nlohmann::ordered_json;
-
-// Bytes that are not UTF-8, as a path may hold, become U+FFFD. Numbers that are not finite are
-// null.
-inline std::string dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-inline Json or_null(std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); }
 
 Json json_of(const Performance& performance);
 Json json_of(const TrainingRecord& record);

@@ -1,0 +1,16 @@
+#include "infra/text/csv.hpp"
+
+#include <absl/strings/str_replace.h>
+
+#include "infra/data/text.hpp"
+
+namespace ml {
+
+std::string text_cell(std::string_view text) {
+  const bool like_formula = data::trim(text).find_first_of("=+-@") == 0;
+  std::string cell = concat(like_formula ? "'" : "", text);
+  if (cell.find_first_of(",;\"\t\r\n") == data::kNowhere) return cell;
+  return concat('"', absl::StrReplaceAll(cell, {{"\"", "\"\""}}), '"');
+}
+
+}  // namespace ml
