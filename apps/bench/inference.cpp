@@ -49,7 +49,8 @@ Result<Json> time_engine(const Policy& policy, Device device, double seconds) {
   ML_ASSIGN_OR_RETURN(
       InferenceEngine engine,
       InferenceEngine::create(
-          *model, device, {.instruments = kInstruments, .top = 64, .profile = EngineProfile::kLatency}));
+          *model, device,
+          {.instruments = kInstruments, .top = 64, .profile = EngineProfile::kLatency}));
   const at::Tensor rows = noise({kInstruments, policy.observation_size}, -2, 2, at::kCPU);
   for (int row = 0; row < kInstruments; ++row) {
     std::copy_n(rows[row].data_ptr<float>(), rows.size(1), engine.observation(row).begin());

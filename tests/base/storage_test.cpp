@@ -4,8 +4,8 @@
 #include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
-#include <ml/base/storage/checkpoint.hpp>
 #include <ml/base/detail/file.hpp>
+#include <ml/base/storage/checkpoint.hpp>
 
 #include "support/files.hpp"
 #include "support/results.hpp"

@@ -5,8 +5,8 @@
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/env/sizing.hpp>
-#include <ml/core/training/path.hpp>
 #include <ml/core/training/catalog.hpp>
+#include <ml/core/training/path.hpp>
 #include <ml/core/training/tally.hpp>
 
 #include "support/devices.hpp"
@@ -82,13 +82,12 @@ TEST_CASE("a catalog finds models by name, once each") {
   Catalog catalog;
   must(catalog.add({.name = "one"}));
   must(catalog.add({.name = "two", .load = [](const Checkpoint&) {
-                       return error(ErrorKind::kShape, "two was asked");
-                     }}));
+                      return error(ErrorKind::kShape, "two was asked");
+                    }}));
   CHECK(kind_of(catalog.add({.name = "one"})) == ErrorKind::kConfiguration);
   CHECK_THAT(message_of(catalog.find("three").status()), Catch::Contains("one, two"));
   CHECK(message_of(catalog.load({.metadata = {{"model", "two"}}}).status()) == "two was asked");
-  CHECK(kind_of(catalog.load({.metadata = {{"model", "six"}}}).status()) ==
-        ErrorKind::kCheckpoint);
+  CHECK(kind_of(catalog.load({.metadata = {{"model", "six"}}}).status()) == ErrorKind::kCheckpoint);
   CHECK(kind_of(catalog.load({}).status()) == ErrorKind::kCheckpoint);
 }
 

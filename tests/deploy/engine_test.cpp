@@ -36,8 +36,9 @@ ML_DEVICE_TEST("the engine gives each instrument the action that it would get al
   const PolicyHead head = GENERATE(from_range(market_heads()));
   const Policy policy = random_policy(head, 1, 48, GENERATE(32, 13));
   const auto model = must(load_agent(agent_checkpoint("any", policy, 0)));
-  EngineOptions options{
-      .instruments = kInstruments, .profile = EngineProfile::kLatency, .precision = Precision::kFp32};
+  EngineOptions options{.instruments = kInstruments,
+                        .profile = EngineProfile::kLatency,
+                        .precision = Precision::kFp32};
   InferenceEngine all = must(InferenceEngine::create(*model, device, options));
   options.top = 10;
   InferenceEngine best = must(InferenceEngine::create(*model, device, options));

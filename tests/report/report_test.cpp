@@ -11,9 +11,9 @@
 
 #include "infra/report/chart.hpp"
 #include "infra/report/importance.hpp"
+#include "infra/text/csv.hpp"
 #include "support/files.hpp"
 #include "support/markets.hpp"
-#include "infra/text/csv.hpp"
 
 namespace ml::test {
 namespace {
@@ -64,7 +64,9 @@ StudyReport study_of(const RunReport& run, int trials = 200) {
     const bool head = random.uniform(i, 1) < 0.5;
     study.trials.push_back(
         {.number = i,
-         .values = {{"rate", concat(rate)}, {"head " + text, head ? text : "plain"}, {"idle", concat(random.uniform(i, 3))}},
+         .values = {{"rate", concat(rate)},
+                    {"head " + text, head ? text : "plain"},
+                    {"idle", concat(random.uniform(i, 3))}},
          .state = i % 5 == 4 ? TrialState::kPruned : TrialState::kComplete,
          .score = (head ? 0.2 : 0) - std::abs(rate - 0.375) + (0.05 * random.normal(i, 2))});
   }

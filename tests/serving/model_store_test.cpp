@@ -36,7 +36,8 @@ TEST_CASE_METHOD(Shop, "versions are added, promoted and rolled back") {
   must(runtime::write_bundle(bundle(9), registry / "es/2", {}, /*replace=*/true));
   CHECK_THAT(message_of(store.promote("es@2").status()), Contains("not the bundle that was added"));
   CHECK_THAT(
-      message_of(ModelRegistry(registry, runtime::PublicKey()).add(dir.path() / "b1", "x").status()),
+      message_of(
+          ModelRegistry(registry, runtime::PublicKey()).add(dir.path() / "b1", "x").status()),
       Contains("not signed"));
   CHECK(read_text(registry / "registry.json") == index);
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ml/base/options.hpp>
 #include <ml/base/detail/tape.hpp>
+#include <ml/base/options.hpp>
 
 namespace ml::runtime {
 namespace {

@@ -70,7 +70,8 @@ std::map<std::string, std::array<int, 2>> edges_without_signal(std::uint64_t mar
     const auto count = [&](const char* name, const MarketOptions& options,
                            const Strategy& strategy) {
       const Market market = must(Market::create(bars, features, options, Span{0, kBars}));
-      edges[name].at(seed % 2) += assess(record_of(market, strategy)).verdict == Verdict::kEdge ? 1 : 0;
+      edges[name].at(seed % 2) +=
+          assess(record_of(market, strategy)).verdict == Verdict::kEdge ? 1 : 0;
     };
     count("moving average", free, moving_average_rule());
     count("long when calm", free, long_when_calm);

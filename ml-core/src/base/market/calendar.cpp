@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include <ml/base/market/bars.hpp>
-#include <ml/base/detail/zone.hpp>
 #include <ml/base/detail/tape.hpp>
+#include <ml/base/detail/zone.hpp>
+#include <ml/base/market/bars.hpp>
 
 namespace ml {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include <ml/base/market/features.hpp>
 #include <ml/base/detail/zone.hpp>
+#include <ml/base/market/features.hpp>
 #include <ml/base/options.hpp>
 
 namespace ml {

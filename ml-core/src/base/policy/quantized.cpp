@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ml/base/policy.hpp>
 #include <ml/base/detail/policy_head.hpp>
+#include <ml/base/policy.hpp>
 
 namespace ml {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include <ml/base/market/advice.hpp>
 #include <ml/base/detail/policy_decode.hpp>
+#include <ml/base/market/advice.hpp>
 #include <ml/core/device/team.hpp>
 #include <ml/core/inference/row_context.hpp>
 

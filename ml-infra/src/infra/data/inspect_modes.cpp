@@ -7,11 +7,11 @@
 #include <absl/strings/str_join.h>
 
 #include <ml/base/detail/figures.hpp>
+
 #include "infra/text/json.hpp"
 
 namespace ml::data {
 namespace {
-
 
 struct Subject {
   const char* key;

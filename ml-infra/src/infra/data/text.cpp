@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-
 #include <ml/base/market/bars.hpp>
+
 #include "infra/text/json.hpp"
 
 namespace ml::data {

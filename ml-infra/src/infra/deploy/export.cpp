@@ -6,12 +6,12 @@
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/training/forecast.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/deploy/int8.hpp"
 #include "infra/deploy/onnx.hpp"
-#include "infra/text/json.hpp"
 #include "infra/runs/run_folder.hpp"
+#include "infra/text/json.hpp"
 #include "infra/text/lines.hpp"
-#include "infra/config/keys.hpp"
 
 namespace ml {
 namespace {

@@ -11,8 +11,8 @@ namespace ml {
 
 Result<InputFile> InputFile::of(const runtime::Bundle& bundle, const PredictOptions& options) {
   InputFile source{.from_ns = std::numeric_limits<std::int64_t>::min(),
-                .has_spreads = !bundle.market.costs.spread_column.empty(),
-                .has_funding = !bundle.market.carry.funding_column.empty()};
+                   .has_spreads = !bundle.market.costs.spread_column.empty(),
+                   .has_funding = !bundle.market.carry.funding_column.empty()};
   OptionSet keys;
   declare(keys, source.data);
   for (const auto& [key, value] : bundle.reading) ML_RETURN_IF_ERROR(keys.set(key, value));
@@ -42,7 +42,7 @@ Status InputFile::check(const Bars& bars, double interval_s, const PredictOption
 }
 
 runtime::Input InputFile::input(const BarFile& bars, std::size_t index,
-                             std::vector<double>& extra) const {
+                                std::vector<double>& extra) const {
   extra.clear();
   for (const BarColumn& column : bars.extra_features) extra.push_back(column.values[index]);
   runtime::Input input{bars.bars[index], extra};

@@ -97,7 +97,7 @@ Result<RegisteredModels> ModelRegistry::list() const {
 }
 
 Result<ModelRegistry::Found> ModelRegistry::find(const RegisteredModels& models,
-                                           const std::string& reference) const {
+                                                 const std::string& reference) const {
   const std::size_t sign = reference.find('@');
   Found found{reference.substr(0, sign)};
   if (!models.contains(found.name)) {
@@ -115,7 +115,7 @@ Result<ModelRegistry::Found> ModelRegistry::find(const RegisteredModels& models,
 }
 
 Result<runtime::Bundle> ModelRegistry::read(const RegisteredModels& models, const std::string& name,
-                                         int version) const {
+                                            int version) const {
   const fs::path folder = folder_ / name / concat(version);
   ML_ASSIGN_OR_RETURN(runtime::Bundle bundle, runtime::read_bundle(folder, trusted_));
   if (bundle.sha256 == models.at(name).versions.at(version - 1).sha256) return bundle;

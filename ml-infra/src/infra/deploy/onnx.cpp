@@ -1,7 +1,7 @@
 #include "infra/deploy/onnx.hpp"
 
-#include <ml/base/market/book.hpp>
 #include <ml/base/detail/policy_head.hpp>
+#include <ml/base/market/book.hpp>
 
 #include "infra/deploy/onnx_graph.hpp"
 

@@ -7,9 +7,9 @@
 
 #include "infra/data/line_reader.hpp"
 #include "infra/deploy/input_file.hpp"
+#include "infra/runs/names.hpp"
 #include "infra/text/csv.hpp"
 #include "infra/text/json.hpp"
-#include "infra/runs/names.hpp"
 
 namespace ml {
 namespace {

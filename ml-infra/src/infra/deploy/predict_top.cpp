@@ -5,8 +5,8 @@
 #include <ml/infra/deploy/predict.hpp>
 
 #include "infra/data/symbols.hpp"
-#include "infra/deploy/models.hpp"
 #include "infra/deploy/input_file.hpp"
+#include "infra/deploy/models.hpp"
 #include "infra/forecasts/trading.hpp"
 #include "infra/text/csv.hpp"
 

@@ -2,13 +2,13 @@
 #include <filesystem>
 #include <utility>
 
+#include "infra/config/keys.hpp"
 #include "infra/forecasts/summary.hpp"
 #include "infra/forecasts/table.hpp"
 #include "infra/runs/arena.hpp"
+#include "infra/runs/bar_source.hpp"
 #include "infra/runs/idle_keys.hpp"
 #include "infra/runs/task.hpp"
-#include "infra/config/keys.hpp"
-#include "infra/runs/bar_source.hpp"
 
 namespace ml {
 namespace {

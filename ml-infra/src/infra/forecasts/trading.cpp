@@ -8,8 +8,8 @@
 
 #include <ml/base/detail/forecast_rule.hpp>
 
-#include "infra/runs/idle_keys.hpp"
 #include "infra/config/keys.hpp"
+#include "infra/runs/idle_keys.hpp"
 
 namespace ml {
 
@@ -36,8 +36,8 @@ ScaledSeries series_of(const Market& market, Span span) {
 
 // No forecast depends on the account, so they are made once, for all the backtests of a verdict.
 Result<ModelStrategy> strategy_of(const Model& model, const Market& market, Span span,
-                         const RunOptions& options, Feed feed,
-                         const std::filesystem::path& predictions) {
+                                  const RunOptions& options, Feed feed,
+                                  const std::filesystem::path& predictions) {
   const Forecaster* forecaster = as_forecaster(model);
   if (forecaster == nullptr) return ModelStrategy{policy_strategy(model.policy())};
 
@@ -58,13 +58,14 @@ Result<ModelStrategy> strategy_of(const Model& model, const Market& market, Span
 }
 
 Result<ModelStrategy> final_strategy(const Model& model, const Market& market, const Spans& spans,
-                            const RunOptions& options, const RunFolder& folder) {
+                                     const RunOptions& options, const RunFolder& folder) {
   ML_ASSIGN_OR_RETURN(ModelStrategy validated,
                       strategy_of(model, market, spans.validation, options, Feed::kBlocks,
-                                folder.file(run_files::kValidationPredictions)));
+                                  folder.file(run_files::kValidationPredictions)));
   if (!options.test.enabled) return validated;
-  ML_ASSIGN_OR_RETURN(ModelStrategy tested, strategy_of(model, market, spans.test, options, Feed::kRowByRow,
-                                               folder.file(run_files::kPredictions)));
+  ML_ASSIGN_OR_RETURN(ModelStrategy tested,
+                      strategy_of(model, market, spans.test, options, Feed::kRowByRow,
+                                  folder.file(run_files::kPredictions)));
   std::ranges::copy(validated.warnings, std::back_inserter(tested.warnings));
   return tested;
 }

@@ -29,13 +29,13 @@ struct ModelStrategy {
 
 // A forecaster's predictions go to the file, if one is named.
 Result<ModelStrategy> strategy_of(const Model& model, const Market& market, Span span,
-                         const RunOptions& options, Feed feed,
-                         const std::filesystem::path& predictions = {});
+                                  const RunOptions& options, Feed feed,
+                                  const std::filesystem::path& predictions = {});
 
 // For the span that ends a run: the test span, or without test.enabled the validation span. Writes
 // a forecaster's predictions of both.
 Result<ModelStrategy> final_strategy(const Model& model, const Market& market, const Spans& spans,
-                            const RunOptions& options, const RunFolder& folder);
+                                     const RunOptions& options, const RunFolder& folder);
 
 // That a forecaster on bars was given no key of an agent's or of a table's.
 Status check_forecaster_keys(const RunOptions& options);

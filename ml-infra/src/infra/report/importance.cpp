@@ -5,11 +5,11 @@
 #include <functional>
 #include <map>
 #include <span>
+#include <utility>
 
 #include <absl/strings/numbers.h>
 
 #include "infra/report/html.hpp"
-#include <utility>
 
 namespace ml::report {
 namespace {
@@ -98,8 +98,7 @@ std::vector<Importance> importances(const StudyReport& study) {
       values.push_back(std::move(value));
     }
     if (objectives.size() < kLeastTrials) continue;
-    all.emplace_back(explain(ranks_of(objectives), groups_of(values))).option =
-        option;
+    all.emplace_back(explain(ranks_of(objectives), groups_of(values))).option = option;
   }
   std::ranges::stable_sort(all, std::greater(), &Importance::explained);
   return all;

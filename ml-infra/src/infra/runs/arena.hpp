@@ -12,8 +12,8 @@
 #include <ml/infra/runs/summary.hpp>
 
 #include "infra/runs/bar_source.hpp"
-#include "infra/text/json.hpp"
 #include "infra/runs/run_folder.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 

@@ -5,18 +5,18 @@
 
 #include <ml/core/device/guarded.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/forecasts/table.hpp"
 #include "infra/forecasts/trading.hpp"
 #include "infra/runs/arena.hpp"
-#include "infra/text/json.hpp"
+#include "infra/runs/bar_source.hpp"
 #include "infra/runs/looks.hpp"
 #include "infra/runs/provenance.hpp"
 #include "infra/runs/run_folder.hpp"
 #include "infra/runs/run_score.hpp"
 #include "infra/runs/saved_run.hpp"
 #include "infra/runs/scoring.hpp"
-#include "infra/config/keys.hpp"
-#include "infra/runs/bar_source.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 namespace {
@@ -134,8 +134,8 @@ Status score_on_table(SavedRun& saved, const Settings& changes, RunSummary& summ
   return evaluate_table(*model, *fit, saved.config.options, !sets(changes, "data.file"), summary);
 }
 
-Result<RunSummary> score_again(const fs::path& run, const Catalog& catalog,
-                               const Settings& changes, const fs::path& report) {
+Result<RunSummary> score_again(const fs::path& run, const Catalog& catalog, const Settings& changes,
+                               const fs::path& report) {
   if (std::error_code absent; fs::exists(report, absent)) {
     return error(ErrorKind::kConfiguration, report.string(),
                  " exists; remove it, or give --report another name");

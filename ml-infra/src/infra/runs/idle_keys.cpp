@@ -1,14 +1,16 @@
 #include "infra/runs/idle_keys.hpp"
-#include "infra/config/keys.hpp"
 
+#include "infra/config/keys.hpp"
 
 namespace ml {
 
-Status check_idle_keys(const RunOptions& options, const std::function<bool(const std::string&)>& is_idle,
+Status check_idle_keys(const RunOptions& options,
+                       const std::function<bool(const std::string&)>& is_idle,
                        std::string_view clashes_with) {
   for (const auto& changes : {changed_keys(options), changed_keys(options.forecast)}) {
     for (const auto& [key, value] : changes) {
-      if (is_idle(key)) return error(ErrorKind::kConfiguration, key, " clashes with ", clashes_with);
+      if (is_idle(key))
+        return error(ErrorKind::kConfiguration, key, " clashes with ", clashes_with);
     }
   }
   return ok();

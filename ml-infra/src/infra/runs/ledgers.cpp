@@ -1,8 +1,7 @@
 #include "infra/runs/ledgers.hpp"
 
-
-#include "infra/text/csv.hpp"
 #include "infra/runs/names.hpp"
+#include "infra/text/csv.hpp"
 
 namespace ml {
 

@@ -5,8 +5,8 @@
 
 #include <ml/base/detail/file.hpp>
 
-#include "infra/text/json.hpp"
 #include "infra/runs/run_folder.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 namespace {

@@ -8,11 +8,11 @@
 #include "infra/forecasts/summary.hpp"
 #include "infra/forecasts/trading.hpp"
 #include "infra/runs/arena.hpp"
+#include "infra/runs/bar_source.hpp"
 #include "infra/runs/provenance.hpp"
 #include "infra/runs/run_score.hpp"
-#include "infra/runs/task.hpp"
 #include "infra/runs/summary_json.hpp"
-#include "infra/runs/bar_source.hpp"
+#include "infra/runs/task.hpp"
 
 namespace ml {
 namespace {
@@ -42,7 +42,8 @@ class MarketArena final : public TradingArena {
   const Market& market() const override { return market_; }
   const Spans& spans() const override { return spans_; }
   Result<StrategyFactory> strategy(const Model& model, Span span) const override {
-    ML_ASSIGN_OR_RETURN(ModelStrategy trading, strategy_of(model, market_, span, options_, Feed::kBlocks));
+    ML_ASSIGN_OR_RETURN(ModelStrategy trading,
+                        strategy_of(model, market_, span, options_, Feed::kBlocks));
     return std::move(trading.make);
   }
 
@@ -103,8 +104,7 @@ Status fit_to_market(Recipe& recipe, const BarFile& data, Span train, const RunO
   if (device.is_cpu()) task.memory.taken.add("the features", on_host, "the number of bars");
 
   task.bars = train.size();
-  task.columns = {.inputs = features,
-                  .targets = 1};
+  task.columns = {.inputs = features, .targets = 1};
   if (as_forecaster(recipe) == nullptr) {
     task.spec = MarketEnv::spec_for(observed, options.env);
     task.memory = MarketEnv::budget_after(std::move(task.memory), task.bars, observed);

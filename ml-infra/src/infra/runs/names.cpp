@@ -27,7 +27,8 @@ std::vector<NamedCost> named_costs(const CostOptions& costs) {
 }
 
 std::vector<KeyValue> account_settings(const MarketOptions& options) {
-  return changed_keys(options, {.costs = options.costs, .orders = options.orders, .reward = options.reward});
+  return changed_keys(options,
+                      {.costs = options.costs, .orders = options.orders, .reward = options.reward});
 }
 
 }  // namespace ml

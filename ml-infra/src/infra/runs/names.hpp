@@ -9,6 +9,7 @@
 
 #include <ml/base/market/actions.hpp>
 #include <ml/base/market/market_options.hpp>
+
 #include "infra/config/keys.hpp"
 
 // The words that a run's files and its report share.

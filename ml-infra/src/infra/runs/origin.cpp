@@ -9,8 +9,8 @@
 #include <ml/base/detail/file.hpp>
 #include <ml/core/device/device.hpp>
 
-#include "infra/text/json.hpp"
 #include "infra/config/keys.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml {
 namespace {
@@ -45,7 +45,7 @@ Origin Origin::of(std::string data, const OptionSet& options) {
 Result<Origin> Origin::read(const std::filesystem::path& file) try {
   ML_ASSIGN_OR_RETURN(const std::string text, read_file(file, kMostBytes, ErrorKind::kCheckpoint));
   const Result<Json> json = parse_stored(text, kFormatVersion, "runs");
-if (!json.ok()) return with_context(json.status(), file.string());
+  if (!json.ok()) return with_context(json.status(), file.string());
   return Origin{json->at("data"), json->at("settings")};
 } catch (const Json::exception& failure) {
   return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());

@@ -1,9 +1,10 @@
+#include "infra/runs/summary_json.hpp"
+
 #include <ml/base/build.hpp>
 #include <ml/base/detail/file.hpp>
 
 #include "infra/forecasts/summary.hpp"
 #include "infra/runs/names.hpp"
-#include "infra/runs/summary_json.hpp"
 
 namespace ml {
 namespace {
@@ -178,7 +179,7 @@ Result<TrainingRecord> read_training_record(const std::filesystem::path& file) {
                       read_file(file, kMaxSummaryBytes, ErrorKind::kCheckpoint));
   try {
     const Result<Json> json = parse_stored(text, kFormatVersion, "runs");
-if (!json.ok()) return with_context(json.status(), file.string());
+    if (!json.ok()) return with_context(json.status(), file.string());
     return training_record_from(*json);
   } catch (const Json::exception& failure) {
     return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-
 #include <ml/infra/runs/summary.hpp>
+
 #include "infra/text/json.hpp"
 
 namespace ml {

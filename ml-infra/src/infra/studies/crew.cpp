@@ -196,7 +196,8 @@ Result<std::optional<Outcome>> Crew::take() {
   Outcome outcome = outcome_from(message);
   if (message.contains("model")) {
     const Json::binary_t& bytes = message.at("model").get_binary();
-    ML_ASSIGN_OR_RETURN(Checkpoint model, decode_checkpoint(std::string(bytes.begin(), bytes.end())));
+    ML_ASSIGN_OR_RETURN(Checkpoint model,
+                        decode_checkpoint(std::string(bytes.begin(), bytes.end())));
     outcome.model = std::make_shared<Checkpoint>(std::move(model));
   }
   return outcome;

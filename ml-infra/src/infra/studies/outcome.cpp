@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+
 #include "infra/runs/summary_json.hpp"
 
 namespace ml {

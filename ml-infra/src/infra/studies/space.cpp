@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <absl/strings/str_join.h>
+
 #include "infra/config/keys.hpp"
 
 namespace ml {
@@ -27,7 +28,8 @@ Status check_searchable(const std::string& key) {
   RunOptions defaults;
   OptionSet of_every_run;
   declare(of_every_run, defaults);
-  if (of_every_run.find(key).ok() ? starts_with_any(key, kSearchableStarts) : !starts_with_any(key, kModelsYardsticks)) {
+  if (of_every_run.find(key).ok() ? starts_with_any(key, kSearchableStarts)
+                                  : !starts_with_any(key, kModelsYardsticks)) {
     return ok();
   }
   return error(ErrorKind::kConfiguration, key, " cannot be searched, since all trials must be ",

@@ -4,8 +4,8 @@
 #include <iterator>
 #include <utility>
 
-#include <ml/base/search/dimensions.hpp>
 #include <ml/base/detail/file.hpp>
+#include <ml/base/search/dimensions.hpp>
 
 #include "infra/runs/run_folder.hpp"
 #include "infra/runs/scoring.hpp"

@@ -120,8 +120,9 @@ Status StudyFolder::read_ledger() {
   for (int line = 1; text.find('\n', begin) != std::string::npos; ++line) {
     const std::size_t end = text.find('\n', begin);
     try {
-      const Result<Json> json = parse_stored(text.substr(begin, end - begin), kLedgerVersion, "ledgers");
-if (!json.ok()) return with_context(json.status(), concat(file.string(), ":", line));
+      const Result<Json> json =
+          parse_stored(text.substr(begin, end - begin), kLedgerVersion, "ledgers");
+      if (!json.ok()) return with_context(json.status(), concat(file.string(), ":", line));
       outcomes_[json->at("number").get<std::int64_t>()] = outcome_from(*json);
     } catch (const Json::exception& failure) {
       return error(ErrorKind::kCheckpoint, file.string(), ":", line, ": the line is damaged (",

@@ -7,9 +7,9 @@
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
-#include "infra/text/lines.hpp"
-#include "infra/studies/study_folder.hpp"
 #include "infra/runs/summary_json.hpp"
+#include "infra/studies/study_folder.hpp"
+#include "infra/text/lines.hpp"
 
 namespace ml {
 namespace {

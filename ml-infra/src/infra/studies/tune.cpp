@@ -5,9 +5,9 @@
 #include <limits>
 #include <utility>
 
+#include <ml/base/detail/file.hpp>
 #include <ml/base/search/swarm.hpp>
 #include <ml/base/statistics/returns.hpp>
-#include <ml/base/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/runs/looks.hpp"
@@ -216,7 +216,7 @@ class Tuner {
                      .objective = opened.forecasts() ? "forecast loss on validation, negated"
                                                      : "net log return on validation",
                      .options = keys(),
-.trials = summary.trials,
+                     .trials = summary.trials,
                      .best = summary.best,
                      .dsr = summary.dsr,
                      .pbo = summary.pbo};

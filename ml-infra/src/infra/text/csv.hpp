@@ -4,10 +4,10 @@
 #include <charconv>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include <ml/base/market/bars.hpp>
-#include <string_view>
 
 namespace ml {
 

@@ -63,7 +63,9 @@ class Market {
   // The deviation of a fully invested bar's reward: 1, unless reward.scale is set.
   double typical_reward() const;
 
-  int observation_size() const { return observation_size_for(static_cast<int>(fit_.normalizer.mean.size())); }
+  int observation_size() const {
+    return observation_size_for(static_cast<int>(fit_.normalizer.mean.size()));
+  }
 
   // [bars, observation_size], with zeros where the book's features go.
   std::span<const float> observations(Span span) const {

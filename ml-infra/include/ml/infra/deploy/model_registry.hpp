@@ -29,7 +29,8 @@ using RegisteredModels = std::map<std::string, RegisteredModel>;
 // do and whenever the process dies. A reference is NAME, or NAME@VERSION.
 class ModelRegistry {
  public:
-  explicit ModelRegistry(std::filesystem::path folder, std::optional<runtime::PublicKey> trusted = {})
+  explicit ModelRegistry(std::filesystem::path folder,
+                         std::optional<runtime::PublicKey> trusted = {})
       : folder_(std::move(folder)), trusted_(trusted) {}
 
   Result<RegisteredModels> list() const;
@@ -50,7 +51,8 @@ class ModelRegistry {
   Result<Found> find(const RegisteredModels& models, const std::string& reference) const;
   Result<runtime::Bundle> read(const RegisteredModels& models, const std::string& name,
                                int version) const;
-  Result<std::string> change(const std::function<Result<std::string>(RegisteredModels&)>& edit) const;
+  Result<std::string> change(
+      const std::function<Result<std::string>(RegisteredModels&)>& edit) const;
 
   std::filesystem::path folder_;
   std::optional<runtime::PublicKey> trusted_;

@@ -62,7 +62,7 @@ struct StudyReport {
   RunReport winner;                  // on the test span
   std::string objective;             // in words: "net log return on validation"
   std::vector<std::string> options;  // the keys that were searched
-  std::vector<Trial> trials;   // in the order in which they were made
+  std::vector<Trial> trials;         // in the order in which they were made
   std::size_t best = 0;              // an index into `trials`
   std::optional<double> dsr;         // of the winner on validation, deflated by all trials
   std::optional<double> pbo;

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <cmath>
 
-#include <ml/base/market/bars.hpp>
 #include <ml/base/detail/zone.hpp>
+#include <ml/base/market/bars.hpp>
 
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/text.hpp"
