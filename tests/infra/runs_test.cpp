@@ -120,6 +120,12 @@ TEST_CASE_METHOD(Desk, "the synthetic market is called so, and has its oracle") 
   CHECK(to_json(must(evaluate(out, toy_catalog()))) == to_json(summary));
 }
 
+TEST_CASE_METHOD(Desk, "a key of the synthetic market beside a file gets a warning") {
+  CHECK_THAT(must(run({{"synthetic.signal", "0"}})).warnings,
+             Catch::VectorContains<std::string>(
+                 "synthetic.signal has no effect, since the bars come from a file"));
+}
+
 TEST_CASE_METHOD(Desk, "a report marks assumed costs and keeps small figures") {
   RunSummary summary = must(run({{"costs.spread_bps", "3"}}));
   std::get<Scorecard>(summary.score).agent.net_log_return = 1.234e-7;

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <ml/base/market/column_stream.hpp>
 #include <ml/base/options.hpp>
 
 namespace ml::runtime {

@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include <ml/base/market/column_stream.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/statistics/returns.hpp>
 

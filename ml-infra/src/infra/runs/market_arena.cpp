@@ -5,6 +5,7 @@
 
 #include <ml/core/memory/usage.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/forecasts/summary.hpp"
 #include "infra/forecasts/trading.hpp"
 #include "infra/runs/arena.hpp"
@@ -130,6 +131,11 @@ Result<OpenArena> open_market(RunOptions& options, Recipe& recipe, Device device
 
   ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
   OpenArena open{.warnings = std::move(data.warnings)};
+  if (const auto idle = changed_keys(options.synthetic);
+      !idle.empty() && !options.data_file.empty()) {
+    open.warnings.push_back(
+        concat(idle.front().key, " has no effect, since the bars come from a file"));
+  }
   ML_RETURN_IF_ERROR(fit_to_market(recipe, data, spans.train, options, device, open));
   const Sizing& sizing = open.sizing;
   ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));

@@ -56,17 +56,4 @@ class ColumnStream {
   Quotes in_force_;
 };
 
-// That a market could have made it, at prices whose products fit in fp32.
-Status check_bar(const Bar& bar);
-
-// That it is of `features` features, and usable.
-Status check_fit(const MarketFit& fit, int features);
-
-// For float and double.
-template <class Real = double>
-Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit);
-
-// Writes normalised features around the places of the book's.
-void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row);
-
 }  // namespace ml

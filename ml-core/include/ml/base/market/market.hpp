@@ -28,6 +28,19 @@ struct MarketFit {
   bool operator==(const MarketFit&) const = default;
 };
 
+// That a market could have made the bar, at prices whose products fit in fp32.
+Status check_bar(const Bar& bar);
+
+// That it is of `features` features, and usable.
+Status check_fit(const MarketFit& fit, int features);
+
+// For float and double.
+template <class Real = double>
+Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit);
+
+// Writes normalised features around the places of the book's.
+void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row);
+
 // 42 market features, 6 of the book, the user's own, and zeros up to a multiple of 8. `features`
 // counts the market's and the user's.
 constexpr int observation_size_for(int features) { return padded_width(features + kBookFeatures); }
