@@ -34,9 +34,9 @@ std::string outcome(const Result<data::Report>& report) {
 }
 
 // Half-hours in New York across the night on which the clocks go back, with all that can go wrong.
-class Writer {
+class BlockWriter {
  public:
-  explicit Writer(unsigned seed) : random_(seed) {}
+  explicit BlockWriter(unsigned seed) : random_(seed) {}
 
   DataOptions options() {
     return {.symbol = has_symbols_ && below(4) > 0 ? "A" : "",
@@ -98,7 +98,7 @@ TEST_CASE("bars, warnings and errors are the same wherever the blocks end") {
   int read = 0;
   int refused = 0;
   for (unsigned seed = 0; seed < 120; ++seed) {
-    Writer writer(seed);
+    BlockWriter writer(seed);
     const std::string text = writer.text();
     const DataOptions options = writer.options();
     const Result<data::Report> whole = read_at(kInOnePiece, text, options);

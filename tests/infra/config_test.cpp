@@ -18,7 +18,7 @@ Result<RunConfig> from_yaml(const std::string& yaml, const Settings& later = {})
   return configure(settings, toy_catalog());
 }
 
-std::string saved(RunConfig& config) {
+std::string yaml_of(RunConfig& config) {
   OptionSet options;
   declare(options, config);
   return to_yaml(options);
@@ -81,10 +81,10 @@ TEST_CASE("a saved configuration restores every value") {
     config.options.data_file = text;
     config.options.seed = seed;
     config.options.market.costs.impact = 1 / (3 + static_cast<double>(seed));
-    RunConfig restored = must(from_yaml(saved(config)));
+    RunConfig restored = must(from_yaml(yaml_of(config)));
     RC_ASSERT(restored.options.data_file == text);
     RC_ASSERT(restored.options.market.costs.impact == config.options.market.costs.impact);
-    RC_ASSERT(saved(restored) == saved(config));
+    RC_ASSERT(yaml_of(restored) == yaml_of(config));
   });
 }
 

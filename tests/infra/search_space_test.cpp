@@ -15,12 +15,12 @@ namespace {
 using test::must;
 
 constexpr std::int64_t kSteps = 1536;
-constexpr int kEnvironments = 16;
+constexpr int kSearchEnvironments = 16;
 
 // Trains an agent briefly, with some keys changed.
-class Bench {
+class SearchBench {
  public:
-  explicit Bench(std::string model) : model_(std::move(model)) {
+  explicit SearchBench(std::string model) : model_(std::move(model)) {
     RunConfig config = fitted({});
     space_ = config.recipe->search_space();
     OptionSet options;
@@ -41,7 +41,7 @@ class Bench {
       if (const auto& value = values[axis]) changes.push_back({space_[axis].key, *value});
     }
     RunConfig config = fitted(changes);
-    config.options.env.count = kEnvironments;
+    config.options.env.count = kSearchEnvironments;
     config.options.env.planned_steps = kSteps;
     const auto trainer =
         must(config.recipe->create(must(MarketEnv::create(bars_, config.options.env, c10::kCPU)),
@@ -53,7 +53,7 @@ class Bench {
  private:
   RunConfig fitted(Settings settings) const {
     settings.insert(settings.begin(),
-                    {{"model", model_}, {model_ + ".environments", concat(kEnvironments)}});
+                    {{"model", model_}, {model_ + ".environments", concat(kSearchEnvironments)}});
     if (model_ == "dqn") settings.insert(settings.begin(), {"dqn.batch", "32"});
     RunConfig config = must(configure(settings, default_catalog()));
     must(config.recipe->fit({.bars = std::ssize(bars_),
@@ -84,7 +84,7 @@ Position start_for(const SearchSpace& space, std::size_t axis) {
 
 TEST_CASE("moving along any one dimension of an agent's space changes the weights that it learns") {
   const auto [model, fewest] = GENERATE(table<std::string, int>({{"dqn", 29}, {"ppo", 15}}));
-  const Bench bench(model);
+  const SearchBench bench(model);
   const SearchSpace& space = bench.space();
 
   std::vector<std::pair<Position, Position>> moves;

@@ -26,7 +26,7 @@ constexpr std::array<std::pair<const char*, std::size_t>, 5> kFiles = {{{kWeight
                                                                         {kSignature, 64},
                                                                         {kSums, 4096}}};
 
-Status refusal(const auto&... why) { return error(ErrorKind::kCheckpoint, why...); }
+Status bad_bundle(const auto&... why) { return error(ErrorKind::kCheckpoint, why...); }
 
 // As sha256sum writes and checks them. The manifest holds those of the other files.
 std::string sums_of(const BundleFiles& files) {
@@ -39,28 +39,30 @@ std::string sums_of(const BundleFiles& files) {
 
 Status check_signature(const BundleFiles& files, const PublicKey& trusted) {
   if (!files.contains(kSignature)) {
-    return refusal("the bundle is not signed, and a trusted key was given; export it with --sign");
+    return bad_bundle(
+        "the bundle is not signed, and a trusted key was given; export it with --sign");
   }
   if (trusted.verifies(files.at(kManifest), files.at(kSignature))) return ok();
-  return refusal("the signature does not match: the bundle was altered, or signed by another key");
+  return bad_bundle(
+      "the signature does not match: the bundle was altered, or signed by another key");
 }
 
 Status check_files(const BundleFiles& files, const Manifest& manifest) {
   for (const auto& [name, sha256] : manifest.files) {
     if (name == kWeights || name == kOnnx) continue;
-    return refusal(kManifest, " names the file '", name.substr(0, 200), "'; a bundle holds ",
-                   kWeights, " and ", kOnnx, ", and no path may lead outside it");
+    return bad_bundle(kManifest, " names the file '", name.substr(0, 200), "'; a bundle holds ",
+                      kWeights, " and ", kOnnx, ", and no path may lead outside it");
   }
   if (files.at(kSums) != sums_of(files)) {
-    return refusal(kManifest, " or its signature does not match ", kSums,
-                   ", so the bundle was damaged or altered");
+    return bad_bundle(kManifest, " or its signature does not match ", kSums,
+                      ", so the bundle was damaged or altered");
   }
   for (const char* name : {kWeights, kOnnx}) {
     const auto listed = manifest.files.find(name);
     if (!files.contains(name)) {
-      if (listed != manifest.files.end()) return refusal(name, " is missing");
+      if (listed != manifest.files.end()) return bad_bundle(name, " is missing");
     } else if (listed == manifest.files.end() || listed->second != sha256_of(files.at(name))) {
-      return refusal(name, " does not match its SHA-256, so it was damaged or altered");
+      return bad_bundle(name, " does not match its SHA-256, so it was damaged or altered");
     }
   }
   return ok();
@@ -87,13 +89,14 @@ Result<BundleFiles> pack(const Bundle& bundle, const std::optional<PrivateKey>& 
 
 Result<Bundle> unpack(const BundleFiles& files, const std::optional<PublicKey>& trusted) {
   if (!files.contains(kManifest)) {
-    return refusal("no bundle is here; give a folder that mltrade export wrote");
+    return bad_bundle("no bundle is here; give a folder that mltrade export wrote");
   }
   if (trusted) ML_RETURN_IF_ERROR(check_signature(files, *trusted));
   Result<Manifest> manifest = parse_manifest(files.at(kManifest));
-  if (!manifest.ok()) return refusal(kManifest, ": ", message_of(manifest.status()));
+  if (!manifest.ok()) return bad_bundle(kManifest, ": ", message_of(manifest.status()));
   for (const char* name : {kWeights, kSums}) {
-    if (!files.contains(name)) return refusal(name, " is missing; copy or export the bundle again");
+    if (!files.contains(name))
+      return bad_bundle(name, " is missing; copy or export the bundle again");
   }
   ML_RETURN_IF_ERROR(check_files(files, *manifest));
 
@@ -113,8 +116,9 @@ Result<BundleFiles> read_files(const fs::path& folder) {
     const fs::file_status status = fs::symlink_status(folder / name, absent);
     if (status.type() == fs::file_type::not_found) continue;
     if (!absent && !fs::is_regular_file(status)) {
-      return refusal((folder / name).string(), ": it is a link or a special file, which could lead",
-                     " outside the bundle; copy the bundle with cp -rL");
+      return bad_bundle((folder / name).string(),
+                        ": it is a link or a special file, which could lead",
+                        " outside the bundle; copy the bundle with cp -rL");
     }
     ML_ASSIGN_OR_RETURN(files[name], read_file(folder / name, most_bytes, ErrorKind::kCheckpoint));
   }

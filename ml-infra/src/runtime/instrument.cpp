@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kMostRows = 1 << 16;
 
-Status refusal(const auto&... why) { return error(ErrorKind::kData, why...); }
+Status bad_input(const auto&... why) { return error(ErrorKind::kData, why...); }
 
 std::uint64_t kind_for(const Bundle& bundle) {
   const MarketOptions& market = bundle.market;
@@ -52,22 +52,22 @@ Status Instrument::check(const Input& input) const {
   constexpr std::int64_t kLastTime = 84'000 * kNanosPerDay;  // in 2199, far from an overflow
   const Bar& bar = input.bar;
   if (bar.time_ns < -kLastTime || bar.time_ns > kLastTime) {
-    return refusal("the time ", bar.time_ns, " is not in nanoseconds since 1970");
+    return bad_input("the time ", bar.time_ns, " is not in nanoseconds since 1970");
   }
   ML_RETURN_IF_ERROR(check_bar(bar));
   if (bars_ > 0 && bar.time_ns <= bar_.time_ns) {
-    return refusal("the bar at ", format_time(bar.time_ns),
-                   bar.time_ns == bar_.time_ns ? " is repeated" : " is out of order",
-                   ": the last one was at ", format_time(bar_.time_ns));
+    return bad_input("the bar at ", format_time(bar.time_ns),
+                     bar.time_ns == bar_.time_ns ? " is repeated" : " is out of order",
+                     ": the last one was at ", format_time(bar_.time_ns));
   }
   if (std::ssize(input.extra) != width_ - kMarketFeatures) {
-    return refusal("the model reads ", width_ - kMarketFeatures, " extra features, and ",
-                   input.extra.size(), " were given");
+    return bad_input("the model reads ", width_ - kMarketFeatures, " extra features, and ",
+                     input.extra.size(), " were given");
   }
   for (const double value : input.extra) {
     if (std::abs(value) <= std::numeric_limits<float>::max()) continue;
-    return refusal("the bar at ", format_time(bar.time_ns), ": an extra feature is ", value,
-                   ", which is not finite in fp32");
+    return bad_input("the bar at ", format_time(bar.time_ns), ": an extra feature is ", value,
+                     ", which is not finite in fp32");
   }
   return ok();
 }
@@ -77,14 +77,14 @@ Status Instrument::check(const Account& account) const {
   const auto is_usable = [](double value) { return std::abs(value) <= kMost; };
   if (!is_usable(account.equity) || account.equity == 0 || (!has_account_ && account.equity < 0) ||
       std::isinf(account.lowest_equity)) {
-    return refusal("the equity must be finite, not 0, and at first above 0; it is ",
-                   account.equity);
+    return bad_input("the equity must be finite, not 0, and at first above 0; it is ",
+                     account.equity);
   }
   for (const Trade& fill : account.fills) {
     if (is_usable(fill.units) && is_usable(fill.price) && (fill.price > 0 || fill.units == 0))
       continue;
-    return refusal("a fill of ", fill.units, " at ", fill.price,
-                   " needs finite units and a price above 0");
+    return bad_input("a fill of ", fill.units, " at ", fill.price,
+                     " needs finite units and a price above 0");
   }
   return ok();
 }

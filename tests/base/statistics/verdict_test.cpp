@@ -43,7 +43,7 @@ Strategy constant(Exposure exposure) {
   return [=](const Situation&) { return FactoredAction{exposure}; };
 }
 
-TrackRecord record_of(const Market& market, const Strategy& strategy, Span span = {0, kBars}) {
+TrackRecord traded(const Market& market, const Strategy& strategy, Span span = {0, kBars}) {
   return must(track_record(market, span, copies_of(strategy)));
 }
 
@@ -71,7 +71,7 @@ std::map<std::string, std::array<int, 2>> edges_without_signal(std::uint64_t mar
                            const Strategy& strategy) {
       const Market market = must(Market::create(bars, features, options, Span{0, kBars}));
       edges[name].at(seed % 2) +=
-          assess(record_of(market, strategy)).verdict == Verdict::kEdge ? 1 : 0;
+          assess(traded(market, strategy)).verdict == Verdict::kEdge ? 1 : 0;
     };
     count("moving average", free, moving_average_rule());
     count("long when calm", free, long_when_calm);
@@ -107,7 +107,7 @@ TEST_CASE("to hold a rising market in calm stretches fools least squares, but no
   constexpr int kLong = 10 * kBars;
   const Market market = market_of(
       must(synthetic_bars({.bars = kLong, .signal = 0, .drift_bps = 1})), {.costs = kNoCosts});
-  const TrackRecord record = record_of(market, long_when_calm, {0, kLong});
+  const TrackRecord record = traded(market, long_when_calm, {0, kLong});
   std::vector<double> held;
   double exposure = 0;
   for (const Period& period : record.periods) {
@@ -126,7 +126,7 @@ TEST_CASE("of 20 markets with a planted signal, at least 18 give its oracle an e
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const SyntheticOptions options{.bars = kBars, .seed = seed};
     const Market market = market_of(must(synthetic_bars(options)));
-    edges += assess(record_of(market, synthetic_oracle(options))).verdict == Verdict::kEdge ? 1 : 0;
+    edges += assess(traded(market, synthetic_oracle(options))).verdict == Verdict::kEdge ? 1 : 0;
   }
   CHECK(edges >= 18);
 }
@@ -134,7 +134,7 @@ TEST_CASE("of 20 markets with a planted signal, at least 18 give its oracle an e
 TEST_CASE("the best of 100 trials on noise looks good until it is deflated") {
   const Market market = market_of(noise_bars(0), {.costs = kNoCosts});
   std::vector<TrackRecord> trials(100);
-  for (int i = 0; i < 100; ++i) trials[i] = record_of(market, rare_trader(i, 10));
+  for (int i = 0; i < 100; ++i) trials[i] = traded(market, rare_trader(i, 10));
   const TrackRecord& best = *std::ranges::max_element(
       trials, {}, [](const TrackRecord& trial) { return trial.agent.performance.sharpe; });
   CHECK(assess(best).verdict == Verdict::kEdge);
@@ -147,7 +147,7 @@ TEST_CASE("the best of 100 trials on noise looks good until it is deflated") {
 
 TEST_CASE("each test alone denies an edge, and the reason names it") {
   const Market market = market_of(must(synthetic_bars({.bars = kBars})));
-  TrackRecord record = record_of(market, synthetic_oracle());
+  TrackRecord record = traded(market, synthetic_oracle());
   const Assessment sound = assess(record);
   REQUIRE(sound.verdict == Verdict::kEdge);
   CHECK(sound.break_even_costs > 2);
@@ -183,9 +183,9 @@ TEST_CASE("each test alone denies an edge, and the reason names it") {
 
 TEST_CASE("a verdict needs 250 bars, and a flat account has no ratios") {
   const Market market = market_of(noise_bars(0), {.carry = {.cash_rate = 0.05}});
-  CHECK(assess(record_of(market, buy_and_hold(), {0, 249})).verdict == Verdict::kTooLittleData);
-  CHECK(assess(record_of(market, buy_and_hold(), {0, 2})).verdict == Verdict::kTooLittleData);
-  const Assessment flat = assess(record_of(market, stay_flat(), {0, 250}));
+  CHECK(assess(traded(market, buy_and_hold(), {0, 249})).verdict == Verdict::kTooLittleData);
+  CHECK(assess(traded(market, buy_and_hold(), {0, 2})).verdict == Verdict::kTooLittleData);
+  const Assessment flat = assess(traded(market, stay_flat(), {0, 250}));
   CHECK(flat.verdict == Verdict::kNoEvidence);
   CHECK(flat.reason == "It made no trade.");
   CHECK_FALSE((flat.psr || flat.dsr || flat.intercept));
@@ -195,9 +195,9 @@ TEST_CASE("a verdict needs 250 bars, and a flat account has no ratios") {
 
 TEST_CASE("of several seeds the median counts, never the best") {
   const Market market = market_of(must(synthetic_bars({.bars = kBars})));
-  const TrackRecord good = record_of(market, synthetic_oracle());
-  const TrackRecord idle = record_of(market, stay_flat());
-  const TrackRecord bad = record_of(market, random_exposure(0));
+  const TrackRecord good = traded(market, synthetic_oracle());
+  const TrackRecord idle = traded(market, stay_flat());
+  const TrackRecord bad = traded(market, random_exposure(0));
   const Assessment one = assess(std::vector{good, bad, idle});
   CHECK(one.verdict == Verdict::kNoEvidence);
   CHECK(one.median_seed == 2);

@@ -4,10 +4,11 @@
 
 #include <ml/base/detail/tape.hpp>
 
+#include "base/finite.hpp"
+
 namespace ml {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kHoursPerYear = 365 * 24;
 
 // Within these, a position's size and value fit in fp32.
@@ -18,7 +19,7 @@ constexpr double kMostPrice = 1e15;
 constexpr double kMostSpread = 0.5;
 constexpr double kMostFunding = 0.1;
 
-Status refusal(const Bar& bar, const auto&... why) {
+Status bad_bar(const Bar& bar, const auto&... why) {
   return error(ErrorKind::kData, "the bar at ", format_time(bar.time_ns), ": ", why...);
 }
 
@@ -39,9 +40,9 @@ Status check_session(const SessionOptions& session, double interval_s) {
 }  // namespace
 
 Status check_bar(const Bar& bar) {
-  if (const auto why = why_impossible(bar)) return refusal(bar, *why);
+  if (const auto why = why_impossible(bar)) return bad_bar(bar, *why);
   if (bar.low >= kLeastPrice && bar.high <= kMostPrice) return ok();
-  return refusal(bar, "prices must be from ", kLeastPrice, " to ", kMostPrice, "; rescale them");
+  return bad_bar(bar, "prices must be from ", kLeastPrice, " to ", kMostPrice, "; rescale them");
 }
 
 Result<ColumnStream> ColumnStream::create(const MarketOptions& options, const MarketFit& fit) {
@@ -96,7 +97,7 @@ Result<double> ColumnStream::half_spread(const Bar& bar, double quoted) const {
   const double step = unit == SpreadUnit::kTicks ? tick_ : 1;
   const double share = unit == SpreadUnit::kBps ? spread * kBasisPoint : spread * step / bar.close;
   if (share >= 0 && share <= kMostSpread) return share / 2;
-  return refusal(bar, "a spread of ", spread, " is ", 100 * share,
+  return bad_bar(bar, "a spread of ", spread, " is ", 100 * share,
                  "% of the price, and must be from 0 to ", 100 * kMostSpread, "%; check ",
                  is_quoted ? "costs.spread_column_unit" : "costs.spread_ticks",
                  " and instrument.tick");
@@ -108,7 +109,7 @@ Result<MarketBar<double>> ColumnStream::update(const Bar& bar, Quotes quotes) {
   if (!has_funding_) quotes.funding = NAN;
   ML_ASSIGN_OR_RETURN(const double half, half_spread(bar, quotes.spread));
   if (std::abs(quotes.funding) > kMostFunding) {
-    return refusal(bar, "a funding rate of ", quotes.funding, " is beyond ", kMostFunding,
+    return bad_bar(bar, "a funding rate of ", quotes.funding, " is beyond ", kMostFunding,
                    "; carry.funding_column takes shares, such as 0.0001 for 0.01%");
   }
 

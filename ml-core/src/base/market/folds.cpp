@@ -3,8 +3,6 @@
 namespace ml {
 namespace {
 
-constexpr std::int64_t kLeastScoredBars = 8;  // as split_bars() has it
-
 Spans moved(const Spans& whole, std::int64_t bars, FoldWindow window, Span test) {
   return {.train = {whole.train.begin + (window == FoldWindow::kRolling ? bars : 0),
                     whole.train.end + bars},

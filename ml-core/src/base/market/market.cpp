@@ -2,22 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include <ml/base/options.hpp>
 #include <ml/base/statistics/returns.hpp>
 
+#include "base/finite.hpp"
 #include "base/market/columns.hpp"
 
 namespace ml {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-bool all_finite(const std::vector<float>& values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
-}
 
 Status check_bars(const Bars& bars) {
   for (std::size_t i = 0; i < bars.size(); ++i) {

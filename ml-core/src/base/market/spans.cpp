@@ -12,7 +12,6 @@ namespace ml {
 namespace {
 
 constexpr std::int64_t kLeastTrainBars = 32;
-constexpr std::int64_t kLeastScoredBars = 8;
 constexpr double kLeastTrainShare = 0.05;
 
 // The dates of SplitOptions, each as the first bar that is not before it.

@@ -5,12 +5,10 @@
 #include <ml/base/detail/policy_head.hpp>
 #include <ml/base/policy.hpp>
 
+#include "base/finite.hpp"
+
 namespace ml {
 namespace {
-
-bool all_finite(const std::vector<float>& values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
-}
 
 Status check(const PolicyLayer& layer, std::int64_t available) {
   if (layer.inputs < 1 || layer.input_offset < 0 || layer.input_offset > available - layer.inputs) {

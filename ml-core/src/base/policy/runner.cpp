@@ -79,7 +79,7 @@ struct Weights {
   std::vector<float> support;  // padded for policy_kernels::expectations
 };
 
-bool all_finite(std::span<const float> values) {
+bool is_sound(std::span<const float> values) {
   int others = 0;  // a count vectorises
   for (const float value : values)
     others += std::abs(value) <= std::numeric_limits<float>::max() ? 0 : 1;
@@ -182,7 +182,7 @@ std::span<const float> PolicyRunner::scores(std::span<const float> observation, 
   const std::size_t outputs = (scores.size() + (head.dueling ? 1 : 0)) * atoms;
   const float* const value = input + (head.by_regime ? static_cast<int>(regime) * outputs : 0);
   const float* rows = head.dueling ? value + atoms : value;
-  if (!all_finite({value, outputs})) {  // a softmax could hide it
+  if (!is_sound({value, outputs})) {  // a softmax could hide it
     std::ranges::fill(scores, std::numeric_limits<float>::quiet_NaN());
     return scores;
   }

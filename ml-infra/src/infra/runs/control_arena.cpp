@@ -13,13 +13,13 @@ namespace {
 constexpr int kEpisodes = 100;
 
 // Each has episodes of its own.
-enum class Use : std::uint8_t { kTraining, kValidation, kTest };
+enum class Purpose : std::uint8_t { kTraining, kValidation, kTest };
 
 std::string name_of(const RunOptions& options) {
   return std::string(kEnvNames.at(static_cast<int>(options.env_kind)));
 }
 
-Result<std::shared_ptr<Environment>> make_env(const RunOptions& options, Use use, int count,
+Result<std::shared_ptr<Environment>> make_env(const RunOptions& options, Purpose use, int count,
                                               Device device) {
   const auto make = options.env_kind == EnvKind::kCartPole ? make_cartpole : make_acrobot;
   return make({.count = count, .seed = splitmix64(options.seed) + static_cast<std::uint64_t>(use)},
@@ -27,7 +27,7 @@ Result<std::shared_ptr<Environment>> make_env(const RunOptions& options, Use use
 }
 
 // Of a Policy, or of Random actions.
-Result<double> mean_return(const RunOptions& options, Use use, auto player) {
+Result<double> mean_return(const RunOptions& options, Purpose use, auto player) {
   ML_ASSIGN_OR_RETURN(const auto env, make_env(options, use, kEpisodes, c10::kCPU));
   ML_ASSIGN_OR_RETURN(const std::vector<double> returns, episode_returns(*env, std::move(player)));
   return std::reduce(returns.begin(), returns.end()) / kEpisodes;
@@ -41,7 +41,8 @@ class ControlArena final : public Arena {
   std::int64_t validation_steps() const override { return std::int64_t{kEpisodes} * 500; }
 
   Result<Validation> validate(const Model& model) const override {
-    ML_ASSIGN_OR_RETURN(const double mean, mean_return(options_, Use::kValidation, model.policy()));
+    ML_ASSIGN_OR_RETURN(const double mean,
+                        mean_return(options_, Purpose::kValidation, model.policy()));
     return Validation{mean, {{"episodes", kEpisodes}, {"mean_return", mean}}};
   }
 
@@ -64,21 +65,22 @@ Result<OpenArena> open_control(const RunOptions& options, Recipe& recipe, Device
   ML_RETURN_IF_ERROR(check_idle_keys(
       options, is_idle, concat("env.name=", name_of(options), ": it is for the market")));
   OpenArena open{.arena = std::make_unique<ControlArena>(options)};
-  ML_ASSIGN_OR_RETURN(const auto sample, make_env(options, Use::kTraining, 1, c10::kCPU));
+  ML_ASSIGN_OR_RETURN(const auto sample, make_env(options, Purpose::kTraining, 1, c10::kCPU));
   Task& task = open.task = task_for(options, device);
   task.spec = sample->spec();
   task.memory.per_environment += curiosity_bytes(options.curiosity, task.spec);
   ML_ASSIGN_OR_RETURN(open.sizing, recipe.fit(task));
   ML_ASSIGN_OR_RETURN(open.env,
-                      make_env(options, Use::kTraining, open.sizing.environments, device));
+                      make_env(options, Purpose::kTraining, open.sizing.environments, device));
   return open;
 }
 
 Result<EpisodeScore> score_episodes(const Model& model, const RunOptions& options) {
   EpisodeScore score{.env = name_of(options), .episodes = kEpisodes};
-  ML_ASSIGN_OR_RETURN(score.mean_return, mean_return(options, Use::kTest, model.policy()));
-  ML_ASSIGN_OR_RETURN(score.random_mean_return,
-                      mean_return(options, Use::kTest, Random(options.seed, Stream::kBaseline)));
+  ML_ASSIGN_OR_RETURN(score.mean_return, mean_return(options, Purpose::kTest, model.policy()));
+  ML_ASSIGN_OR_RETURN(
+      score.random_mean_return,
+      mean_return(options, Purpose::kTest, Random(options.seed, Stream::kBaseline)));
   return score;
 }
 

@@ -13,18 +13,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFormatVersion = 1;
+constexpr int kLooksVersion = 1;
 constexpr std::size_t kProbes = 32;
-constexpr std::size_t kMostBytes = 1U << 26U;
+constexpr std::size_t kMostLooksBytes = 1U << 26U;
 
 // The folders beside a run are anybody's, so a file that is not ours holds no looks.
 std::vector<Look> looks_in(const fs::path& folder) {
   if (std::error_code absent; !fs::is_regular_file(folder / run_files::kLooks, absent)) return {};
-  const Result<std::string> text = read_file(folder / run_files::kLooks, kMostBytes);
+  const Result<std::string> text = read_file(folder / run_files::kLooks, kMostLooksBytes);
   if (!text.ok()) return {};
   try {
     const Json json = Json::parse(*text);
-    if (json.at("version") != kFormatVersion) return {};
+    if (json.at("version") != kLooksVersion) return {};
     std::vector<Look> looks;
     for (const Json& entry : json.at("looks")) {
       Look& look = looks.emplace_back();
@@ -75,7 +75,7 @@ Status note_looks(const fs::path& folder, std::span<const Look> taken, fs::path 
     if (std::ranges::find(looks, look) == looks.end()) looks.push_back(look);
   }
   if (looks.empty() || (looks.size() == known && file == owner / run_files::kLooks)) return ok();
-  Json json = {{"version", kFormatVersion}};
+  Json json = {{"version", kLooksVersion}};
   for (const auto& [model, probes] : looks) {
     json["looks"].push_back({{"model", model}, {"probes", probes}});
   }

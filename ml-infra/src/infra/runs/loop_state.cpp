@@ -7,12 +7,12 @@
 namespace ml {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kLoopStateVersion = 1;
 constexpr const char* kKey = "run/loop";
 constexpr std::string_view kPrefix = "run/";
 
 // One list of keys, for writing and for reading.
-void visit_fields(auto& state, const auto& visit) {
+void visit_loop_state(auto& state, const auto& visit) {
   visit("planned_steps", state.planned_steps);
   visit("steps", state.steps);
   visit("seconds", state.seconds);
@@ -52,11 +52,11 @@ ScoredCheckpoint take(const Json& json, std::string_view name, Checkpoint& saved
 
 void LoopState::put_into(Checkpoint& saved) const {
   std::erase_if(saved.tensors, [](const auto& entry) { return entry.first.starts_with(kPrefix); });
-  Json json = {{"version", kFormatVersion},
+  Json json = {{"version", kLoopStateVersion},
                {"best", put(best, "best", saved)},
                {"last", put(last, "last", saved)},
                {"pending", Json::array()}};
-  visit_fields(*this, [&](const char* key, const auto& field) { json[key] = field; });
+  visit_loop_state(*this, [&](const char* key, const auto& field) { json[key] = field; });
   for (const ScoredCheckpoint& scored : pending) {
     json["pending"].push_back(put(scored, concat("pending.", json["pending"].size()), saved));
   }
@@ -64,10 +64,11 @@ void LoopState::put_into(Checkpoint& saved) const {
 }
 
 Result<LoopState> LoopState::take_from(Checkpoint& saved) try {
-  ML_ASSIGN_OR_RETURN(const Json json, parse_stored(saved.metadata[kKey], kFormatVersion, "runs"));
+  ML_ASSIGN_OR_RETURN(const Json json,
+                      parse_stored(saved.metadata[kKey], kLoopStateVersion, "runs"));
   LoopState state{.best = take(json.at("best"), "best", saved),
                   .last = take(json.at("last"), "last", saved)};
-  visit_fields(state, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+  visit_loop_state(state, [&](const char* key, auto& field) { json.at(key).get_to(field); });
   for (const Json& scored : json.at("pending")) {
     state.pending.push_back(take(scored, concat("pending.", state.pending.size()), saved));
   }

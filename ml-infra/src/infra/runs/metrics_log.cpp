@@ -8,7 +8,7 @@
 namespace ml {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kMetricsVersion = 1;
 
 Status cannot_write(const std::filesystem::path& file, const std::error_code& why) {
   return error(ErrorKind::kOther, file.string(), ": cannot write the file: ", why.message());
@@ -37,7 +37,7 @@ Status MetricsLog::open(const std::filesystem::path& file, Mark mark, bool tenso
 }
 
 Status MetricsLog::add(std::string_view kind, std::int64_t steps, const Json& figures) {
-  Json line = {{"version", kFormatVersion}, {"kind", kind}, {"steps", steps}};
+  Json line = {{"version", kMetricsVersion}, {"kind", kind}, {"steps", steps}};
   line.update(figures);
   const std::string text = dump(line) + '\n';
   if (!(out_ << text << std::flush)) return cannot_write(file_, {errno, std::generic_category()});

@@ -15,8 +15,8 @@
 namespace ml {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr std::size_t kMostBytes = 1U << 20U;
+constexpr int kOriginVersion = 1;
+constexpr std::size_t kMostOriginBytes = 1U << 20U;
 
 constexpr std::array kHowItRuns = {"device", "path", "precision"};
 constexpr std::array kOutsideTraining = {"data.file", "checkpoint.", "memory.", "monitor.",
@@ -43,8 +43,9 @@ Origin Origin::of(std::string data, const OptionSet& options) {
 }
 
 Result<Origin> Origin::read(const std::filesystem::path& file) try {
-  ML_ASSIGN_OR_RETURN(const std::string text, read_file(file, kMostBytes, ErrorKind::kCheckpoint));
-  const Result<Json> json = parse_stored(text, kFormatVersion, "runs");
+  ML_ASSIGN_OR_RETURN(const std::string text,
+                      read_file(file, kMostOriginBytes, ErrorKind::kCheckpoint));
+  const Result<Json> json = parse_stored(text, kOriginVersion, "runs");
   if (!json.ok()) return with_context(json.status(), file.string());
   return Origin{json->at("data"), json->at("settings")};
 } catch (const Json::exception& failure) {
@@ -52,7 +53,7 @@ Result<Origin> Origin::read(const std::filesystem::path& file) try {
 }
 
 Status Origin::write(const std::filesystem::path& file) const {
-  const Json json = {{"version", kFormatVersion}, {"data", data}, {"settings", settings}};
+  const Json json = {{"version", kOriginVersion}, {"data", data}, {"settings", settings}};
   return write_file_atomically(file, dump(json, 2) + '\n', ErrorKind::kCheckpoint);
 }
 

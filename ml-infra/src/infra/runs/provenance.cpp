@@ -8,10 +8,10 @@ namespace ml {
 namespace {
 
 constexpr const char* kMetadataKey = "provenance";
-constexpr int kFormatVersion = 1;
+constexpr int kProvenanceVersion = 1;
 
 // One list of keys, for writing and for reading.
-void visit_fields(auto& provenance, const auto& visit) {
+void visit_provenance(auto& provenance, const auto& visit) {
   visit("feature_mean", provenance.fit.normalizer.mean);
   visit("feature_scale", provenance.fit.normalizer.scale);
   visit("tick", provenance.fit.tick);
@@ -47,9 +47,10 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
     return error(ErrorKind::kCheckpoint, "it has no normaliser, so mltrade train did not write it");
   }
   try {
-    ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text->second, kFormatVersion, "normalisers"));
+    ML_ASSIGN_OR_RETURN(const Json json,
+                        parse_stored(text->second, kProvenanceVersion, "normalisers"));
     Provenance provenance;
-    visit_fields(provenance, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+    visit_provenance(provenance, [&](const char* key, auto& field) { json.at(key).get_to(field); });
     return provenance;
   } catch (const Json::exception& failure) {
     return error(ErrorKind::kCheckpoint, "its normaliser is damaged: ", failure.what());
@@ -57,8 +58,8 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
 }
 
 void Provenance::write(Checkpoint& checkpoint) const {
-  Json json = {{"version", kFormatVersion}};
-  visit_fields(*this, [&](const char* key, const auto& field) { json[key] = field; });
+  Json json = {{"version", kProvenanceVersion}};
+  visit_provenance(*this, [&](const char* key, const auto& field) { json[key] = field; });
   checkpoint.metadata[kMetadataKey] = dump(json);
 }
 

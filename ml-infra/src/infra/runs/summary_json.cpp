@@ -9,11 +9,11 @@
 namespace ml {
 namespace {
 
-constexpr int kFormatVersion = 1;  // of the summary, and of the CSV files beside it
+constexpr int kSummaryVersion = 1;  // of the summary, and of the CSV files beside it
 constexpr std::size_t kMaxSummaryBytes = 1U << 20U;
 
 // One list of keys, for writing and for reading.
-void visit_fields(auto& record, const auto& visit) {
+void visit_record(auto& record, const auto& visit) {
   visit("model", record.model);
   visit("device", record.device);
   visit("hardware", record.hardware);
@@ -150,20 +150,20 @@ Json json_of(const Performance& performance) {
 
 Json json_of(const TrainingRecord& record) {
   Json json;
-  visit_fields(record, [&](const char* key, const auto& field) { json[key] = field; });
+  visit_record(record, [&](const char* key, const auto& field) { json[key] = field; });
   return json;
 }
 
 TrainingRecord training_record_from(const Json& json) {
   TrainingRecord record;
-  visit_fields(record, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+  visit_record(record, [&](const char* key, auto& field) { json.at(key).get_to(field); });
   return record;
 }
 
 std::string to_json(const RunSummary& summary) {
   const TrainingRecord& training = summary.training;
   Json json = {
-      {"version", kFormatVersion}, {"mltrade", kVersion}, {"run", summary.folder.string()}};
+      {"version", kSummaryVersion}, {"mltrade", kVersion}, {"run", summary.folder.string()}};
   json.update(json_of(training));
   json["weights_sha256"] = summary.weights_sha256;
   json["env_steps_per_s"] = training.env_steps_per_s();
@@ -178,7 +178,7 @@ Result<TrainingRecord> read_training_record(const std::filesystem::path& file) {
   ML_ASSIGN_OR_RETURN(const std::string text,
                       read_file(file, kMaxSummaryBytes, ErrorKind::kCheckpoint));
   try {
-    const Result<Json> json = parse_stored(text, kFormatVersion, "runs");
+    const Result<Json> json = parse_stored(text, kSummaryVersion, "runs");
     if (!json.ok()) return with_context(json.status(), file.string());
     return training_record_from(*json);
   } catch (const Json::exception& failure) {

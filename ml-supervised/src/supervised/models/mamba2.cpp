@@ -8,12 +8,12 @@
 namespace ml::supervised {
 namespace {
 
-constexpr int kExpansion = 2;
+constexpr int kMambaExpansion = 2;
 
 // All heads share B and C.
 Layer block(Blueprint& make, const Mamba2& model) {
   const int width = model.stack.width;
-  const int inner = kExpansion * width;
+  const int inner = kMambaExpansion * width;
   const int heads = model.heads;
   const int state = model.state;
   const Norm norm(make, "norm", NormKind::kRms, width);

@@ -9,7 +9,7 @@
 namespace ml::supervised {
 namespace {
 
-constexpr int kExpansion = 2;
+constexpr int kXlstmExpansion = 2;
 
 at::Tensor forget_bias(Blueprint& make, Sizes sizes) {
   return make.parameter("forget_bias", std::move(sizes), [](const at::Tensor& unit) {
@@ -21,7 +21,7 @@ at::Tensor forget_bias(Blueprint& make, Sizes sizes) {
 Layer matrix_block(Blueprint& make, const Xlstm& model) {
   const int width = model.stack.width;
   const int heads = model.heads;
-  const int inner = kExpansion * width;
+  const int inner = kXlstmExpansion * width;
   const int each = inner / heads;
   const DenseOptions by_head = {.bias = false, .groups = heads};
   const Norm norm(make, "norm", NormKind::kLayer, width);
@@ -88,9 +88,9 @@ void declare(const Section& keys, Xlstm& model) {
 Status build(Blueprint& make, const Xlstm& model) {
   const int width = model.stack.width;
   ML_RETURN_IF_ERROR(check_heads(Xlstm::kIs.name, model.heads, width));
-  if (width < 2 * model.heads || kExpansion * width > kMostKeyWidth * model.heads) {
+  if (width < 2 * model.heads || kXlstmExpansion * width > kMostKeyWidth * model.heads) {
     return error(ErrorKind::kConfiguration, "xlstm.width / xlstm.heads is ", width / model.heads,
-                 ", and must be from 2 to ", kMostKeyWidth / kExpansion);
+                 ", and must be from 2 to ", kMostKeyWidth / kXlstmExpansion);
   }
   return add_stack(
       make, Xlstm::kIs.name, model.stack,

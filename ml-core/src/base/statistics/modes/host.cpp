@@ -5,14 +5,11 @@
 
 #include <hwy/contrib/sort/vqsort.h>
 
+#include "base/finite.hpp"
 #include "base/statistics/modes/search.hpp"
 
 namespace ml::modes {
 namespace {
-
-bool all_finite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
 
 Sample view(std::span<const double> sorted) {
   return {sorted.data(), static_cast<int>(sorted.size())};

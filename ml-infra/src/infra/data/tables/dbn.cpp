@@ -84,7 +84,7 @@ class Records {
 };
 
 // A record's fields as text, in the order of header_of().
-class Cells {
+class RecordCells {
  public:
   std::span<const std::string_view> of(std::string_view record, const DbnSymbols& symbols) {
     cells_.clear();
@@ -124,7 +124,7 @@ std::vector<std::string> header_of(bool bars) {
 Status scan(const Source& source, const std::string& symbol, int type, const RowVisitor& visit) {
   constexpr std::size_t kActionAt = 28;
   ML_ASSIGN_OR_RETURN(Records records, Records::open(source, symbol));
-  Cells cells;
+  RecordCells cells;
   while (true) {
     ML_ASSIGN_OR_RETURN(const std::string_view record, records.next());
     if (record.empty()) return ok();

@@ -8,7 +8,7 @@
 namespace ml::data {
 namespace {
 
-using Cells = std::vector<JsonCell>;
+using JsonCells = std::vector<JsonCell>;
 
 bool holds_only_values(const JsonNode& node) {
   return !node.children.empty() && std::ranges::all_of(node.children, &JsonNode::is_value);
@@ -22,7 +22,7 @@ const JsonNode* list_named(const JsonNode* parent, std::initializer_list<std::st
   return found == parent->children.end() ? nullptr : &*found;
 }
 
-void add_cells(const JsonNode& row, const std::string& prefix, Cells& cells) {
+void add_cells(const JsonNode& row, const std::string& prefix, JsonCells& cells) {
   for (const JsonNode& child : row.children) {
     if (child.is_value()) {
       cells.push_back(
@@ -43,7 +43,7 @@ bool is_row(const JsonNode& node) {
     return child.is_array() && !child.children.empty() && is_row(child.children.back());
   };
   if (std::ranges::any_of(node.children, is_list_of_rows)) return false;
-  Cells cells;
+  JsonCells cells;
   add_cells(node, "", cells);
   return std::ranges::any_of(cells, [](const JsonCell& cell) {
     return rank_of(plain_name(cell.path.substr(cell.path.rfind('.') + 1)), Role::kClose) ||
@@ -75,7 +75,7 @@ class Finder {
       visit_list({.rows = root_}, visit);  // a plain table's records
       return ok();
     }
-    Cells cells;
+    JsonCells cells;
     add_cells(*root_, "", cells);
     if (!cells.empty()) visit(cells);
     return ok();
@@ -118,7 +118,7 @@ class Finder {
     const bool has_index = list.index != nullptr && list.index->children.size() == rows.size();
     const std::string_view symbol =
         list.symbol.empty() && lists_.size() > 1 ? list.rows->key : list.symbol;
-    Cells cells;
+    JsonCells cells;
     for (std::size_t at = names_first ? 1 : 0; at < rows.size(); ++at) {
       cells.clear();
       add_cells(rows[at], "", cells);
@@ -146,7 +146,7 @@ class Finder {
         return fault(excerpt(key), " and ", excerpt(close.key), " do not have the same rows");
       }
     }
-    Cells cells;
+    JsonCells cells;
     for (std::size_t at = 0; at < close.children.size(); ++at) {
       cells.clear();
       if (close.is_object()) cells.push_back({"index", close.children[at].key});
