@@ -6,6 +6,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/detail/file.hpp>
+#include <ml/base/host_device.hpp>
 
 #include "infra/forecasts/forecasts.hpp"
 #include "infra/text/csv.hpp"
