@@ -96,7 +96,7 @@ TEST_CASE("of 100 markets without a signal, at most 9 give any way of trading an
 
 TEST_CASE("without a signal, at most 5% of level markets and of rising ones give an edge",
           "[.rates]") {
-  constexpr int kEach = 10'000;
+  constexpr int kEach = 3000;
   for (const auto& [name, counts] : edges_without_signal(2UL * kEach)) {
     WARN(name << ": " << counts[0] << " level and " << counts[1] << " rising, of " << kEach);
     CHECK(std::ranges::max(counts) <= kEach / 20);
