@@ -35,6 +35,8 @@ int main(int argc, char** argv) {
   Catch::Session session;
   if (const int usage = session.applyCommandLine(argc, argv); usage != 0) return usage;
 
+  // Any filter would bring back the hidden tests, which take long and run only when named.
+  if (session.configData().testsOrTags.empty()) leave_out(session, "[.]");
   const std::size_t no_gpu = ml::test::has_gpu() ? 0 : leave_out(session, "[gpu]");
   const bool has_data = std::getenv("MLTRADE_TEST_DATA") != nullptr;
   const std::size_t no_data = has_data ? 0 : leave_out(session, "[data]");
