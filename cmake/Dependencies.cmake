@@ -51,6 +51,9 @@ if(ML_ARROW AND ML_ARROW_INCLUDE)
                  HINTS "${ML_ARROW_INCLUDE}/.." "${ML_ARROW_INCLUDE}/../lib")
     target_link_libraries(ml_arrow INTERFACE "${ML_LIBRARY_${name}}")
   endforeach()
+  # The wheel's libparquet exports parts of an OpenSSL of its own. Unless the system's is loaded
+  # first, the two mix and an https request crashes.
+  target_link_options(ml_arrow INTERFACE LINKER:--push-state,--no-as-needed,-lssl,-lcrypto,--pop-state)
 elseif(ML_ARROW AND NOT ML_ARROW STREQUAL "AUTO")
   message(FATAL_ERROR "Arrow was not found: run tools/setup, or add it to CMAKE_PREFIX_PATH")
 endif()
