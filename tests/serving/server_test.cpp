@@ -187,9 +187,16 @@ TEST_CASE_METHOD(Counter, "requests, connections and swaps leave nothing on the 
     const struct mallinfo2 heap = mallinfo2();
     return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
   };
-  const std::int64_t warm = heap_after_rounds();
-  // The smallest block has 32 bytes, and a model has more than all these requests are allowed.
-  CHECK(heap_after_rounds() - warm < 32 * kRounds * kBars);
+  // The allocator's caches fill for a while, but a leak never stops. The smallest block has 32
+  // bytes.
+  constexpr std::int64_t kAllowed = 4 * kRounds * kBars;
+  std::int64_t heap = heap_after_rounds();
+  std::int64_t growth = kAllowed;
+  for (int tries = 0; tries < 10 && growth >= kAllowed; ++tries) {
+    growth = heap_after_rounds() - heap;
+    heap += growth;
+  }
+  CHECK(growth < kAllowed);
 }
 
 TEST_CASE_METHOD(Counter, "a request's line and headers may have 16 KiB in all") {
@@ -274,6 +281,13 @@ TEST_CASE_METHOD(Counter, "limits, mistakes and a missing token each get their s
   CHECK(status(request("b", 0).dump(), token) == 200);
   CHECK_THAT(Client(*server).get("/healthz"), Contains("\"instruments\":1"));
   CHECK_THAT(Client(*server).get("/metrics"), Contains("Bearer"));
+}
+
+TEST_CASE_METHOD(Counter, "a time may have a space before its clock, as Python prints it") {
+  const auto server = must(Server::start(options));
+  json body = request("a", 0);
+  body["bar"]["time"] = "2024-01-06 09:30:00-05:00";
+  CHECK(Client(*server).post(body.dump()).body["time"] == "2024-01-06T14:30:00Z");
 }
 
 TEST_CASE_METHOD(Counter, "a decision that cannot be logged is not taken") {

@@ -14,7 +14,8 @@ Result<absl::TimeZone> load_zone(std::string_view key, const std::string& name) 
 }
 
 Result<std::int64_t> parse_time(std::string_view key, const std::string& text) {
-  for (const char* format : {"%E4Y-%m-%d", "%E4Y-%m-%dT%H:%M:%E*S%Ez"}) {
+  for (const char* format :
+       {"%E4Y-%m-%d", "%E4Y-%m-%dT%H:%M:%E*S%Ez", "%E4Y-%m-%d %H:%M:%E*S%Ez"}) {
     absl::Time time;
     if (absl::ParseTime(format, text, &time, nullptr)) return absl::ToUnixNanos(time);
   }
