@@ -28,6 +28,7 @@ class Parser {
                      "mltrade evaluate runs/first", "mltrade train --help"}));
     for (const Command& command : commands) {
       CLI::App& added = *app_.add_subcommand(command.name, command.help);
+      names_ += concat(names_.empty() ? "" : ", ", command.name);
       added.callback([this, &command] { chosen_ = &command; });
       added.footer(examples_of(command.examples));
       for (const Flag& flag : command.flags) {
@@ -45,9 +46,13 @@ class Parser {
     } catch (const CLI::Success&) {
       return app_.help();
     } catch (const CLI::ParseError& failure) {
-      return usage_error(failure.what());
+      if (!app_.get_subcommands().empty()) return usage_error(failure.what());
     }
-    if (chosen_ == nullptr) return usage_error("a command is needed, such as train");
+    if (chosen_ == nullptr) {
+      return usage_error(
+          concat(argc > 1 ? concat("'", argv[1], "' is no command") : "a command is needed",
+                 "; choose one of: ", names_));
+    }
 
     Call call{.json = json_, .console = console};
     if (!config_.empty()) {
@@ -101,7 +106,10 @@ class Parser {
                  chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help");
   }
 
-  CLI::App app_{"Trains trading agents on market bars.", "mltrade"};
+  CLI::App app_{
+      "Trains trading agents on market bars, says whether they have an edge, and runs them.",
+      "mltrade"};
+  std::string names_;
   const Command* chosen_ = nullptr;
   std::string config_;
   std::vector<std::string> assignments_;

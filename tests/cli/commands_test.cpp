@@ -1,3 +1,4 @@
+#include <absl/strings/str_split.h>
 #include <catch2/catch.hpp>
 
 #include <ml/base/build.hpp>
@@ -144,6 +145,7 @@ TEST_CASE_METHOD(Shell, "bad input gets its exit code and its cause, and harms n
   check({"train", "tiny.yaml", "--out", "run"}, 2, "--force");
   check({"evaluate", "nowhere"}, 3, "nowhere: no run is here");
   check({}, 2, "a command is needed");
+  check({"trian"}, 2, "'trian' is no command; choose one of: train, evaluate, ");
 }
 
 TEST_CASE_METHOD(Shell, "a terminal gets a bar, and colour unless NO_COLOR is set") {
@@ -154,15 +156,28 @@ TEST_CASE_METHOD(Shell, "a terminal gets a bar, and colour unless NO_COLOR is se
              Contains("\r[====") && Contains("warning: ") && !Contains("\x1b"));
 }
 
-TEST_CASE_METHOD(Program, "the version and the help go to standard output") {
+TEST_CASE_METHOD(Program,
+                 "the version is printed, and each command's help has examples of its flags") {
   const Outcome version = run({"--version"});
   CHECK(version.exit_code == 0);
   CHECK(version.out == concat("mltrade ", kVersion, "\n"));
-  for (const std::string command : {"train", "evaluate", "options"}) {
+  const std::string all = run({"--help"}).out;
+  const std::size_t list = all.find("Subcommands:\n");
+  int commands = 0;
+  for (const std::string_view line :
+       absl::StrSplit(all.substr(list, all.find("\n\n", list) - list), "\n  ")) {
+    const std::string command(line.substr(0, line.find(' ')));
+    if (command.empty() || command == "Subcommands:") continue;
+    ++commands;
     const Outcome help = run({command, "--help"});
     CHECK(help.exit_code == 0);
-    CHECK_THAT(help.out, Contains("Examples:\n  mltrade " + command));
+    const std::pair<std::string, std::string> parts = absl::StrSplit(help.out, "Examples:");
+    CHECK_THAT(parts.second, Catch::StartsWith("\n  mltrade " + command));
+    for (const std::string_view word : absl::StrSplit(parts.second, absl::ByAnyChar(" \n"))) {
+      if (word.starts_with("--")) CHECK_THAT(parts.first, Contains(concat(word, " ")));
+    }
   }
+  CHECK(commands >= 13);
 }
 
 TEST_CASE_METHOD(Program, "docs/configuration.md is current") {

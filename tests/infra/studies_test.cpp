@@ -214,6 +214,8 @@ TEST_CASE_METHOD(Lab, "a winner that is scored later is a look, and trials are l
   CHECK(looks_of(must(train_into({dir.path() / "by-hand"}, {{"seed", "5"}}, {}))) == 1);
   CHECK(looks_of(must(evaluate(unseen.folder / "best", catalog))) == 2);
   CHECK(looks_of(must(evaluate(dir.path() / "by-hand", catalog))) == 2);
+  check_error(evaluate(unseen.folder, catalog), ErrorKind::kCheckpoint, "best/ after tune");
+  CHECK_THAT(read_text(unseen.folder / "best.yaml"), Contains("test:\n  enabled: true"));
 
   std::set<std::string> models;
   for (const Trial& trial : unseen.trials) models.insert(trial.weights_sha256);

@@ -19,6 +19,10 @@ Result<RunConfig> read_config(const fs::path& file, const Catalog& catalog) {
 
 Result<SavedRun> open_run(const fs::path& run, const Catalog& catalog) {
   std::error_code absent;
+  if (fs::exists(run / run_files::kStudyConfig, absent)) {
+    return error(ErrorKind::kCheckpoint, run.string(), ": this is a study; give the run in it, ",
+                 "which is best/ after tune, and final/ after walkforward --final");
+  }
   if (!fs::exists(run / run_files::kConfig, absent)) {
     return error(ErrorKind::kCheckpoint, run.string(),
                  ": no run is here; give a folder that mltrade train wrote");

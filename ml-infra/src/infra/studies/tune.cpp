@@ -179,12 +179,13 @@ class Tuner {
 
   Status write_best_config(const Trial& winner) const {
     ML_ASSIGN_OR_RETURN(RunConfig config, study_.ground().configured(changes_of(winner)));
+    config.options.test.enabled = true;  // --no-test was about the search
     OptionSet declared;
     declare(declared, config);
     return write_file_atomically(
         study_.folder().path() / study_files::kBestConfig,
-        concat("# Trial ", winner.number, ", the best on validation. Pass it to mltrade train.\n",
-               to_yaml(declared)));
+        concat("# Trial ", winner.number,
+               ", the best on validation. It is for train and walkforward.\n", to_yaml(declared)));
   }
 
   // Each is a look at the validation span, should a later result be scored on those bars.
