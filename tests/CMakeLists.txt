@@ -82,3 +82,7 @@ target_include_directories(test-cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generat
 add_test(NAME layers
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
 add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PROJECT_BINARY_DIR}")
+
+ml_add_tests(formats LIBRARIES ml::infra absl::strings ml_test_peers)
+target_compile_definitions(test-formats PRIVATE ML_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}/formats")
+add_subdirectory(manual)

@@ -1,5 +1,5 @@
 // A trainer of your own, A2C, from the collector, the optimizer and graph capture. In the catalog
-// it gets options, validation, a run folder, exact resume and a backtest like any other model.
+// it gets options, validation, a run folder, exact resume, tuning and a backtest like any other.
 //   example-own_trainer RUN_FOLDER
 #include <iostream>
 #include <memory>
@@ -95,6 +95,10 @@ class A2cRecipe final : public ml::Recipe {
                         ml::Adam::create({parameters}, {.learning_rate = {learning_rate_}}));
     return std::make_unique<A2c>(*env, network, parameters, std::move(rollout), std::move(adam),
                                  std::move(choice));
+  }
+
+  ml::SearchSpace search_space() const override {
+    return {{"a2c.learning_rate", ml::Scale::kLogarithmic, 1e-4, 1e-2}};
   }
 
  private:

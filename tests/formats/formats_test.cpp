@@ -1,0 +1,189 @@
+// What each version has stored must still open, through the public API. `make` writes the examples.
+#include <filesystem>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_split.h>
+#include <catch2/catch.hpp>
+#include <httplib.h>
+#include <nlohmann/json.hpp>
+
+#include <ml/infra/catalog.hpp>
+#include <ml/infra/deploy/advisers.hpp>
+#include <ml/infra/deploy/model_registry.hpp>
+#include <ml/infra/deploy/predict.hpp>
+#include <ml/infra/deploy/server.hpp>
+#include <ml/infra/runs/evaluate.hpp>
+#include <ml/infra/studies/tune.hpp>
+#include <ml/infra/studies/walkforward.hpp>
+
+#include "support/files.hpp"
+#include "support/results.hpp"
+
+namespace ml::test {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+std::vector<fs::path> versions() {
+  std::vector<fs::path> folders;
+  for (const fs::directory_entry& entry : fs::directory_iterator(ML_FORMATS)) {
+    if (entry.is_directory()) folders.push_back(entry.path());
+  }
+  return folders;
+}
+
+// Works in a copy of a version's folder.
+class Stored {
+ public:
+  explicit Stored(const fs::path& version) {
+    fs::copy(version, dir_.path(), fs::copy_options::recursive);
+    fs::current_path(dir_.path());
+  }
+  ~Stored() { fs::current_path(before_); }
+
+ private:
+  fs::path before_ = fs::current_path();
+  TempDir dir_;
+};
+
+json json_in(const fs::path& file) { return json::parse(read_text(file)); }
+
+std::vector<std::string> lines_of(const std::string& text) {
+  return absl::StrSplit(text, '\n', absl::SkipEmpty());
+}
+
+// A cell of each row, by the name in the header.
+std::vector<std::string> column(const std::string& csv, const std::string& name) {
+  std::vector<std::string> cells;
+  std::size_t index = 0;
+  for (const std::string& line : lines_of(csv)) {
+    const std::vector<std::string> row = absl::StrSplit(line, ',');
+    if (cells.empty()) index = std::ranges::find(row, name) - row.begin();
+    cells.push_back(row.at(index));
+  }
+  return cells;
+}
+
+// Keys may be added, and another CPU may round otherwise.
+void check_holds(const json& now, const json& before) {
+  const json flat = now.flatten();
+  const json wanted = before.flatten();
+  for (const auto& [key, value] : wanted.items()) {
+    CAPTURE(key);
+    REQUIRE(flat.contains(key));
+    if (value.is_number()) {
+      CHECK(flat.at(key).get<double>() == Approx(value.get<double>()).epsilon(1e-4).margin(1e-6));
+    } else {
+      CHECK(flat.at(key) == value);
+    }
+  }
+}
+
+void check_has_keys(const json& now, const json& before) {
+  for (const auto& [key, value] : before.items()) {
+    CAPTURE(key);
+    CHECK(now.contains(key));
+  }
+}
+
+TEST_CASE("a stored run scores as it did, and goes on from its state") {
+  const Stored stored(GENERATE(from_range(versions())));
+  const fs::path run = fs::path("runs") / GENERATE("dqn", "ppo", "dlinear", "table");
+  CAPTURE(run);
+  const json before = json_in(run / "summary.json");
+  const json now = json::parse(to_json(must(evaluate(run, default_catalog()))));
+  for (const char* key : {"test", "baselines", "weights_sha256", "verdict"}) {
+    check_holds(now.at(key), before.at(key));
+  }
+
+  const std::string metrics = read_text(run / "metrics.jsonl");
+  std::map<fs::path, std::string> headers;
+  for (const fs::path& file : fs::directory_iterator(run)) {
+    if (file.extension() == ".csv") headers[file] = lines_of(read_text(file)).front();
+  }
+  Settings settings = must(settings_to_resume(run));
+  settings.push_back({"steps", concat(2 * before.at("steps").get<int>())});
+  must(train(must(configure(settings, default_catalog())), default_catalog(),
+             {.folder = run, .resume = true}));
+  CHECK(json_in(run / "summary.json").at("resumed_from_step") == before.at("steps"));
+  check_has_keys(json_in(run / "summary.json"), before);
+  CHECK_THAT(read_text(run / "metrics.jsonl"), Catch::StartsWith(lines_of(metrics).front()));
+  for (const auto& [file, header] : headers) CHECK_THAT(read_text(file), Catch::StartsWith(header));
+}
+
+TEST_CASE("a stored configuration trains, and the stored runs beside it count as looks") {
+  const Stored stored(GENERATE(from_range(versions())));
+  Settings settings = must(read_settings("run.yaml"));
+  settings.push_back({"steps", "1"});
+  must(train(must(configure(settings, default_catalog())), default_catalog(), {"runs/new"}));
+  CHECK(json_in("runs/new/summary.json").at("looks") == 4);
+}
+
+TEST_CASE("a stored bundle takes the decisions that it took") {
+  const Stored stored(GENERATE(from_range(versions())));
+  const std::string name = GENERATE("dqn", "ppo", "dlinear");
+  const std::string before = read_text("decisions/" + name + ".csv");
+  const runtime::Bundle bundle = must(runtime::read_bundle("bundles/" + name));
+  std::istringstream unused;
+  std::ostringstream now;
+  must(predict({&bundle, 1},
+               {.data = {{"data.file", "bars.csv"}},
+                .from = column(before, "time").at(1),
+                .trader = {.make_adviser = advisers_from(default_catalog())}},
+               unused, now));
+  CHECK_THAT(now.str(), Catch::StartsWith(lines_of(before).front()));
+  CHECK(column(now.str(), "action") == column(before, "action"));
+  const runtime::PublicKey key = must(runtime::PublicKey::read("public.pem"));
+  CHECK(runtime::read_bundle("bundles/" + name, key).ok() == (name == "dqn"));
+}
+
+TEST_CASE("a stored study and a stored walk-forward go on from their ledgers") {
+  const Stored stored(GENERATE(from_range(versions())));
+  const std::string trials = read_text("study/trials.jsonl");
+  const json study = json_in("study/summary.json");
+  const TuneSummary longer =
+      must(tune({{"tune.trials", "3"}}, default_catalog(), {.folder = "study", .resume = true}));
+  CHECK(longer.trials.size() == 3);
+  CHECK_THAT(read_text("study/trials.jsonl"), Catch::StartsWith(trials));
+  check_has_keys(json_in("study/summary.json"), study);
+
+  const std::string folds = read_text("walk/trials.jsonl");
+  const json walk = json_in("walk/summary.json");
+  must(walk_forward({}, default_catalog(), {.folder = "walk", .resume = true}));
+  CHECK(read_text("walk/trials.jsonl") == folds);
+  check_holds(json_in("walk/summary.json").at("test"), walk.at("test"));
+  check_has_keys(json_in("walk/summary.json"), walk);
+}
+
+TEST_CASE("a stored registry has its versions and its promotions") {
+  const Stored stored(GENERATE(from_range(versions())));
+  const ModelRegistry store("models");
+  CHECK(must(store.read("m")).sha256 == must(runtime::read_bundle("bundles/ppo")).sha256);
+  CHECK(must(store.rollback("m")) == "m@1");
+  CHECK(must(store.read("m")).model == "dqn");
+}
+
+TEST_CASE("a stored state is restored by the runtime, and a server answers from it as it did") {
+  const Stored stored(GENERATE(from_range(versions())));
+  const Checkpoint file = must(load_checkpoint(fs::directory_iterator("state")->path()));
+  const std::vector<std::byte>& state = file.tensors.at("trader").bytes;
+  runtime::Trader trader = must(runtime::Trader::open("bundles/dqn"));
+  must(trader.restore({reinterpret_cast<const char*>(state.data()), state.size()}));
+  CHECK(trader.instrument().book().position == 70);
+
+  const json before = json_in("audit.jsonl");
+  const auto server = must(Server::start({.bundles = {"m"}, .port = 0, .state_folder = "state"}));
+  httplib::Client client("127.0.0.1", server->port());
+  client.set_read_timeout(60);
+  const httplib::Result reply =
+      client.Post("/v1/decide", before.at("request").dump(), "text/plain");
+  REQUIRE(reply);
+  check_holds(json::parse(reply->body), before.at("answer"));
+  check_has_keys(json::parse(lines_of(read_text("decisions.jsonl")).back()), before);
+}
+
+}  // namespace
+}  // namespace ml::test
