@@ -164,7 +164,7 @@ TEST_CASE_METHOD(Program,
   const std::string all = run({"--help"}).out;
   const std::size_t list = all.find("Subcommands:\n");
   int commands = 0;
-  for (const std::string_view line :
+  for (const absl::string_view line :
        absl::StrSplit(all.substr(list, all.find("\n\n", list) - list), "\n  ")) {
     const std::string command(line.substr(0, line.find(' ')));
     if (command.empty() || command == "Subcommands:") continue;
@@ -173,8 +173,8 @@ TEST_CASE_METHOD(Program,
     CHECK(help.exit_code == 0);
     const std::pair<std::string, std::string> parts = absl::StrSplit(help.out, "Examples:");
     CHECK_THAT(parts.second, Catch::StartsWith("\n  mltrade " + command));
-    for (const std::string_view word : absl::StrSplit(parts.second, absl::ByAnyChar(" \n"))) {
-      if (word.starts_with("--")) CHECK_THAT(parts.first, Contains(concat(word, " ")));
+    for (const absl::string_view word : absl::StrSplit(parts.second, absl::ByAnyChar(" \n"))) {
+      if (word.substr(0, 2) == "--") CHECK_THAT(parts.first, Contains(concat(word, " ")));
     }
   }
   CHECK(commands >= 13);
