@@ -135,6 +135,21 @@ ML_DEVICE_TEST("each shuffle is a new order of whole rows, and puts a row anywhe
   CHECK(((places - 10).square() / 10).sum().item<double>() < 111.1);  // p = 0.001
 }
 
+ML_DEVICE_TEST("a shuffle that leaves the states in place says where they are") {
+  const auto shuffled = [&](bool shuffles_states) {
+    Rollout rollout =
+        must(Rollout::create(std::make_shared<Scripted>(device),
+                             {.horizon = kSteps, .shuffles_states = shuffles_states}));
+    rollout.collect([](const at::Tensor& observations) { return observations.repeat({1, 2}); });
+    rollout.shuffle();
+    return rollout.shuffled().narrow(7, 200);
+  };
+  const Experience moved = shuffled(true);
+  const Experience left = shuffled(false);
+  CHECK(left.state.index_select(0, left.state_row).equal(moved.state));
+  CHECK(left.target.equal(moved.target));
+}
+
 ML_DEVICE_TEST("rows are standardised each on their own") {
   const at::Tensor rows =
       random_uniform({3, 2501}, 2, 7, kRandom, 9) * at::tensor({1, 100, 0}).unsqueeze(1);

@@ -89,6 +89,10 @@ Found differentiate(const Case& sizes, Path path, Device device,
   learner->measure(rows, 0);
   learner->differentiate(/*accumulate=*/false);
   rows.advantage = rows.advantage.flip(0);
+  if (path == Path::kFused && gathers_states(network, precision, device)) {
+    rows.state = rows.state.flip(0);
+    rows.state_row = at::arange(sizes.rows, rows.action.options()).flip(0);
+  }
   learner->measure(rows, 1);
   learner->differentiate(/*accumulate=*/true);
   return {parameters.grad(), setup.statistics.sum(1)};

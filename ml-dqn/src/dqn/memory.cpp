@@ -116,8 +116,10 @@ Result<MemoryEstimate> estimate_memory(const Options& options, int environments,
   estimate.add("checking the weights", ((2 * kFloat) + 1) * network.parameter_size(),
                "dqn.trunk or dqn.stream_width", Kind::kTemporary);
   const bool is_fused = choice.path == Path::kFused;
-  const int passes = options.double_q ? kPasses : kChoose;
+  const int passes = (options.double_q ? kPasses : kChoose) +
+                     (can_act_along(plan.sizes, plan.spec, task.device) ? 1 : 0);
   const auto fused = [&](FusedNetwork::Shape shape) {
+    shape.takes_fp16_output = fits_in_warps(network.shape());
     return FusedNetwork::bytes_for(layers, shape, choice.precision, task.device);
   };
   const Kind kind = is_fused ? Kind::kFixed : Kind::kTemporary;

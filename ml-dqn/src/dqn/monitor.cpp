@@ -74,8 +74,7 @@ at::Tensor describe(const at::Tensor& scores, const at::Tensor& mask,
 // The largest reward, and the counts of weights and gradients that are not finite.
 at::Tensor survey(const LearnerSetup& setup) {
   const auto broken = [](const at::Tensor& values) { return (values * 0).ne(0).sum(at::kFloat); };
-  return at::stack({setup.batch.reward.abs().max(), broken(setup.online), broken(setup.gradient)})
-      .cpu();
+  return at::stack({setup.batch.reward.abs().max(), broken(setup.online), broken(setup.gradient)});
 }
 
 }  // namespace
@@ -88,7 +87,7 @@ Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
   // This also loads every kernel that a look needs, which would otherwise stall training.
   Metrics unused;
   first_size_ = scores(&unused).abs().max().item<double>();
-  survey(setup_);
+  survey(setup_).cpu();
 }
 
 // On the host. A unit is dead if no row of the batch makes it fire.
@@ -112,13 +111,14 @@ void Monitor::look(std::int64_t updates, Metrics& metrics) {
     return looked_ < 0 || updates / period > looked_ / period;
   };
   if (updates == 0 || !is_due(kUpdatesPerLook)) return;
+  const at::Tensor surveyed = survey(setup_);  // queued before the first wait
   const at::Tensor q = scores(is_due(kUpdatesPerCensus) ? &metrics : nullptr);
   looked_ = updates;
 
   const at::Tensor mask = setup_.batch.next_mask.cpu();
   actions_.look(describe(q, mask, setup_.network.shape().branches, metrics), mask, metrics,
                 diagnosis_);
-  const at::Tensor found = survey(setup_);
+  const at::Tensor found = surveyed.cpu();
   largest_reward_ = std::max(largest_reward_, found[0].item<double>());
   metrics["nonfinite_weights"] = found[1].item<double>();
   metrics["nonfinite_gradients"] = found[2].item<double>();

@@ -1,5 +1,6 @@
 #include <ml/dqn/trainer.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -35,8 +36,8 @@ class Loop final : public Trainable {
         collector_(env, plan.epsilon(), plan.seed),
         noise_({1 + (kPasses * plan.batches()), setup_.network.layers().noise_size()},
                Law::kSignedRoot, Random(plan.seed, Stream::kNoise), device_),
-        learner_(choice_.path == Path::kFused ? make_fused_learner(setup_)
-                                              : make_reference_learner(setup_)),
+        acts_along_(choice_.path == Path::kFused && can_act_along(plan.sizes, plan.spec, device_)),
+        learner_(make_learner()),
         losses_(setup_.errors),
         monitor_(setup_, plan.spec.typical_reward,
                  1 / (1 - std::pow(plan.options.gamma, plan.options.n_step))),
@@ -55,12 +56,14 @@ class Loop final : public Trainable {
     }
 
     Metrics metrics;
+    // First, so that its many launches are queued while the device still works.
+    monitor_.look(std::max<std::int64_t>(done_ - plan_.warmup_iterations, 0) * plan_.sizes.updates,
+                  metrics);
     adam_.add_metrics(metrics);
     if (iterations > 0)
       metrics["reward"] = collector_.rewards().take() / static_cast<double>(iterations);
     if (learned > 0)
       metrics["loss"] = losses_.take() / static_cast<double>(learned * plan_.batches());
-    monitor_.look(std::llround(metrics["updates"] + metrics["skipped_updates"]), metrics);
     return metrics;
   }
 
@@ -89,6 +92,13 @@ class Loop final : public Trainable {
   }
 
  private:
+  std::unique_ptr<Learner> make_learner() const {
+    if (choice_.path != Path::kFused) return make_reference_learner(setup_);
+    LearnerSetup setup = setup_;
+    if (acts_along_) setup.along_noise = noise_.values()[0];
+    return make_fused_learner(std::move(setup));
+  }
+
   void warm_up() {
     noise_.redraw();
     act();
@@ -108,23 +118,29 @@ class Loop final : public Trainable {
   // step, which can run beside it, if it has chosen its actions before the weights change.
   void collect() {
     noise_.redraw();
-    if (choice_.path == Path::kFused && plan_.spec.capturable) {
-      await_actions_ = aside(device_, [this] { act(); });
-      static_cast<void>(
-          aside(device_, [this] { collector_.step(replay_); }));  // ahead of learn()'s
-      return;
+    if (acts_along_) return;
+    if (choice_.path != Path::kFused || !plan_.spec.capturable) {
+      act();
+      return collector_.step(replay_);
     }
-    act();
-    collector_.step(replay_);
+    await_actions_ = aside(device_, [this] { act(); });
+    stepping_ = aside(device_, [this] { collector_.step(replay_); });
   }
 
   void learn() {
     const int accumulation = plan_.sizes.accumulation;
+    const int rows = plan_.sizes.part_rows();
+    // Acting along, the environments step once the last batch has chosen its share of the actions.
+    const int stepping_batch = acts_along_ ? plan_.batches() - 1 : 0;
     for (int batch = 0; batch < plan_.batches(); ++batch) {
+      if (acts_along_) learner_->act_along(std::min(batch * rows, plan_.spec.count - rows));
       learner_->measure(noise_of(batch));
       const Step await_next = aside(device_, [&] {
         replay_.reprioritize(setup_.errors);
-        if (batch == 0) collector_.finish(replay_);
+        if (batch == stepping_batch) {
+          if (acts_along_) collector_.step(replay_);
+          collector_.finish(replay_);
+        }
         replay_.sample();
         losses_.add();
       });
@@ -146,10 +162,12 @@ class Loop final : public Trainable {
   Adam adam_;
   Collector collector_;
   Draws noise_;
+  bool acts_along_;
   std::unique_ptr<Learner> learner_;
   Tally losses_;
   Monitor monitor_;
   Step await_actions_;
+  Step stepping_;  // learn() waits for a later side
   Step iterate_;
   std::int64_t done_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 #include <ATen/ATen.h>
 
@@ -20,6 +21,32 @@ namespace {
 
 constexpr std::int64_t kMonitoredRows = 4096;
 
+// In one transfer. No tensor may have smaller elements than one after it.
+std::vector<at::Tensor> copy_to_host(std::vector<at::Tensor> tensors) {
+  std::vector<at::Tensor> bytes;
+  bytes.reserve(tensors.size());
+  for (const at::Tensor& tensor : tensors) bytes.push_back(tensor.view(-1).view(at::kByte));
+  const at::Tensor all = at::cat(bytes).cpu();
+  for (std::int64_t first = 0; at::Tensor& tensor : tensors) {
+    const auto size = static_cast<std::int64_t>(tensor.nbytes());
+    tensor = all.narrow(0, first, size).view(tensor.scalar_type()).view(tensor.sizes());
+    first += size;
+  }
+  return tensors;
+}
+
+template <class At>
+double variance_of(std::int64_t count, At number_at) {
+  double sum = 0;
+  double squares = 0;
+  for (std::int64_t index = 0; index < count; ++index) {
+    const double offset = double{number_at(index)} - number_at(0);
+    sum += offset;
+    squares += offset * offset;
+  }
+  return (squares - (sum * sum / static_cast<double>(count))) / static_cast<double>(count);
+}
+
 class Loop final : public Trainable {
  public:
   Loop(const Environment& env, Trainee trainee, Options options, ExecutionChoice choice,
@@ -33,16 +60,16 @@ class Loop final : public Trainable {
         learner_(trainee_.make_learner(setup_)),
         totals_(at::zeros({kStatistics + 1}, setup_.statistics.options().dtype(at::kDouble))),
         actions_(setup_.spec.branches),
-        iterate_(iteration_of(choice_.path, env, [this] { collect(); }, [this] { learn(); })) {}
+        iterate_(iteration_for(env)) {}
 
   Result<Metrics> train(std::int64_t iterations) override {
     for (const std::int64_t end = done_ + iterations; done_ < end; ++done_) iterate_();
     Metrics metrics;
+    if (iterations > 0) {
+      monitor(metrics);  // first, so that its launches are queued while the device still works
+      metrics["reward"] = rollout_.rewards().take() / static_cast<double>(iterations);
+    }
     adam_.add_metrics(metrics);
-    if (iterations <= 0) return metrics;
-    metrics["reward"] = rollout_.rewards().take() / static_cast<double>(iterations);
-    add_statistics(metrics);
-    monitor(metrics);
     return metrics;
   }
 
@@ -61,7 +88,19 @@ class Loop final : public Trainable {
   }
 
  private:
-  void collect() { learner_->collect(rollout_); }
+  // In two graphs, so that the large one is launched while the rollout runs.
+  Step iteration_for(const Environment& env) {
+    Step collect = [this] { learner_->collect(rollout_); };
+    Step update_all = [this] { learn(); };
+    if (choice_.path != Path::kReference) {
+      if (env.spec().capturable) collect = captured(env.device(), std::move(collect));
+      update_all = captured(env.device(), std::move(update_all));
+    }
+    return [collect = std::move(collect), update_all = std::move(update_all)] {
+      collect();
+      update_all();
+    };
+  }
 
   // Rows that do not fill a whole minibatch sit the epoch out, and are others in the next.
   void learn() {
@@ -101,9 +140,7 @@ class Loop final : public Trainable {
                  .totals = totals_.data_ptr<double>()});
   }
 
-  void add_statistics(Metrics& metrics) const {
-    const at::Tensor totals = totals_.cpu().clone();
-    totals_.zero_();
+  void add_statistics(const at::Tensor& totals, Metrics& metrics) const {
     const auto mean = [sums = totals.data_ptr<double>()](Statistic of) {
       return sums[of] / sums[kStatistics];
     };
@@ -120,10 +157,16 @@ class Loop final : public Trainable {
   void monitor(Metrics& metrics) {
     const Experience sample =
         rollout_.shuffled().narrow(0, std::min(kMonitoredRows, steps_per_iteration()));
-    actions_.look(sample.action, sample.mask, metrics, diagnosis_);
-    const at::Tensor target = sample.target.cpu();
-    const auto missed = (target - sample.value.cpu()).var(/*unbiased=*/false).item<double>();
-    const auto variance = target.var(/*unbiased=*/false).item<double>();
+    const std::vector<at::Tensor> host =
+        copy_to_host({totals_, sample.target, sample.value, sample.action, sample.mask});
+    totals_.zero_();
+    add_statistics(host[0], metrics);
+    actions_.look(host[3], host[4], metrics, diagnosis_);
+    const auto* target = host[1].data_ptr<float>();
+    const auto* value = host[2].data_ptr<float>();
+    const double missed =
+        variance_of(host[1].numel(), [&](auto row) { return target[row] - value[row]; });
+    const double variance = variance_of(host[1].numel(), [&](auto row) { return target[row]; });
     if (variance > 0) metrics["explained_variance"] = 1 - (missed / variance);
   }
 
@@ -157,7 +200,8 @@ Result<std::unique_ptr<Trainable>> make_loop(const std::shared_ptr<Environment>&
                             .gamma = options.gamma,
                             .lambda = options.lambda,
                             .reward_scale = options.reward_scale.value_or(1 / usual_return),
-                            .seed = execution.seed}));
+                            .seed = execution.seed,
+                            .shuffles_states = !trainee.gathers_states}));
   const std::int64_t updates =
       ceil_div(execution.planned_steps, rollout_rows) * options.epochs * options.minibatches;
   ML_ASSIGN_OR_RETURN(

@@ -19,6 +19,7 @@ struct Trainee {
   std::function<Checkpoint(std::int64_t steps)> checkpoint;
   PartNames parts;                 // of one flat parameter
   std::vector<std::string> names;  // of several
+  bool gathers_states = false;     // its learner takes an Experience with a `state_row`
 };
 
 Result<std::unique_ptr<Trainable>> make_loop(const std::shared_ptr<Environment>& env,

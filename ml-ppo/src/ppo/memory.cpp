@@ -25,7 +25,11 @@ Result<MemoryEstimate> estimate_memory(const Options& options, int environments,
       choose_execution(task.execution, task.device, FusedNetwork::obstacle(network)));
 
   MemoryEstimate estimate;
-  estimate.add("the rollout", Rollout::bytes_for(spec, options.horizon), kEnvironmentsKey);
+  const bool gathers =
+      choice.path == Path::kFused && gathers_states(network, choice.precision, task.device);
+  estimate.add("the rollout",
+               Rollout::bytes_for(spec, {.horizon = options.horizon, .shuffles_states = !gathers}),
+               kEnvironmentsKey);
   estimate.add("the weights and the optimizer",
                std::int64_t{Adam::kBytesPerParameter} * network.parameter_size(), "ppo.trunk",
                Kind::kSaved);

@@ -40,9 +40,12 @@ Trainee built_in(const Network& network, const Environment& env, std::uint64_t s
   const auto checkpoint = [=, branches = env.spec().branches](std::int64_t steps) {
     return agent_checkpoint(kModelName, actor_policy(network, parameters, branches), steps);
   };
-  return {{parameters}, make_learner, checkpoint, [network](const at::Tensor& flat) {
-            return network.named(flat);
-          }};
+  return {.parameters = {parameters},
+          .make_learner = make_learner,
+          .checkpoint = checkpoint,
+          .parts = [network](const at::Tensor& flat) { return network.named(flat); },
+          .gathers_states = choice.path == Path::kFused &&
+                            gathers_states(network, choice.precision, env.device())};
 }
 
 Result<Trainee> custom(CustomNetwork network) {

@@ -13,7 +13,7 @@ std::int64_t free_bytes(Device device);
 MemoryUse memory_use(Device device);
 void synchronize(Device device);
 Step captured(Device device, Step step);
-Step aside(Device device, const Step& side);
+Step aside(Device device, Step side);
 
 // From now on this thread queues its work for `device` on a stream that no other thread has.
 void use_own_stream(Device device);

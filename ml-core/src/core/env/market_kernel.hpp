@@ -64,10 +64,13 @@ struct MarketKernel {
   ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
     const int first = item * kEnvironments;
     const int size = count - first < kEnvironments ? count - first : kEnvironments;
-    if (resetting) {
-      for (const int i : team.each(size)) reset(first + i);
-      return;
-    }
+    if (!resetting) return step_all(team, first, size);
+    for (const int i : team.each(size)) reset(first + i);
+  }
+
+  // Of up to kEnvironments.
+  template <class Team>
+  ML_HOST_DEVICE void step_all(Team team, int first, int size) const {
     for (const int i : team.each_group(size)) copy_next_features(team, first + i);
     team.sync();
     for (const int i : team.each(size)) step(first + i);

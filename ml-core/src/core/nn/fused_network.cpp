@@ -46,6 +46,10 @@ std::vector<int> parts_of(const Network& network, bool has_paths) {
   return parts;
 }
 
+at::ScalarType output_type(FusedNetwork::Shape shape, bool has_paths) {
+  return has_paths && shape.takes_fp16_output ? at::kHalf : at::kFloat;
+}
+
 at::Tensor inputs_of(const PlacedLayer& layer, const at::Tensor& stage_input) {
   return stage_input.narrow(-1, layer.input_offset, padded_width(layer.inputs));
 }
@@ -73,8 +77,9 @@ void FusedNetwork::Plan::add_forward(const Network::Stage& stage, bool is_last) 
   int width = 0;
   for (const PlacedLayer& layer : stage) width += layer.columns();
   const at::Tensor x = activations.back();
-  const at::Tensor y = at::zeros({shape.passes, shape.rows, width},
-                                 is_last ? x.options().dtype(at::kFloat) : x.options());
+  const at::Tensor y =
+      at::zeros({shape.passes, shape.rows, width},
+                is_last ? x.options().dtype(output_type(shape, has_paths)) : x.options());
   activations.push_back(y);
 
   std::vector<Product>& products = forward.stages.emplace_back();
@@ -145,12 +150,14 @@ std::optional<std::string> FusedNetwork::obstacle(const Network& network) {
 std::int64_t FusedNetwork::bytes_for(const Network& network, Shape shape, Precision precision,
                                      Device device) {
   const auto operand = static_cast<std::int64_t>(at::elementSize(scalar_type(precision)));
-  const std::vector<int> parts = parts_of(network, goes_by_paths(network, precision, device));
+  const bool has_paths = goes_by_paths(network, precision, device);
+  const auto output = static_cast<std::int64_t>(at::elementSize(output_type(shape, has_paths)));
+  const std::vector<int> parts = parts_of(network, has_paths);
   std::int64_t row = operand * padded_width(network.inputs());
   std::int64_t gradients = 0;
   for (std::size_t index = 0; index < parts.size(); ++index) {
     for (const PlacedLayer& layer : network.stages()[index]) {
-      row += (index + 1 == parts.size() ? 4 : operand) * layer.columns();
+      row += (index + 1 == parts.size() ? output : operand) * layer.columns();
       gradients += operand * parts[index] * layer.columns();
     }
   }

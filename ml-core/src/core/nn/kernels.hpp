@@ -53,7 +53,7 @@ struct PrepareOperands {
       return parameters == other.parameters && noise == other.noise;
     }
   };
-  static constexpr int kMaxPasses = 3;
+  static constexpr int kMaxPasses = 4;
 
   LayerTable layers;
   std::array<Source, kMaxPasses> sources;
@@ -78,13 +78,13 @@ struct PrepareOperands {
     const bool is_noisy = layer.sigmas >= 0;
     std::array<Quad<float>, kMaxPasses> means{};
     std::array<Quad<float>, kMaxPasses> sigmas{};
-    ML_UNROLL(3)
+    ML_UNROLL(4)
     for (int pass = 0; pass < kMaxPasses; ++pass) {
       const Quad<float>* parameters = sources[pass].parameters;
       if (pass < passes) means[pass] = parameters[quad];
       if (pass < passes && is_noisy) sigmas[pass] = parameters[layer.sigmas + quad - layer.means];
     }
-    ML_UNROLL(3)
+    ML_UNROLL(4)
     for (int pass = 0; pass < kMaxPasses; ++pass) {
       if (pass >= passes) break;
       if (is_noisy) {

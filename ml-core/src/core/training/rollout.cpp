@@ -25,9 +25,9 @@ constexpr std::array kColumns = {
     &Experience::state, &Experience::mask,      &Experience::action, &Experience::log_probability,
     &Experience::value, &Experience::advantage, &Experience::target};
 
-Experience allocate(const EnvSpec& spec, std::int64_t rows, Device device) {
+Experience allocate(const EnvSpec& spec, std::int64_t rows, Device device, bool has_states = true) {
   const auto floats = at::device(device).dtype(at::kFloat);
-  return {.state = at::zeros({rows, spec.observation_size}, floats),
+  return {.state = at::zeros({has_states ? rows : 0, spec.observation_size}, floats),
           .mask = at::ones({rows, spec.actions()}, floats.dtype(at::kByte)),
           .action = at::zeros({rows, std::ssize(spec.branches)}, floats.dtype(at::kInt)),
           .log_probability = at::zeros({rows}, floats),
@@ -41,6 +41,9 @@ Experience allocate(const EnvSpec& spec, std::int64_t rows, Device device) {
 Experience Experience::narrow(std::int64_t first, std::int64_t rows) const {
   Experience part;
   for (const auto column : kColumns) part.*column = (this->*column).narrow(0, first, rows);
+  if (!state_row.defined()) return part;
+  part.state = state;
+  part.state_row = state_row.narrow(0, first, rows);
   return part;
 }
 
@@ -53,7 +56,7 @@ Result<Rollout> Rollout::create(std::shared_ptr<Environment> env, const RolloutO
                  " environments is ", rows, " rows, and a rollout takes from 1 to ", kMostRows);
   }
   return guarded([&]() -> Result<Rollout> {
-    ML_RETURN_IF_ERROR(check_memory(env->device(), bytes_for(spec, options.horizon), "the rollout",
+    ML_RETURN_IF_ERROR(check_memory(env->device(), bytes_for(spec, options), "the rollout",
                                     "the horizon or the environments"));
     return Rollout(std::move(env), options);
   });
@@ -64,13 +67,18 @@ Rollout::Rollout(std::shared_ptr<Environment> env, const RolloutOptions& options
       options_(options),
       experience_(allocate(env_->spec(), std::int64_t{options.horizon} * env_->spec().count,
                            env_->device())),
-      shuffled_(allocate(env_->spec(), experience_.value.numel(), env_->device())),
+      shuffled_(allocate(env_->spec(), experience_.value.numel(), env_->device(),
+                         options.shuffles_states)),
       outcomes_(allocate_structs<Outcome>(experience_.value.numel(), env_->device())),
       branch_starts_(at::tensor(env_->spec().branch_starts()).to(env_->device())),
       steps_(at::zeros_like(env_->buffers().reward, at::kLong)),
       shuffles_(at::zeros({}, steps_.options())),
       earned_(at::zeros_like(env_->buffers().reward)),
       rewards_(earned_) {
+  if (!options.shuffles_states) {
+    shuffled_.state = experience_.state;
+    shuffled_.state_row = at::arange(experience_.value.numel(), experience_.action.options());
+  }
   env_->reset();
 }
 
@@ -162,6 +170,11 @@ void Rollout::shuffle() {
     return Shuffle::Column{(experience_.*column).data_ptr(), (shuffled_.*column).data_ptr(), unit,
                            bytes / unit};
   });
+  if (!options_.shuffles_states) {
+    static_assert(kColumns.front() == &Experience::state);
+    shuffle.columns.front().units = 0;
+    shuffle.origins = shuffled_.state_row.data_ptr<int>();
+  }
   launch(env_->device(), ceil_div(static_cast<int>(rows), Shuffle::kRows), shuffle);
   shuffles_.add_(1);
 }
@@ -175,10 +188,12 @@ void Rollout::declare(State& state) const {
   state.add("advantage", experience_.advantage, State::Role::kScratch);
 }
 
-std::int64_t Rollout::bytes_for(const EnvSpec& spec, int horizon) {
-  const std::int64_t row =
-      (4 * (spec.observation_size + std::ssize(spec.branches) + 4)) + spec.actions();
-  return std::int64_t{horizon} * spec.count * ((2 * row) + kBytesOf<Outcome>);
+std::int64_t Rollout::bytes_for(const EnvSpec& spec, const RolloutOptions& options) {
+  const std::int64_t states =
+      spec.observation_size + (options.shuffles_states ? spec.observation_size : 1);
+  const std::int64_t rest = (4 * (std::ssize(spec.branches) + 4)) + spec.actions();
+  return std::int64_t{options.horizon} * spec.count *
+         ((4 * states) + (2 * rest) + kBytesOf<Outcome>);
 }
 
 Policy actor_policy(const Network& network, const at::Tensor& parameters,

@@ -82,11 +82,11 @@ struct Act {
       const std::int64_t env = first + (job / branches);
       const std::int64_t index = (first * branches) + job;
       const float uniform = random.uniform(steps[env], index);
-      const MaskedLogits policy(outputs.from(job / branches).present, mask + (env * actions),
-                                branch_starts, job % branches);
-      const int drawn = policy.draw(uniform);
-      parts[job] = policy.log_probability(drawn);
-      action[index] = chosen[(row * branches) + job] = drawn;
+      const auto drawn =
+          MaskedLogits::sample(outputs.from(job / branches).present, mask + (env * actions),
+                               branch_starts, job % branches, uniform);
+      parts[job] = drawn.log_probability;
+      action[index] = chosen[(row * branches) + job] = drawn.action;
     }
     team.sync();
     for (const int i : team.each(size)) {
@@ -184,9 +184,9 @@ struct EstimateAdvantages {
 
 // Copies the rows of some columns into a random order. An item is a block of rows.
 struct Shuffle {
-  static constexpr int kThreads = 256;
+  static constexpr int kThreads = 128;
   static constexpr int kLanes = 32;
-  static constexpr int kRows = 64;
+  static constexpr int kRows = 128;
   static int scratch_floats() { return kRows; }
 
   using Word = std::uint32_t;
@@ -203,6 +203,7 @@ struct Shuffle {
   const std::int64_t* shuffles;
   std::uint32_t rows;
   std::array<Column, 7> columns;
+  int* origins;  // of each row; may be null
 
   template <class Team>
   ML_HOST_DEVICE void operator()(Team team, int item, float* order) const {
@@ -210,6 +211,7 @@ struct Shuffle {
     const int size = rows - first < kRows ? static_cast<int>(rows) - first : kRows;
     for (const int i : team.each(size)) {
       order[i] = std::bit_cast<float>(permutation.at(*shuffles, first + i));
+      if (origins != nullptr) origins[first + i] = std::bit_cast<int>(order[i]);
     }
     team.sync();
     ML_UNROLL(1)
@@ -229,7 +231,7 @@ struct Shuffle {
                                     std::int64_t first, int size) {
     const Unit* __restrict from = static_cast<const Unit*>(column.from);
     Unit* __restrict to = static_cast<Unit*>(column.to) + (first * column.units);
-    ML_UNROLL(3)
+    ML_UNROLL(6)
     for (const int i : team.each(size * column.units)) {
       const std::int64_t row = std::bit_cast<std::uint32_t>(order[i / column.units]);
       to[i] = from[(row * column.units) + (i % column.units)];

@@ -1,4 +1,6 @@
 // A warp takes one branch of one row, and lane i its atoms i and 32 + i.
+#include <type_traits>
+
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -29,20 +31,26 @@ struct Atoms {
   }
 };
 
-// A branch's part of a row of outputs.
+// A branch's part of a row of outputs, for up to kActions actions.
+template <int kActions>
 class BranchAtoms {
  public:
-  __device__ BranchAtoms(const RowLayout& layout, const RowLayout::Branch& branch, const float* row)
+  template <class Output>
+  __device__ BranchAtoms(const RowLayout& layout, const RowLayout::Branch& branch,
+                         const Output* row)
       : size_(branch.size) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const bool exists = atom(half) < layout.points;
-      shift_[half] = exists ? 0 : -INFINITY;
-      if (exists && layout.dueling) shift_[half] = row[atom(half)];
-      const float* own = row + branch.column + atom(half);
+      const Output* own = row + branch.column + atom(half);
+      const auto read = [](bool is_there, const Output* place) {
+        return is_there ? *place : Output(0.0F);
+      };
+      const float value = read(exists && layout.dueling, row + atom(half));
+      shift_[half] = exists ? value : -INFINITY;
 #pragma unroll
-      for (int choice = 0; choice < kMostWarpActions; ++choice) {
-        advantages_[choice][half] = exists && choice < size_ ? own[choice * layout.points] : 0;
+      for (int choice = 0; choice < kActions; ++choice) {
+        advantages_[choice][half] = read(exists && choice < size_, own + choice * layout.points);
       }
     }
   }
@@ -60,77 +68,96 @@ class BranchAtoms {
   __device__ Atoms of(int action) const {
     Atoms atoms{{advantages_[0][0], advantages_[0][1]}};
 #pragma unroll
-    for (int choice = 1; choice < kMostWarpActions; ++choice) {
+    for (int choice = 1; choice < kActions; ++choice) {
       if (choice == action) atoms = {{advantages_[choice][0], advantages_[choice][1]}};
     }
     return {{atoms.at[0] + shift_[0], atoms.at[1] + shift_[1]}};
   }
 
-  // As RowLayout::score and best. Through `scratch` each action goes to four lanes, which are told
-  // whether it is legal.
-  __device__ int best(bool is_legal, float* scratch) const {
+  // For best_action().
+  __device__ void write(float* scratch) const {
 #pragma unroll
-    for (int n = 0; n < 2 * kMostWarpActions; ++n) {
+    for (int n = 0; n < 2 * kActions; ++n) {
       scratch[n / 2 * kStride + atom(n % 2)] = advantages_[n / 2][n % 2] + shift_[n % 2];
     }
-    __syncwarp();
-    Quad<float> logits[4];
-    float top = -INFINITY;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      logits[i] =
-          reinterpret_cast<Quad<float>*>(scratch + lane() / 4 * kStride)[4 * i + lane() % 4];
-      for (const float logit : logits[i].at) top = fmaxf(top, logit);
-    }
-    __syncwarp();
-    for (int distance : {1, 2}) top = fmaxf(top, __shfl_xor_sync(~0U, top, distance));
-    float mass = 0;
-    float moment = 0;
-#pragma unroll
-    for (int n = 0; n < 16; ++n) {
-      const float weight = fast_exp(logits[n / 4].at[n % 4] - top);
-      mass += weight;
-      moment += weight * static_cast<float>(n / 4 * 16 + n % 4);
-    }
-    moment += mass * static_cast<float>(lane() % 4 * 4);
-    for (int distance : {1, 2}) {
-      mass += __shfl_xor_sync(~0U, mass, distance);
-      moment += __shfl_xor_sync(~0U, moment, distance);
-    }
-    // A score is not negative, so its bits are in its order. One that is no number counts as 0.
-    const int rank = is_legal ? __float_as_int(fmaxf(__fdividef(moment, mass), 0)) : -1;
-    int highest = rank;
-    for (int distance : {4, 8, 16}) highest = max(highest, __shfl_xor_sync(~0U, highest, distance));
-    return (__ffs(__ballot_sync(~0U, rank == highest)) - 1) / 4;
   }
 
  private:
   int size_;
   float shift_[2];
-  float advantages_[kMostWarpActions][2];
+  float advantages_[kActions][2];
 };
+
+// As RowLayout::score and best, of the `size` actions in `scratch`. Each goes to four lanes, which
+// are told whether it is legal.
+__device__ int best_action(const float* scratch, int size, bool is_legal) {
+  __syncwarp();
+  Quad<float> logits[4];
+  float top = -INFINITY;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    logits[i] = reinterpret_cast<const Quad<float>*>(scratch + min(lane() / 4, size - 1) *
+                                                                   kStride)[4 * i + lane() % 4];
+    for (const float logit : logits[i].at) top = fmaxf(top, logit);
+  }
+  __syncwarp();
+  for (int distance : {1, 2}) top = fmaxf(top, __shfl_xor_sync(~0U, top, distance));
+  float mass = 0;
+  float moment = 0;
+#pragma unroll
+  for (int n = 0; n < 16; ++n) {
+    const float weight = fast_exp(logits[n / 4].at[n % 4] - top);
+    mass += weight;
+    moment += weight * static_cast<float>(n / 4 * 16 + n % 4);
+  }
+  moment += mass * static_cast<float>(lane() % 4 * 4);
+  for (int distance : {1, 2}) {
+    mass += __shfl_xor_sync(~0U, mass, distance);
+    moment += __shfl_xor_sync(~0U, moment, distance);
+  }
+  // A score is not negative, so its bits are in its order. One that is no number counts as 0.
+  const int rank = is_legal ? __float_as_int(fmaxf(__fdividef(moment, mass), 0)) : -1;
+  int highest = rank;
+  for (int distance : {4, 8, 16}) highest = max(highest, __shfl_xor_sync(~0U, highest, distance));
+  return (__ffs(__ballot_sync(~0U, rank == highest)) - 1) / 4;
+}
+
+// Calls body(a constant that is at least `size`), so that a small branch takes few instructions.
+template <class Body>
+__device__ __forceinline__ void sized(int size, Body body) {
+  if (size <= 3) return body(std::integral_constant<int, 3>{});
+  if (size <= 5) return body(std::integral_constant<int, 5>{});
+  body(std::integral_constant<int, kMostWarpActions>{});
+}
 
 __device__ float centring_of(const RowLayout& layout, const RowLayout::Branch& branch) {
   return layout.dueling ? __frcp_rn(static_cast<float>(branch.size)) : 0;
 }
 
-// Of the action that BranchAtoms::best gives to this lane.
+// Of the action that best_action gives to this lane.
 __device__ bool is_legal(const RowLayout::Branch& branch, const std::uint8_t* row_mask) {
   return lane() / 4 < branch.size && row_mask[branch.first_action + lane() / 4] != 0;
 }
 
 // A block is a row, in both kernels.
-__global__ void choose_greedy(const __grid_constant__ ChooseGreedy<CategoricalHead> kernel) {
+template <class Output>
+__global__ void choose_greedy(const void* outputs,
+                              const __grid_constant__ ChooseGreedy<CategoricalHead> kernel) {
   extern __shared__ __align__(16) float warps_scratch[];
   const RowLayout& layout = kernel.layout;
   const std::int64_t row = blockIdx.x;
   const int index = static_cast<int>(threadIdx.x / 32);
   const RowLayout::Branch branch = layout.branches[index];
+  float* const scratch = warps_scratch + index * kWarpFloats;
   cuda::await_earlier_kernels();
-  BranchAtoms atoms(layout, branch, kernel.outputs + row * layout.width);
   const bool legal = is_legal(branch, kernel.mask + row * layout.actions);
-  atoms.duel(centring_of(layout, branch));
-  const int best = atoms.best(legal, warps_scratch + index * kWarpFloats);
+  sized(branch.size, [&](auto actions) {
+    BranchAtoms<actions.value> atoms(layout, branch,
+                                     static_cast<const Output*>(outputs) + row * layout.width);
+    atoms.duel(centring_of(layout, branch));
+    atoms.write(scratch);
+  });
+  const int best = best_action(scratch, branch.size, legal);
   if (lane() == 0) kernel.action[row * layout.branch_count + index] = best;
 }
 
@@ -157,8 +184,11 @@ __device__ void project(const Support& support, const Atoms& log_p, float reward
   }
 }
 
-template <class T>
-__global__ void measure_loss(const __grid_constant__ Loss<CategoricalHead> loss) {
+// With 80 registers, 1,024 rows of three branches are all on an H100 at once.
+template <class Output, class T>
+__global__ void __maxnreg__(80)
+    measure_loss(const void* outputs, const __grid_constant__ Loss<CategoricalHead> loss,
+                 const __grid_constant__ ChooseGreedy<CategoricalHead> along) {
   extern __shared__ __align__(16) float warps_scratch[];
   const RowLayout& layout = loss.layout;
   const std::int64_t row = blockIdx.x;
@@ -170,25 +200,42 @@ __global__ void measure_loss(const __grid_constant__ Loss<CategoricalHead> loss)
   const auto over_branches = [&](int place) {
     return loss.sum_over_branches(warps_scratch + place, kWarpFloats);
   };
-  const auto atoms_of = [&](int pass) {
-    return BranchAtoms(layout, branch, loss.outputs + (pass * loss.rows + row) * layout.width);
+  const auto row_of = [&](int pass) {
+    return static_cast<const Output*>(outputs) +
+           (std::int64_t{pass} * loss.rows + row) * layout.width;
   };
+  const bool acts = along.rows > 0;
   cuda::await_earlier_kernels();
 
-  BranchAtoms choosing = atoms_of(loss.passes - 1);
-  BranchAtoms scoring = atoms_of(1);
-  BranchAtoms learning = atoms_of(0);
   const int taken = loss.action[row * layout.branch_count + index];
   const float reward = loss.reward[row];
   const float discount = loss.discount[row];
-  const float factor = loss.weight[row] * *loss.loss_scale * loss.row_share * branch_share;
+  const float weight = loss.weight[row];
+  const float loss_scale = *loss.loss_scale;
   const bool legal = is_legal(branch, loss.next_mask + row * layout.actions);
-  choosing.duel(centring);
-  scoring.duel(centring);
-  learning.duel(centring);
-
-  Atoms learned = learning.of(taken);
-  Atoms next = scoring.of(choosing.best(legal, scratch));
+  const bool legal_along = acts && is_legal(branch, along.mask + row * layout.actions);
+  Atoms learned;
+  Atoms next;
+  sized(branch.size, [&](auto actions) {
+    using Branch = BranchAtoms<actions.value>;
+    Branch choosing(layout, branch, row_of(loss.passes - 1));
+    Branch scoring(layout, branch, row_of(1));
+    Branch learning(layout, branch, row_of(0));
+    const auto best_of = [&](Branch& atoms, bool is_legal) {
+      atoms.duel(centring);
+      atoms.write(scratch);
+      return best_action(scratch, branch.size, is_legal);
+    };
+    learning.duel(centring);
+    learned = learning.of(taken);
+    Branch acting(layout, branch, row_of(acts ? loss.passes : 0));
+    scoring.duel(centring);
+    next = scoring.of(best_of(choosing, legal));
+    if (!acts) return;
+    const int best = best_of(acting, legal_along);
+    if (lane() == 0) along.action[row * layout.branch_count + index] = best;
+  });
+  const float factor = weight * loss_scale * loss.row_share * branch_share;
   learned.normalize();
   next.normalize();
   for (int half : {0, 1}) scratch[kTarget + atom(half)] = 0;
@@ -235,22 +282,34 @@ __global__ void measure_loss(const __grid_constant__ Loss<CategoricalHead> loss)
   if (threadIdx.x == blockDim.x - 1) loss.errors[row] = branch_share * over_branches(kError);
 }
 
-template <class Kernel>
-void launch_rows(void (*function)(Kernel), void* stream, const Kernel& kernel) {
+template <class Kernel, class... More>
+void launch_rows(void (*function)(const void*, Kernel, More...), void* stream, WarpOutputs outputs,
+                 const Kernel& kernel, const More&... more) {
   const int branches = kernel.layout.branch_count;
-  cuda::enqueue(function, stream, kernel.rows, 32 * branches, 4 * kWarpFloats * branches, kernel);
+  cuda::enqueue(function, stream, kernel.rows, 32 * branches, 4 * kWarpFloats * branches,
+                outputs.rows, kernel, more...);
+}
+
+template <class T>
+auto loss_for(WarpOutputs outputs) {
+  return outputs.is_fp16 ? measure_loss<__half, T> : measure_loss<float, T>;
 }
 
 }  // namespace
 
-void launch_in_warps(void* stream, const ChooseGreedy<CategoricalHead>& kernel) {
-  launch_rows(choose_greedy, stream, kernel);
+void launch_in_warps(void* stream, WarpOutputs outputs,
+                     const ChooseGreedy<CategoricalHead>& kernel) {
+  launch_rows(outputs.is_fp16 ? choose_greedy<__half> : choose_greedy<float>, stream, outputs,
+              kernel);
 }
 
-void launch_in_warps(void* stream, const Loss<CategoricalHead>& kernel) {
-  const Precision precision = kernel.gradient.precision;
-  const auto wider = precision == Precision::kFp16 ? measure_loss<__half> : measure_loss<float>;
-  launch_rows(precision == Precision::kBf16 ? measure_loss<__nv_bfloat16> : wider, stream, kernel);
+void launch_in_warps(void* stream, WarpOutputs outputs, const Loss<CategoricalHead>& loss,
+                     const ChooseGreedy<CategoricalHead>& along) {
+  const Precision precision = loss.gradient.precision;
+  const auto wider =
+      precision == Precision::kFp16 ? loss_for<__half>(outputs) : measure_loss<float, float>;
+  launch_rows(precision == Precision::kBf16 ? loss_for<__nv_bfloat16>(outputs) : wider, stream,
+              outputs, loss, along);
 }
 
 }  // namespace ml::dqn

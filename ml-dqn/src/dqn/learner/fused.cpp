@@ -35,6 +35,10 @@ RowLayout layout_of(const QShape& shape) {
 
 int rows_of(const at::Tensor& tensor) { return static_cast<int>(tensor.size(0)); }
 
+const float* floats_of(const at::Tensor& outputs) {
+  return outputs.scalar_type() == at::kFloat ? outputs.data_ptr<float>() : nullptr;
+}
+
 template <class Head>
 class FusedLearner final : public Learner {
  public:
@@ -44,45 +48,49 @@ class FusedLearner final : public Learner {
         layout_(layout_of(setup_.network.shape())),
         head_(head),
         passes_(setup_.double_q ? kPasses : kChoose),
-        acting_(setup_.network.layers(), {.rows = rows_of(setup_.env.observation)},
+        acting_(setup_.network.layers(),
+                {.rows = rows_of(setup_.env.observation), .takes_fp16_output = in_warps()},
                 setup_.precision, device_),
         learning_(setup_.network.layers(),
-                  {.rows = rows_of(setup_.batch.state), .passes = passes_, .differentiable = true},
+                  {.rows = rows_of(setup_.batch.state),
+                   .passes = passes_ + (acts_along() ? 1 : 0),
+                   .differentiable = true,
+                   .takes_fp16_output = in_warps()},
                   setup_.precision, device_) {}
 
   void act(const at::Tensor& noise) override {
-    const EnvBuffers& env = setup_.env;
-    acting_.forward(std::array{FusedNetwork::Pass{setup_.online, noise, env.observation}});
-    const int rows = rows_of(env.observation);
-    const int at_once = std::min(kMaxScratchFloats / (layout_.width + layout_.actions), 8);
-    run(ceil_div(rows, at_once), ChooseGreedy<Head>{.layout = layout_,
-                                                    .head = head_,
-                                                    .rows = rows,
-                                                    .rows_at_once = at_once,
-                                                    .outputs = acting_.output().data_ptr<float>(),
-                                                    .mask = env.mask.data_ptr<std::uint8_t>(),
-                                                    .action = env.action.data_ptr<int>()});
+    acting_.forward(std::array{FusedNetwork::Pass{setup_.online, noise, setup_.env.observation}});
+    const ChooseGreedy<Head> choose = chooser(acting_.output()[0], 0);
+    if (!ran_in_warps(acting_.output(), choose)) launch(device_, choose.items(), choose);
   }
+
+  void act_along(int first) override { first_along_ = first; }
 
   void measure(const at::Tensor& noise) override {
     const Batch& batch = setup_.batch;
     const int rows = rows_of(batch.state);
     learning_.forward(passes_under(noise));
-    run(rows, Loss<Head>{.layout = layout_,
-                         .head = head_,
-                         .passes = passes_,
-                         .shares_target = setup_.target_kind == Target::kShared,
-                         .rows = rows,
-                         .row_share = 1.0F / static_cast<float>(rows * setup_.accumulation),
-                         .outputs = learning_.output().data_ptr<float>(),
-                         .action = batch.action.data_ptr<int>(),
-                         .reward = batch.reward.data_ptr<float>(),
-                         .discount = batch.discount.data_ptr<float>(),
-                         .next_mask = batch.next_mask.data_ptr<std::uint8_t>(),
-                         .weight = batch.weight.data_ptr<float>(),
-                         .loss_scale = setup_.loss_scale.data_ptr<float>(),
-                         .errors = setup_.errors.data_ptr<float>(),
-                         .gradient = learning_.output_gradient()});
+    const at::Tensor& outputs = learning_.output();
+    const Loss<Head> loss{.layout = layout_,
+                          .head = head_,
+                          .passes = passes_,
+                          .shares_target = setup_.target_kind == Target::kShared,
+                          .rows = rows,
+                          .row_share = 1.0F / static_cast<float>(rows * setup_.accumulation),
+                          .outputs = floats_of(outputs),
+                          .action = batch.action.data_ptr<int>(),
+                          .reward = batch.reward.data_ptr<float>(),
+                          .discount = batch.discount.data_ptr<float>(),
+                          .next_mask = batch.next_mask.data_ptr<std::uint8_t>(),
+                          .weight = batch.weight.data_ptr<float>(),
+                          .loss_scale = setup_.loss_scale.data_ptr<float>(),
+                          .errors = setup_.errors.data_ptr<float>(),
+                          .gradient = learning_.output_gradient()};
+    const auto along =
+        acts_along() ? chooser(outputs[passes_], first_along_) : ChooseGreedy<Head>{};
+    if (ran_in_warps(outputs, loss, along)) return;
+    launch(device_, rows, loss);
+    if (acts_along()) launch(device_, along.items(), along);
   }
 
   void differentiate(bool accumulate) override { learning_.backward(setup_.gradient, accumulate); }
@@ -92,23 +100,45 @@ class FusedLearner final : public Learner {
   }
 
  private:
+  bool acts_along() const { return setup_.along_noise.defined(); }
+
+  // The outputs are those of the environments from `first` on.
+  ChooseGreedy<Head> chooser(const at::Tensor& outputs, int first) const {
+    const EnvBuffers& env = setup_.env;
+    return {.layout = layout_,
+            .head = head_,
+            .rows = rows_of(outputs),
+            .rows_at_once = std::min(kMaxScratchFloats / (layout_.width + layout_.actions), 8),
+            .outputs = floats_of(outputs),
+            .mask = env.mask[first].data_ptr<std::uint8_t>(),
+            .action = env.action[first].data_ptr<int>()};
+  }
+
   std::vector<FusedNetwork::Pass> passes_under(const at::Tensor& noise) const {
     const Batch& batch = setup_.batch;
     std::vector<FusedNetwork::Pass> passes = {{setup_.online, noise[kLearn], batch.state},
                                               {setup_.target, noise[kScore], batch.next_state},
                                               {setup_.online, noise[kChoose], batch.next_state}};
     passes.resize(passes_);
+    if (acts_along()) {
+      passes.push_back({setup_.online, setup_.along_noise,
+                        setup_.env.observation.narrow(0, first_along_, rows_of(batch.state))});
+    }
     return passes;
   }
 
-  template <class Kernel>
-  void run(int items, const Kernel& kernel) const {
+  bool in_warps() const { return device_.is_cuda() && fits_in_warps(setup_.network.shape()); }
+
+  template <class... Kernels>
+  bool ran_in_warps([[maybe_unused]] const at::Tensor& outputs,
+                    [[maybe_unused]] const Kernels&... kernels) const {
     if constexpr (kBuiltWithCuda && std::is_same_v<Head, CategoricalHead>) {
-      if (device_.is_cuda() && fits_in_warps(layout_, head_)) {
-        return launch_in_warps(cuda::current_stream(device_), kernel);
+      if (in_warps()) {
+        launch_in_warps(cuda::current_stream(device_),
+                        {outputs.data_ptr(), outputs.scalar_type() == at::kHalf}, kernels...);
       }
     }
-    launch(device_, items, kernel);
+    return in_warps();
   }
 
   LearnerSetup setup_;
@@ -118,9 +148,15 @@ class FusedLearner final : public Learner {
   int passes_;
   FusedNetwork acting_;
   FusedNetwork learning_;
+  int first_along_ = 0;
 };
 
 }  // namespace
+
+bool fits_in_warps(const QShape& shape) {
+  return shape.head == Head::kCategorical && shape.cvar == 1 && shape.points <= kMostWarpAtoms &&
+         std::ranges::max(shape.branches) <= kMostWarpActions;
+}
 
 std::optional<std::string> fused_obstacle(const QNetwork& network) {
   const QShape& shape = network.shape();

@@ -102,6 +102,7 @@ struct ChooseGreedy {
   const std::uint8_t* mask;
   int* action;
 
+  int items() const { return ceil_div(rows, rows_at_once); }
   int scratch_floats() const { return rows_at_once * (layout.width + layout.actions); }
 
   template <class Team>

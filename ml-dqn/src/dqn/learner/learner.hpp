@@ -42,6 +42,7 @@ struct LearnerSetup {
   at::Tensor errors;      // [batch]
   EnvBuffers env;
   Batch batch;
+  at::Tensor along_noise;  // [noise_size]; defined where the learner is to act along
 };
 
 // The part of an iteration that differs between the execution paths.
@@ -61,6 +62,10 @@ class Learner {
   // afterwards.
   virtual void measure(const at::Tensor& noise) = 0;
 
+  // With `along_noise`, measure() also writes the actions of as many environments as it has rows.
+  // This says from which one on.
+  virtual void act_along(int /*first*/) {}
+
   // Writes the gradient of the last measured loss, or adds it to what is there.
   virtual void differentiate(bool accumulate) = 0;
 
@@ -71,6 +76,9 @@ class Learner {
 };
 
 std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup);
+
+// Whether a GPU takes the faster kernels for this head, which can read fp16 outputs.
+bool fits_in_warps(const QShape& shape);
 
 std::optional<std::string> fused_obstacle(const QNetwork& network);
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup);

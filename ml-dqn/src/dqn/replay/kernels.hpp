@@ -60,10 +60,40 @@ struct WarpKernel {
   static constexpr int kLanes = 32;
   static int scratch_floats() { return 0; }
 
-  template <class Team, class T>
-  ML_HOST_DEVICE static void copy_row(Team team, int width, const T* from, std::int64_t from_row,
-                                      T* to, std::int64_t to_row) {
-    for (const int i : team.each(width)) to[(to_row * width) + i] = from[(from_row * width) + i];
+  template <class T>
+  struct RowCopy {
+    int width;
+    const T* from;
+    T* to;
+
+    ML_HOST_DEVICE RowCopy(int numbers, const T* source, std::int64_t from_row, T* target,
+                           std::int64_t to_row)
+        : width(numbers), from(source + (from_row * numbers)), to(target + (to_row * numbers)) {}
+  };
+
+  // On a GPU the first 64 numbers of all are read before any is written, which waits for memory
+  // once.
+  template <class Team, class... T>
+  ML_HOST_DEVICE static void copy_rows(Team team, RowCopy<T>... copies) {
+    int done = 0;
+#ifdef __CUDA_ARCH__
+    const int lane = static_cast<int>(threadIdx.x % kLanes);
+    const auto read = [&](auto copy) {
+      return std::array{copy.from[min(lane, copy.width - 1)],
+                        copy.from[min(lane + kLanes, copy.width - 1)]};
+    };
+    const auto write = [&](auto copy, auto two) {
+      if (lane < copy.width) copy.to[lane] = two[0];
+      if (lane + kLanes < copy.width) copy.to[lane + kLanes] = two[1];
+    };
+    [&](auto... twos) { (write(copies, twos), ...); }(read(copies)...);
+    done = 2 * kLanes;
+#endif
+    const auto copy_rest = [&](auto copy) {
+      ML_UNROLL(1)
+      for (const int i : team.each(copy.width - done)) copy.to[done + i] = copy.from[done + i];
+    };
+    (copy_rest(copies), ...);
   }
 };
 
@@ -76,9 +106,10 @@ struct RecordChoice : WarpKernel {
   template <class Team>
   ML_HOST_DEVICE void operator()(Team team, int env, float* /*scratch*/) const {
     const int row = ring.row(ring.head(env), env);
-    copy_row(team, ring.width, observation, env, ring.states, row);
-    copy_row(team, ring.branches, action, env, ring.chosen, row);
-    if (team.leads()) ring.transitions[row].regime = known_regime(regime[env]);
+    const std::uint8_t own_regime = regime[env];
+    copy_rows(team, RowCopy(ring.width, observation, env, ring.states, row),
+              RowCopy(ring.branches, action, env, ring.chosen, row));
+    if (team.leads()) ring.transitions[row].regime = known_regime(own_regime);
   }
 };
 
@@ -102,8 +133,12 @@ struct RecordOutcome : WarpKernel {
     const bool completes = step + 1 >= n_step;
     const int complete = (slot + ring.slots - (n_step - 1)) % ring.slots;
 
-    copy_row(team, ring.width, final_observation, env, ring.next_states, row);
-    copy_row(team, ring.actions, final_mask, env, ring.next_masks, row);
+    const float own_reward = reward[env];
+    const Ending cut = truncated[env] != 0 ? Ending::kTruncated : Ending::kNone;
+    const Ending ending = terminated[env] != 0 ? Ending::kTerminated : cut;
+    const std::uint8_t next_regime = known_regime(final_regime[env]);
+    copy_rows(team, RowCopy(ring.width, final_observation, env, ring.next_states, row),
+              RowCopy(ring.actions, final_mask, env, ring.next_masks, row));
     if (env % PriorityTree::kRadix == 0) {
       if (n_step > 1) set_priorities(team, slot, env, 0);
       if (completes) set_priorities(team, complete, env, *ring.first_priority);
@@ -111,10 +146,9 @@ struct RecordOutcome : WarpKernel {
     team.sync();
     if (!team.leads()) return;
     Transition& latest = ring.transitions[row];
-    latest.reward = reward[env];
-    const Ending cut = truncated[env] != 0 ? Ending::kTruncated : Ending::kNone;
-    latest.ending = terminated[env] != 0 ? Ending::kTerminated : cut;
-    latest.next_regime = known_regime(final_regime[env]);
+    latest.reward = own_reward;
+    latest.ending = ending;
+    latest.next_regime = next_regime;
     if (completes) sum_window(complete, env);
     ring.steps[env] = step + 1;
   }
@@ -186,10 +220,10 @@ struct Sample : WarpKernel {
     const auto priority = static_cast<float>(ring.tree.nodes[leaf]);
     const int last = total == 0 ? row : ring.row(slot + first.window_length - 1, env);
     const std::uint8_t last_regime = ring.transitions[last].next_regime;
-    copy_row(team, ring.width, ring.states, row, state, item);
-    copy_row(team, ring.branches, ring.chosen, row, action, item);
-    copy_row(team, ring.width, ring.next_states, last, next_state, item);
-    copy_row(team, ring.actions, ring.next_masks, last, next_mask, item);
+    copy_rows(team, RowCopy(ring.width, ring.states, row, state, item),
+              RowCopy(ring.branches, ring.chosen, row, action, item),
+              RowCopy(ring.width, ring.next_states, last, next_state, item),
+              RowCopy(ring.actions, ring.next_masks, last, next_mask, item));
     team.sync();
     if (!team.leads()) return;
     reward[item] = first.window_reward;

@@ -20,7 +20,7 @@ class ResidentLearner final : public FusedLearner {
   }
 
   void measure(const Experience& rows, int part) override {
-    launch_to_loss(network_.card(), network_.pass(rows.state), loss_of(rows, part));
+    launch_to_loss(network_.card(), network_.pass(rows.state, rows.state_row), loss_of(rows, part));
   }
 
   void differentiate(bool accumulate) override {
@@ -40,12 +40,12 @@ std::unique_ptr<Learner> make_resident_learner(LearnerSetup setup, const Network
   return std::make_unique<ResidentLearner>(std::move(setup), network, parameters, precision);
 }
 
-std::optional<std::int64_t> resident_bytes(const Network& network, int rows, Precision precision,
-                                           Device device) {
-  if (!device.is_cuda()) return std::nullopt;
-  const cuda::Card card = cuda::card_of(device, precision);
-  if (!cuda::Perceptron::fits(network, card)) return std::nullopt;
-  return cuda::Perceptron::bytes_for(network, rows, card);
+bool can_reside(const Network& network, Precision precision, Device device) {
+  return device.is_cuda() && cuda::Perceptron::fits(network, cuda::card_of(device, precision));
+}
+
+std::int64_t resident_bytes(const Network& network, int rows, Precision precision, Device device) {
+  return cuda::Perceptron::bytes_for(network, rows, cuda::card_of(device, precision));
 }
 
 }  // namespace ml::ppo

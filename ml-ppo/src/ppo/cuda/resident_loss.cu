@@ -34,8 +34,9 @@ class LossThread {
               loss_.target[row]};
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        read.is_legal[i] = loss_.mask[row * loss_.actions + min(column(i), loss_.actions - 1)];
-        read.action[i] = loss_.action[row * loss_.branches + max(branch_[i], 0)];
+        const bool is_legal = loss_.mask[row * loss_.actions + min(column(i), loss_.actions - 1)];
+        const bool is_taken = loss_.action[row * loss_.branches + max(branch_[i], 0)] == choice_[i];
+        read.flags |= (is_legal * kLegal + is_taken * kTaken) << i;
       }
     }
   }
@@ -47,7 +48,7 @@ class LossThread {
     Policy policies[2];
 #pragma unroll
     for (int n = 0; n < 8; ++n) {
-      const bool is_legal = rows_[n / 4].is_legal[n % 4] != 0;
+      const bool is_legal = rows_[n / 4].flags & (kLegal << n % 4);
       policies[n / 4].log_p[n % 4] = is_legal ? output(n / 4, n % 4) : MaskedLogits::kIllegal;
     }
 #pragma unroll 1
@@ -63,7 +64,7 @@ class LossThread {
       float value = 0;
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        if (row.action[i] == choice_[i]) log_p += policy.log_p[i];
+        if (row.flags & (kTaken << i)) log_p += policy.log_p[i];
         if (column(i) == loss_.actions) value = output(half, i);
       }
       const Objective& objective = loss_.objective;
@@ -71,7 +72,7 @@ class LossThread {
       const auto of_value = objective.value_term(Quartet::sum(value), row.value, row.target);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const float of_logit = objective.logit_slope(of_policy.slope, row.action[i] == choice_[i],
+        const float of_logit = objective.logit_slope(of_policy.slope, row.flags & (kTaken << i),
                                                      policy.log_p[i], policy.entropy[i]);
         const float slope = branch_[i] >= 0 ? of_logit : objective.value_weight * of_value.slope;
         output(half, i) =
@@ -101,6 +102,9 @@ class LossThread {
   }
 
  private:
+  static constexpr unsigned kLegal = 1;
+  static constexpr unsigned kTaken = 16;
+
   // The whole warp takes part, which is quicker than the shuffles of a Team's smaller groups.
   struct Quartet {
     __device__ static bool leads_group() { return threadIdx.x % 4 == 0; }
@@ -120,8 +124,7 @@ class LossThread {
     float value;
     float advantage;
     float target;
-    int is_legal[4];
-    int action[4];  // that was taken in each column's branch
+    unsigned flags;  // kLegal and kTaken, shifted by the thread's column
   };
 
   struct Policy {

@@ -84,17 +84,24 @@ Loss FusedLearner::loss_of(const Experience& rows, int part) const {
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup, const Network& network,
                                             const at::Tensor& parameters, Precision precision) {
   if constexpr (kBuiltWithCuda) {
-    if (resident_bytes(network, setup.rows, precision, parameters.device())) {
+    if (can_reside(network, precision, parameters.device())) {
       return make_resident_learner(std::move(setup), network, parameters, precision);
     }
   }
   return std::make_unique<LayeredLearner>(std::move(setup), network, parameters, precision);
 }
 
+bool gathers_states([[maybe_unused]] const Network& network, [[maybe_unused]] Precision precision,
+                    [[maybe_unused]] Device device) {
+  if constexpr (kBuiltWithCuda) return can_reside(network, precision, device);
+  return false;
+}
+
 std::int64_t fused_learning_bytes(const Network& network, int rows, Precision precision,
                                   Device device) {
   if constexpr (kBuiltWithCuda) {
-    if (const auto bytes = resident_bytes(network, rows, precision, device)) return *bytes;
+    if (can_reside(network, precision, device))
+      return resident_bytes(network, rows, precision, device);
   }
   return FusedNetwork::bytes_for(network, {.rows = rows, .differentiable = true}, precision,
                                  device);

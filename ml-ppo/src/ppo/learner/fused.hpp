@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 
 #include <ml/core/nn/fused_network.hpp>
 
@@ -33,12 +32,11 @@ class FusedLearner : public Learner {
   FusedNetwork acting_;
 };
 
-// The learner whose weights stay in a GPU's shared memory, and what it takes to learn from `rows`
-// rows at a time: nothing where it cannot run. Call these only under `if constexpr
-// (kBuiltWithCuda)`.
+// The learner whose weights stay in a GPU's shared memory: whether it can run, and what it takes to
+// learn from `rows` rows at a time. Call these only under `if constexpr (kBuiltWithCuda)`.
+bool can_reside(const Network& network, Precision precision, Device device);
 std::unique_ptr<Learner> make_resident_learner(LearnerSetup setup, const Network& network,
                                                const at::Tensor& parameters, Precision precision);
-std::optional<std::int64_t> resident_bytes(const Network& network, int rows, Precision precision,
-                                           Device device);
+std::int64_t resident_bytes(const Network& network, int rows, Precision precision, Device device);
 
 }  // namespace ml::ppo

@@ -51,7 +51,10 @@ std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup, Actor forwar
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup, const Network& network,
                                             const at::Tensor& parameters, Precision precision);
 
-// What that takes of the device's memory, to learn from `rows` rows at a time.
+// Whether that takes an Experience with a `state_row`.
+bool gathers_states(const Network& network, Precision precision, Device device);
+
+// What it takes of the device's memory, to learn from `rows` rows at a time.
 std::int64_t fused_learning_bytes(const Network& network, int rows, Precision precision,
                                   Device device);
 

@@ -35,20 +35,42 @@ __device__ std::uint32_t positive_in(std::uint32_t bits) {
   return __hgt2_mask(pair, Pair<T>(T(0.0F), T(0.0F)));
 }
 
-// A thread's share of 64 by 64 numbers of an fp32 matrix. Past the last row it repeats that row,
-// and past the last column it has zeros.
-__device__ inline Sums<> read_floats(const float* matrix, int stride, int first_row, int rows,
-                                     int columns) {
+// Keeps the making of an operand ahead of the next begin_products().
+template <int kCount>
+__device__ void pin(std::uint32_t (&pairs)[kCount]) {
+  for (std::uint32_t& pair : pairs) asm volatile("" : "+r"(pair));
+}
+
+// The two rows that a thread holds of the 64 from `first` on. Past the last row they repeat it.
+struct OwnRows {
+  int at[2];
+
+  __device__ OwnRows(int first, int count)
+      : at{min(first + own_row(), count - 1), min(first + own_row() + 8, count - 1)} {}
+};
+
+// A thread's share of 64 columns of an fp32 matrix, with zeros past the last.
+__device__ __forceinline__ Sums<> read_floats(const float* matrix, int stride, OwnRows rows,
+                                              int columns) {
   Sums<> values;
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const std::int64_t row = min(first_row + own_row() + 8 * half, rows - 1);
-    const float* const own = matrix + row * stride + own_column();
+  const auto each_pair = [&](auto read) {
 #pragma unroll
     for (int n = 0; n < 16; ++n) {
-      const int column = n / 2 * 8 + n % 2;
-      if (column < columns - own_column()) values.at[n / 2 * 4 + 2 * half + n % 2] = own[column];
+      const float* const own = matrix + std::int64_t{rows.at[n % 2]} * stride + own_column();
+      read(&values.at[2 * n], own + n / 2 * 8, columns - own_column() - n / 2 * 8);
     }
+  };
+  if (stride % 2 == 0 && reinterpret_cast<std::uintptr_t>(matrix) % sizeof(float2) == 0) {
+    each_pair([](float* to, const float* from, int left) {
+      const float2 two = left > 0 ? *reinterpret_cast<const float2*>(from) : float2{};
+      to[0] = two.x;
+      to[1] = two.y;
+    });
+  } else {
+    each_pair([](float* to, const float* from, int left) {
+      if (left > 0) to[0] = from[0];
+      if (left > 1) to[1] = from[1];
+    });
   }
   return values;
 }
@@ -59,15 +81,14 @@ template <class T>
 struct Patch {
   std::uint32_t pairs[16];
 
-  // The empty statement keeps the conversion ahead of the next begin_products().
   template <bool kRectify = false>
   __device__ static Patch of(const Sums<>& sums) {
     Patch patch;
 #pragma unroll
     for (int n = 0; n < 16; ++n) {
       patch.pairs[n] = pack<T, kRectify>(sums.at[2 * n], sums.at[2 * n + 1]);
-      asm volatile("" : "+r"(patch.pairs[n]));
     }
+    pin(patch.pairs);
     return patch;
   }
 
@@ -175,7 +196,7 @@ struct Biases {
   __device__ Row of(int layer, int first_slab = 0) const {
     const std::uint32_t one = pack<T, false>(own_column() == layer, own_column() + 1 == layer);
     Row row{at + 1024 * first_slab, {one, one, 0, 0}};
-    for (std::uint32_t& pair : row.picker) asm volatile("" : "+r"(pair));
+    pin(row.picker);
     return row;
   }
 };

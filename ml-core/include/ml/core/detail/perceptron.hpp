@@ -32,7 +32,7 @@ class Perceptron {
 
   // These two first round the parameters to 16 bits, unless step() has just done so.
   PerceptronWeights weights();
-  PerceptronPass pass(const at::Tensor& input);
+  PerceptronPass pass(const at::Tensor& input, const at::Tensor& order);  // which may be undefined
 
   // As in FusedNetwork. With `goes_on`, a pass follows before the parameters change again.
   void backward(const at::Tensor& gradient, bool accumulate);

@@ -9,7 +9,7 @@
 // Each thread of a worker makes a Loss::Thread of the loss, and calls these together with the rest
 // of its group:
 //
-//   void read(int first_row)                 starts to read what it needs of those rows
+//   void read(int first_row)                 reads what it needs of those rows
 //   void differentiate(Sums<16>& outputs)    turns them into their gradient, or 0 past the ends
 //   void finish(worker, scratch, sync)       at the end, with 1,024 bytes and the group's barrier
 namespace ml::cuda {
@@ -29,7 +29,8 @@ __device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMost
   const Address slopes_slab = own + 3 * kSlabBytes;
   const Operand across = Operand::at(slopes_slab);
   const std::uint32_t one = pack<T, false>(1, 1);
-  const std::uint32_t ones[4] = {one, one, one, one};
+  std::uint32_t ones[4] = {one, one, one, one};
+  pin(ones);
   const unsigned piece = threadIdx.x % 128 / 32 * 2 + lane / 8 % 2;
   write_blocks_across(piece_of(slopes_slab, lane / 16 * 8 + lane % 8, piece), slopes);
   Sums<kWidth> sums[kMostPatches];
@@ -84,11 +85,20 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
   if (threadIdx.x < 2) prefetch(threadIdx.x == 0 ? pass.kept_input : pass.second_gradient);
   const ResidentWeights<T, kSlabs> weights(pass.weights, first_slab());
   typename Loss::Thread loss(whole_loss);
+  const auto sources_of = [&](int row) {
+    OwnRows rows(row, pass.rows);
+    if (pass.order != nullptr) {
+      for (int& source : rows.at) source = pass.order[source];
+    }
+    return rows;
+  };
+  // The kernel before this one has written the weights or the rows' targets, but not their order.
+  OwnRows sources = sources_of(worker * kSlab);
   await_earlier_kernels();
 
   Sums<> input;
   const auto read = [&](int row) {
-    input = weights.read_input(pass.input, row, pass.rows);
+    input = weights.read_input(pass.input, sources);
     loss.read(row);
   };
   const bool works = worker < pass.workers;
@@ -99,21 +109,23 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
 
   for (int row = worker * kSlab;;) {
     const int next_row = row + pass.workers * kSlab;
-    if (const int ahead = next_row + threadIdx.x % kSlab; ahead < pass.rows) {
-      const int inputs = pass.weights.inputs;
-      const float* end =
-          pass.input + std::int64_t{ahead} * inputs + threadIdx.x / kSlab % 2 * (inputs - 1);
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(end));
-    }
+    sources = sources_of(next_row);
     Patch<T> patches[kMostPatches];
     patches[0] = weights.with_ones(input);
     Outlet{pass.kept_input, 0, row, 0}.send(third, 1, [&] { patches[0].write(third); });
     auto outputs = weights.forward(patches);
+    for (const std::int64_t source : sources.at) {
+      const int inputs = pass.weights.inputs;
+      const float* ahead = pass.input + source * inputs + min(8 * own_column(), inputs - 1);
+      if (next_row < pass.rows) asm volatile("prefetch.global.L2 [%0];" ::"l"(ahead));
+    }
     loss.differentiate(outputs);
     std::uint32_t slopes[4];
 #pragma unroll
     for (int n = 0; n < 4; ++n)
       slopes[n] = pack<T, false>(outputs.at[2 * n], outputs.at[2 * n + 1]);
+
+    pin(slopes);
 
     // The second layer's gradient leaves in two lots, so that neither waits for a slab.
     const auto send = [&](int first, int count, Address slabs) {

@@ -33,7 +33,8 @@ struct PerceptronPass {
       (PerceptronWeights::kMostWidth + 1) * PerceptronWeights::kMostOutputs;
 
   PerceptronWeights weights;
-  const float* input;  // [rows, inputs]
+  const float* input;  // [rows, inputs], or with `order` any number of rows
+  const int* order;    // [rows] or null: which of them to take
   int rows;
   int blocks;
   int workers;

@@ -55,8 +55,8 @@ class ResidentWeights {
     __syncthreads();
   }
 
-  __device__ Sums<> read_input(const float* matrix, int first_row, int rows) const {
-    return read_floats(matrix, weights_.inputs, first_row, rows, weights_.inputs);
+  __device__ Sums<> read_input(const float* matrix, OwnRows rows) const {
+    return read_floats(matrix, weights_.inputs, rows, weights_.inputs);
   }
 
   __device__ Patch<T> with_ones(Sums<> input) const {

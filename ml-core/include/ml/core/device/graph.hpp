@@ -15,9 +15,12 @@ using Step = std::function<void()>;
 // device memory, and must take its random numbers from ml::Random rather than from ATen.
 Step captured(Device device, Step step);
 
-// Runs `side` after what is queued so far. On CUDA it goes beside what is queued next, in a graph
-// as a branch, until the function that is returned is called: what is queued then waits for it.
-// That must happen before a captured step ends. Sides run in their order, and must not allocate.
+// Runs `side` after what is queued so far, and returns a function that makes what is queued after
+// its call wait for that. In between, on CUDA, the side runs beside the rest: in a graph as a
+// branch.
+//
+// Sides run in their order. Each is called by the time that it, or a later one, is waited for: keep
+// the function until then, which must be before a captured step ends. A side must not allocate.
 [[nodiscard]] Step aside(Device device, const Step& side);
 
 }  // namespace ml

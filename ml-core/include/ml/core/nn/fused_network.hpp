@@ -21,13 +21,14 @@ class Adam;
 // or waits, so all of it can be captured in a graph.
 class FusedNetwork {
  public:
-  static constexpr int kMaxPasses = 3;
+  static constexpr int kMaxPasses = 4;
   static constexpr int kMaxLayers = 32;
 
   struct Shape {
     int rows = 0;
     int passes = 1;
-    bool differentiable = false;  // in its first pass
+    bool differentiable = false;     // in its first pass
+    bool takes_fp16_output = false;  // which it then has where that is faster
   };
 
   // Contiguous fp32 tensors on the network's device.
@@ -49,7 +50,8 @@ class FusedNetwork {
 
   void forward(std::span<const Pass> passes);
 
-  // [passes, rows, width] in fp32. The last stage's layers stand side by side, each padded.
+  // [passes, rows, width], as a rule in fp32. The last stage's layers stand side by side, each
+  // padded.
   const at::Tensor& output() const;
 
   // [rows, width] like output(): the loss writes its gradient here, and leaves the padding at 0.

@@ -56,7 +56,54 @@ class MaskedLogits {
     return drawn;
   }
 
+  struct Drawn {
+    int action;
+    float log_probability;
+  };
+
+  // As draw() and log_probability() together. A GPU thread does that in a third of the time for the
+  // usual few actions, which it reads at once.
+  ML_HOST_DEVICE static Drawn sample(const float* row, const std::uint8_t* mask, const int* starts,
+                                     int branch, float uniform) {
+#ifdef __CUDA_ARCH__
+    const int first = starts[branch];
+    const int size = starts[branch + 1] - first;
+    if (size <= kFew) return sample_few(row + first, mask + first, size, uniform);
+#endif
+    const MaskedLogits policy(row, mask, starts, branch);
+    const int action = policy.draw(uniform);
+    return {action, policy.log_probability(action)};
+  }
+
  private:
+#ifdef __CUDA_ARCH__
+  static constexpr int kFew = 5;
+
+  __device__ static Drawn sample_few(const float* row, const std::uint8_t* mask, int size,
+                                     float uniform) {
+    bool is_legal[kFew];
+    float logits[kFew];
+    float top = kIllegal;
+#pragma unroll
+    for (int i = 0; i < kFew; ++i) {
+      const float value = row[min(i, size - 1)];
+      is_legal[i] = (mask[min(i, size - 1)] != 0) & (i < size);
+      logits[i] = is_legal[i] ? value : kIllegal;
+      top = fmaxf(top, logits[i]);
+    }
+    float mass = 0;
+    for (const float logit : logits) mass += fast_exp(logit - top);
+    float left = uniform * mass;
+    Drawn drawn = {0, logits[0]};
+#pragma unroll
+    for (int i = 0; i < kFew; ++i) {
+      if (is_legal[i] && !(left < 0)) drawn = {i, logits[i]};
+      left -= fast_exp(logits[i] - top);
+    }
+    return {drawn.action, drawn.log_probability - top - __logf(mass)};
+  }
+#endif
+
   ML_HOST_DEVICE float logit(int action) const {
     const float value = logits_[action];
     return mask_[action] != 0 ? value : kIllegal;

@@ -29,6 +29,7 @@ struct RolloutOptions {
   float lambda = 0.95F;
   float reward_scale = 1;  // values and advantages are in these units
   std::uint64_t seed = 0;
+  bool shuffles_states = true;  // else they stay in place, and shuffled() has a `state_row`
 };
 
 // Rows of experience, in buffers that never move.
@@ -40,6 +41,10 @@ struct Experience {
   at::Tensor value;            // [rows] as the actor saw it
   at::Tensor advantage;        // [rows]
   at::Tensor target;           // [rows] for the value: the sum of those two
+
+  // [rows] int32, or undefined. If defined, `state` has other rows too, and these are the ones
+  // meant.
+  at::Tensor state_row;
 
   Experience narrow(std::int64_t first, std::int64_t rows) const;
 };
@@ -74,7 +79,7 @@ class Rollout {
   // Lists the environments too. Between two calls of collect() the experience is scratch.
   void declare(State& state) const;
 
-  static std::int64_t bytes_for(const EnvSpec& spec, int horizon);
+  static std::int64_t bytes_for(const EnvSpec& spec, const RolloutOptions& options);
 
  private:
   Rollout(std::shared_ptr<Environment> env, const RolloutOptions& options);

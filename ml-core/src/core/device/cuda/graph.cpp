@@ -93,8 +93,7 @@ class Replay {
     }
     C10_CUDA_CHECK(finish());
     cudaGraphExec_t ready = nullptr;
-    C10_CUDA_CHECK(
-        cudaGraphInstantiate(&ready, recorded.get(), cudaGraphInstantiateFlagUseNodePriority));
+    C10_CUDA_CHECK(cudaGraphInstantiate(&ready, recorded.get()));
     graph_.reset(ready);
   }
 
@@ -105,21 +104,42 @@ class Replay {
   Owned<cudaGraphExec_t> graph_{nullptr, cudaGraphExecDestroy};
 };
 
+struct Side {
+  Step work;
+  std::shared_ptr<Side> earlier;
+  at::cuda::CUDAEvent start;
+  at::cuda::CUDAEvent end;
+
+  void queue(const CUDAStream& branch) {
+    if (!work) return;
+    if (earlier) std::exchange(earlier, nullptr)->queue(branch);
+    const c10::cuda::CUDAStreamGuard guard(branch);
+    start.block(branch);
+    std::exchange(work, nullptr)();
+    end.record(branch);
+  }
+};
+
+thread_local std::weak_ptr<Side> newest_side;
+
 }  // namespace
 
 Step captured(Device device, Step step) {
   return [replay = std::make_shared<Replay>(device, std::move(step))] { replay->run(); };
 }
 
-Step aside(Device device, const Step& side) {
+// A side is queued only when it is waited for. The driver then keeps the trunk of a graph in one
+// queue, and only within a queue does it launch a kernel while the one before still runs.
+Step aside(Device device, Step side) {
   const CUDAStream trunk = c10::cuda::getCurrentCUDAStream(device.index());
   const CUDAStream branch = own_stream(device, Role::kBranch);
-  make_wait(branch, trunk);
-  const c10::cuda::CUDAStreamGuard guard(branch);
-  side();
-  const auto done = std::make_shared<at::cuda::CUDAEvent>();
-  done->record(branch);
-  return [done, trunk] { done->block(trunk); };
+  const auto job = std::make_shared<Side>(std::move(side), newest_side.lock());
+  job->start.record(trunk);
+  newest_side = job;
+  return [job, trunk, branch] {
+    job->queue(branch);
+    job->end.block(trunk);
+  };
 }
 
 }  // namespace ml::cuda

@@ -25,8 +25,7 @@ struct Spares {
 cudaStream_t create(Key key) {
   const c10::cuda::CUDAGuard guard(key.first);
   cudaStream_t stream = nullptr;
-  const int priority = key.second == Role::kBranch ? -1 : 0;  // the lower goes first
-  C10_CUDA_CHECK(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority));
+  C10_CUDA_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   return stream;
 }
 

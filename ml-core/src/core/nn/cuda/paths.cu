@@ -115,7 +115,7 @@ class PathBlock {
 #pragma unroll 1
       for (int n = 0; n < count; ++n) {
         Patch<T>::of(read_floats(paths_.inputs[pass_] + n * kSlab, paths_.input_width,
-                                 own_first_row(), paths_.rows, paths_.input_width - n * kSlab))
+                                 {own_first_row(), paths_.rows}, paths_.input_width - n * kSlab))
             .write(slabs + n * kSlabBytes);
       }
     });
@@ -181,11 +181,17 @@ class PathBlock {
     if (group_ + 1 < paths_.groups) pass_over();
   }
 
-  // In fp32 a slab has 32 columns, so a set holds two sums.
   template <int kSlabs>
   __device__ __forceinline__ void write_output(const Sums<> (&sums)[kMostPatches],
                                                const Paths::Leg& own) const {
     const Address slabs = passage(group_);
+    if (paths_.has_fp16_output) {
+      return Outlet{paths_.maps[own.result], pass_, own_first_row(), 0}.send(slabs, kSlabs, [&] {
+        each_patch(kSlabs,
+                   [&](int n) { Patch<__half>::of(sums[n]).write(slabs + n * kSlabBytes); });
+      });
+    }
+    // In fp32 a slab has 32 columns, so a set holds two sums.
     each_patch(kSlabs / 2, [&](int lot) {
       const Outlet outlet{paths_.maps[own.result], pass_, own_first_row(), 2 * lot * kSlab, 32};
       outlet.send(slabs, ceil_div(own.columns - outlet.first_column, 32), [&] {

@@ -38,6 +38,7 @@ struct Paths {
   };
 
   bool backward;
+  bool has_fp16_output;  // forward; else fp32
   int heads;
   int leg_count;
   int passes;
@@ -50,7 +51,7 @@ struct Paths {
   const void* all_weights;
   int pass_weights;  // from one pass's weights to the next one's
   int input_width;
-  std::array<const float*, 3> inputs;        // forward: [rows, input_width]
+  std::array<const float*, 4> inputs;        // forward: [rows, input_width]
   std::array<int, kMostHeads> first_inputs;  // backward: the first of a head's columns
 
   std::array<std::array<Leg, kMostLegs>, kMostHeads> legs;

@@ -89,6 +89,7 @@ void forward_by_paths(const ProductChain& chain, std::span<const at::Tensor> inp
   const Product& first = chain.stages.front().front();
   Planner planner(chain, heads, precision);
   Paths& paths = planner.paths();
+  paths.has_fp16_output = heads.front().result.scalar_type() == at::kHalf;
   paths.all_weights = first.weights.storage().data();
   paths.pass_weights = narrow(first.weights.stride(0));
   paths.input_width = narrow(inputs.front().size(1));

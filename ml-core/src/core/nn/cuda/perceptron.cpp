@@ -105,12 +105,14 @@ PerceptronWeights Perceptron::weights() {
   return pass_.weights;
 }
 
-PerceptronPass Perceptron::pass(const at::Tensor& input) {
-  TORCH_CHECK(
-      input.is_contiguous() && input.size(0) == pass_.rows && input.size(1) == network_.inputs(),
-      "Perceptron: the input must be contiguous, of ", pass_.rows, " by ", network_.inputs());
+PerceptronPass Perceptron::pass(const at::Tensor& input, const at::Tensor& order) {
+  TORCH_CHECK(input.is_contiguous() && (order.defined() ? order : input).size(0) == pass_.rows &&
+                  input.size(1) == network_.inputs(),
+              "Perceptron: the input must be contiguous, of ", pass_.rows, " by ",
+              network_.inputs());
   pass_.weights = weights();
   pass_.input = input.data_ptr<float>();
+  pass_.order = order.defined() ? order.data_ptr<int>() : nullptr;
   return pass_;
 }
 

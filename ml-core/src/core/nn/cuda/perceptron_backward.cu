@@ -17,29 +17,39 @@ using namespace hopper;
 constexpr int kRing = 3;
 constexpr int kSetBytes = (1 + kMostPatches) * kSlabBytes;  // of the first layer, then the second
 
-// Adds the workers' gradients of the last layer that fall to this slice.
-template <int kAtOnce = 5>
+// Adds the workers' gradients of the last layer that fall to this slice, with many reads in flight.
+template <int kQuadsAtOnce = 3, int kWorkersAtOnce = 4>
 __device__ void fold_last(const PerceptronBackward& work, int slice, int part) {
   constexpr int kQuads = PerceptronPass::kLastFloats / 4;
   constexpr int kRowQuads = PerceptronWeights::kMostOutputs / 4;
   const PerceptronWeights& weights = work.pass.weights;
   const auto* workers = reinterpret_cast<const float4*>(work.pass.last_gradients);
   auto* result = reinterpret_cast<float4*>(work.last + std::int64_t{slice} * work.slice_stride);
-  for (int at = part * blockDim.x + threadIdx.x; at < (weights.second_width + 1) * kRowQuads;
-       at += work.parts * blockDim.x) {
-    const int row = at / kRowQuads;
-    const int column = at % kRowQuads;
-    const int quad = row < weights.second_width ? at : kQuads - kRowQuads + column;
-    float4 sum = {};
-    for (int first = slice; first < work.pass.workers; first += kAtOnce * work.slices) {
+  const int threads = work.parts * static_cast<int>(blockDim.x);
+  const int bias = weights.second_width * kRowQuads;
+#pragma unroll 1
+  for (int first = part * blockDim.x + threadIdx.x; first < bias + kRowQuads;
+       first += kQuadsAtOnce * threads) {
+    float4 sums[kQuadsAtOnce] = {};
+#pragma unroll 1
+    for (int worker = slice; worker < work.pass.workers; worker += kWorkersAtOnce * work.slices) {
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        const int worker = first + i * work.slices;
-        const float4 own = worker < work.pass.workers ? workers[worker * kQuads + quad] : float4{};
+      for (int n = 0; n < kQuadsAtOnce * kWorkersAtOnce; ++n) {
+        const int at = first + n % kQuadsAtOnce * threads;
+        const int quad = at < bias ? at : kQuads - kRowQuads + at % kRowQuads;
+        const int from = worker + n / kQuadsAtOnce * work.slices;
+        const float4 own = from < work.pass.workers ? workers[from * kQuads + quad] : float4{};
+        float4& sum = sums[n % kQuadsAtOnce];
         sum = {sum.x + own.x, sum.y + own.y, sum.z + own.z, sum.w + own.w};
       }
     }
-    if (4 * column < weights.outputs) result[row * weights.outputs / 4 + column] = sum;
+#pragma unroll
+    for (int n = 0; n < kQuadsAtOnce; ++n) {
+      const int at = first + n * threads;
+      if (at < bias + kRowQuads && at % kRowQuads * 4 < weights.outputs) {
+        result[at / kRowQuads * weights.outputs / 4 + at % kRowQuads] = sums[n];
+      }
+    }
   }
 }
 

@@ -74,8 +74,12 @@ __device__ void run_block(const WeightGradients& work) {
     const auto x = hopper::Operand::at(slabs) + (stage * kStageBytes + down * kSlabBytes);
     const auto dy = hopper::Operand::at(slabs) + (stage * kStageBytes + (2 + right) * kSlabBytes);
     arrival(stage).wait(phase);
-    if (has_work) hopper::multiply([&] { sums.add_slabs<T, true, true>(x, dy); }, sums);
-    if (sums_bias) hopper::multiply([&] { bias.add_slab<T>(dy, ones); }, bias);
+    const auto add_weights = [&] { sums.add_slabs<T, true, true>(x, dy); };
+    if (sums_bias) {
+      hopper::multiply([&] { add_weights(), bias.add_slab<T>(dy, ones); }, sums, bias);
+    } else if (has_work) {
+      hopper::multiply(add_weights, sums);
+    }
     __syncthreads();
     request(stage, row + kStages * kSlab);
     if (++stage < kStages) continue;

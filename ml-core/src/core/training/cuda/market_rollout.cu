@@ -1,5 +1,5 @@
 // Every step of a rollout in one launch, on Hopper. A block keeps the actor's weights in shared
-// memory, and takes 64 environments through them, Act and MarketKernel in turn.
+// memory, and takes up to 64 environments through them, Act and MarketKernel in turn.
 #include <ml/core/detail/resident_weights.cuh>
 #include <ml/core/device/launch.cuh>
 
@@ -10,7 +10,8 @@ namespace {
 
 using namespace hopper;
 
-constexpr int kThreads = 32 * kSlab / MarketKernel::kEnvironments;
+constexpr int kWarps = kSlab / MarketKernel::kEnvironments;
+constexpr int kThreads = 32 * kWarps;
 constexpr int kWidth = PerceptronWeights::kMostOutputs;
 
 // What one step writes and the next reads, for a block's environments. It stays in shared memory,
@@ -51,32 +52,32 @@ __device__ void copy(const T* from, int count, T* to) {
   for (int i = threadIdx.x; i < count; i += kThreads) to[i] = from[i];
 }
 
-// The rows that the next step will read.
+// The rows that an environment's next step will read.
 template <class Market>
 __device__ void prefetch_bar(const Market& market, int env) {
   const auto prefetch = [](const void* place) {
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(place));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
   };
   const std::int64_t bar = market.episodes[env].bar + 1;
   prefetch(market.bars + bar);
-  for (int column = 0; column < market.width; column += 8) {
+  for (int column : {0, market.width / 2, market.width - 1}) {
     prefetch(market.features + bar * market.width + column);
   }
 }
 
 template <class T, int kSlabs>
-__device__ void run_block(const MarketRollout& rollout) {
+__device__ void run_block(const MarketRollout& rollout, int in_warp) {
   const ResidentWeights<T, kSlabs> weights(rollout.actor, first_slab());
   Locals& locals = *pointer<Locals>(first_slab() + kResidentBytes);
   const int group = own_group();
-  const int first = static_cast<int>(blockIdx.x) * kSlab;
-  const int size = min(kSlab, rollout.act.count - first);
-  const int own = static_cast<int>(threadIdx.x) / 32 * MarketKernel::kEnvironments;
+  const int first = static_cast<int>(blockIdx.x) * kWarps * in_warp;
+  const int size = min(kWarps * in_warp, rollout.act.count - first);
+  const int own = static_cast<int>(threadIdx.x) / 32 * in_warp;
+  const int own_size = min(in_warp, size - own);
   await_earlier_kernels(/*launches_next=*/false);
 
   Act act = rollout.act;
   MarketKernel market = rollout.market;
-  market.resetting = false;  // which lets the compiler leave that out
   weights.load([&] {
     locals.each(act, market, [&](auto*& array, auto* local, int numbers) {
       copy(array + std::int64_t{first} * numbers, size * numbers, local);
@@ -105,17 +106,17 @@ __device__ void run_block(const MarketRollout& rollout) {
                                 ? locals.observation
                                 : market.final_observation + std::int64_t{first} * market.width;
       Patch<T> patches[kMostPatches];
-      patches[0] = weights.with_ones(weights.read_input(states, 0, size));
+      patches[0] = weights.with_ones(weights.read_input(states, {0, size}));
       weights.forward(patches).write(locals.outputs[group], kWidth, kSlab, kWidth);
     }
     __syncthreads();
     const Team<MarketKernel::kThreads, MarketKernel::kLanes> team;
-    act.choose(team, step, first + own, min(MarketKernel::kEnvironments, size - own),
+    act.choose(team, step, first + own, own_size,
                Act::Outputs{locals.outputs[0], locals.outputs[1], kWidth}.from(own),
                locals.parts + 3 * own);
     if (step == act.horizon) break;
     team.sync();
-    if (own < size) market(team, (first + own) / MarketKernel::kEnvironments, nullptr);
+    market.step_all(team, first + own, own_size);
     __syncthreads();
   }
   locals.each(rollout.act, rollout.market, [&](auto* array, auto* local, int numbers) {
@@ -125,8 +126,9 @@ __device__ void run_block(const MarketRollout& rollout) {
 
 template <class T, int kSlabs>
 __global__ void __launch_bounds__(kThreads, 1)
-    roll_out([[maybe_unused]] const __grid_constant__ MarketRollout rollout) {
-  ML_ON_HOPPER(run_block<T, kSlabs>(rollout));
+    roll_out([[maybe_unused]] const __grid_constant__ MarketRollout rollout,
+             [[maybe_unused]] int in_warp) {
+  ML_ON_HOPPER(run_block<T, kSlabs>(rollout, in_warp));
 }
 
 }  // namespace
@@ -136,8 +138,11 @@ void launch_rollout(const Card& card, const MarketRollout& rollout) {
   const auto kernel =
       form_for(card.precision == Precision::kBf16, rollout.actor.slabs(),
                []<class T, class Slabs>(T, Slabs) { return roll_out<T, Slabs::value>; });
-  enqueue(kernel, card.stream, ceil_div(rollout.act.count, kSlab), kThreads,
-          kResidentBytes + sizeof(Locals) + 1024, rollout);
+  // A warp runs every branch that one of its environments takes, so few are spread out.
+  const int spread = ceil_div(rollout.act.count, kWarps * card.multiprocessors / 4);
+  const int in_warp = min(spread, MarketKernel::kEnvironments);
+  enqueue(kernel, card.stream, ceil_div(rollout.act.count, kWarps * in_warp), kThreads,
+          kResidentBytes + sizeof(Locals) + 1024, rollout, in_warp);
 }
 
 }  // namespace ml::cuda
