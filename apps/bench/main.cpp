@@ -129,7 +129,7 @@ Result<Json> measure(const Arguments& arguments) {
     elapsed = now;
     for (const auto& [name, value] : metrics) last[name] = value;
     rewards.push_back(metrics.at("reward"));
-    if (seconds_to_goal.is_null() && rewards.back() >= workload.goal_reward) seconds_to_goal = now;
+    if (seconds_to_goal.is_null() && rewards.back() >= kGoalReward) seconds_to_goal = now;
   }
   std::ranges::sort(iteration_seconds);
   const double median = iteration_seconds[iteration_seconds.size() / 2];
@@ -145,7 +145,7 @@ Result<Json> measure(const Arguments& arguments) {
                std::llround(static_cast<double>(trainer.steps_per_iteration()) / median)},
               {"first_reward", rewards.front()},
               {"last_reward", rewards.back()},
-              {"goal_reward", workload.goal_reward},
+              {"goal_reward", kGoalReward},
               {"seconds_to_goal", seconds_to_goal},
               {"last_metrics", last}};
   if (arguments.runs == 1) return result;

@@ -14,14 +14,14 @@ namespace ml::bench {
 struct Workload {
   std::string_view name;
   int environments;
-  double goal_reward;
 
   bool is_ppo() const { return name.starts_with("ppo"); }
 };
 
-inline constexpr std::array kWorkloads = {
-    Workload{"dqn", 8192, 0.030}, Workload{"dqn-small", 256, 0.030}, Workload{"ppo", 8192, 0.033},
-    Workload{"ppo-small", 256, 0.033}};
+inline constexpr std::array kWorkloads = {Workload{"dqn", 8192}, Workload{"dqn-small", 256},
+                                          Workload{"ppo", 8192}, Workload{"ppo-small", 256}};
+
+inline constexpr double kGoalReward = 0.030;
 
 inline constexpr OptimizerOptions kOptimizer = {
     .learning_rate = 3e-4F, .final_rate_share = 1, .weight_decay = 0, .max_gradient_norm = 10};
