@@ -9,4 +9,6 @@ if(ML_RUNTIME_ONLY)
   return()
 endif()
 
-ml_add_library(core ATEN PUBLIC ml::base ml_torch)
+ml_add_library(core ATEN PUBLIC ml::base ml_torch PRIVATE hwy::hwy)
+set_source_files_properties(src/core/nn/cpu/kernels.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON)

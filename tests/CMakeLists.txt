@@ -25,7 +25,7 @@ function(ml_add_tests name)
 endfunction()
 
 ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
-ml_add_tests(core ATEN LIBRARIES ml::core)
+ml_add_tests(core ATEN LIBRARIES ml::core hwy::hwy)
 target_include_directories(test-core PRIVATE ../ml-core/src)
 ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
 set_source_files_properties(infra/accounts_test.cpp PROPERTIES
@@ -35,7 +35,7 @@ target_include_directories(test-report PRIVATE ../ml-infra/src)
 ml_add_tests(data LIBRARIES ml::infra absl::strings absl::str_format PkgConfig::compression ml_arrow)
 target_include_directories(test-data PRIVATE ../ml-infra/src) # to choose the threads and blocks
 target_compile_definitions(test-data PRIVATE ML_ARROW=${ml_has_arrow})
-ml_add_tests(dqn ATEN LIBRARIES ml::dqn)
+ml_add_tests(dqn ATEN LIBRARIES ml::dqn hwy::hwy)
 target_include_directories(test-dqn PRIVATE ../ml-dqn/src) # to compare the learners directly
 ml_add_tests(ppo ATEN LIBRARIES ml::ppo)
 target_include_directories(test-ppo PRIVATE ../ml-ppo/src)

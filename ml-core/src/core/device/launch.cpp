@@ -1,5 +1,6 @@
 #include <ml/core/device/launch.hpp>
 
+#include <array>
 #include <vector>
 
 #include <ATen/Parallel.h>
@@ -34,9 +35,13 @@ void parallel_for(int count, int grain, const std::function<void(int, int)>& bod
 }
 
 float* scratch(int floats) {
-  thread_local std::vector<float> memory;
-  if (std::ssize(memory) < floats) memory.resize(floats);
-  return memory.data();
+  struct alignas(64) CacheLine {
+    std::array<float, 16> values;
+  };
+  thread_local std::vector<CacheLine> memory;
+  const int lines = ceil_div(floats, 16);
+  if (std::ssize(memory) < lines) memory.resize(lines);
+  return reinterpret_cast<float*>(memory.data());
 }
 
 }  // namespace ml::cpu

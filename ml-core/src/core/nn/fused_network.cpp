@@ -7,9 +7,11 @@
 #include <ATen/ATen.h>
 
 #include <ml/core/device/launch.hpp>
+#include <ml/core/optim/adam.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/precision.hpp>
 
+#include "core/nn/cpu/tiled_network.hpp"
 #include "core/nn/cuda/paths_plan.hpp"
 #include "core/nn/network_weights.hpp"
 #include "core/nn/products.hpp"
@@ -149,6 +151,8 @@ std::optional<std::string> FusedNetwork::obstacle(const Network& network) {
 
 std::int64_t FusedNetwork::bytes_for(const Network& network, Shape shape, Precision precision,
                                      Device device) {
+  if (cpu::TiledNetwork::serves(precision, device))
+    return cpu::TiledNetwork::bytes_for(network, shape);
   const auto operand = static_cast<std::int64_t>(at::elementSize(scalar_type(precision)));
   const bool has_paths = goes_by_paths(network, precision, device);
   const auto output = static_cast<std::int64_t>(at::elementSize(output_type(shape, has_paths)));
@@ -173,6 +177,10 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
   const std::optional<std::string> problem = obstacle(network);
   TORCH_CHECK(!problem, "FusedNetwork: ", problem.value_or(""));
   TORCH_CHECK(shape.passes <= kMaxPasses, "FusedNetwork: at most ", kMaxPasses, " passes");
+  if (cpu::TiledNetwork::serves(precision, device)) {
+    tiled_ = std::make_unique<cpu::TiledNetwork>(network, shape);
+    return;
+  }
   const auto operands = at::device(device).dtype(scalar_type(precision));
   const bool has_paths = goes_by_paths(network, precision, device);
   const std::vector<int> parts = parts_of(network, has_paths);
@@ -203,6 +211,7 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
 FusedNetwork::~FusedNetwork() = default;
 
 void FusedNetwork::forward(std::span<const Pass> passes) {
+  if (tiled_) return tiled_->forward(passes);
   const at::Tensor& input = plan_->activations.front();
   TORCH_CHECK(std::ssize(passes) == plan_->shape.passes, "FusedNetwork: expected ",
               plan_->shape.passes, " passes");
@@ -229,13 +238,17 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
   run(plan_->forward, input.device());
 }
 
-const at::Tensor& FusedNetwork::output() const { return plan_->activations.back(); }
+const at::Tensor& FusedNetwork::output() const {
+  return tiled_ ? tiled_->output() : plan_->activations.back();
+}
 
 Operand FusedNetwork::output_gradient() const {
+  if (tiled_) return tiled_->output_gradient();
   return {plan_->output_gradient.data_ptr(), plan_->precision};
 }
 
 void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
+  if (tiled_) return tiled_->backward(gradient, accumulate);
   TORCH_CHECK(plan_->shape.differentiable, "FusedNetwork: backward needs a differentiable shape");
   if constexpr (kBuiltWithCuda) {
     if (plan_->has_paths) cuda::backward_by_paths(plan_->backward, plan_->precision);
@@ -245,6 +258,8 @@ void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
   plan_->weights.collect(gradient, accumulate);
 }
 
-void FusedNetwork::step(Adam& adam, std::span<const Pass> next) { plan_->weights.step(adam, next); }
+void FusedNetwork::step(Adam& adam, std::span<const Pass> next) {
+  tiled_ ? adam.step() : plan_->weights.step(adam, next);
+}
 
 }  // namespace ml

@@ -7,6 +7,8 @@
 #include <ml/base/host_device.hpp>
 #include <ml/core/optim/schedule.hpp>
 
+#include "core/optim/cpu/squares.hpp"
+
 // Adam's three launches: measure the gradient, decide on the step, take it.
 namespace ml {
 
@@ -40,7 +42,11 @@ struct SumSquares {
     const float* own = values + (chunk * kChunk);
     const int left = size - (chunk * kChunk);
     float sum = 0;
+#ifdef __CUDA_ARCH__
     for (const int index : team.each(left < kChunk ? left : kChunk)) sum += own[index] * own[index];
+#else
+    sum = cpu::sum_of_squares(own, left < kChunk ? left : kChunk);
+#endif
     sum = team.sum_all(sum, scratch);
     if (team.leads()) sums[chunk] = sum;
   }

@@ -4,6 +4,8 @@
 
 #include <ml/core/device/team.hpp>
 
+#include "dqn/learner/cpu/softmax.hpp"
+
 // C51 for the fused learner's kernels, which say what a head offers.
 namespace ml::dqn {
 
@@ -47,6 +49,9 @@ struct CategoricalHead {
   // Counted in atoms from the lowest.
   ML_HOST_DEVICE float score(const float* logits) const {
     const int atoms = support.atoms;
+#ifndef __CUDA_ARCH__
+    if (cvar == 1 && atoms >= vectors::kLeastAtoms) return vectors::mean_atom(logits, atoms);
+#endif
     float top = logits[0];
     ML_UNROLL(8)
     for (int atom = 1; atom < atoms; ++atom) top = logits[atom] > top ? logits[atom] : top;
@@ -95,6 +100,10 @@ struct CategoricalHead {
   // Writes the probabilities, and returns what turns a logit into a log-probability when added.
   template <class Team>
   ML_HOST_DEVICE float softmax(Team team, const float* logits, float* probabilities) const {
+#ifndef __CUDA_ARCH__
+    if (support.atoms >= vectors::kLeastAtoms)
+      return vectors::softmax(logits, support.atoms, probabilities);
+#endif
     float top = logits[0];
     for (const int atom : team.each_lane(support.atoms))
       top = logits[atom] > top ? logits[atom] : top;

@@ -13,6 +13,9 @@
 #include <ml/core/tensor/operand.hpp>
 
 namespace ml {
+namespace cpu {
+class TiledNetwork;
+}
 
 class Adam;
 
@@ -68,6 +71,7 @@ class FusedNetwork {
  private:
   struct Plan;
   std::unique_ptr<Plan> plan_;
+  std::unique_ptr<cpu::TiledNetwork> tiled_;  // in its place, for fp32 on a CPU
 };
 
 }  // namespace ml

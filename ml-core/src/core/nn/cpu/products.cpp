@@ -32,7 +32,8 @@ void multiply_fp32(const Product& product) {
 
 }  // namespace
 
-// As tensor cores do, it takes 16-bit inputs, sums in fp32, and rounds once at the end.
+// As tensor cores do, it takes 16-bit inputs, sums in fp32, and rounds once at the end. Products
+// in fp32 are TiledNetwork's.
 void multiply(std::span<const Product> products) {
   for (const Product& product : products) {
     TORCH_INTERNAL_ASSERT(product.result.size(0) == product.x.size(0), "the CPU takes one slice");
