@@ -14,6 +14,29 @@ function(ml_precompile_aten target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fPIC>")
 endfunction()
 
+# Headers and their templates take most of a small file's time, so the files of a folder are compiled
+# as one. Two of them must not define the same name, even in an unnamed namespace. A file stays apart
+# if it has options or definitions of its own, or if Highway compiles it for each instruction set.
+option(ML_UNITY "Compile the files of each folder as one: faster from cold, slower after an edit" ON)
+
+function(ml_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ML_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    file(STRINGS "${source}" dispatches REGEX "^#define HWY_TARGET_INCLUDE")
+    if(NOT dispatches)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(RELATIVE_PATH folder)
+      string(MAKE_C_IDENTIFIER "${folder}" group)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  # GCC takes every included file for a header, in which an unnamed namespace would be a mistake.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endfunction()
+
 # Makes the target ml_NAME known as ml::NAME, here and in the package, with the headers under `include`.
 function(ml_publish name include)
   add_library(ml::${name} ALIAS ml_${name})
@@ -27,12 +50,14 @@ function(ml_publish name include)
   endif()
 endfunction()
 
-# ml_add_library(NAME [ATEN] [PUBLIC targets...] [PRIVATE targets...])
+# ml_add_library(NAME [ATEN] [GLUE] [FAST folder] [PUBLIC targets...] [PRIVATE targets...])
 #
 # Declares ml::NAME from include/ml/NAME and src/NAME. Files in a folder named cuda/ are compiled
-# only with ML_CUDA. ATEN turns on the precompiled header.
+# only with ML_CUDA. ATEN turns on the precompiled header. GLUE is for a library that only calls what
+# is fast, and takes half as long to compile at -O1. Its folder FAST is still optimised in full, as
+# the target ml_NAME_fast, and needs no tensors.
 function(ml_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ATEN" "" "PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ATEN;GLUE" "FAST" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "src/${name}/*.cpp" "src/${name}/*.cu")
   if(NOT ML_CUDA)
     list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
@@ -40,8 +65,13 @@ function(ml_add_library name)
   set(kernels ${sources})
   list(FILTER kernels INCLUDE REGEX "\\.cu$")
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
+  if(arg_FAST)
+    file(GLOB_RECURSE fast_sources CONFIGURE_DEPENDS "src/${name}/${arg_FAST}/*.cpp")
+    list(REMOVE_ITEM sources ${fast_sources})
+  endif()
 
   add_library(ml_${name} STATIC ${sources})
+  ml_unite_folders(ml_${name})
   ml_publish(${name} "${CMAKE_CURRENT_SOURCE_DIR}/include")
   install(DIRECTORY include/ml/${name} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ml)
   target_compile_features(ml_${name} PUBLIC cxx_std_20)
@@ -50,6 +80,17 @@ function(ml_add_library name)
                         PRIVATE ${arg_PRIVATE} $<BUILD_INTERFACE:ml_warnings>)
   if(arg_ATEN)
     ml_precompile_aten(ml_${name})
+  endif()
+  if(arg_GLUE)
+    target_compile_options(ml_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+
+  if(arg_FAST)
+    add_library(ml_${name}_fast OBJECT ${fast_sources})
+    ml_unite_folders(ml_${name}_fast)
+    target_include_directories(ml_${name}_fast PRIVATE include src)
+    target_link_libraries(ml_${name}_fast PRIVATE ${arg_PUBLIC} ${arg_PRIVATE} ml_warnings)
+    target_sources(ml_${name} PRIVATE $<TARGET_OBJECTS:ml_${name}_fast>)
   endif()
 
   # Kernels see raw pointers and plain structs, and never the precompiled header.

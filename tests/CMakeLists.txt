@@ -11,6 +11,7 @@ function(ml_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "ATEN" "" "LIBRARIES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
   add_executable(test-${name} ${sources})
+  ml_unite_folders(test-${name})
   target_link_libraries(test-${name} PRIVATE ml_test_support ${arg_LIBRARIES})
   # Catch2's macros take the optimiser longer than the tests take to run.
   target_compile_options(test-${name} PRIVATE -O1)
@@ -28,8 +29,7 @@ ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohm
 ml_add_tests(core ATEN LIBRARIES ml::core hwy::hwy)
 target_include_directories(test-core PRIVATE ../ml-core/src)
 ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
-set_source_files_properties(infra/accounts_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
+target_compile_definitions(test-infra PRIVATE ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
 ml_add_tests(report LIBRARIES ml::infra absl::strings)
 target_include_directories(test-report PRIVATE ../ml-infra/src)
 ml_add_tests(data LIBRARIES ml::infra absl::strings absl::str_format PkgConfig::compression ml_arrow)
@@ -71,8 +71,7 @@ target_compile_definitions(test-serving PRIVATE ML_EXAMPLES="${PROJECT_SOURCE_DI
 
 ml_add_tests(cli ATEN LIBRARIES ml::core absl::strings nlohmann_json::nlohmann_json)
 add_dependencies(test-cli mltrade mltrade-bench examples)
-set_source_files_properties(cli/studies_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS "ML_MPI=${ml_has_mpi};ML_MPIRUN=\"${ML_MPIRUN}\"")
+target_compile_definitions(test-cli PRIVATE ML_MPI=${ml_has_mpi} ML_MPIRUN="${ML_MPIRUN}")
 set(configuration_file "${PROJECT_SOURCE_DIR}/docs/configuration.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${configuration_file}")
 file(READ "${configuration_file}" configuration_page)
