@@ -17,7 +17,7 @@ namespace {
 using test::must;
 using test::relative_error;
 
-constexpr Random kRandom(11, Stream::kUser);
+constexpr Random kAdamRandom(11, Stream::kUser);
 
 TEST_CASE("a schedule warms up, decays and then stays") {
   const Schedule linear{.first = 1, .last = 0.2F, .steps = 100};
@@ -45,7 +45,7 @@ ML_DEVICE_TEST("a replayed step agrees with PyTorch's AdamW in fp64, clipped and
   std::vector<at::Tensor> first;
   std::vector<at::Tensor> second;
   for (const int size : {1, 513, 5001}) {
-    starts.push_back(random_uniform({size}, -1, 1, kRandom, size).to(at::kDouble));
+    starts.push_back(random_uniform({size}, -1, 1, kAdamRandom, size).to(at::kDouble));
     parameters.push_back(starts.back().to(device, at::kFloat));
     averages.push_back(parameters.back().clone());
     exact.push_back(starts.back().clone());
@@ -62,7 +62,7 @@ ML_DEVICE_TEST("a replayed step agrees with PyTorch's AdamW in fp64, clipped and
     std::vector<at::Tensor> gradients;
     for (const at::Tensor& gradient : adam.gradients()) {
       gradient.copy_(
-          random_uniform(gradient.sizes(), -size, size, kRandom.fork(count), gradient.numel()));
+          random_uniform(gradient.sizes(), -size, size, kAdamRandom.fork(count), gradient.numel()));
       gradients.push_back(gradient.cpu().to(at::kDouble));
     }
     step();

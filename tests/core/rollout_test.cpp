@@ -20,7 +20,7 @@ namespace {
 using test::must;
 using test::relative_error;
 
-constexpr Random kRandom(21, Stream::kUser);
+constexpr Random kRolloutRandom(21, Stream::kUser);
 constexpr int kSteps = 9;
 constexpr int kCount = 35;
 
@@ -40,12 +40,12 @@ class Scripted final : public Environment {
     io.observation.copy_(states[++step_].unsqueeze(1));
   }
 
-  at::Tensor states = random_uniform({kSteps + 1, kCount}, -1, 1, kRandom, 0);
-  at::Tensor rewards = random_uniform({kSteps, kCount}, -1, 1, kRandom, 1);
-  at::Tensor terminated = random_uniform({kSteps, kCount}, 0, 1, kRandom, 2).lt(0.15);
-  at::Tensor truncated = random_uniform({kSteps, kCount}, 0, 1, kRandom, 3).lt(0.15);
+  at::Tensor states = random_uniform({kSteps + 1, kCount}, -1, 1, kRolloutRandom, 0);
+  at::Tensor rewards = random_uniform({kSteps, kCount}, -1, 1, kRolloutRandom, 1);
+  at::Tensor terminated = random_uniform({kSteps, kCount}, 0, 1, kRolloutRandom, 2).lt(0.15);
+  at::Tensor truncated = random_uniform({kSteps, kCount}, 0, 1, kRolloutRandom, 3).lt(0.15);
   at::Tensor reached =
-      at::where(terminated | truncated, random_uniform({kSteps, kCount}, 5, 6, kRandom, 4),
+      at::where(terminated | truncated, random_uniform({kSteps, kCount}, 5, 6, kRolloutRandom, 4),
                 states.slice(0, 1));
 
  private:
@@ -152,7 +152,7 @@ ML_DEVICE_TEST("a shuffle that leaves the states in place says where they are") 
 
 ML_DEVICE_TEST("rows are standardised each on their own") {
   const at::Tensor rows =
-      random_uniform({3, 2501}, 2, 7, kRandom, 9) * at::tensor({1, 100, 0}).unsqueeze(1);
+      random_uniform({3, 2501}, 2, 7, kRolloutRandom, 9) * at::tensor({1, 100, 0}).unsqueeze(1);
   const at::Tensor result = rows.to(device, at::kFloat, false, /*copy=*/true);
   standardize_rows(result);
   CHECK(relative_error(result, (rows - rows.mean(1, true)) / (rows.std(1, false, true) + 1e-8)) <

@@ -19,7 +19,7 @@ namespace {
 
 using test::must;
 
-constexpr Random kRandom(13, Stream::kUser);
+constexpr Random kReplayRandom(13, Stream::kUser);
 
 // Feeds a replay transitions that name themselves: the state is step * envs + env, and the state
 // that it reaches is that plus a half. Rewards and endings are random, and are kept to check with.
@@ -34,8 +34,8 @@ class Feed {
   void step(int count) {
     for (const int end = steps + count; steps < end; ++steps) {
       const at::Tensor names = at::arange(steps * envs_, (steps + 1) * envs_, at::kFloat);
-      const at::Tensor ending = random_uniform({envs_}, 0, 1, kRandom.fork(1), steps);
-      rewards.push_back(random_uniform({envs_}, -1, 1, kRandom, steps));
+      const at::Tensor ending = random_uniform({envs_}, 0, 1, kReplayRandom.fork(1), steps);
+      rewards.push_back(random_uniform({envs_}, -1, 1, kReplayRandom, steps));
       terminated.push_back(ending.lt(0.15));
       truncated.push_back(ending.gt(0.85));
       const auto flags = [&](const at::Tensor& values) { return values.to(device_, at::kByte); };
@@ -178,7 +178,7 @@ ML_DEVICE_TEST("the total does not drift, and a transition drawn twice gets its 
   feed.step(3);
   for (int round = 0; round < 500; ++round) {
     feed.set_errors(
-        [&](const at::Tensor&) { return random_uniform({64}, -8, 8, kRandom, round).exp(); });
+        [&](const at::Tensor&) { return random_uniform({64}, -8, 8, kReplayRandom, round).exp(); });
   }
   for (int round = 0; round < 50; ++round)
     feed.set_errors([](const at::Tensor&) { return at::zeros({64}); });

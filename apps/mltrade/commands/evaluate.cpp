@@ -9,13 +9,13 @@
 namespace ml::cli {
 namespace {
 
-struct Arguments {
+struct EvaluateArguments {
   std::string run;
   std::string device;
   std::string report;
 };
 
-Result<RunSummary> run(const Arguments& arguments, const Call& call) {
+Result<RunSummary> run(const EvaluateArguments& arguments, const Call& call) {
   if (!arguments.device.empty()) ML_RETURN_IF_ERROR(select_device(arguments.device).status());
   ML_ASSIGN_OR_RETURN(RunSummary summary,
                       evaluate(arguments.run, default_catalog(), call.settings, arguments.report));
@@ -26,7 +26,7 @@ Result<RunSummary> run(const Arguments& arguments, const Call& call) {
 }  // namespace
 
 Command evaluate_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<EvaluateArguments>();
   return {
       .name = "evaluate",
       .help = "Score a run again, on its test span or on other data",

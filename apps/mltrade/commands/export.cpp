@@ -9,14 +9,14 @@
 namespace ml::cli {
 namespace {
 
-struct Arguments {
+struct ExportArguments {
   std::string run;
   std::string out;
   std::string key;
   ExportOptions options;
 };
 
-Result<ExportSummary> run(Arguments arguments, const Call& call) {
+Result<ExportSummary> run(ExportArguments arguments, const Call& call) {
   if (!arguments.key.empty()) {
     ML_ASSIGN_OR_RETURN(arguments.options.signer, runtime::PrivateKey::read(arguments.key));
   }
@@ -29,7 +29,7 @@ Result<ExportSummary> run(Arguments arguments, const Call& call) {
 }  // namespace
 
 Command export_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<ExportArguments>();
   return {.name = "export",
           .help = "Write a run's model as a bundle, for predict, serve and the runtime",
           .examples = {"mltrade export runs/a --out bundles/a",

@@ -7,14 +7,14 @@
 namespace ml::cli {
 namespace {
 
-struct Arguments {
+struct ModelsArguments {
   std::string action = "list";
   std::string target;
   std::string name;
   StoreArguments store;
 };
 
-Result<std::string> change(const ModelRegistry& store, const Arguments& arguments) {
+Result<std::string> change(const ModelRegistry& store, const ModelsArguments& arguments) {
   const auto& [action, target, name, where] = arguments;
   if (action == "add" && !target.empty()) {
     const auto folder = (std::filesystem::absolute(target) / "").lexically_normal().parent_path();
@@ -26,7 +26,7 @@ Result<std::string> change(const ModelRegistry& store, const Arguments& argument
                "promote NAME[@VERSION] or rollback NAME");
 }
 
-Result<std::string> run(const Arguments& arguments, const Call& call) {
+Result<std::string> run(const ModelsArguments& arguments, const Call& call) {
   ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
   if (arguments.action == "list" && arguments.target.empty()) return call.shown(store.list());
   ML_ASSIGN_OR_RETURN(const std::string reference, change(store, arguments));
@@ -36,7 +36,7 @@ Result<std::string> run(const Arguments& arguments, const Call& call) {
 }  // namespace
 
 Command models_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<ModelsArguments>();
   return {.name = "models",
           .help = "Keep bundles in a registry: list, add, promote, rollback",
           .examples = {"mltrade models add bundles/a --name es", "mltrade models promote es@1",

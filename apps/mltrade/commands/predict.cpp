@@ -14,7 +14,7 @@
 namespace ml::cli {
 namespace {
 
-struct Arguments {
+struct PredictArguments {
   EnsembleArguments ensemble;
   StoreArguments store;
   std::string from;
@@ -24,7 +24,8 @@ struct Arguments {
   bool force = false;
 };
 
-Result<PredictSummary> write(const Arguments& arguments, const Call& call, std::ostream& csv) {
+Result<PredictSummary> write(const PredictArguments& arguments, const Call& call,
+                             std::ostream& csv) {
   PredictOptions options{
       .data = call.settings, .from = arguments.from, .on_warning = [&](const std::string& text) {
         call.console.warning(text);
@@ -44,7 +45,7 @@ Result<PredictSummary> write(const Arguments& arguments, const Call& call, std::
 }
 
 // A file gets its name only once it is whole.
-Result<PredictSummary> write_file(const Arguments& arguments, const Call& call) {
+Result<PredictSummary> write_file(const PredictArguments& arguments, const Call& call) {
   std::error_code failure;
   const bool exists = std::filesystem::exists(arguments.out, failure);
   if (exists && (!arguments.force || !std::filesystem::is_regular_file(arguments.out, failure))) {
@@ -62,7 +63,7 @@ Result<PredictSummary> write_file(const Arguments& arguments, const Call& call) 
   return summary;
 }
 
-Result<std::string> run(const Arguments& arguments, const Call& call) {
+Result<std::string> run(const PredictArguments& arguments, const Call& call) {
   if (call.json && arguments.out.empty()) {
     return error(ErrorKind::kConfiguration, "--json prints a summary, so the decisions need --out");
   }
@@ -75,7 +76,7 @@ Result<std::string> run(const Arguments& arguments, const Call& call) {
 }  // namespace
 
 Command predict_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<PredictArguments>();
   return {.name = "predict",
           .help = "Replay bars through the runtime, and write its decisions as CSV",
           .examples = {"mltrade predict bundles/a --data bars.csv --from 2025-01-01",

@@ -12,7 +12,7 @@
 namespace ml::cli {
 namespace {
 
-struct Arguments {
+struct ServeArguments {
   EnsembleArguments ensemble;
   StoreArguments store;
   ServerOptions options;
@@ -21,7 +21,7 @@ struct Arguments {
   std::optional<double> max_age_s;
 };
 
-Result<std::string> run(const Arguments& arguments, const Call& call) {
+Result<std::string> run(const ServeArguments& arguments, const Call& call) {
   ServerOptions options = arguments.options;
   options.bundles = arguments.ensemble.bundles;
   options.registry = arguments.store.registry;
@@ -50,7 +50,7 @@ Result<std::string> run(const Arguments& arguments, const Call& call) {
 }  // namespace
 
 Command serve_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<ServeArguments>();
   return {
       .name = "serve",
       .help = "Answer bars with decisions over HTTP",

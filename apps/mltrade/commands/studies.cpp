@@ -15,7 +15,7 @@ namespace {
 
 using Key = Flag::Key;
 
-struct Arguments {
+struct StudyArguments {
   std::string out;
   bool force = false;
   bool resume = false;
@@ -23,7 +23,7 @@ struct Arguments {
   bool final = false;
 };
 
-Flags study_flags(Arguments& own, Flags flags) {
+Flags study_flags(StudyArguments& own, Flags flags) {
   flags.insert(flags.end(),
                {{"--workers", "N", Key{"study.workers"}, "Trainings at once on each device"},
                 {"--out", "DIR", &own.out, "The study's folder (default: a new one in runs/)"},
@@ -35,7 +35,7 @@ Flags study_flags(Arguments& own, Flags flags) {
 }
 
 // Under mpirun only rank 0 has a result to print.
-Result<std::string> run(const auto& study, const Arguments& arguments, const Call& call) {
+Result<std::string> run(const auto& study, const StudyArguments& arguments, const Call& call) {
   widen_gpu_queues();
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Cluster> cluster, join_mpi());
   const StopSignals signals;
@@ -56,7 +56,7 @@ Result<std::string> run(const auto& study, const Arguments& arguments, const Cal
 }  // namespace
 
 Command walkforward_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<StudyArguments>();
   return {.name = "walkforward",
           .help = "Train fold by fold on earlier bars, and judge the folds joined",
           .examples = {"mltrade walkforward --data bars.csv --folds 6 --seeds 3",
@@ -71,7 +71,7 @@ Command walkforward_command() {
 }
 
 Command tune_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<StudyArguments>();
   return {.name = "tune",
           .help = "Search for the best options on validation, and test the winner once",
           .examples = {"mltrade tune --data bars.csv --trials 100 --out runs/study",

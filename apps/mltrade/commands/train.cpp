@@ -12,14 +12,14 @@
 namespace ml::cli {
 namespace {
 
-struct Arguments {
+struct TrainArguments {
   std::string out;
   bool force = false;
   bool resume = false;
   bool no_test = false;
 };
 
-Result<RunSummary> run(const Arguments& arguments, const Call& call) {
+Result<RunSummary> run(const TrainArguments& arguments, const Call& call) {
   const StopSignals signals;
   Settings settings;
   if (arguments.resume) {
@@ -36,7 +36,7 @@ Result<RunSummary> run(const Arguments& arguments, const Call& call) {
 }  // namespace
 
 Command train_command() {
-  const auto own = std::make_shared<Arguments>();
+  const auto own = std::make_shared<TrainArguments>();
   return {.name = "train",
           .help = "Train an agent, and score it on bars that it never saw",
           .examples = {"mltrade train",
