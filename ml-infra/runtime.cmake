@@ -2,6 +2,7 @@ ml_add_library(runtime PUBLIC ml::base PRIVATE nlohmann_json::nlohmann_json PkgC
 
 # libmltrade_runtime.so exports the C interface and nothing else.
 add_library(ml_runtime_shared SHARED src/runtime/c_interface.cpp)
+set_source_files_properties(src/runtime/c_interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ml_publish(runtime_shared "${CMAKE_CURRENT_SOURCE_DIR}/include")
 target_link_libraries(ml_runtime_shared PRIVATE ml::runtime ml_warnings)
 target_link_options(ml_runtime_shared PRIVATE LINKER:--as-needed

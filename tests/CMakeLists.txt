@@ -43,6 +43,7 @@ ml_add_tests(supervised ATEN LIBRARIES ml::supervised)
 target_include_directories(test-supervised PRIVATE ../ml-supervised/src)
 
 ml_add_tests(runtime LIBRARIES ml::runtime absl::strings)
+set_source_files_properties(runtime/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ml_add_tests(deploy ATEN LIBRARIES ml::infra absl::strings)
 target_sources(test-deploy PRIVATE infra/toy_model.cpp)
 

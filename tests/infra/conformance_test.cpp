@@ -60,12 +60,12 @@ std::vector<Variant> variants() {
 std::vector<int> branches() { return {4, 2, 3}; }
 constexpr int kEnvironments = 30;
 
-struct Trial {
+struct Candidate {
   std::shared_ptr<Matching> task;
   std::unique_ptr<Trainable> trainer;
 };
 
-Result<Trial> start(const Variant& variant, Device device, Path path, std::uint64_t seed) {
+Result<Candidate> start(const Variant& variant, Device device, Path path, std::uint64_t seed) {
   const auto recipe = must(default_catalog().find(variant.model)).make_recipe(Domain::kControl);
   OptionSet options;
   recipe->declare(options);
@@ -76,8 +76,8 @@ Result<Trial> start(const Variant& variant, Device device, Path path, std::uint6
       must(options.set(variant.model + "." + parts.first, parts.second));
     }
   }
-  Trial trial{std::make_shared<Matching>(kEnvironments, branches(),
-                                         variant.is_on_host ? at::kCPU : device)};
+  Candidate trial{std::make_shared<Matching>(kEnvironments, branches(),
+                                             variant.is_on_host ? at::kCPU : device)};
   auto env =
       must(with_curiosity(trial.task, {.weight = variant.is_curious ? 0.5F : 0, .width = 8}, seed));
   if (variant.is_on_host) env = must(on_device(env, device));
@@ -141,7 +141,7 @@ ML_DEVICE_TEST(
   const Variant variant = GENERATE(from_range(variants()));
   CAPTURE(variant.model, variant.settings, variant.is_curious, variant.is_on_host);
   const auto hash = [&](Path path, std::uint64_t seed, const std::vector<int>& calls) {
-    const Trial trial = must(start(variant, device, path, seed));
+    const Candidate trial = must(start(variant, device, path, seed));
     for (const int iterations : calls) must(trial.trainer->train(iterations));
     return weights_sha256(must(trial.trainer->checkpoint()));
   };
@@ -154,13 +154,13 @@ ML_DEVICE_TEST(
   }
 }
 
-State state_of(const Trial& trial) {
+State state_of(const Candidate& trial) {
   State state;
   trial.trainer->declare(state);
   return state;
 }
 
-Checkpoint saved(const Trial& trial) {
+Checkpoint saved(const Candidate& trial) {
   Checkpoint checkpoint;
   state_of(trial).save(checkpoint);
   return checkpoint;
@@ -171,10 +171,10 @@ ML_DEVICE_TEST("a trainer that is restored from its state goes on as the first o
   for (const Path path : paths_on(device)) {
     if (path == Path::kFused && !variant.is_fused) continue;
     CAPTURE(variant.model, variant.settings, variant.is_curious, variant.is_on_host, name_of(path));
-    const Trial unbroken = must(start(variant, device, path, 1));
+    const Candidate unbroken = must(start(variant, device, path, 1));
     must(unbroken.trainer->train(1));
     for (const int more : {3, 3, 3}) {  // from within a DQN's warm-up, from its end, and later
-      const Trial resumed = must(start(variant, device, path, 1));
+      const Candidate resumed = must(start(variant, device, path, 1));
       must(state_of(resumed).restore(saved(unbroken)));
       CHECK(must(resumed.trainer->train(more)) == must(unbroken.trainer->train(more)));
       CHECK((saved(resumed) == saved(unbroken)));

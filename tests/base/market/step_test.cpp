@@ -128,13 +128,13 @@ TEST_CASE_METHOD(Desk, "a limit order fills at its own price, and only if traded
 TEST_CASE("queue draws are uniform, jointly for neighbouring bars and environments") {
   const Random queue(7, Stream::kQueue);
   const bool across_bars = GENERATE(true, false);
-  constexpr std::int64_t kMinute = 60 * kNanosPerSecond;
+  constexpr std::int64_t kMinuteNs = 60 * kNanosPerSecond;
   std::array<int, 100> cells{};
   for (int draw = 0; draw < 100'000; ++draw) {
     const int env = 2 * (draw % 100);
-    const std::int64_t time = 2 * kMinute * (draw / 100);
+    const std::int64_t time = 2 * kMinuteNs * (draw / 100);
     const float other =
-        across_bars ? queue_draw(queue, env, time + kMinute) : queue_draw(queue, env + 1, time);
+        across_bars ? queue_draw(queue, env, time + kMinuteNs) : queue_draw(queue, env + 1, time);
     ++cells.at((10 * static_cast<int>(10 * queue_draw(queue, env, time))) +
                static_cast<int>(10 * other));
   }

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kIndex = "registry.json";  // a bundle counts once this names it
-constexpr int kVersion = 1;
+constexpr int kRegistryVersion = 1;
 
 bool is_name(const std::string& name) {
   const auto is_plain = [](char letter) {
@@ -29,7 +29,7 @@ bool is_name(const std::string& name) {
 }
 
 Json json_of(const RegisteredModels& models) {
-  Json json = {{"version", kVersion}, {"models", Json::object()}};
+  Json json = {{"version", kRegistryVersion}, {"models", Json::object()}};
   for (const auto& [name, model] : models) {
     Json& entry = json["models"][name];
     entry["promoted"] = model.promotions.empty() ? Json() : Json(model.promotions.back());
@@ -43,7 +43,7 @@ Json json_of(const RegisteredModels& models) {
 }
 
 Result<RegisteredModels> models_in(const std::string& text) try {
-  ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text, kVersion, "registries"));
+  ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text, kRegistryVersion, "registries"));
   RegisteredModels models;
   for (const auto& [name, entry] : json.at("models").items()) {
     RegisteredModel& model = models[name];
