@@ -16,13 +16,15 @@ endfunction()
 
 # Headers and their templates take most of a small file's time, so the files of a folder are compiled
 # as one. Two of them must not define the same name, even in an unnamed namespace. A file stays apart
-# if it has options or definitions of its own, or if Highway compiles it for each instruction set.
+# if it is in cuda/, has options or definitions of its own, or is compiled by Highway for each
+# instruction set.
 option(ML_UNITY "Compile the files of each folder as one: faster from cold, slower after an edit" ON)
 
 function(ml_unite_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ML_UNITY} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
     file(STRINGS "${source}" dispatches REGEX "^#define HWY_TARGET_INCLUDE")
