@@ -22,7 +22,9 @@ function(ml_add_tests name)
     target_sources(test-${name} PRIVATE support/has_no_gpu.cpp)
   endif()
   add_test(NAME ${name} COMMAND test-${name})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT CALLBACK_ENDPOINT=) # not the developer's own
+  # Nothing goes to the developer's own endpoint, and a thread that waits leaves its core to the
+  # test beside it.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "CALLBACK_ENDPOINT=;OMP_WAIT_POLICY=passive")
 endfunction()
 
 ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
