@@ -35,7 +35,8 @@ TEST_CASE_METHOD(DataShell, "inspect describes a file with a bad row, or standar
   CHECK(run({"inspect", "none.csv"}).exit_code == 3);
 }
 
-TEST_CASE_METHOD(DataShell, "inspect reads, or refuses, in an address space of 2 GiB") {
+TEST_CASE_METHOD(DataShell, "inspect reads, or refuses, in an address space of 2 GiB",
+                 "[unsanitized]") {
   const Words capped = {"sh", "-c", R"(ulimit -v 2097152 && exec "$0" "$@")"};
   CHECK(run({"inspect", "bars.csv", "--json"}, capped).json().at("bars") == 601);
   dir().write("long.csv", std::string(8U << 20U, '1'));

@@ -94,7 +94,7 @@ TEST_CASE_METHOD(Shop, "OpenSSL's keys sign a bundle, and OpenSSL and sha256sum 
 }
 
 TEST_CASE_METHOD(Shop, "a C program and Python's ctypes trade as C++ does, without LibTorch",
-                 "[forks]") {
+                 "[forks][unsanitized]") {
   const std::string folder = written(1);
   runtime::Trader trader = must(runtime::Trader::open(folder));
   std::ostringstream input;

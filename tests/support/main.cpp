@@ -40,6 +40,12 @@ int main(int argc, char** argv) {
   const std::size_t no_gpu = ml::test::has_gpu() ? 0 : leave_out(session, "[gpu]");
   const bool has_data = std::getenv("MLTRADE_TEST_DATA") != nullptr;
   const std::size_t no_data = has_data ? 0 : leave_out(session, "[data]");
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  // A sanitizer needs a vast address space, and cannot be loaded into Python.
+  if (const std::size_t left = leave_out(session, "[unsanitized]"); left > 0) {
+    std::cout << left << " skipped: under a sanitizer\n";
+  }
+#endif
   const int failures = session.run();
 
   if (no_gpu > 0) std::cout << no_gpu << " skipped: no GPU\n";
