@@ -21,7 +21,7 @@ namespace {
 using test::must;
 using test::relative_error;
 
-constexpr Random kRandom(7, Stream::kUser);
+constexpr Random kNetworkRandom(7, Stream::kUser);
 
 // Ragged everywhere that the fused path allows: a trunk, two noisy streams, and a head on each.
 Network branching_network(int inputs, int trunk, int stream) {
@@ -61,11 +61,11 @@ at::Tensor least_unit(const Network& network, const FusedNetwork::Pass& pass, Pr
 }
 
 TEST_CASE("layers start as their papers say") {
-  const Linear plain = xavier_linear(300, 200, kRandom);
+  const Linear plain = xavier_linear(300, 200, kNetworkRandom);
   CHECK(plain.weight.var().item<double>() == Approx(2.0 / (300 + 200)).epsilon(0.02));
   CHECK(plain.bias.abs().max().item<double>() == 0);
 
-  const Linear noisy = noisy_linear(400, 50, kRandom);
+  const Linear noisy = noisy_linear(400, 50, kNetworkRandom);
   CHECK(noisy.weight.abs().max().item<double>() == Approx(0.05).epsilon(0.001));
   CHECK(noisy.weight_sigma.eq(0.025F).all().item<bool>());
   CHECK(noisy.bias_sigma.eq(0.025F).all().item<bool>());
@@ -90,12 +90,12 @@ TEST_CASE("noise is factorised, and off where it is undefined") {
 }
 
 ML_DEVICE_TEST("noise is redrawn under graph replay, and is the signed root of a normal") {
-  Draws noise({50'000}, Law::kSignedRoot, kRandom, device);
+  Draws noise({50'000}, Law::kSignedRoot, kNetworkRandom, device);
   const Step redraw = captured(device, [&] { noise.redraw(); });
   for (int step = 0; step < 4; ++step) {
     redraw();
     const at::Tensor normal = (noise.values() * noise.values().abs()).cpu();
-    CHECK(normal[123].item<float>() == Approx(kRandom.normal(step, 123)).margin(1e-5));
+    CHECK(normal[123].item<float>() == Approx(kNetworkRandom.normal(step, 123)).margin(1e-5));
     CHECK(normal.var().item<double>() == Approx(1).margin(0.03));
   }
 }
@@ -123,12 +123,13 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
   FusedNetwork fused(network, {.rows = rows, .passes = 2, .differentiable = true}, precision,
                      device);
 
-  Draws noise({2, network.noise_size()}, Law::kSignedRoot, kRandom, device);
+  Draws noise({2, network.noise_size()}, Law::kSignedRoot, kNetworkRandom, device);
   noise.redraw();
   std::array<FusedNetwork::Pass, 2> passes;
   for (int pass = 0; pass < 2; ++pass) {
-    passes.at(pass) = {network.initialize(kRandom.fork(pass)).to(device), noise.values()[pass],
-                       random_uniform({rows, inputs}, -2, 2, kRandom, pass).to(device)};
+    passes.at(pass) = {network.initialize(kNetworkRandom.fork(pass)).to(device),
+                       noise.values()[pass],
+                       random_uniform({rows, inputs}, -2, 2, kNetworkRandom, pass).to(device)};
   }
   fused.output().fill_(NAN);
   fused.forward(passes);
@@ -149,8 +150,9 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
   const at::Tensor output = reference(parameters, 0, precision);
   const at::Tensor is_clear = least_unit(network, passes[0], precision) > forward_bound / 30;
   REQUIRE(is_clear.mean(at::kDouble).item<double>() > 0.5);
-  const at::Tensor upstream = is_clear * padded({random_uniform({rows, 3}, -1, 1, kRandom, 2),
-                                                 random_uniform({rows, 77}, -1, 1, kRandom, 3)});
+  const at::Tensor upstream =
+      is_clear * padded({random_uniform({rows, 3}, -1, 1, kNetworkRandom, 2),
+                         random_uniform({rows, 77}, -1, 1, kNetworkRandom, 3)});
   at::from_blob(fused.output_gradient().data, upstream.sizes(),
                 at::device(device).dtype(scalar_type(precision)))
       .copy_(upstream);
@@ -172,11 +174,11 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
 
 ML_DEVICE_TEST("a network's own step is Adam's, and the next pass sees its weights") {
   const Network network = branching_network(13, 200, 64);
-  Draws noise({5, 2, network.noise_size()}, Law::kSignedRoot, kRandom, device);
+  Draws noise({5, 2, network.noise_size()}, Law::kSignedRoot, kNetworkRandom, device);
   noise.redraw();
-  const at::Tensor input = random_uniform({70, 13}, -2, 2, kRandom, 0).to(device);
+  const at::Tensor input = random_uniform({70, 13}, -2, 2, kNetworkRandom, 0).to(device);
   const auto train = [&](bool is_own_step) {
-    const at::Tensor online = network.initialize(kRandom).to(device);
+    const at::Tensor online = network.initialize(kNetworkRandom).to(device);
     const at::Tensor target = online.clone();
     Adam adam = must(Adam::create({online},
                                   {.learning_rate = {.first = 0.01F},
@@ -250,8 +252,9 @@ ML_DEVICE_TEST("tensor ops respect masks and keep gradients") {
 
 ML_DEVICE_TEST("a network of many layers is fused too") {
   const Network network(24, trunk_stages(24, std::vector(14, 24)));
-  const at::Tensor parameters = (1.4 * network.initialize(kRandom)).to(device).requires_grad_();
-  const at::Tensor input = random_uniform({600, 24}, -2, 2, kRandom, 0).to(device);
+  const at::Tensor parameters =
+      (1.4 * network.initialize(kNetworkRandom)).to(device).requires_grad_();
+  const at::Tensor input = random_uniform({600, 24}, -2, 2, kNetworkRandom, 0).to(device);
   FusedNetwork fused(network, {.rows = 600, .differentiable = true}, Precision::kFp16, device);
   fused.forward(std::array{FusedNetwork::Pass{.parameters = parameters, .input = input}});
   at::from_blob(fused.output_gradient().data, {600, 24}, at::device(device).dtype(at::kHalf))
