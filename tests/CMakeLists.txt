@@ -81,6 +81,9 @@ file(READ "${configuration_file}" configuration_page)
 configure_file(cli/configuration_page.hpp.in generated/configuration_page.hpp @ONLY)
 target_include_directories(test-cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
+# The longest start first.
+set_tests_properties(infra cli supervised dqn PROPERTIES COST 100)
+
 add_test(NAME layers
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
 add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PROJECT_BINARY_DIR}")
