@@ -118,6 +118,33 @@ ML_DEVICE_TEST("in 16 bits both paths stay near fp64") {
   CHECK(relative_error(rounded.gradient, exact.gradient) < 5e-2);
 }
 
+ML_DEVICE_TEST("acting along gives some environments their actions, and leaves the loss alone") {
+  Case sizes{.rows = 70, .shape = {48, {5, 3, 7}, {64, 64}, 32, 21, 10}};
+  sizes.shape.head = GENERATE(Head::kCategorical, Head::kQuantile);
+  sizes.double_q = GENERATE(false, true);
+  const Precision precision = GENERATE(Precision::kFp32, Precision::kBf16);
+  const auto measured = [&](bool is_along) {
+    LearnerSetup setup = make_setup(sizes, device);
+    setup.precision = precision;
+    setup.env = make_setup({.rows = 100, .shape = sizes.shape}, device).env;
+    const at::Tensor noise =
+        random_uniform({kPasses + 1, setup.network.layers().noise_size()}, -1, 1, kRandom, 6)
+            .to(device);
+    if (is_along) setup.along_noise = noise[kPasses];
+    const auto learner = make_fused_learner(setup);
+    is_along ? learner->act_along(30) : learner->act(noise[kPasses]);
+    learner->measure(noise.narrow(0, 0, kPasses));
+    learner->differentiate(/*accumulate=*/false);
+    return setup;
+  };
+  const LearnerSetup apart = measured(false);
+  const LearnerSetup along = measured(true);
+  CHECK(along.env.action.slice(0, 30).equal(apart.env.action.slice(0, 30)));
+  CHECK(along.env.action.slice(0, 0, 30).eq(-1).all().item<bool>());
+  CHECK(relative_error(along.errors, apart.errors) < 1e-6);
+  CHECK(relative_error(along.gradient, apart.gradient) < 1e-6);
+}
+
 // Networks whose logits are their last biases, so that the loss can be worked out by hand.
 // The atoms are -1, 0 and 1, and there are two branches of two actions.
 struct ByHand {
