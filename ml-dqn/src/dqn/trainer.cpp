@@ -100,11 +100,16 @@ class Loop final : public Trainable {
   }
 
   void warm_up() {
-    noise_.redraw();
-    act();
-    collector_.step(replay_);
+    const auto step = [this] {
+      noise_.redraw();
+      act();
+      collector_.step(replay_);
+    };
+    step();
     collector_.finish(replay_);
-    if (done_ + 1 == plan_.warmup_iterations) replay_.sample();
+    if (done_ + 1 < plan_.warmup_iterations) return;
+    replay_.sample();
+    if (acts_along_) step();
   }
 
   // One draw holds all of an iteration's noise: a row to act with, then three for each batch.
@@ -116,6 +121,7 @@ class Loop final : public Trainable {
 
   // Each batch is drawn while the one before is learned from. So the first was drawn before this
   // step, which can run beside it, if it has chosen its actions before the weights change.
+  // Acting along, the step was taken as soon as the last batch had chosen its share of the actions.
   void collect() {
     noise_.redraw();
     if (acts_along_) return;
@@ -130,19 +136,15 @@ class Loop final : public Trainable {
   void learn() {
     const int accumulation = plan_.sizes.accumulation;
     const int rows = plan_.sizes.part_rows();
-    // Acting along, the environments step once the last batch has chosen its share of the actions.
-    const int stepping_batch = acts_along_ ? plan_.batches() - 1 : 0;
     for (int batch = 0; batch < plan_.batches(); ++batch) {
       if (acts_along_) learner_->act_along(std::min(batch * rows, plan_.spec.count - rows));
       learner_->measure(noise_of(batch));
       const Step await_next = aside(device_, [&] {
         replay_.reprioritize(setup_.errors);
-        if (batch == stepping_batch) {
-          if (acts_along_) collector_.step(replay_);
-          collector_.finish(replay_);
-        }
+        if (batch == 0) collector_.finish(replay_);
         replay_.sample();
         losses_.add();
+        if (acts_along_ && batch + 1 == plan_.batches()) collector_.step(replay_);
       });
       learner_->differentiate(/*accumulate=*/batch % accumulation > 0);
       if ((batch + 1) % accumulation == 0) {
