@@ -1,6 +1,8 @@
 #include <map>
 #include <sstream>
 
+#include <absl/strings/str_replace.h>
+
 #include <ml/infra/catalog.hpp>
 #include <ml/infra/deploy/advisers.hpp>
 #include <ml/infra/deploy/export.hpp>
@@ -113,6 +115,12 @@ TEST_CASE_METHOD(Floor, "lines give what the file gives, and a bad one is passed
   std::erase_if(warnings, [](const std::string& text) { return !text.starts_with("refused"); });
   REQUIRE(warnings.size() == 4);
   CHECK_THAT(warnings[1], Contains("standard input:103") && Contains("out of order"));
+  for (const char* ending : {"\r", "\r\n"}) {
+    warnings.clear();
+    const std::string lines = concat(kHeader, early, late, "nonsense\n");
+    CHECK(decisions(bundle, "-", "", absl::StrReplaceAll(lines, {{"\n", ending}})) == expected);
+    CHECK_THAT(warnings.back(), Contains("standard input:152"));
+  }
   CHECK_THROWS_WITH(decisions(bundle, "-", "", early), Contains("must name the columns"));
   CHECK_THROWS_WITH(decisions(bundle, "-", "", kHeader + early + csv_of({bars[100]}, "NQ")),
                     Contains("--symbol"));

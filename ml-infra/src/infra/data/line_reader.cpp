@@ -31,8 +31,10 @@ Result<bool> LineReader::next() {
   for (line_.clear(); trim(line_).empty() && *lines_;) {
     line_.clear();
     ++number_;
-    for (char letter = 0; lines_->get(letter) && letter != '\n';) {
-      if (letter != '\r') line_ += letter;
+    // Only now, since to look past a carriage return would wait for the next line.
+    if (last_ == '\r' && lines_->peek() == '\n') lines_->ignore();
+    while (lines_->get(last_) && last_ != '\n' && last_ != '\r') {
+      line_ += last_;
       if (std::ssize(line_) <= options_.limits.line_bytes) continue;
       return fault(place(), ": the line is ", over_limit(options_.limits.line_bytes, "line_bytes"));
     }

@@ -33,6 +33,7 @@ class LineReader {
   DataOptions options_;
   std::string header_;
   std::string line_;
+  char last_ = 0;  // that was read
   std::int64_t number_ = 0;
   std::optional<std::string> symbol_;  // once a bar was read
 };
