@@ -7,6 +7,8 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <ml/core/detail/slab.hpp>
+
 // The body of a kernel that is launched only where Card::uses_wgmma holds.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 #define ML_ON_HOPPER(...) __VA_ARGS__
@@ -15,13 +17,7 @@
 #endif
 
 // The instructions of sm_90a that the kernels use, as the PTX ISA manual defines them.
-//
-// A slab is rows of 64 16-bit numbers in shared memory, at a multiple of 1,024 bytes. The 16-byte
-// pieces of a row are swizzled: piece i of row r stands at place i xor (r % 8).
 namespace ml::cuda::hopper {
-
-inline constexpr int kSlab = 64;
-inline constexpr int kSlabBytes = kSlab * kSlab * 2;
 
 using Address = std::uint32_t;  // in shared memory
 

@@ -17,8 +17,6 @@ constexpr int kThreads = kWorkers + 32 * Chain::kGroups;
 
 using hopper::Address;
 using hopper::Barrier;
-constexpr int kSlab = Chain::kSlab;
-
 using hopper::Pair;
 using hopper::WeightRing;
 
@@ -42,7 +40,7 @@ __device__ void stream(const Chain& chain, int group, int pass, WeightRing& ring
 template <class T, int kTiles, bool kBackward>
 class JobWork {
  public:
-  static constexpr int kBufferSlabBytes = kTiles * Chain::kSlabBytes;
+  static constexpr int kBufferSlabBytes = kTiles * kSlabBytes;
 
   // The bias is read now, so that the epilogue does not wait for it.
   __device__ JobWork(const Chain::Job& job, const T* weights) : job_(job) {
@@ -62,7 +60,7 @@ class JobWork {
 #pragma unroll
         for (int tile = 0; tile < kTiles; ++tile) {
           sums_[tile].template add<T, false, !kBackward>(
-              rows + (tile * Chain::kSlabBytes + 2 * depth),
+              rows + (tile * kSlabBytes + 2 * depth),
               weights + depth * (kBackward ? 2 : 128));
         }
       }
@@ -85,14 +83,14 @@ class JobWork {
 #pragma unroll
       for (int tile = 0; tile < kTiles; ++tile) {
         std::uint32_t pairs[4] = {};
-        if constexpr (kBackward) hopper::read_blocks(place + tile * Chain::kSlabBytes, pairs);
+        if constexpr (kBackward) hopper::read_blocks(place + tile * kSlabBytes, pairs);
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           const float2 value = finished(tile, 2 * block + i / 2, i % 2);
           const std::uint32_t open = kBackward ? hopper::positive_in<T>(pairs[i]) : ~0U;
           pairs[i] = open & hopper::pack<T, !kBackward>(value.x, value.y);
         }
-        hopper::write_blocks(place + tile * Chain::kSlabBytes, pairs);
+        hopper::write_blocks(place + tile * kSlabBytes, pairs);
       }
     }
   }
@@ -141,7 +139,7 @@ __device__ void run_block(const Chain& chain) {
   Address source = hopper::first_slab();
   Address target = source + chain.buffer_slabs[0] * kBytes;
   const Address rings = target + chain.buffer_slabs[1] * kBytes;
-  const Address barriers = rings + Chain::kGroups * chain.ring * Chain::kSlabBytes;
+  const Address barriers = rings + Chain::kGroups * chain.ring * kSlabBytes;
   const Barrier input{barriers + Chain::kGroups * kRingBarrierBytes};
   const Barrier gate{input.at + 8};
 
@@ -155,7 +153,7 @@ __device__ void run_block(const Chain& chain) {
   const int group = streams ? warp - kWorkers / 32 : warp / 4;
   const bool copies = thread == kWorkers - 1;  // the activations
   const bool keeps = copies && pass < chain.kept_passes;
-  WeightRing ring(chain.ring, Chain::kSlabBytes, rings + group * chain.ring * Chain::kSlabBytes,
+  WeightRing ring(chain.ring, kSlabBytes, rings + group * chain.ring * kSlabBytes,
                   barriers + group * kRingBarrierBytes);
   if (streams && thread % 32 == 0) ring.initialize(/*warps=*/4);
   if (thread < chain.layer_count) hopper::prefetch(chain.weights[thread]);

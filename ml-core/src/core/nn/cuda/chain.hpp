@@ -7,14 +7,13 @@
 
 #include <ml/base/host_device.hpp>
 #include <ml/core/detail/card.hpp>
+#include <ml/core/detail/slab.hpp>
 
 namespace ml::cuda {
 
 // A ProductChain as the kernel for Hopper sees it. Shared memory holds slabs: 64 columns of a
 // block's rows, or 64 by 64 weights. Stages write to two buffers of slabs in turn.
 struct Chain {
-  static constexpr int kSlab = 64;
-  static constexpr int kSlabBytes = kSlab * kSlab * 2;
   static constexpr int kGroups = 4;  // of four warps; they take the jobs in turn
   static constexpr int kMaxRing = 4;
   static constexpr int kMaxStages = 6;

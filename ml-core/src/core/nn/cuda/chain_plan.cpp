@@ -9,8 +9,6 @@
 namespace ml::cuda {
 namespace {
 
-constexpr int kSlab = Chain::kSlab;
-
 int width_of(const at::Tensor& slice) { return static_cast<int>(slice.stride(1)); }
 
 const at::Tensor& source_of(const Product& product) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <ml/core/detail/slab.hpp>
+
 #include "core/nn/cuda/paths.hpp"
 #include "core/nn/cuda/tensor_map.hpp"
 #include "core/nn/cuda/weight_gradients.hpp"
@@ -10,7 +12,6 @@
 namespace ml::cuda {
 namespace {
 
-constexpr int kSlab = 64;
 constexpr int kWarpRows = 16;
 
 int narrow(std::int64_t value) { return static_cast<int>(value); }

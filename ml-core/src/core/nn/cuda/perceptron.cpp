@@ -7,6 +7,7 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/slab.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/tensor/precision.hpp>
 
@@ -16,8 +17,6 @@
 
 namespace ml::cuda {
 namespace {
-
-constexpr int kSlab = 64;
 
 const PlacedLayer& layer_of(const Network& network, int index) {
   return network.stages()[index].front();

@@ -9,7 +9,6 @@ namespace ml::cuda {
 namespace {
 
 constexpr int kThreads = 512;
-using hopper::kSlabBytes;
 constexpr int kStageBytes = 4 * kSlabBytes;  // two slabs of x, then two of dy
 constexpr int kStages = 3;
 constexpr int kSharedBytes = kStages * kStageBytes + 3072;  // with ones, barriers and room to align
@@ -18,7 +17,6 @@ constexpr int kSharedBytes = kStages * kStageBytes + 3072;  // with ones, barrie
 
 using hopper::Address;
 using hopper::Barrier;
-using hopper::kSlab;
 
 template <class T>
 __device__ void run_block(const WeightGradients& work) {
