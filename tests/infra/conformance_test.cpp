@@ -92,7 +92,7 @@ void check_policy_solves_task(const Model& model) {
   Matching task(Matching::kContexts, branches(), at::kCPU);
   task.reset();
   const EnvBuffers& io = task.buffers();
-  PolicyRunner runner = must(PolicyRunner::create(model.policy()));
+  PolicyRunner runner = must(PolicyRunner::create(must(model.policy())));
   for (int context = 0; context < Matching::kContexts; ++context) {
     std::vector<int> action(3);
     runner.act({io.observation[context].data_ptr<float>(), Matching::kContexts},

@@ -97,7 +97,7 @@ class ToyModel final : public Model {
   ModelMetadata metadata() const override { return {.name = "toy"}; }
 
   // Each exposure has the logits 0 and its share of the weighted observation.
-  Policy policy() const override {
+  Result<Policy> policy() const override {
     const auto size = static_cast<int>(weights_.size());
     PolicyLayer layer{.inputs = size};
     for (int exposure = 0; exposure < kExposures; ++exposure) {
@@ -106,9 +106,9 @@ class ToyModel final : public Model {
       for (const float weight : weights_) layer.weight.push_back(share * weight);
       layer.bias.insert(layer.bias.end(), {0, exposure == exposure_ ? 1.0F : 0.0F});
     }
-    return {.observation_size = size,
-            .stages = {{layer}},
-            .head = {.branches = {kExposures}, .dueling = false, .support = {-1, 1}}};
+    return Policy{.observation_size = size,
+                  .stages = {{layer}},
+                  .head = {.branches = {kExposures}, .dueling = false, .support = {-1, 1}}};
   }
 
  private:

@@ -18,7 +18,7 @@ class Agent final : public Model {
       : metadata_(std::move(metadata)), policy_(std::move(policy)) {}
 
   ModelMetadata metadata() const override { return metadata_; }
-  Policy policy() const override { return policy_; }
+  Result<Policy> policy() const override { return policy_; }
 
  private:
   ModelMetadata metadata_;

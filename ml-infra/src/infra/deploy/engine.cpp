@@ -147,7 +147,8 @@ Result<InferenceEngine> InferenceEngine::create(const Model& model, Device devic
       rows = std::min(rows, options.instruments);
       std::shared_ptr<BatchedAgent> agent;
       if (!parts->forecaster) {
-        ML_ASSIGN_OR_RETURN(agent, BatchedAgent::create(model.policy(), rows, device, precision));
+        ML_ASSIGN_OR_RETURN(const Policy policy, model.policy());
+        ML_ASSIGN_OR_RETURN(agent, BatchedAgent::create(policy, rows, device, precision));
       }
       const Step& graph = parts->graphs[rows] =
           captured(device, [own = parts.get(), rows, agent] { own->score(rows, agent.get()); });

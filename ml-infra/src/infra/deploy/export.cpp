@@ -70,7 +70,7 @@ Result<ExportSummary> write(const fs::path& run, const Catalog& catalog, const f
   runtime::Bundle& bundle = summary.bundle;
   ML_ASSIGN_OR_RETURN(bundle.source, source_of(run, saved.best));
   if (as_forecaster(*saved.model) == nullptr) {
-    Policy policy = saved.model->policy();
+    ML_ASSIGN_OR_RETURN(Policy policy, saved.model->policy());
     if (options.int8 || options.aware_updates > 0) {
       ML_ASSIGN_OR_RETURN(std::tie(policy, summary.quantization),
                           to_int8(saved, options.aware_updates));

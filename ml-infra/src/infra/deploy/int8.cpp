@@ -58,7 +58,7 @@ Result<std::pair<Policy, QuantizationEffect>> to_int8(const SavedRun& run, int a
                  " trained, so int8 cannot be checked on its validation span; restore them");
   }
   ML_ASSIGN_OR_RETURN(const Market market, market_under(provenance.fit, std::move(data), options));
-  const Policy policy = run.model->policy();
+  ML_ASSIGN_OR_RETURN(const Policy policy, run.model->policy());
   ML_ASSIGN_OR_RETURN(const Agent agent, Agent::create(policy, market.observation_size()));
   Policy rounded = quantized(policy);
   if (aware_updates > 0) {

@@ -39,7 +39,10 @@ Result<ModelStrategy> strategy_of(const Model& model, const Market& market, Span
                                   const RunOptions& options, Feed feed,
                                   const std::filesystem::path& predictions) {
   const Forecaster* forecaster = as_forecaster(model);
-  if (forecaster == nullptr) return ModelStrategy{policy_strategy(model.policy())};
+  if (forecaster == nullptr) {
+    ML_ASSIGN_OR_RETURN(Policy policy, model.policy());
+    return ModelStrategy{policy_strategy(std::move(policy))};
+  }
 
   const std::int64_t history = std::min<std::int64_t>(span.begin, forecaster->shape().lookback - 1);
   const ScaledSeries data = series_of(market, {span.begin - history, span.end});

@@ -41,8 +41,8 @@ class ControlArena final : public Arena {
   std::int64_t validation_steps() const override { return std::int64_t{kEpisodes} * 500; }
 
   Result<Validation> validate(const Model& model) const override {
-    ML_ASSIGN_OR_RETURN(const double mean,
-                        mean_return(options_, Purpose::kValidation, model.policy()));
+    ML_ASSIGN_OR_RETURN(const Policy policy, model.policy());
+    ML_ASSIGN_OR_RETURN(const double mean, mean_return(options_, Purpose::kValidation, policy));
     return Validation{mean, {{"episodes", kEpisodes}, {"mean_return", mean}}};
   }
 
@@ -77,7 +77,8 @@ Result<OpenArena> open_control(const RunOptions& options, Recipe& recipe, Device
 
 Result<EpisodeScore> score_episodes(const Model& model, const RunOptions& options) {
   EpisodeScore score{.env = name_of(options), .episodes = kEpisodes};
-  ML_ASSIGN_OR_RETURN(score.mean_return, mean_return(options, Purpose::kTest, model.policy()));
+  ML_ASSIGN_OR_RETURN(const Policy policy, model.policy());
+  ML_ASSIGN_OR_RETURN(score.mean_return, mean_return(options, Purpose::kTest, policy));
   ML_ASSIGN_OR_RETURN(
       score.random_mean_return,
       mean_return(options, Purpose::kTest, Random(options.seed, Stream::kBaseline)));

@@ -59,8 +59,9 @@ class Forecaster : public Model {
   // What training minimised, for each label: [..., outputs] and [...] give [...].
   virtual at::Tensor loss(const at::Tensor& forecasts, const at::Tensor& labels) const = 0;
 
-  // A forecaster has none.
-  Policy policy() const final { return {}; }
+  Result<Policy> policy() const final {
+    return error(ErrorKind::kConfiguration, metadata().name, " is a forecaster, and has no policy");
+  }
 };
 
 // The forecasts made at the rows `origins` of one series, [origins, horizon, targets, outputs].

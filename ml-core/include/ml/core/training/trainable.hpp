@@ -90,7 +90,9 @@ class Model {
   virtual ~Model() = default;
 
   virtual ModelMetadata metadata() const = 0;
-  virtual Policy policy() const = 0;
+
+  // A configuration error for a forecaster, which has none.
+  virtual Result<Policy> policy() const = 0;
 };
 
 // An agent's checkpoint is its policy, whatever trained it.
