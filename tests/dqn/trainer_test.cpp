@@ -85,6 +85,27 @@ ML_DEVICE_TEST("whole fused iterations agree with reference ones") {
         1e-3);
 }
 
+ML_DEVICE_TEST("a state that moves between paths records each step once") {
+  constexpr int kCount = 100;  // two batches' rows, so that a GPU acts along
+  Checkpoint saved;
+  for (const Path path : {Path::kReference, Path::kFused, Path::kFused, Path::kReference}) {
+    const auto env = std::make_shared<Matching>(kCount, std::vector{4, 2}, device);
+    Trainer trainer = must(Trainer::create(env, small_options(), {.path = path}));
+    State state;
+    trainer.declare(state);
+    if (!saved.tensors.empty()) REQUIRE(state.restore(saved).ok());
+    must(trainer.train(4));
+    state.save(saved);
+  }
+  const auto contexts = [&](const std::string& name) {
+    return at::from_blob(saved.tensors.at(name).bytes.data(), {16, kCount, Matching::kContexts})
+        .argmax(2);
+  };
+  const at::Tensor expected = at::arange(16).unsqueeze(1) + at::arange(kCount);
+  CHECK(contexts("replay.states").equal(expected % Matching::kContexts));
+  CHECK(contexts("replay.next_states").equal((expected + 1) % Matching::kContexts));
+}
+
 ML_DEVICE_TEST("a million random actions are all legal, and even among those") {
   const auto env = std::make_shared<Matching>(6000, std::vector{4, 2}, device);
   Replay replay = must(Replay::create(env->spec(), {.capacity = 6000, .batch = 1}, device));

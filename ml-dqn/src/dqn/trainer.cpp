@@ -50,6 +50,7 @@ class Loop final : public Trainable {
         warm_up();
         continue;
       }
+      if (is_ahead_ != acts_along_) change_pace();
       iterate_();
       ++learned;
       if ((done_ - plan_.warmup_iterations) % kIterationsPerSort == 0) replay_.rerank();
@@ -89,6 +90,7 @@ class Loop final : public Trainable {
     });
     state.add_part("monitor", monitor_);
     state.add("iterations", done_);
+    state.add("is_ahead", is_ahead_);
   }
 
  private:
@@ -99,17 +101,26 @@ class Loop final : public Trainable {
     return make_fused_learner(std::move(setup));
   }
 
+  void step_alone() {
+    noise_.redraw();
+    act();
+    collector_.step(replay_);
+  }
+
   void warm_up() {
-    const auto step = [this] {
-      noise_.redraw();
-      act();
-      collector_.step(replay_);
-    };
-    step();
+    step_alone();
     collector_.finish(replay_);
-    if (done_ + 1 < plan_.warmup_iterations) return;
-    replay_.sample();
-    if (acts_along_) step();
+    if (done_ + 1 == plan_.warmup_iterations) replay_.sample();
+  }
+
+  // After the warm-up, or when the state came from a trainer that acts in the other way.
+  void change_pace() {
+    if (acts_along_) {
+      step_alone();
+    } else {
+      replay_.record_outcome(setup_.env);
+    }
+    is_ahead_ = acts_along_;
   }
 
   // One draw holds all of an iteration's noise: a row to act with, then three for each batch.
@@ -172,6 +183,7 @@ class Loop final : public Trainable {
   Step stepping_;  // learn() waits for a later side
   Step iterate_;
   std::int64_t done_ = 0;
+  bool is_ahead_ = false;  // the environments took a step whose outcome the replay still lacks
 };
 
 Result<std::unique_ptr<Loop>> make_loop(std::shared_ptr<Environment> env, const Options& options,
