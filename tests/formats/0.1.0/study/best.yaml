@@ -1,4 +1,4 @@
-# Trial 0, the best on validation. It is for train and walkforward.
+# Trial 1, the best on validation. It is for train and walkforward.
 version: 1
 model: "ppo"
 steps: 256
@@ -151,7 +151,7 @@ ppo:
   environments: 4
   trunk: [8]
   horizon: 8
-  gamma: 0.9
+  gamma: 0.6072
   lambda: 0.7
   reward_scale: auto
   clip: 0.2

@@ -151,7 +151,7 @@ ppo:
   environments: 4
   trunk: [8]
   horizon: 8
-  gamma: 0.9
+  gamma: 0.6072
   lambda: 0.7
   reward_scale: auto
   clip: 0.2
