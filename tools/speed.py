@@ -76,10 +76,10 @@ def plot(rows: list[Row], peer: str) -> str:
             width = 400 * time / max(row.peer_us, row.iteration_us)
             marks.append(f'<rect x="100" y="{y}" width="{width:.0f}" height="18" fill="{colour}"/>')
             marks.append(f'<text x="{106 + width:.0f}" y="{y + 14}">{name} {time:,.0f} µs</text>')
+    style = f'width="640" height="{36 + 56 * len(rows)}" font-family="sans-serif" font-size="13"'
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{36 + 56 * len(rows)}"'
-            ' font-family="sans-serif" font-size="13">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" {style}>',
             '<rect width="100%" height="100%" fill="white"/>',
             '<text x="100" y="22" font-weight="bold">The time of an iteration</text>',
             *marks,

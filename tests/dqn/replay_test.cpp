@@ -126,6 +126,31 @@ ML_DEVICE_TEST("a window stays inside its episode and its environment, and behin
   }
 }
 
+ML_DEVICE_TEST("rows of any width come back whole") {
+  constexpr int kEnvs = 45;
+  const int width = GENERATE(24, 25, 64, 131);
+  const EnvSpec spec{.count = kEnvs, .observation_size = width, .branches = {width}};
+  Replay replay =
+      must(Replay::create(spec, {.capacity = kEnvs, .batch = kEnvs, .n_step = 1}, device));
+  const at::Tensor rows = at::arange(kEnvs * width, at::kFloat).view({kEnvs, width}).to(device);
+  const at::Tensor none = at::zeros({kEnvs}, rows.options().dtype(at::kByte));
+  const EnvBuffers env{.observation = rows,
+                       .regime = none,
+                       .action = none.to(at::kInt),
+                       .reward = none.to(at::kFloat),
+                       .terminated = none,
+                       .truncated = none,
+                       .final_observation = -rows,
+                       .final_mask = (rows % 251).to(at::kByte),
+                       .final_regime = none};
+  replay.record_choice(env);
+  replay.record_outcome(env);
+  replay.sample();  // each row is drawn from its own equal part of the priorities
+  CHECK(replay.batch().state.equal(env.observation));
+  CHECK(replay.batch().next_state.equal(env.final_observation));
+  CHECK(replay.batch().next_mask.equal(env.final_mask));
+}
+
 ML_DEVICE_TEST("frequencies follow error^alpha, and weights undo that") {
   constexpr int kStored = 100;
   const float alpha = GENERATE(0.0F, 0.6F);

@@ -106,6 +106,17 @@ ML_DEVICE_TEST("a state that moves between paths records each step once") {
   CHECK(contexts("replay.next_states").equal((expected + 1) % Matching::kContexts));
 }
 
+ML_DEVICE_TEST("an iteration leaves the next the weights that a new call would make") {
+  const int count = GENERATE(30, 100);
+  const auto trained = [&](int calls) {
+    const auto env = std::make_shared<Matching>(count, std::vector{4, 2}, device);
+    Trainer trainer = must(Trainer::create(env, small_options(), {.path = Path::kFused}));
+    for (int call = 0; call < calls; ++call) must(trainer.train(12 / calls));
+    return must(trainer.checkpoint());
+  };
+  CHECK(trained(1) == trained(12));
+}
+
 ML_DEVICE_TEST("a million random actions are all legal, and even among those") {
   const auto env = std::make_shared<Matching>(6000, std::vector{4, 2}, device);
   Replay replay = must(Replay::create(env->spec(), {.capacity = 6000, .batch = 1}, device));

@@ -41,7 +41,9 @@ class Loop final : public Trainable {
         losses_(setup_.errors),
         monitor_(setup_, plan.spec.typical_reward,
                  1 / (1 - std::pow(plan.options.gamma, plan.options.n_step))),
-        iterate_(iteration_of(choice_.path, *env, [this] { collect(); }, [this] { learn(); })) {}
+        iterate_(iteration_of(choice_.path, *env, [this] { collect(); }, [this] { learn(); })) {
+    noise_.redraw();
+  }
 
   Result<Metrics> train(std::int64_t iterations) override {
     std::int64_t learned = 0;
@@ -51,6 +53,7 @@ class Loop final : public Trainable {
         continue;
       }
       if (is_ahead_ != acts_along_) change_pace();
+      if (learned == 0) learner_->prepare(noise_of(0));  // a state may have been loaded
       iterate_();
       ++learned;
       if ((done_ - plan_.warmup_iterations) % kIterationsPerSort == 0) replay_.rerank();
@@ -102,9 +105,9 @@ class Loop final : public Trainable {
   }
 
   void step_alone() {
-    noise_.redraw();
     act();
     collector_.step(replay_);
+    noise_.redraw();
   }
 
   void warm_up() {
@@ -134,7 +137,6 @@ class Loop final : public Trainable {
   // step, which can run beside it, if it has chosen its actions before the weights change.
   // Acting along, the step was taken as soon as the last batch had chosen its share of the actions.
   void collect() {
-    noise_.redraw();
     if (acts_along_) return;
     if (choice_.path != Path::kFused || !plan_.spec.capturable) {
       act();
@@ -161,6 +163,10 @@ class Loop final : public Trainable {
       if ((batch + 1) % accumulation == 0) {
         if (await_actions_) std::exchange(await_actions_, nullptr)();
         learner_->step(adam_, noise_of(batch + 1));
+      }
+      if (batch + 1 == plan_.batches()) {
+        noise_.redraw();
+        learner_->prepare(noise_of(0));
       }
       await_next();
     }

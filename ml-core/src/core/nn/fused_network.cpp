@@ -29,9 +29,10 @@ void run(const Products& products, Device device) {
 
 // A weight gradient has few outputs and a long sum, so a GPU splits the batch to keep itself busy.
 // The slices' results should stay in its cache.
-int slices_of(int rows, int weights, Device device) {
+int slices_of(int rows, int weights, bool has_paths, Device device) {
   constexpr int kMostResults = 1 << 22;
-  return device.is_cuda() ? std::clamp(std::min(rows / 256, kMostResults / weights), 1, 16) : 1;
+  const int wanted = rows / (has_paths ? 512 : 256);  // paths split the trunk's once more
+  return device.is_cuda() ? std::clamp(std::min(wanted, kMostResults / weights), 1, 16) : 1;
 }
 
 bool goes_by_paths([[maybe_unused]] const Network& network, [[maybe_unused]] Precision precision,
@@ -168,7 +169,7 @@ std::int64_t FusedNetwork::bytes_for(const Network& network, Shape shape, Precis
   const std::int64_t forward =
       shape.passes * ((shape.rows * row) + (operand * network.mean_size()));
   if (!shape.differentiable) return forward;
-  const std::int64_t slices = slices_of(shape.rows, network.mean_size(), device);
+  const std::int64_t slices = slices_of(shape.rows, network.mean_size(), has_paths, device);
   return forward + (shape.rows * gradients) + (4 * slices * parts.front() * network.mean_size());
 }
 
@@ -185,7 +186,7 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
   const bool has_paths = goes_by_paths(network, precision, device);
   const std::vector<int> parts = parts_of(network, has_paths);
   std::vector<int> slices = shape.differentiable ? parts : std::vector<int>();
-  for (int& count : slices) count *= slices_of(shape.rows, network.mean_size(), device);
+  for (int& count : slices) count *= slices_of(shape.rows, network.mean_size(), has_paths, device);
   plan_ = std::make_unique<Plan>(Plan{
       .shape = shape,
       .precision = precision,
@@ -236,6 +237,10 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
   prepare.input = {input.data_ptr(), plan_->precision};
   launch(input.device(), prepare.weight_quads + prepare.input_quads, prepare);
   run(plan_->forward, input.device());
+}
+
+void FusedNetwork::prepare(std::span<const Pass> passes) {
+  if (!tiled_) plan_->weights.make(passes);
 }
 
 const at::Tensor& FusedNetwork::output() const {

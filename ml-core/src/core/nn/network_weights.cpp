@@ -88,6 +88,11 @@ PrepareOperands NetworkWeights::preparation(Passes passes) {
   return kernel;
 }
 
+void NetworkWeights::make(Passes passes) {
+  made_ = kernel_for(passes);
+  launch(weights_.device(), made_->weight_quads, *made_);
+}
+
 void NetworkWeights::collect(const at::Tensor& gradient, bool accumulate) const {
   const CollectGradient kernel{.layers = layers_,
                                .slices = structs_in<Quad<float>>(slices_),

@@ -25,10 +25,11 @@ class NetworkWeights {
   at::Tensor of(const PlacedLayer& layer) const;
   at::Tensor slices_of(const PlacedLayer& layer) const;
 
-  // The kernel that makes the weights of these passes. It has no items if step() has made them.
+  // The kernel that makes the weights of these passes. It has no items if they are made.
   PrepareOperands preparation(Passes passes);
 
-  // These two do the work of FusedNetwork's backward() and step().
+  // These do the work of FusedNetwork's prepare(), backward() and step().
+  void make(Passes passes);
   void collect(const at::Tensor& gradient, bool accumulate) const;
   void step(Adam& adam, Passes next);
 

@@ -4,7 +4,8 @@
 #include "dqn/learner/categorical.hpp"
 #include "dqn/learner/kernels.hpp"
 #include "dqn/learner/quantile.hpp"
-#include "dqn/replay/kernels.hpp"
+#include "dqn/replay/drawing.hpp"
+#include "dqn/replay/recording.hpp"
 
 namespace ml::cuda {
 

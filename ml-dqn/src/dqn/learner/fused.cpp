@@ -66,6 +66,8 @@ class FusedLearner final : public Learner {
 
   void act_along(int first) override { first_along_ = first; }
 
+  void prepare(const at::Tensor& noise) override { learning_.prepare(passes_under(noise)); }
+
   void measure(const at::Tensor& noise) override {
     const Batch& batch = setup_.batch;
     const int rows = rows_of(batch.state);

@@ -58,6 +58,9 @@ class Learner {
   // Writes each environment's best legal action under `noise`, [noise_size].
   virtual void act(const at::Tensor& noise) = 0;
 
+  // Does ahead what the next measure() would do with the weights and `noise` as they are now.
+  virtual void prepare(const at::Tensor& /*noise*/) {}
+
   // Writes the batch's errors under `noise`, [kPasses, noise_size]. The batch may change
   // afterwards.
   virtual void measure(const at::Tensor& noise) = 0;

@@ -14,7 +14,8 @@
 #include <ml/core/tensor/state.hpp>
 
 #include "dqn/limits.hpp"
-#include "dqn/replay/kernels.hpp"
+#include "dqn/replay/drawing.hpp"
+#include "dqn/replay/recording.hpp"
 
 namespace ml::dqn {
 
@@ -105,7 +106,7 @@ Replay::Replay(const EnvSpec& spec, const ReplayOptions& options, Device device)
 }
 
 void Replay::record_choice(const EnvBuffers& env) {
-  launch(storage_->device, storage_->ring.envs,
+  launch(storage_->device, Group::items(storage_->ring),
          RecordChoice{.ring = storage_->ring,
                       .observation = env.observation.data_ptr<float>(),
                       .action = env.action.data_ptr<int>(),
@@ -113,7 +114,7 @@ void Replay::record_choice(const EnvBuffers& env) {
 }
 
 void Replay::record_outcome(const EnvBuffers& env) {
-  launch(storage_->device, storage_->ring.envs,
+  launch(storage_->device, Group::items(storage_->ring),
          RecordOutcome{.ring = storage_->ring,
                        .n_step = options_.n_step,
                        .gamma = options_.gamma,

@@ -22,8 +22,8 @@ inline void check(cudaError_t status) {
 // kernel is launched while the one before still runs (programmatic dependent launch), and this is
 // where it waits for that one's results and lets the next one be launched.
 //
-// A kernel that fills most multiprocessors does not let it: the next one's blocks would crowd onto
-// the few others.
+// A kernel that fills most multiprocessors does not let it, if the next has few blocks: they would
+// crowd onto the few others.
 __device__ inline void await_earlier_kernels([[maybe_unused]] bool launches_next = true) {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();

@@ -53,6 +53,9 @@ class FusedNetwork {
 
   void forward(std::span<const Pass> passes);
 
+  // Makes the weights of the next forward() now. Its parameters and noise must stay as they are.
+  void prepare(std::span<const Pass> passes);
+
   // [passes, rows, width], as a rule in fp32. The last stage's layers stand side by side, each
   // padded.
   const at::Tensor& output() const;

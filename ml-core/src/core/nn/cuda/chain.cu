@@ -59,9 +59,8 @@ class JobWork {
       for (int depth = 0; depth < kSlab; depth += 16) {
 #pragma unroll
         for (int tile = 0; tile < kTiles; ++tile) {
-          sums_[tile].template add<T, false, !kBackward>(
-              rows + (tile * kSlabBytes + 2 * depth),
-              weights + depth * (kBackward ? 2 : 128));
+          sums_[tile].template add<T, false, !kBackward>(rows + (tile * kSlabBytes + 2 * depth),
+                                                         weights + depth * (kBackward ? 2 : 128));
         }
       }
       hopper::close_products();

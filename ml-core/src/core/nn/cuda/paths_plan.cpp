@@ -30,7 +30,7 @@ class Planner {
     // Two groups share their weights, where there are enough rows to fill the card.
     if (paths_.blocks() > card_.multiprocessors) paths_.groups = 2;
     paths_.ring = 6 - paths_.groups;
-    paths_.launches_next = 2 * paths_.blocks() <= card_.multiprocessors;
+    paths_.launches_next = !paths_.backward || 2 * paths_.blocks() <= card_.multiprocessors;
   }
 
   Paths& paths() { return paths_; }
