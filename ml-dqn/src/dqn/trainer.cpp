@@ -156,8 +156,8 @@ class Loop final : public Trainable {
         replay_.reprioritize(setup_.errors);
         if (batch == 0) collector_.finish(replay_);
         replay_.sample();
-        losses_.add();
         if (acts_along_ && batch + 1 == plan_.batches()) collector_.step(replay_);
+        losses_.add();
       });
       learner_->differentiate(/*accumulate=*/batch % accumulation > 0);
       if ((batch + 1) % accumulation == 0) {

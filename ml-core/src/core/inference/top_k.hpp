@@ -162,6 +162,20 @@ struct Select {
     team.sync();
   }
 
+  // A thread's next keys, with 0 past the end. It reads in any case, so all reads are under way.
+  template <int kAtOnce, class KeyAt>
+  ML_HOST_DEVICE static std::array<Key, kAtOnce> keys_from(int first, int count,
+                                                           const KeyAt& key_at) {
+    std::array<Key, kAtOnce> keys{};
+    ML_UNROLL(kAtOnce)
+    for (int i = 0; i < kAtOnce; ++i) {
+      const int at = first + (i * kThreads);
+      const Key key = key_at(at < count ? at : first);
+      keys[i] = at < count ? key : 0;
+    }
+    return keys;
+  }
+
   // Each of the k chosen runs has a key that reaches the last one's maximum at that run's end, so
   // no lower key wins. Counts those that reach it, and keeps the first kThreads as candidates.
   template <class Team, class KeyAt>
@@ -175,13 +189,7 @@ struct Select {
     for (const int thread : team.each(kThreads)) {
       if (thread < k) shared.winners[thread] = 0;
       for (int first = thread; first < count; first += kAtOnce * kThreads) {
-        std::array<Key, kAtOnce> keys{};
-        ML_UNROLL(kAtOnce)
-        for (int i = 0; i < kAtOnce; ++i) {
-          const int at = first + (i * kThreads);
-          const Key key = key_at(at < count ? at : first);
-          keys[i] = at < count ? key : 0;
-        }
+        const auto keys = keys_from<kAtOnce>(first, count, key_at);
         ML_UNROLL(kAtOnce)
         for (const Key key : keys) {
           const int place = key >= least ? atomic_count(shared.count) : kThreads;

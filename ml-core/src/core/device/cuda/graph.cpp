@@ -110,6 +110,7 @@ struct Side {
   at::cuda::CUDAEvent start;
   at::cuda::CUDAEvent end;
 
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as sides were started without a wait
   void queue(const CUDAStream& branch) {
     if (!work) return;
     if (earlier) std::exchange(earlier, nullptr)->queue(branch);
