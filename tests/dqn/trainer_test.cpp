@@ -124,7 +124,7 @@ ML_DEVICE_TEST("a million random actions are all legal, and even among those") {
   for (int step = 0; step < 170; ++step) {
     env->buffers().action.fill_(-1);
     collector.step(replay);
-    collector.finish(replay);
+    collector.rewards().add();
     REQUIRE(env->buffers().action.min().item<int>() == 0);
   }
   CHECK(env->illegal_actions() == 0);

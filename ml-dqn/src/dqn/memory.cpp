@@ -110,8 +110,10 @@ Result<MemoryEstimate> estimate_memory(const Options& options, int environments,
   }
 
   const Temporaries temporaries(network, options.target_quantiles.value_or(points));
-  estimate.add("the monitors", temporaries.scoring(rows, Precision::kFp32, points), kBatchKey,
-               Kind::kTemporary);
+  estimate.add(
+      "the monitors",
+      temporaries.scoring(rows, Precision::kFp32, points) + (kFloat * network.parameter_size()),
+      kBatchKey, Kind::kTemporary);
   // Counting those that are not finite takes a product, a flag and that flag as a number for each.
   estimate.add("checking the weights", ((2 * kFloat) + 1) * network.parameter_size(),
                "dqn.trunk or dqn.stream_width", Kind::kTemporary);
@@ -131,8 +133,9 @@ Result<MemoryEstimate> estimate_memory(const Options& options, int environments,
                is_fused ? fused({.rows = rows, .passes = passes, .differentiable = true})
                         : temporaries.learning(rows, choice.precision),
                kBatchKey, kind);
-  // The monitors multiply on the caller's stream, a graph on its own, and autograd in its thread.
-  const int users = 1 + (is_fused ? 0 : 1) + (choice.path == Path::kGraph ? 1 : 0);
+  // The monitors multiply on a stream of their own. Unfused, so do the caller, autograd and a
+  // graph.
+  const int users = 1 + (is_fused ? 0 : 2) + (choice.path == Path::kGraph ? 1 : 0);
   estimate.add("cuBLAS", workspace_bytes(task.device, users), "");
   return estimate;
 }

@@ -85,40 +85,50 @@ Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
       horizon_(horizon),
       largest_reward_(typical_reward) {
   // This also loads every kernel that a look needs, which would otherwise stall training.
-  Metrics unused;
-  first_size_ = scores(&unused).abs().max().item<double>();
-  survey(setup_).cpu();
+  const View first = view();
+  aside(setup_.online.device(), [&] {
+    Metrics unused;
+    first_size_ = scores(first, &unused).abs().max().item<double>();
+  })();
+}
+
+Monitor::View Monitor::view() const {
+  const Batch& batch = setup_.batch;
+  return {setup_.online.clone(), batch.next_state.clone(), batch.next_regime.clone(),
+          batch.next_mask.clone(), survey(setup_)};
 }
 
 // On the host. A unit is dead if no row of the batch makes it fire.
-at::Tensor Monitor::scores(Metrics* dead_units) const {
+at::Tensor Monitor::scores(const View& view, Metrics* dead_units) const {
   std::vector<at::Tensor> peaks;
   const auto watch = [&](std::size_t /*stage*/, const at::Tensor& activations) {
     if (dead_units != nullptr) peaks.push_back(activations.amax(0));
     return activations;
   };
-  const Batch& batch = setup_.batch;
-  at::Tensor found =
-      setup_.network.scores({setup_.online, batch.next_state, batch.next_regime}, watch).cpu();
+  at::Tensor found = setup_.network.scores({view.online, view.state, view.regime}, watch).cpu();
   if (dead_units != nullptr) {
     (*dead_units)["dead_units"] = at::cat(peaks).cpu().eq(0).mean(at::kDouble).item<double>();
   }
   return found;
 }
 
-void Monitor::look(std::int64_t updates, Metrics& metrics) {
+Step Monitor::look(std::int64_t updates, Metrics& metrics) {
   const auto is_due = [&](std::int64_t period) {
     return looked_ < 0 || updates / period > looked_ / period;
   };
-  if (updates == 0 || !is_due(kUpdatesPerLook)) return;
-  const at::Tensor surveyed = survey(setup_);  // queued before the first wait
-  const at::Tensor q = scores(is_due(kUpdatesPerCensus) ? &metrics : nullptr);
+  if (updates == 0 || !is_due(kUpdatesPerLook)) return [] {};
+  const bool is_census = is_due(kUpdatesPerCensus);
   looked_ = updates;
+  return aside(setup_.online.device(),
+               [this, seen = view(), is_census, &metrics] { report(seen, is_census, metrics); });
+}
 
-  const at::Tensor mask = setup_.batch.next_mask.cpu();
+void Monitor::report(const View& view, bool counts_dead_units, Metrics& metrics) {
+  const at::Tensor q = scores(view, counts_dead_units ? &metrics : nullptr);
+  const at::Tensor mask = view.mask.cpu();
   actions_.look(describe(q, mask, setup_.network.shape().branches, metrics), mask, metrics,
                 diagnosis_);
-  const at::Tensor found = surveyed.cpu();
+  const at::Tensor found = view.survey.cpu();
   largest_reward_ = std::max(largest_reward_, found[0].item<double>());
   metrics["nonfinite_weights"] = found[1].item<double>();
   metrics["nonfinite_gradients"] = found[2].item<double>();

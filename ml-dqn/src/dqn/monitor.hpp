@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <ml/core/device/graph.hpp>
 #include <ml/core/training/action_monitor.hpp>
 
 #include "dqn/learner/learner.hpp"
@@ -15,14 +16,26 @@ class Monitor {
   Monitor(LearnerSetup setup, float typical_reward, double horizon);
 
   // Adds its figures after the first updates, and then whenever another 500 are done; the dead
-  // units every 1,000. Waits for the device if so.
-  void look(std::int64_t updates, Metrics& metrics);
+  // units every 1,000. They are of the network as it is now, and are there after the returned
+  // function, which runs beside what was queued in between. Nothing may be captured till then.
+  [[nodiscard]] Step look(std::int64_t updates, Metrics& metrics);
 
   const Diagnosis& diagnosis() const { return diagnosis_; }
   void declare(State& state);
 
  private:
-  at::Tensor scores(Metrics* dead_units) const;
+  // Copies of what training goes on to change.
+  struct View {
+    at::Tensor online;
+    at::Tensor state;
+    at::Tensor regime;
+    at::Tensor mask;
+    at::Tensor survey;
+  };
+
+  View view() const;
+  at::Tensor scores(const View& view, Metrics* dead_units) const;
+  void report(const View& view, bool counts_dead_units, Metrics& metrics);
   void judge(double size);
 
   LearnerSetup setup_;

@@ -21,6 +21,9 @@ namespace ml::dqn {
 namespace {
 
 constexpr std::int64_t kIterationsPerSort = 64;  // of a replay that draws by rank
+// The monitor looks this many iterations before a call's end, so that it works while they run. As
+// many go before it, and by then the iteration is captured.
+constexpr std::int64_t kLead = 8;
 
 class Loop final : public Trainable {
  public:
@@ -46,12 +49,15 @@ class Loop final : public Trainable {
   }
 
   Result<Metrics> train(std::int64_t iterations) override {
+    Metrics metrics;
+    Step finish_look;
     std::int64_t learned = 0;
     for (const std::int64_t end = done_ + iterations; done_ < end; ++done_) {
       if (done_ < plan_.warmup_iterations) {
         warm_up();
         continue;
       }
+      if (end - done_ == kLead && learned >= kLead) finish_look = look(metrics);
       if (is_ahead_ != acts_along_) change_pace();
       if (learned == 0) learner_->prepare(noise_of(0));  // a state may have been loaded
       iterate_();
@@ -59,10 +65,7 @@ class Loop final : public Trainable {
       if ((done_ - plan_.warmup_iterations) % kIterationsPerSort == 0) replay_.rerank();
     }
 
-    Metrics metrics;
-    // First, so that its many launches are queued while the device still works.
-    monitor_.look(std::max<std::int64_t>(done_ - plan_.warmup_iterations, 0) * plan_.sizes.updates,
-                  metrics);
+    (finish_look ? finish_look : look(metrics))();
     adam_.add_metrics(metrics);
     if (iterations > 0)
       metrics["reward"] = collector_.rewards().take() / static_cast<double>(iterations);
@@ -104,6 +107,11 @@ class Loop final : public Trainable {
     return make_fused_learner(std::move(setup));
   }
 
+  Step look(Metrics& metrics) {
+    const std::int64_t learned = std::max<std::int64_t>(done_ - plan_.warmup_iterations, 0);
+    return monitor_.look(learned * plan_.sizes.updates, metrics);
+  }
+
   void step_alone() {
     act();
     collector_.step(replay_);
@@ -112,7 +120,8 @@ class Loop final : public Trainable {
 
   void warm_up() {
     step_alone();
-    collector_.finish(replay_);
+    replay_.record_outcome(setup_.env);
+    collector_.rewards().add();
     if (done_ + 1 == plan_.warmup_iterations) replay_.sample();
   }
 
@@ -154,8 +163,9 @@ class Loop final : public Trainable {
       learner_->measure(noise_of(batch));
       const Step await_next = aside(device_, [&] {
         replay_.reprioritize(setup_.errors);
-        if (batch == 0) collector_.finish(replay_);
+        if (batch == 0) replay_.record_outcome(setup_.env);
         replay_.sample();
+        if (batch == plan_.batches() / 2) collector_.rewards().add();  // this side has the time
         if (acts_along_ && batch + 1 == plan_.batches()) collector_.step(replay_);
         losses_.add();
       });

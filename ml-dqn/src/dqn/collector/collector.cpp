@@ -38,11 +38,6 @@ void Collector::step(Replay& replay) {
   env_->step();
 }
 
-void Collector::finish(Replay& replay) {
-  replay.record_outcome(env_->buffers());
-  rewards_.add();
-}
-
 void Collector::declare(State& state) const {
   state.add_part("environment", *env_);
   state.add("collector.steps", steps_);

@@ -16,11 +16,9 @@ class Collector {
   // `epsilon` runs over the steps of one environment.
   Collector(std::shared_ptr<Environment> env, Schedule epsilon, std::uint64_t seed);
 
-  // Takes the actions that stand in the environments' buffers, or now and then random ones.
+  // Takes the actions that stand in the environments' buffers, or now and then random ones. The
+  // replay must not draw before it has recorded their outcome.
   void step(Replay& replay);
-
-  // Completes that step's transitions. The replay must not draw in between.
-  void finish(Replay& replay);
 
   const Tally& rewards() const { return rewards_; }
 

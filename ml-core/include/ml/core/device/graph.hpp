@@ -20,7 +20,8 @@ Step captured(Device device, Step step);
 // branch.
 //
 // Sides run in their order. Each is called by the time that it, or a later one, is waited for: keep
-// the function until then, which must be before a captured step ends. A side must not allocate.
+// the function until then, which must be before a captured step ends. A side that allocates must
+// not be captured, and must wait for the device before it ends.
 [[nodiscard]] Step aside(Device device, const Step& side);
 
 }  // namespace ml

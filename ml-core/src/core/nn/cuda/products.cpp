@@ -74,6 +74,8 @@ WeightGradients to_weight_gradients(std::span<const Product> products, const Car
     work.tiles += size(product.dy, 0) * ceil_div(inputs, WeightGradients::kTile) *
                   ceil_div(outputs, WeightGradients::kTile);
   }
+  // Launched early, blocks would double up on the multiprocessors that the backward pass leaves.
+  work.stages = work.tiles * work.slices <= card.multiprocessors ? 6 : 3;
   work.launches_next = 4 * work.tiles * work.slices <= card.multiprocessors;
   return work;
 }

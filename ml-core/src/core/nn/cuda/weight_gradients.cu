@@ -10,8 +10,7 @@ namespace {
 
 constexpr int kThreads = 512;
 constexpr int kStageBytes = 4 * kSlabBytes;  // two slabs of x, then two of dy
-constexpr int kStages = 3;
-constexpr int kSharedBytes = kStages * kStageBytes + 3072;  // with ones, barriers and room to align
+constexpr int kOtherBytes = 3072;            // ones, barriers and room to align
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 
@@ -34,7 +33,7 @@ __device__ void run_block(const WeightGradients& work) {
   const int end_row = min(first_row + slice_rows, work.rows);
 
   const Address slabs = hopper::first_slab();
-  const Address ones = slabs + kStages * kStageBytes;
+  const Address ones = slabs + work.stages * kStageBytes;
   const auto arrival = [&](int stage) { return Barrier{ones + 1024 + 8 * stage}; };
   const int x_slabs = m + kSlab < layer.inputs ? 2 : 1;
   const int dy_slabs = n + kSlab < layer.outputs ? 2 : 1;
@@ -51,13 +50,13 @@ __device__ void run_block(const WeightGradients& work) {
     __syncwarp();
   };
 
-  if (threadIdx.x < kStages) arrival(threadIdx.x).initialize();
+  if (static_cast<int>(threadIdx.x) < work.stages) arrival(threadIdx.x).initialize();
   if (threadIdx.x < 2) hopper::prefetch(threadIdx.x == 0 ? work.x[index] : work.dy[index]);
   hopper::pointer<T>(ones)[threadIdx.x] = T(1.0F);
   hopper::publish();
   __syncthreads();
   await_earlier_kernels(work.launches_next);
-  for (int stage = 0; stage < kStages; ++stage) request(stage, first_row + stage * kSlab);
+  for (int stage = 0; stage < work.stages; ++stage) request(stage, first_row + stage * kSlab);
 
   const int group = hopper::own_group();
   const int down = group / 2;
@@ -79,8 +78,8 @@ __device__ void run_block(const WeightGradients& work) {
       hopper::multiply(add_weights, sums);
     }
     __syncthreads();
-    request(stage, row + kStages * kSlab);
-    if (++stage < kStages) continue;
+    request(stage, row + work.stages * kSlab);
+    if (++stage < work.stages) continue;
     stage = 0;
     phase ^= 1;
   }
@@ -109,7 +108,8 @@ __global__ void __launch_bounds__(kThreads, 2)
 void launch_weight_gradients(const Card& card, const WeightGradients& work) {
   enqueue(card.precision == Precision::kBf16 ? sum_weight_gradients<__nv_bfloat16>
                                              : sum_weight_gradients<__half>,
-          card.stream, work.tiles * work.slices, kThreads, kSharedBytes, work);
+          card.stream, work.tiles * work.slices, kThreads, work.stages * kStageBytes + kOtherBytes,
+          work);
 }
 
 }  // namespace ml::cuda

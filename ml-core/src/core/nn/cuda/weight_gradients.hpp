@@ -31,6 +31,8 @@ struct WeightGradients {
   int rows;
   int slices;
   int slice_stride;
+  int stages;  // of slabs in flight: with 3 a multiprocessor has room for two blocks, with 6 for
+               // one
   bool launches_next;  // see await_earlier_kernels
 };
 
