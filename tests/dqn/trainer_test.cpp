@@ -7,6 +7,7 @@
 #include <catch2/catch.hpp>
 
 #include <ml/base/options.hpp>
+#include <ml/core/env/wrappers.hpp>
 #include <ml/dqn/entry.hpp>
 #include <ml/dqn/trainer.hpp>
 
@@ -106,15 +107,18 @@ ML_DEVICE_TEST("a state that moves between paths records each step once") {
   CHECK(contexts("replay.next_states").equal((expected + 1) % Matching::kContexts));
 }
 
-ML_DEVICE_TEST("an iteration leaves the next the weights that a new call would make") {
+// Curiosity allocates and multiplies within a graph's branch, while the monitor looks beside it.
+ML_DEVICE_TEST("one long call trains as many short ones do") {
   const int count = GENERATE(30, 100);
+  const bool is_curious = GENERATE(false, true);
   const auto trained = [&](int calls) {
-    const auto env = std::make_shared<Matching>(count, std::vector{4, 2}, device);
+    std::shared_ptr<Environment> env = std::make_shared<Matching>(count, std::vector{4, 2}, device);
+    if (is_curious) env = must(with_curiosity(env, {.weight = 0.1F}, 1));
     Trainer trainer = must(Trainer::create(env, small_options(), {.path = Path::kFused}));
-    for (int call = 0; call < calls; ++call) must(trainer.train(12 / calls));
+    for (int call = 0; call < calls; ++call) must(trainer.train(32 / calls));
     return must(trainer.checkpoint());
   };
-  CHECK(trained(1) == trained(12));
+  CHECK(trained(1) == trained(32));
 }
 
 ML_DEVICE_TEST("a million random actions are all legal, and even among those") {

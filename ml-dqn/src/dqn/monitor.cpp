@@ -86,7 +86,7 @@ Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
       largest_reward_(typical_reward) {
   // This also loads every kernel that a look needs, which would otherwise stall training.
   const View first = view();
-  aside(setup_.online.device(), [&] {
+  deferred(setup_.online.device(), [&] {
     Metrics unused;
     first_size_ = scores(first, &unused).abs().max().item<double>();
   })();
@@ -94,8 +94,9 @@ Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
 
 Monitor::View Monitor::view() const {
   const Batch& batch = setup_.batch;
+  const at::Tensor surveyed = survey(setup_);  // first, for the memory's peak
   return {setup_.online.clone(), batch.next_state.clone(), batch.next_regime.clone(),
-          batch.next_mask.clone(), survey(setup_)};
+          batch.next_mask.clone(), surveyed};
 }
 
 // On the host. A unit is dead if no row of the batch makes it fire.
@@ -119,8 +120,8 @@ Step Monitor::look(std::int64_t updates, Metrics& metrics) {
   if (updates == 0 || !is_due(kUpdatesPerLook)) return [] {};
   const bool is_census = is_due(kUpdatesPerCensus);
   looked_ = updates;
-  return aside(setup_.online.device(),
-               [this, seen = view(), is_census, &metrics] { report(seen, is_census, metrics); });
+  return deferred(setup_.online.device(),
+                  [this, seen = view(), is_census, &metrics] { report(seen, is_census, metrics); });
 }
 
 void Monitor::report(const View& view, bool counts_dead_units, Metrics& metrics) {

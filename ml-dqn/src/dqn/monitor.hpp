@@ -17,7 +17,7 @@ class Monitor {
 
   // Adds its figures after the first updates, and then whenever another 500 are done; the dead
   // units every 1,000. They are of the network as it is now, and are there after the returned
-  // function, which runs beside what was queued in between. Nothing may be captured till then.
+  // function, which runs beside what was queued in between.
   [[nodiscard]] Step look(std::int64_t updates, Metrics& metrics);
 
   const Diagnosis& diagnosis() const { return diagnosis_; }

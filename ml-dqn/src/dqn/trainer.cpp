@@ -21,8 +21,7 @@ namespace ml::dqn {
 namespace {
 
 constexpr std::int64_t kIterationsPerSort = 64;  // of a replay that draws by rank
-// The monitor looks this many iterations before a call's end, so that it works while they run. As
-// many go before it, and by then the iteration is captured.
+// The monitor looks this many iterations before a call's end, so that it works while they run.
 constexpr std::int64_t kLead = 8;
 
 class Loop final : public Trainable {
@@ -57,7 +56,7 @@ class Loop final : public Trainable {
         warm_up();
         continue;
       }
-      if (end - done_ == kLead && learned >= kLead) finish_look = look(metrics);
+      if (end - done_ == kLead && learned > 0) finish_look = look(metrics);
       if (is_ahead_ != acts_along_) change_pace();
       if (learned == 0) learner_->prepare(noise_of(0));  // a state may have been loaded
       iterate_();

@@ -14,6 +14,7 @@ MemoryUse memory_use(Device device);
 void synchronize(Device device);
 Step captured(Device device, Step step);
 Step aside(Device device, Step side);
+Step deferred(Device device, Step work);
 
 // From now on this thread queues its work for `device` on a stream that no other thread has.
 void use_own_stream(Device device);

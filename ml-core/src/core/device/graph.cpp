@@ -23,4 +23,11 @@ Step aside(Device device, const Step& side) {
   return [] {};
 }
 
+Step deferred(Device device, Step work) {
+  if constexpr (kBuiltWithCuda) {
+    if (device.is_cuda()) return cuda::deferred(device, std::move(work));
+  }
+  return work;
+}
+
 }  // namespace ml

@@ -20,8 +20,11 @@ Step captured(Device device, Step step);
 // branch.
 //
 // Sides run in their order. Each is called by the time that it, or a later one, is waited for: keep
-// the function until then, which must be before a captured step ends. A side that allocates must
-// not be captured, and must wait for the device before it ends.
+// the function until then, which must be before a captured step ends. A side's tensors end with it.
 [[nodiscard]] Step aside(Device device, const Step& side);
+
+// Returns a function that does `work` to its end. On CUDA that waits only for what is queued by
+// now, on a stream that no graph shares, so it runs beside what is queued in between.
+[[nodiscard]] Step deferred(Device device, Step work);
 
 }  // namespace ml

@@ -29,10 +29,12 @@ void make_wait(const CUDAStream& waiting, const CUDAStream& awaited) {
 // The memory of the tensors that a step makes while it is captured, kept for its replays.
 class GraphMemory {
  public:
-  explicit GraphMemory(const CUDAStream& stream) : device_(stream.device_index()) {
+  GraphMemory(const CUDAStream& trunk, const CUDAStream& branch) : device_(trunk.device_index()) {
     at::globalContext().lazyInitDevice(c10::kCUDA);
     allocator::beginAllocateToPool(
-        device_, pool_, [own = stream.stream()](cudaStream_t asking) { return asking == own; });
+        device_, pool_, [one = trunk.stream(), other = branch.stream()](cudaStream_t asking) {
+          return asking == one || asking == other;
+        });
   }
   ~GraphMemory() { allocator::releasePool(device_, pool_); }
   GraphMemory(const GraphMemory&) = delete;
@@ -73,7 +75,7 @@ class Replay {
   void capture() {
     const CUDAStream stream = own_stream(device_, Role::kTrunk);
     const c10::cuda::CUDAStreamGuard guard(stream);
-    memory_ = std::make_unique<GraphMemory>(stream);
+    memory_ = std::make_unique<GraphMemory>(stream, own_stream(device_, Role::kBranch));
     Owned<cudaGraph_t> recorded(nullptr, cudaGraphDestroy);
     const auto finish = [&] {
       cudaGraph_t graph = nullptr;
@@ -140,6 +142,17 @@ Step aside(Device device, Step side) {
   return [job, trunk, branch] {
     job->queue(branch);
     job->end.block(trunk);
+  };
+}
+
+Step deferred(Device device, Step work) {
+  const auto start = std::make_shared<at::cuda::CUDAEvent>();
+  start->record(c10::cuda::getCurrentCUDAStream(device.index()));
+  return [start, stream = own_stream(device, Role::kDeferred), work = std::move(work)] {
+    const c10::cuda::CUDAStreamGuard guard(stream);
+    start->block(stream);
+    work();
+    stream.synchronize();
   };
 }
 
