@@ -73,7 +73,9 @@ TEST_CASE_METHOD(Studies, "a study that is killed, or shared among ranks, has a 
   check_survives("killed", "", "kill -KILL $job", plain);
 
 #if ML_MPI
-  const std::string mpirun = ML_MPIRUN " --allow-run-as-root --oversubscribe -n 3";
+  // Open MPI leaks, in plug-ins that are unloaded before a sanitizer could name and excuse them.
+  const std::string mpirun =
+      ML_MPIRUN " -x ASAN_OPTIONS=detect_leaks=0 --allow-run-as-root --oversubscribe -n 3";
   const Outcome ranks = run(tune_into("ranks"), {"bash", "-c", mpirun + " \"$@\"", "bash"});
   CHECK(ranks.json()["best"]["values"] == summary["best"]["values"]);
   CHECK_THAT(ranks.err, Contains("up to 3 at once"));

@@ -177,7 +177,12 @@ ML_DEVICE_TEST("a trainer that is restored from its state goes on as the first o
       const Candidate resumed = must(start(variant, device, path, 1));
       must(state_of(resumed).restore(saved(unbroken)));
       CHECK(must(resumed.trainer->train(more)) == must(unbroken.trainer->train(more)));
-      CHECK((saved(resumed) == saved(unbroken)));
+      const Checkpoint actual = saved(resumed);
+      const Checkpoint expected = saved(unbroken);
+      for (const auto& [name, tensor] : expected.tensors) {
+        if (actual.tensors.at(name) != tensor) UNSCOPED_INFO(name << " differs");
+      }
+      CHECK((actual == expected));
     }
     must(state_of(must(start(variant, at::kCPU, Path::kAuto, 1))).restore(saved(unbroken)));
   }

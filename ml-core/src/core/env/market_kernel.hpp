@@ -20,6 +20,7 @@ struct alignas(16) MarketEpisode {
   int bar = 0;  // at whose close the next action is taken
   int last_bar = 0;
   std::uint32_t number = 0;  // of episodes before this one
+  std::int64_t padding = 0;  // named, so that no stray bytes are saved
 };
 
 // Steps or resets a batch of market environments. A warp takes kEnvironments of them: its groups

@@ -18,7 +18,7 @@ struct Draw {
   std::int64_t count;
   int leaf;
   float priority;
-  int regime;
+  std::int64_t regime;  // so wide that there is no padding
 };
 
 struct Sample : WarpKernel {
