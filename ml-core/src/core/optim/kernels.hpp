@@ -23,9 +23,9 @@ struct AdamState {
   // For the step that follows.
   bool is_taken;
   std::array<char, 3> padding;  // named, so that no stray bytes are saved
-  float gradient_factor;  // undoes the loss scale, and clips
-  float step_size;        // the rate over the first moment's bias correction
-  float root_correction;  // 1 / sqrt of the second moment's
+  float gradient_factor;        // undoes the loss scale, and clips
+  float step_size;              // the rate over the first moment's bias correction
+  float root_correction;        // 1 / sqrt of the second moment's
   int last_padding;
 };
 
