@@ -201,13 +201,14 @@ ML_DEVICE_TEST("a network's own step is Adam's, and the next pass sees its weigh
       fused.backward(adam.gradients().front(), /*accumulate=*/false);
       // Once it is told of other passes than those that follow.
       is_own_step ? fused.step(adam, passes(step == 2 ? 0 : step + 1)) : adam.step();
-      if (is_own_step && step == 3) {
-        fused.prepare(passes(1));
-        fused.prepare(passes(4));
-      }
     }
     fused.forward(passes(4));
-    return std::tuple(at::stack({online, target}), fused.output().clone(), adam.report());
+    const at::Tensor outputs = fused.output().clone();
+    fused.prepare(passes(1));
+    fused.prepare(passes(4));
+    fused.forward(passes(4));
+    CHECK(relative_error(fused.output(), outputs) < 1e-5);
+    return std::tuple(at::stack({online, target}), outputs, adam.report());
   };
   const auto [weights, outputs, report] = train(true);
   const auto [expected_weights, expected_outputs, expected] = train(false);
