@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ def measure(workload: str, args: argparse.Namespace, peer_us: float | None) -> R
     flags = [word for setting in settings.split() for word in ("--set", setting)]
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "run"
+        os.environ["XDG_STATE_HOME"] = folder  # this is no look of the user's
         run = json_of(args.bin / "mltrade", "train", "--json", *device, "--out", out, *flags)
     share = run["steps"] / run["seconds"] / rate
     return Row(workload, bench["iteration_us"], rate, bench["seconds_to_goal"], share, peer_us)

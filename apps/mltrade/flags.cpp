@@ -32,7 +32,7 @@ Flag symbol_flag() {
 
 Flag prior_trials_flag() {
   return {"--prior-trials", "N", Key{"test.prior_trials"},
-          "Looks at the same bars besides those of the runs in the same parent folder"};
+          "Looks at the same bars that mltrade has no record of"};
 }
 
 Flags data_flags(const Flags& more) {

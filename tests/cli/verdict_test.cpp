@@ -2,34 +2,13 @@
 #include <absl/strings/str_split.h>
 #include <catch2/catch.hpp>
 
-#include "cli/program.hpp"
-#include "support/bar_files.hpp"
+#include "cli/researcher.hpp"
 
 namespace ml::test {
 namespace {
 
-namespace fs = std::filesystem;
 using Catch::Contains;
 using nlohmann::json;
-
-struct Researcher : Program {
-  Researcher() {
-    dir().write("bars.csv", bars_csv({.drift = 3e-4}));
-    dir().write("tiny.yaml", R"(
-{model: ppo, steps: 1024, device: cpu, data.file: bars.csv, validation.count: 2, ppo.environments: 8}
-)");
-  }
-
-  Outcome train(const std::string& out, int seed, Words more = {}) const {
-    more.insert(more.begin(),
-                {"train", "tiny.yaml", "--json", "--out", out, "--seed", concat(seed)});
-    return run(more);
-  }
-
-  json looks(const std::string& out, int seed, const Words& more = {}) const {
-    return train(out, seed, more).json().at("looks");
-  }
-};
 
 }  // namespace
 
@@ -59,36 +38,84 @@ TEST_CASE_METHOD(Researcher,
              Contains("not out of sample"));
 }
 
-TEST_CASE_METHOD(Researcher, "runs beside each other that scored the same bars count as looks") {
-  fs::create_directories(dir().path() / "runs/other");
-  dir().write("runs/other/looks.json", "[not ours");
-  dir().write("longer.csv", bars_csv({.count = 2100, .drift = 3e-4}));
-  dir().write("another.csv", bars_csv());
-  CHECK(looks("runs/a", 0) == 1);
-  CHECK(looks("runs/rerun", 0) == 1);
-  CHECK(looks("runs/another", 1, {"--data", "another.csv"}) == 1);
-  CHECK(looks("elsewhere/a", 1) == 1);
-  CHECK(looks("runs/b/", 1, {"--data", "longer.csv", "--prior-trials", "10"}) == 12);
-  CHECK(looks("runs/b", 2, {"--force"}) == 3);  // what it replaced was seen too
-  const json later = run({"evaluate", "runs/a", "--prior-trials", "4", "--json"}).json();
-  CHECK(later.at("looks") == 7);
-  CHECK(later.at("dsr") < later.at("psr"));
-  CHECK(train("runs/c", 0, {"--prior-trials", "-1"}).exit_code == 2);
+TEST_CASE_METHOD(Researcher, "a cost counts as stated even at our default, also in a saved run") {
+  const json assumed = train("a", 0).json();
+  CHECK(assumed.at("high_costs").at("net_log_return") < assumed.at("test").at("net_log_return"));
+  CHECK(assumed.at("break_even_bps").is_number());
+  CHECK_THAT(run({"evaluate", "a"}).out, Contains("at 10 bps") && Contains("breaks even at"));
+
+  train("b", 0, {"--set", "costs.taker_fee_bps=1"}).json();
+  const json stated = run({"train", "b/config.yaml", "--json", "--out", "c"}).json();
+  CHECK(stated.at("costs").at("assumed") == json({"spread_bps", "maker_fee_bps", "impact"}));
+  CHECK(stated.at("high_costs").is_null());
+  CHECK(stated.at("test") == assumed.at("test"));
+  CHECK(run({"train", "a/config.yaml", "--json", "--out", "d"}).json().at("costs") ==
+        assumed.at("costs"));
 }
 
-TEST_CASE_METHOD(Researcher, "a run without a test spends no look until it is evaluated") {
-  const json blind = train("runs/blind", 1, {"--no-test"}).json();
-  CHECK(blind.at("test").is_null());
-  CHECK(blind.at("verdict").is_null());
-  CHECK(blind.at("validation").at("net_log_return") == blind.at("best_validation"));
-  CHECK_FALSE(fs::exists(dir().path() / "runs/blind/equity.csv"));
-  CHECK(absl::StrContains(read_text(dir().path() / "runs/blind/report.html"), "No verdict"));
-  CHECK(looks("runs/a", 0) == 1);
+TEST_CASE_METHOD(Researcher, "a label that was left in is named, until the user vouches for it") {
+  const std::vector<std::string> rows = absl::StrSplit(bars_csv(), '\n', absl::SkipEmpty());
+  std::string csv = rows[0] + ",label\n";
+  for (std::size_t i = 1; i + 1 < rows.size(); ++i) {
+    const std::vector<std::string> next = absl::StrSplit(rows[i + 1], ',');
+    csv += concat(rows[i], ",", std::stod(next[4]) - std::stod(next[1]), "\n");
+  }
+  dir().write("bars.csv", csv);
+  const Outcome leaky = train("a", 0, {"--set", "data.extra_features=[label]"});
+  CHECK(leaky.err.find("'label' may look ahead") < leaky.err.find("steps/s"));
+  CHECK(leaky.json().at("checks").at("no_look_ahead") == false);
+  CHECK_THAT(leaky.json().at("reason"), Contains("the column 'label'"));
 
-  CHECK(run({"evaluate", "runs/blind", "--report", "page.html", "--json"}).json().at("looks") == 2);
-  CHECK(absl::StrContains(read_text(dir().path() / "page.html"), "after 2 looks"));
-  CHECK(run({"evaluate", "runs/a", "--json"}).json().at("looks") == 2);
-  CHECK(run({"evaluate", "runs/a", "--report", "bars.csv"}).exit_code == 2);
+  const json trusted = run({"evaluate", "a", "--json", "--report", "page.html", "--set",
+                            "data.trusted_features=[label]"})
+                           .json();
+  CHECK(trusted.at("checks").at("no_look_ahead") == true);
+  CHECK(trusted.at("looks") == 1);
+  CHECK(absl::StrContains(read_text(dir().path() / "page.html"), "is vouched for"));
+  CHECK(run({"evaluate", "a", "--set", "data.trusted_features=[other]"}).exit_code == 2);
+}
+
+TEST_CASE_METHOD(Researcher, "what inspect warns of appears in train and in the report") {
+  dir().write("bars.csv", bars_csv({.scaled_from = 900}));
+  const json warnings = run({"inspect", "bars.csv", "--json"}).json().at("warnings");
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(train("a", 0).err, Contains(warnings[0].get<std::string>()));
+  CHECK(
+      absl::StrContains(read_text(dir().path() / "a/report.html"), warnings[0].get<std::string>()));
+}
+
+TEST_CASE_METHOD(Researcher, "a walk-forward is one account, which evaluate scores again") {
+  const json walk =
+      run({"walkforward", "tiny.yaml", "--folds", "3", "--final", "--json", "--out", "w"}).json();
+  CHECK(walk.at("baselines").at("buy_and_hold").at("trades") == 1);
+
+  // The orders alone give the last equity.
+  const auto rows_of = [&](const char* file) {
+    std::vector<std::vector<std::string>> rows;
+    for (const auto line :
+         absl::StrSplit(read_text(dir().path() / file), '\n', absl::SkipEmpty())) {
+      rows.emplace_back(absl::StrSplit(line, ','));
+    }
+    return std::vector(rows.begin() + 1, rows.end());
+  };
+  const std::vector<std::string> last = rows_of("w/equity.csv").back();
+  double equity = 100'000;
+  for (const auto& order : rows_of("w/orders.csv")) {
+    equity +=
+        (std::stod(order[4]) * (std::stod(last[1]) - std::stod(order[5]))) - std::stod(order[6]);
+  }
+  CHECK(equity == Approx(std::stod(last[5])).epsilon(1e-9));
+  CHECK(std::log(equity / 100'000) == Approx(walk.at("test").at("net_log_return").get<double>()));
+
+  for (const char* folder : {"w", "w/final"}) {
+    const json again = run({"evaluate", folder, "--json"}).json();
+    for (const char* key : {"test", "baselines", "verdict", "looks"})
+      CHECK(again.at(key) == walk.at(key));
+  }
+  const json dearer = run({"evaluate", "w", "--json", "--set", "costs.taker_fee_bps=30"}).json();
+  CHECK(dearer.at("test").at("net_log_return") < walk.at("test").at("net_log_return"));
+  CHECK(dearer.at("looks") == 2);
+  CHECK_THAT(run({"export", "w", "--out", "bundle"}).out, Contains("no_evidence: It "));
 }
 
 TEST_CASE_METHOD(Researcher, "a symbol, path or column stays text in every file of a run") {

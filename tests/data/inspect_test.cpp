@@ -49,7 +49,8 @@ TEST_CASE_METHOD(Inspector, "times may lie further apart than nanoseconds can co
 
 TEST_CASE_METHOD(Inspector, "inspect warns of what is suspicious, and of nothing else") {
   CHECK(warnings_for(walk).empty());
-  CHECK_THAT(warnings_for(walk, true), Contains("'signal' correlates with the next return"));
+  CHECK_THAT(warnings_for(walk, true),
+             Contains("'signal' may look ahead") && Contains("with the next return"));
   SECTION("a gap") {
     walk.erase(walk.begin() + 100, walk.begin() + 105);
     CHECK_THAT(warnings_for(walk), Contains("1 gap") && Contains("6h, after 2024-01-05T03:00:00Z"));

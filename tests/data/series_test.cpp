@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Reader,
 
 TEST_CASE_METHOD(Reader, "further columns stay with their bars") {
   const std::string text = "date,close,spread,fee\n2024-01-03,2,0.5,2\n2024-01-02,1,0.25,1\n";
-  DataOptions options{.extra_columns = {{"spread"}, {.name = "fee", .adds_up = true}}};
+  DataOptions options{.extra_columns = {{"spread"}, {"fee", Aggregation::kSum}}};
   CHECK(must(read(text, options)).extra_columns.at(0).values == std::vector{0.25, 0.5});
   options.interval = "1w";
   const BarColumns joined = must(read(text, options)).extra_columns;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <catch2/catch.hpp>
 #include <httplib.h>
@@ -89,14 +90,26 @@ void check_has_keys(const json& now, const json& before) {
   }
 }
 
-TEST_CASE("a stored run scores as it did, and goes on from its state") {
+bool warns_of(const json& result, const std::string& words) {
+  return absl::StrContains(result.at("warnings").dump(), words);
+}
+
+TEST_CASE("a stored run scores as it did or says why not, and goes on from its state") {
   const Stored stored(GENERATE(from_range(versions())));
   const fs::path run = fs::path("runs") / GENERATE("dqn", "ppo", "dlinear", "table");
   CAPTURE(run);
   const json before = json_in(run / "summary.json");
   const json now = json::parse(to_json(must(evaluate(run, default_catalog()))));
-  for (const char* key : {"test", "baselines", "weights_sha256", "verdict"}) {
+  for (const char* key : {"baselines", "weights_sha256", "verdict"}) {
     check_holds(now.at(key), before.at(key));
+  }
+  if (before.contains("costs")) check_holds(now.at("costs"), before.at("costs"));
+  // Only this one rests orders, whose fills have been corrected since.
+  if (run == "runs/dqn" && before.at("mltrade") == "0.1.0") {
+    CHECK(warns_of(now, "test.net_log_return was -0.0385003 and is now -0.03932"));
+  } else {
+    check_holds(now.at("test"), before.at("test"));
+    CHECK_FALSE(warns_of(now, "the score has changed"));
   }
 
   const std::string metrics = read_text(run / "metrics.jsonl");
@@ -110,6 +123,7 @@ TEST_CASE("a stored run scores as it did, and goes on from its state") {
              {.folder = run, .resume = true}));
   CHECK(json_in(run / "summary.json").at("resumed_from_step") == before.at("steps"));
   check_has_keys(json_in(run / "summary.json"), before);
+  CHECK(json_in(run / "summary.json").value("costs", json()) == before.value("costs", json()));
   CHECK_THAT(read_text(run / "metrics.jsonl"), Catch::StartsWith(lines_of(metrics).front()));
   for (const auto& [file, header] : headers) CHECK_THAT(read_text(file), Catch::StartsWith(header));
 }
@@ -142,6 +156,11 @@ TEST_CASE("a stored bundle takes the decisions that it took") {
 
 TEST_CASE("a stored study and a stored walk-forward go on from their ledgers") {
   const Stored stored(GENERATE(from_range(versions())));
+  const json walk = json_in("walk/summary.json");
+  const json scored = json::parse(to_json(must(evaluate("walk", default_catalog()))));
+  CHECK(warns_of(scored, "the score has changed") == (walk.at("mltrade") == "0.1.0"));
+  CHECK(scored.at("looks") == walk.at("looks"));
+
   const std::string trials = read_text("study/trials.jsonl");
   const json study = json_in("study/summary.json");
   const TuneSummary longer =
@@ -151,10 +170,9 @@ TEST_CASE("a stored study and a stored walk-forward go on from their ledgers") {
   check_has_keys(json_in("study/summary.json"), study);
 
   const std::string folds = read_text("walk/trials.jsonl");
-  const json walk = json_in("walk/summary.json");
   must(walk_forward({}, default_catalog(), {.folder = "walk", .resume = true}));
   CHECK(read_text("walk/trials.jsonl") == folds);
-  check_holds(json_in("walk/summary.json").at("test"), walk.at("test"));
+  check_holds(json_in("walk/summary.json").at("test"), scored.at("test"));
   check_has_keys(json_in("walk/summary.json"), walk);
 }
 

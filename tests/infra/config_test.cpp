@@ -32,7 +32,7 @@ TEST_CASE("a configuration reads the same however it is spelled") {
       "version: 1\nseed: 3 # mine\ncosts: {spread_bps: 4}\nsplit:\n  # test: 0.2\ndata: {}\n",
       "\xEF\xBB\xBFseed: 3\r\ncosts:\r\n    spread_bps: 4\r\n",
       "seed:\t3\ncosts:\n\tspread_bps: 40e-1\n", "seed: 0_3\rcosts:\r  spread_bps: 4\r",
-      "seed:\u00A03\ncosts:\n\tspread_bps: 4\n    impact: 0.5\n",
+      "seed:\u00A03\ncosts:\n\tspread_bps: 4\n    impact: auto\n",
       "---\nseed: 3\ncosts.spread_bps: 4\n---\n", R"({"seed": 3, "costs": {"spread_bps": 4}})");
   CAPTURE(yaml);
   const RunConfig config = must(from_yaml(yaml));

@@ -214,14 +214,15 @@ TEST_CASE_METHOD(Lab, "a winner that is scored later is a look, and trials are l
   CHECK(looks_of(must(train_into({dir.path() / "by-hand"}, {{"seed", "5"}}, {}))) == 1);
   CHECK(looks_of(must(evaluate(unseen.folder / "best", catalog))) == 2);
   CHECK(looks_of(must(evaluate(dir.path() / "by-hand", catalog))) == 2);
-  check_error(evaluate(unseen.folder, catalog), ErrorKind::kCheckpoint, "best/ after tune");
+  CHECK(must(evaluate(unseen.folder, catalog)).folder == unseen.folder / "best");
   CHECK_THAT(read_text(unseen.folder / "best.yaml"), Contains("test:\n  enabled: true"));
 
   std::set<std::string> models;
   for (const Trial& trial : unseen.trials) models.insert(trial.weights_sha256);
   REQUIRE(models.size() > 3);
-  CHECK(looks_of(must(train_into({dir.path() / "wider"}, {{"seed", "6"}, {"split.test", "0.4"}},
-                                 {}))) == std::ssize(models) + 2);
+  CHECK(looks_of(
+            must(train_into({dir.path() / "wider"}, {{"seed", "6"}, {"split.test", "0.4"}}, {}))) ==
+        std::ssize(models) + 3);  // with the two on the test span, and its own
 }
 
 TEST_CASE_METHOD(Lab, "forecasters are tuned by one loss, and walked forward", "[study]") {
@@ -331,8 +332,12 @@ TEST_CASE_METHOD(Lab, "each fold is the run that train makes of its dates", "[st
     const int number = entry["number"];
     const FoldResult& fold = summary.folds.at(number % 3);
     CHECK(alone.scorecard().first_time_ns == fold.first_time_ns);
-    CHECK(alone.scorecard().agent.net_log_return == fold.seeds.at(number / 3).net_log_return);
-    sums.at(number / 3) += alone.scorecard().agent.net_log_return;
+    CHECK(alone.scorecard().last_time_ns == fold.last_time_ns);
+    CHECK(alone.weights_sha256 == entry["weights_sha256"]);
+    const double own = fold.seeds.at(number / 3).net_log_return;
+    // The later ones take the account over as it stands.
+    if (number % 3 == 0) CHECK(alone.scorecard().agent.net_log_return == own);
+    sums.at(number / 3) += own;
   }
   for (int seed = 0; seed < 3; ++seed) {
     CHECK(summary.joined[seed].net_log_return == Approx(sums[seed]).margin(1e-9));

@@ -67,6 +67,7 @@ def failures_of(page: Path, folder: Path) -> list[str]:
     variables = {
         "PATH": f"{folder}:{os.environ['PATH']}",
         "REAL_MLTRADE": str(Path(sys.argv[1]).resolve() / "mltrade"),
+        "XDG_STATE_HOME": str(folder / "state-home"),
         "OMP_NUM_THREADS": "1",
     }
     done = subprocess.run(

@@ -47,9 +47,10 @@ RunReport run_report(const std::string& text = "es",
 
 WalkForwardReport walk_of(const RunReport& run) {
   WalkForwardReport walk{.joined = run, .seeds = {run.record.agent, run.record.delayed}};
-  for (const Backtest& fold : run.record.backtests) {
+  for (const auto& [market, span, make] : run.record.spans) {
+    const std::span<const Bar> bars = span.of(market.bars());
     walk.folds.push_back(
-        {fold.rows.front().time_ns, fold.rows.back().time_ns, {fold.performance, {}}});
+        {bars.front().time_ns, bars.back().time_ns, {run.record.by_span[walk.folds.size()], {}}});
   }
   return walk;
 }
@@ -112,8 +113,8 @@ TEST_CASE("a page has its sections in order, with the verdict first, and loads n
       CHECK_FALSE(absl::StrContains(page, never));
     }
   }
-  const Performance& fold = run.record.backtests[1].performance;
-  CHECK_THAT(pages[1], Contains(concat("<td>1,499</td><td>", report::growth(fold.net_log_return),
+  const Performance& fold = run.record.by_span[1];
+  CHECK_THAT(pages[1], Contains(concat("<td>1,500</td><td>", report::growth(fold.net_log_return),
                                        "</td><td>", report::ratio(fold.sharpe))));
   CHECK_THAT(pages[2], Contains("Which options mattered") && Contains("<td>failed</td><td>1</td>"));
 }

@@ -21,11 +21,12 @@ struct BarsRecipe {
   double drift = 0;           // of each log return, whose noise is 0.002
   int scaled_from = 1 << 30;  // prices from this bar on are 1,000 times as large
   double first_price = 100;
+  std::uint64_t seed = 7;
 };
 
 // A random walk of hourly bars.
 inline std::string bars_csv(const BarsRecipe& recipe = {}) {
-  const Random random(7, Stream::kUser);
+  const Random random(recipe.seed, Stream::kUser);
   std::string csv = "time,open,high,low,close,volume\n";
   double close = recipe.first_price;
   for (int i = 0; i < recipe.count; ++i) {

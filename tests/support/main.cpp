@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
+#include <optional>
 #include <string>
 #include <vector>
 
 #define CATCH_CONFIG_RUNNER
 #include <catch2/catch.hpp>
 
+#include "support/files.hpp"
 #include "support/gpu.hpp"
 
 namespace {
@@ -27,6 +29,22 @@ std::size_t leave_out(Catch::Session& session, const std::string& tag) {
   session.useConfigData(data);
   return before - count_selected(session);
 }
+
+// Each run of a test is a new user, with an empty ledger of looks.
+class FreshState : public Catch::TestEventListenerBase {
+ public:
+  using TestEventListenerBase::TestEventListenerBase;
+
+  void sectionStarting(const Catch::SectionInfo& section) override {
+    if (m_sectionStack.empty()) setenv("XDG_STATE_HOME", state_.emplace().path().c_str(), 1);
+    TestEventListenerBase::sectionStarting(section);
+  }
+
+ private:
+  std::optional<ml::test::TempDir> state_;
+};
+
+CATCH_REGISTER_LISTENER(FreshState)  // NOLINT(bugprone-throwing-static-initialization)
 
 }  // namespace
 

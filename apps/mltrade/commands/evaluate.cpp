@@ -29,10 +29,10 @@ Command evaluate_command() {
   const auto own = std::make_shared<EvaluateArguments>();
   return {
       .name = "evaluate",
-      .help = "Score a run again, on its test span or on other data",
+      .help = "Score a run or a study again, on its test span or on other data",
       .examples = {"mltrade evaluate runs/a --set costs.taker_fee_bps=5",
                    "mltrade evaluate runs/a --data newer.csv --json"},
-      .flags = {{"RUN", "", &own->run, "A folder that train wrote", true},
+      .flags = {{"RUN", "", &own->run, "A folder that train, walkforward or tune wrote", true},
                 {"--data", "FILE", Flag::Key{"data.file"},
                  "Score all of this file, not the test span"},
                 symbol_flag(),

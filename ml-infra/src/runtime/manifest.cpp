@@ -12,6 +12,7 @@ using Json = nlohmann::json;
 constexpr const char* kFormat = "mltrade bundle";
 constexpr int kVersion = 1;
 constexpr int kMostDepth = 8;
+constexpr bool kOptional = true;  // of a key that 0.1.0 did not write
 
 // One list of keys, for writing and for reading.
 void visit_fields(auto& bundle, const auto& visit) {
@@ -22,6 +23,8 @@ void visit_fields(auto& bundle, const auto& visit) {
   visit("/fit/tick", bundle.fit.tick);
   visit("/fit/return_deviation", bundle.fit.return_deviation);
   visit("/fit/interval_s", bundle.fit.interval_s);
+  visit("/fit/spread", bundle.fit.spread, kOptional);
+  visit("/fit/has_ranges", bundle.fit.has_ranges, kOptional);
   visit("/seed", bundle.seed);
   visit("/cost_margin", bundle.cost_margin);
   visit("/reading", bundle.reading);
@@ -54,8 +57,9 @@ Result<Manifest> manifest_in(const Json& json) {
   }
   Manifest manifest{.files = json.at("files")};
   Bundle& bundle = manifest.bundle;
-  visit_fields(bundle, [&](const char* key, auto& field) {
-    json.at(Json::json_pointer(key)).get_to(field);
+  visit_fields(bundle, [&](const char* key, auto& field, bool is_optional = false) {
+    const Json::json_pointer place(key);
+    if (!is_optional || json.contains(place)) json.at(place).get_to(field);
   });
   OptionSet keys;
   declare(keys, bundle.market);
@@ -74,8 +78,9 @@ std::string manifest_text(const Bundle& bundle, const std::map<std::string, std:
                {"precision", bundle.is_int8() ? "int8" : "fp32"},
                {"definitions", definitions()},
                {"files", files}};
-  visit_fields(bundle,
-               [&](const char* key, const auto& field) { json[Json::json_pointer(key)] = field; });
+  visit_fields(bundle, [&](const char* key, const auto& field, bool = false) {
+    json[Json::json_pointer(key)] = field;
+  });
   MarketOptions market = bundle.market;
   OptionSet keys;
   declare(keys, market);

@@ -48,10 +48,11 @@ double limit_price(const Order<double>& order, const Rules<double>& rules,
                                                       : tolerance(order.urgency, now);
   const double price = now.price * (1 + (side * move));
   if (rules.tick == 0) return price;
-  const double ticks = side * std::floor((side * price / rules.tick) + kTickSlack);
+  const double tick = rules.tick * now.adjustment;
+  const double ticks = side * std::floor((side * price / tick) + kTickSlack);
   // 3927740 / 100 is the number that reads 39277.4, and 3927740 * 0.01 is not.
-  const double in_one = std::round(1 / rules.tick);
-  return std::abs((in_one * rules.tick) - 1) < 1e-12 ? ticks / in_one : ticks * rules.tick;
+  const double in_one = std::round(1 / tick);
+  return std::abs((in_one * tick) - 1) < 1e-12 ? ticks / in_one : ticks * tick;
 }
 
 }  // namespace

@@ -70,7 +70,8 @@ TEST_CASE("a gap breaches a limit even where the position is sold at that open")
   bars[2].open = bars[2].low = 90;
   const auto run = [&bars](int exit_at) {
     return states(trade_all(
-        market_of(bars, {.account = {.max_daily_loss = 0.05}}), [=](const Situation& situation) {
+        market_of(bars, {.account = {.max_daily_loss = 0.05}, .costs = {2}}),
+        [=](const Situation& situation) {
           return FactoredAction{situation.index == exit_at - 1 ? Exposure::kLong : Exposure::kFlat};
         }));
   };

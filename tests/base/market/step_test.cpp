@@ -115,14 +115,42 @@ TEST_CASE_METHOD(Desk, "a limit order fills at its own price, and only if traded
   CHECK(fill(side, kLimit, kNormal, reaching(0.46), 0.5).units == side);
   CHECK(paid(fill(side, kLimit, kNormal, reaching(5))) == Approx(100 - (side * 0.35)));
   CHECK(paid(fill(side, kLimit, kPatient, reaching(5))) == Approx(100 - (side * 0.6)));
-  CHECK(fee_for(fill(side, kLimit, kAggressive, reaching(5)), 100.0, rules) ==
+  CHECK(fee_for(fill(side, kLimit, kAggressive, reaching(5)), 100.0, 1.0, rules) ==
         Approx((100 - (side * 0.1)) * rules.maker_fee));
 
   const Fill<double> gapped = fill(side, kLimit, kNormal, still(100 - side));
   CHECK(paid(gapped) == Approx((100 - side) * (1 + (side * 0.001))));
-  CHECK(fee_for(gapped, 100.0, rules) == Approx(paid(gapped) * rules.taker_fee));
-  rules.impact = 100;
-  CHECK(paid(fill(side, kLimit, kNormal, still(100 - side))) == Approx(100 - (side * 0.35)));
+  CHECK(fee_for(gapped, 100.0, 1.0, rules) == Approx(paid(gapped) * rules.taker_fee));
+
+  rules.trade_through = 0.25;
+  CHECK(fill(side, kLimit, kNormal, reaching(0.6)).units == 0);
+  CHECK(fill(side, kLimit, kNormal, reaching(0.61)).units == side);
+}
+
+TEST_CASE_METHOD(Desk, "a limit order pays the impact of its size, resting or marketable") {
+  rules.impact = 0.5;
+  const double side = GENERATE(1.0, -1.0);
+  const Bar wide{0, 100, 105, 95, 100, 1e6};
+  // 0.5 * 0.01 * sqrt(size / 10,000)
+  CHECK(paid(fill(100 * side, kLimit, kNormal, wide)) ==
+        Approx((100 - (side * 0.35)) * (1 + (side * 0.0005))));
+  CHECK(fill(40'000 * side, kLimit, kNormal, wide).impact == Approx(0.01).epsilon(0.004));
+  const Bar gapped = still(100 - side);
+  CHECK(fill(40'000 * side, kLimit, kNormal, gapped).price ==
+        fill(40'000 * side, kMarket, kNormal, gapped).price);
+}
+
+TEST_CASE_METHOD(Desk, "funding within a bar falls on the dearer side of a resting fill") {
+  book.position = 100;
+  const double rate = GENERATE(0.001, -0.001);
+  MarketBar<double> next = after({0, 100, 101, 99, 100, 1e6});
+  next.funding_within = rate;
+  const auto carry_of = [&](OrderType type) {
+    Book<double> own = book;
+    return step_market({kFlat, type}, rules, own, now, next, 0.0).profit.carry;
+  };
+  CHECK(carry_of(kMarket) == 0);
+  CHECK(carry_of(kLimit) == Approx(rate > 0 ? 10 : 0));
 }
 
 TEST_CASE("queue draws are uniform, jointly for neighbouring bars and environments") {
@@ -162,10 +190,10 @@ TEST_CASE_METHOD(Desk, "a flip pays fees on twice the size") {
 
 TEST_CASE_METHOD(Desk, "a rebate is paid unless there is a minimum fee, and no fill is free") {
   rules.maker_fee = -1e-4;
-  CHECK(fee_for({.units = -10, .rested = true}, 100.0, rules) == Approx(-0.1));
+  CHECK(fee_for({.units = -10, .rested = true}, 100.0, 1.0, rules) == Approx(-0.1));
   rules.min_fee = 1;
-  CHECK(fee_for({.units = -10, .rested = true}, 100.0, rules) == 1);
-  CHECK(fee_for({}, 100.0, rules) == 0);
+  CHECK(fee_for({.units = -10, .rested = true}, 100.0, 1.0, rules) == 1);
+  CHECK(fee_for({}, 100.0, 1.0, rules) == 0);
 }
 
 TEST_CASE_METHOD(Desk, "a resting exit does not escape a worst price that may have come first") {

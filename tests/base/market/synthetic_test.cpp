@@ -160,7 +160,7 @@ TEST_CASE("each oracle earns at any price, volatility and bar length, and only o
   const auto t_of = [](const Market& traded, const SyntheticOptions& believed) {
     const Performance result = test::trade_all(traded, synthetic_oracle(believed)).performance;
     return result.sharpe.value_or(0) *
-           std::sqrt(static_cast<double>(result.bars) / traded.periods_per_year());
+           std::sqrt(static_cast<double>(result.bars) / periods_per_year(traded.bars()));
   };
   CHECK(t_of(market, options) > 6);
 

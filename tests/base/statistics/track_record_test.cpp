@@ -13,10 +13,12 @@ namespace {
 
 MarketOptions times(double multiple, MarketOptions options = {}) {
   CostOptions& costs = options.costs;
-  for (double* cost : {&costs.spread_bps, &costs.taker_fee_bps, &costs.maker_fee_bps, &costs.impact,
-                       &costs.fee_per_unit, &costs.min_fee}) {
-    *cost *= multiple;
-  }
+  costs.spread_bps = multiple * kAssumedSpreadBps;
+  costs.taker_fee_bps = multiple * kAssumedTakerFeeBps;
+  costs.maker_fee_bps = multiple * kAssumedMakerFeeBps;
+  costs.impact = multiple * kAssumedImpact;
+  costs.fee_per_unit *= multiple;
+  costs.min_fee *= multiple;
   return options;
 }
 
@@ -39,7 +41,7 @@ TEST_CASE("doubled costs are those of a market with each cost doubled") {
 TEST_CASE("higher costs do not raise a maker's rebate") {
   const Market market = market_of(thin_bars(500), {.costs = {0, 0, -1, 0}});
   const TrackRecord record = record_of(market, {0, 500}, any_action(1));
-  CHECK(record.profit.fees < 0);
+  CHECK(record.backtest.profit.fees < 0);
   CHECK(record.doubled.returns == record.agent.returns);
   CHECK_FALSE(backtest_at_costs(market, {0, 500}, stay_flat(), -1).ok());
 }
@@ -56,10 +58,9 @@ TEST_CASE("a delay takes away what was known for one bar only") {
   CHECK(std::abs(record.delayed.performance.net_log_return) < 0.15);
   CHECK_FALSE(break_even_costs(record));  // there are none to raise
 
-  const Backtest late = trade_all(market, delayed(record.backtests[0]));
+  const Backtest late = trade_all(market, delayed(record.backtest));
   CHECK(late.rows[0].action == FactoredAction().index());
-  for (int i = 1; i < 2000; ++i)
-    REQUIRE(late.rows[i].action == record.backtests[0].rows[i - 1].action);
+  for (int i = 1; i < 2000; ++i) REQUIRE(late.rows[i].action == record.backtest.rows[i - 1].action);
 }
 
 TEST_CASE("the profit is gone at the break-even costs, of one span and of several") {
@@ -126,26 +127,93 @@ TEST_CASE("the market's return is that of holding it for nothing, with its break
   }
 }
 
-TEST_CASE("joined spans are one account") {
-  const Market market = market_of(thin_bars(3000));
-  const std::vector spans = {record_of(market, {100, 1000}, moving_average_rule()),
+TEST_CASE("joined spans are one account, with its equity, position and loss limits") {
+  MarketOptions options = real_account();
+  options.account.rearm_days = GENERATE(std::optional<int>(), std::optional(2));
+  const Market market = market_of(thin_bars(3000), options);
+  const std::vector spans = {record_of(market, {100, 1000}, any_action(2)),
                              record_of(market, {1000, 3000}, any_action(2))};
   const TrackRecord all = must(join(spans));
-  REQUIRE(all.periods.size() == 899 + 1999);
-  CHECK(all.agent.performance.bars == 2900);
-  CHECK(all.agent.performance.trades ==
-        spans[0].agent.performance.trades + spans[1].agent.performance.trades);
-  double equity = 1;
-  for (const double value : all.agent.returns) equity *= 1 + value;
-  CHECK(std::log(equity) == Approx(all.agent.performance.net_log_return));
-  CHECK(all.profit.net() == Approx((equity - 1) * market.options().account.equity));
-  CHECK(all.baselines.at(1).performance.trades >= 2);
-  CHECK(must(join({spans.data(), 1})).agent.performance.sharpe ==
-        spans[0].agent.performance.sharpe);
+  const TrackRecord whole = record_of(market, {100, 3000}, any_action(2));
+  REQUIRE(whole.agent.performance.breaches > 0);
+  CHECK((all.backtest.rows == whole.backtest.rows));
+  CHECK((all.backtest.orders == whole.backtest.orders));
+  CHECK((all.crossing.returns == whole.crossing.returns));
+  CHECK((all.doubled.returns == whole.doubled.returns));
+  CHECK((all.delayed.returns == whole.delayed.returns));
+  CHECK((all.baselines.at(1).returns == whole.baselines.at(1).returns));
+  CHECK(all.by_span[0].net_log_return == spans[0].agent.performance.net_log_return);
+  CHECK(all.by_span[0].net_log_return + all.by_span[1].net_log_return ==
+        Approx(all.agent.performance.net_log_return));
+  CHECK(all.by_span[0].trades + all.by_span[1].trades == all.agent.performance.trades);
 
   CHECK_FALSE(join({}).ok());
   CHECK_THAT(message_of(join(std::vector{spans[1], spans[0]}).status()),
              Catch::Contains("order of time"));
+}
+
+TEST_CASE("a position is held over a gap between two spans") {
+  const Market market = market_of(thin_bars(600), {.costs = kNoCosts});
+  const StrategyFactory holds = copies_of(buy_and_hold());
+  const TrackRecord record =
+      must(track_record({{market, {100, 200}, holds}, {market, {500, 600}, holds}}));
+  CHECK(record.agent.returns[99] ==
+        Approx((market.bars()[500].close / market.bars()[199].close) - 1).epsilon(1e-3));
+}
+
+TEST_CASE("the break-even cost in basis points is the fee that leaves nothing") {
+  const Bars bars = must(synthetic_bars({.bars = 6000}));
+  const Strategy rule = [average = moving_average_rule()](const Situation& now) {
+    return FactoredAction{average(now).exposure};
+  };
+  const double bps = break_even_bps(record_of(market_of(bars), {0, 6000}, rule)).value_or(0);
+  const auto at_fee = [&](double fee_bps) {
+    return trade_all(market_of(bars, {.costs = {0, fee_bps}}), rule).performance.net_log_return;
+  };
+  CHECK(at_fee(0.98 * bps) > 0);
+  CHECK(at_fee(1.02 * bps) < 0);
+  CHECK_FALSE(break_even_bps(record_of(market_of(bars), {0, 6000}, stay_flat())));
+}
+
+TEST_CASE("without stated costs, a track pays 10 bps each way and for what it borrows") {
+  const Bars bars = must(synthetic_bars({.bars = 3000}));
+  const auto side = GENERATE(Exposure::kLong, Exposure::kShort);
+  const Strategy hold = [side](const Situation&) { return FactoredAction{side}; };
+  const AccountOptions account{.leverage = 3};
+  const TrackRecord record = record_of(market_of(bars, {.account = account}), {0, 3000}, hold);
+  // A long position of three times the equity has a negative cash balance, and a short one has not.
+  const CarryOptions carry =
+      side == Exposure::kLong ? CarryOptions{.cash_rate = 0.08} : CarryOptions{.short_rate = -0.03};
+  const Market dear = market_of(bars, {.account = account, .costs = {2, 9}, .carry = carry});
+  CHECK(record.high_costs.value_or(Track()).performance.net_log_return ==
+        Approx(trade_all(dear, hold).performance.net_log_return).margin(1e-6));
+  CHECK_FALSE(record_of(dear, {0, 3000}, hold).high_costs);
+}
+
+TEST_CASE("ratios leave out the interest on cash") {
+  const Bars bars = must(synthetic_bars({.bars = 3000}));
+  const Market market =
+      market_of(bars, {.carry = {.long_rate = 2, .short_rate = -2, .cash_rate = 2}});
+  const Performance flat = trade_all(market, stay_flat()).performance;
+  CHECK(flat.net_log_return > 0.05);
+  CHECK_FALSE((flat.sharpe || flat.sortino));
+  // These rates pay the same on all of the equity, whatever the position.
+  CHECK(trade_all(market, buy_and_hold()).performance.sharpe.value_or(0) ==
+        Approx(trade_all(market_of(bars), buy_and_hold()).performance.sharpe.value_or(9))
+            .epsilon(0.02));
+}
+
+TEST_CASE("yearly figures go by the bars that are scored") {
+  Bars bars = must(synthetic_bars({.bars = 900}));
+  const int scored = GENERATE(522, 40);
+  std::int64_t day = 0;  // a Thursday
+  for (int i = 0; i < 900; ++i) {
+    day += i < 300 ? 28 : (day % 7 == 1 ? 3 : 1);
+    bars[i].time_ns = day * kNanosPerDay;
+  }
+  REQUIRE(periods_per_year(bars) < 40);
+  CHECK(record_of(market_of(bars), {900 - scored, 900}, stay_flat()).periods_per_year ==
+        Approx(261).margin(2));
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ Strategy constant(Exposure exposure) {
 }
 
 TrackRecord traded(const Market& market, const Strategy& strategy, Span span = {0, kBars}) {
-  return must(track_record(market, span, copies_of(strategy)));
+  return must(track_record({{market, span, copies_of(strategy)}}, {.is_synthetic = true}));
 }
 
 // Every second one rises, by about four deviations over the span.
@@ -87,10 +87,11 @@ std::map<std::string, std::array<int, 2>> edges_without_signal(std::uint64_t mar
   return edges;
 }
 
-TEST_CASE("of 100 markets without a signal, at most 9 give any way of trading an edge") {
-  for (const auto& [name, counts] : edges_without_signal(100)) {
+// A rule with a true rate of 10% would pass once in 5,000 seeds.
+TEST_CASE("of 400 markets without a signal, at most 5% give any way of trading an edge") {
+  for (const auto& [name, counts] : edges_without_signal(400)) {
     CAPTURE(name);
-    CHECK(counts[0] + counts[1] <= 9);
+    CHECK(counts[0] + counts[1] <= 20);
   }
 }
 
@@ -142,7 +143,24 @@ TEST_CASE("the best of 100 trials on noise looks good until it is deflated") {
   CHECK(deflated.verdict == Verdict::kNoEvidence);
   CHECK(deflated.psr == assess(best).dsr);
   CHECK_THAT(deflated.reason, Contains("could be luck") && Contains("100 looks"));
+  CHECK(assess(best, {.looks = deflated.max_looks}).verdict == Verdict::kEdge);
+  CHECK(assess(best, {.looks = deflated.max_looks + 1}).verdict == Verdict::kNoEvidence);
   CHECK(assess(trials).verdict == Verdict::kNoEvidence);  // as seeds
+}
+
+TEST_CASE("while no costs are stated, an edge needs a profit at 10 bps each way") {
+  const auto verdict_at = [](double volatility_bps, const CostOptions& costs) {
+    const SyntheticOptions options{.bars = kBars, .volatility_bps = volatility_bps};
+    const Market market = market_of(must(synthetic_bars(options)), {.costs = costs});
+    return assess(must(track_record(market, {0, kBars}, copies_of(synthetic_oracle(options)))));
+  };
+  const Assessment thin = verdict_at(4, {});
+  CHECK(thin.verdict == Verdict::kNoEvidence);
+  CHECK(thin.break_even_bps < 10);
+  CHECK_THAT(thin.reason, Contains("nothing would be left at 10 bps each way"));
+  CHECK(verdict_at(4, {.impact = kAssumedImpact}).verdict == Verdict::kNoEvidence);
+  CHECK(verdict_at(4, {.taker_fee_bps = kAssumedTakerFeeBps}).verdict == Verdict::kEdge);
+  CHECK(verdict_at(40, {}).verdict == Verdict::kEdge);
 }
 
 TEST_CASE("each test alone denies an edge, and the reason names it") {
@@ -171,6 +189,10 @@ TEST_CASE("each test alone denies an edge, and the reason names it") {
       record.periods[i].market_return = 2 * record.agent.returns[i];
     }
     words = "exposure to the market";
+  }
+  SECTION("crossing orders") {
+    record.crossing.returns = traded(market, random_exposure(0)).agent.returns;
+    words = "When every order crosses the spread";
   }
   SECTION("bars that training saw") {
     history.in_sample_bars = 1;

@@ -37,6 +37,11 @@ std::vector<double> session_lengths(std::span<const Bar> bars, double interval_s
 
 }  // namespace
 
+std::span<const double> values_of(const BarColumns& columns, std::string_view name) {
+  const auto found = std::ranges::find(columns, name, &BarColumn::name);
+  return found == columns.end() ? std::span<const double>() : found->values;
+}
+
 std::optional<std::string> why_impossible(const Bar& bar) {
   const std::array<std::pair<const char*, double>, 4> prices = {
       {{"open", bar.open}, {"high", bar.high}, {"low", bar.low}, {"close", bar.close}}};

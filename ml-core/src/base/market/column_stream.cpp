@@ -1,5 +1,6 @@
 #include <ml/base/market/column_stream.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 #include <ml/base/detail/tape.hpp>
@@ -18,6 +19,10 @@ constexpr double kMostPrice = 1e15;
 // Beyond these a number is surely in another unit than the options say.
 constexpr double kMostSpread = 0.5;
 constexpr double kMostFunding = 0.1;
+
+// A jump is a move of twice the volatility. A run of them raises that, so this much is always one.
+constexpr double kSureJump = 0.03;
+constexpr int kRangeMemoryBars = 64;
 
 Status bad_bar(const Bar& bar, const auto&... why) {
   return error(ErrorKind::kData, "the bar at ", format_time(bar.time_ns), ": ", why...);
@@ -45,6 +50,21 @@ Status check_bar(const Bar& bar) {
   return bad_bar(bar, "prices must be from ", kLeastPrice, " to ", kMostPrice, "; rescale them");
 }
 
+QuoteColumns::QuoteColumns(const BarColumns& extra, const MarketOptions& options)
+    : spreads_(values_of(extra, options.costs.spread_column)),
+      funding_(values_of(extra, options.carry.funding_column)),
+      funding_within_(values_of(extra, kPaidWithinColumn)),
+      adjustments_(values_of(extra, kAdjustmentColumn)) {}
+
+Quotes QuoteColumns::at(std::size_t bar) const {
+  Quotes quotes;
+  if (!spreads_.empty()) quotes.spread = spreads_[bar];
+  if (!funding_.empty()) quotes.funding = funding_[bar];
+  if (!funding_within_.empty()) quotes.funding_within = funding_within_[bar];
+  if (!adjustments_.empty()) quotes.adjustment = adjustments_[bar];
+  return quotes;
+}
+
 Result<ColumnStream> ColumnStream::create(const MarketOptions& options, const MarketFit& fit) {
   const CostOptions& costs = options.costs;
   const double tick = options.instrument.tick.value_or(fit.tick);
@@ -65,7 +85,8 @@ Result<ColumnStream> ColumnStream::create(const MarketOptions& options, const Ma
   stream.multiplier_ = options.instrument.multiplier;
   stream.tick_ = tick;
   stream.interval_s_ = fit.interval_s;
-  stream.fixed_spread_ = costs.spread_ticks.value_or(costs.spread_bps);
+  stream.fixed_spread_ = costs.spread_ticks.value_or(costs.spread_bps.value_or(kAssumedSpreadBps));
+  if (!costs.spread_ticks && !costs.spread_bps) stream.shown_spread_ = fit.spread;
   stream.fixed_unit_ = costs.spread_ticks ? SpreadUnit::kTicks : SpreadUnit::kBps;
   stream.quoted_unit_ = costs.spread_column_unit;
   stream.funding_hours_ = options.carry.funding_hours;
@@ -90,12 +111,16 @@ double ColumnStream::volume_of(const Bar& bar) const {
 }
 
 // Before the first quote the fixed spread holds.
-Result<double> ColumnStream::half_spread(const Bar& bar, double quoted) const {
-  const bool is_quoted = !std::isnan(quoted);
-  const double spread = is_quoted ? quoted : fixed_spread_;
+Result<double> ColumnStream::half_spread(const Bar& bar, const Quotes& quotes) const {
+  const bool is_quoted = !std::isnan(quotes.spread);
+  const double spread = is_quoted ? quotes.spread : fixed_spread_;
+  const double traded = bar.close / quotes.adjustment;
   const SpreadUnit unit = is_quoted ? quoted_unit_ : fixed_unit_;
   const double step = unit == SpreadUnit::kTicks ? tick_ : 1;
-  const double share = unit == SpreadUnit::kBps ? spread * kBasisPoint : spread * step / bar.close;
+  const double share = unit == SpreadUnit::kBps ? spread * kBasisPoint : spread * step / traded;
+  if (!is_quoted && shown_spread_) {
+    return std::min(std::max({share, tick_ / traded, *shown_spread_}), kMostSpread) / 2;
+  }
   if (share >= 0 && share <= kMostSpread) return share / 2;
   return bad_bar(bar, "a spread of ", spread, " is ", 100 * share,
                  "% of the price, and must be from 0 to ", 100 * kMostSpread, "%; check ",
@@ -103,11 +128,30 @@ Result<double> ColumnStream::half_spread(const Bar& bar, double quoted) const {
                  " and instrument.tick");
 }
 
+// A lock lasts for as long as the price stays where the jump took it.
+Liquidity ColumnStream::liquidity_of(const MarketBar<double>& bar) {
+  const bool has_range = bar.high > bar.low;
+  if (has_range) range_memory_ = kRangeMemoryBars;
+  if (has_range || bar.close != 0) {
+    const double bounce = (2 * bar.half_spread) + (tick_ * bar.adjustment / bar.price);
+    const bool jumped =
+        std::abs(bar.close) > std::max(std::min(2 * bar.volatility, kSureJump), bounce);
+    const Liquidity side = bar.close > 0 ? Liquidity::kLockedUp : Liquidity::kLockedDown;
+    lock_ = jumped ? side : Liquidity::kNormal;
+    range_memory_ = std::max(range_memory_ - 1, 0);
+  }
+  if (range_memory_ == 0) return Liquidity::kCloseOnly;
+  return has_range ? Liquidity::kNormal : lock_;
+}
+
 Result<MarketBar<double>> ColumnStream::update(const Bar& bar, Quotes quotes) {
   // A gap keeps the last spread.
   if (!has_spreads_ || std::isnan(quotes.spread)) quotes.spread = in_force_.spread;
   if (!has_funding_) quotes.funding = NAN;
-  ML_ASSIGN_OR_RETURN(const double half, half_spread(bar, quotes.spread));
+  if (!(quotes.adjustment > 0) || !std::isfinite(quotes.adjustment + quotes.funding_within)) {
+    return bad_bar(bar, "its adjustment must be above 0, and that and its payments finite");
+  }
+  ML_ASSIGN_OR_RETURN(const double half, half_spread(bar, quotes));
   if (std::abs(quotes.funding) > kMostFunding) {
     return bad_bar(bar, "a funding rate of ", quotes.funding, " is beyond ", kMostFunding,
                    "; carry.funding_column takes shares, such as 0.0001 for 0.01%");
@@ -116,15 +160,18 @@ Result<MarketBar<double>> ColumnStream::update(const Bar& bar, Quotes quotes) {
   const bool is_first = last_.close == 0;
   const double before = is_first ? bar.open : last_.close;
   const double years = is_first ? 0 : seconds_between(last_, bar) / (3600 * kHoursPerYear);
-  const double paid = std::isnan(quotes.funding) ? 0 : quotes.funding;
+  const bool pays = !std::isnan(quotes.funding) && !funding_hours_;
+  const double within = pays ? quotes.funding_within : 0;
+  const double paid = pays ? quotes.funding - within : 0;
   const double volume = volume_of(bar);
   if (volume > 0) usual_volume_.update(volume);
   const bool has_volume = usual_volume_.value() > 0;
-  const MarketBar<double> columns{
+  MarketBar<double> columns{
       .time_ns = bar.time_ns,
       .years = years,
       .funding =
           funding_hours_ ? in_force_.funding * years * kHoursPerYear / *funding_hours_ : paid,
+      .funding_within = within,
       .open = (bar.open - before) / before,
       .high = (bar.high - before) / before,
       .low = (bar.low - before) / before,
@@ -134,7 +181,9 @@ Result<MarketBar<double>> ColumnStream::update(const Bar& bar, Quotes quotes) {
       .volatility = volatility_.update(std::log(bar.close / before)),
       .half_spread = half,
       .typical_volume = has_volume ? usual_volume_.value() : kInfinity,
+      .adjustment = quotes.adjustment,
       .session = calendar_.update(bar.time_ns, interval_s_)};
+  columns.liquidity = liquidity_of(columns);
   last_ = bar;
   in_force_.spread = quotes.spread;
   if (!std::isnan(quotes.funding)) in_force_.funding = quotes.funding;

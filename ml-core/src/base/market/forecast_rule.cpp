@@ -12,7 +12,7 @@ double cost_of(double units, const Situation& situation) {
   const MarketBar<double>& now = situation.now;
   const Fill<double> fill = take(units, 0.0, rules, now);
   const double slippage = std::abs(units * fill.price) * now.price * rules.multiplier;
-  return (slippage + fee_for(fill, now.price, rules)) / situation.book.equity;
+  return (slippage + fee_for(fill, now.price, now.adjustment, rules)) / situation.book.equity;
 }
 
 }  // namespace

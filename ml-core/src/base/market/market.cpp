@@ -9,6 +9,8 @@
 
 #include "base/finite.hpp"
 #include "base/market/columns.hpp"
+#include "base/market/price_quality.hpp"
+#include "base/market/ticks.hpp"
 
 namespace ml {
 namespace {
@@ -45,21 +47,17 @@ Status check_inputs(const Bars& bars, const FeatureTable& features, const Market
   return ok();
 }
 
-// The least distance between neighbouring prices that is more than rounding. 0 if there is none.
-double infer_tick(std::span<const Bar> bars) {
-  double tick = kInfinity;
-  double last_close = bars.front().open;
-  for (const Bar& bar : bars) {
-    for (const double step :
-         {bar.open - last_close, bar.close - bar.open, bar.high - std::max(bar.open, bar.close),
-          std::min(bar.open, bar.close) - bar.low}) {
-      if (std::abs(step) > 1e-9 * bar.close) tick = std::min(tick, std::abs(step));
+BarColumns extra_features_of(const FeatureTable& features) {
+  BarColumns columns(features.width - kMarketFeatures);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const bool is_named = i < features.extra_names.size();
+    columns[i].name = is_named ? features.extra_names[i] : concat("feature ", kMarketFeatures + i);
+    columns[i].values.resize(features.regimes.size());
+    for (std::int64_t bar = 0; bar < std::ssize(features.regimes); ++bar) {
+      columns[i].values[bar] = features.row(bar)[kMarketFeatures + i];
     }
-    last_close = bar.close;
   }
-  if (tick == kInfinity) return 0;
-  const double scale = std::pow(10, 5 - std::floor(std::log10(tick)));  // keeps six digits
-  return std::round(tick * scale) / scale;
+  return columns;
 }
 
 // The floor keeps the reward scale finite where prices are flat.
@@ -80,11 +78,12 @@ Status check_fit(const MarketFit& fit, int features) {
                  normalizer.scale.size(), " scales, but there are ", features, " features");
   }
   if (!all_finite(normalizer.mean) || !all_finite(normalizer.scale) ||
-      !std::isfinite(fit.tick + fit.return_deviation + fit.interval_s) || fit.tick < 0 ||
-      fit.interval_s < 0 || fit.return_deviation <= 0) {
-    return error(ErrorKind::kData,
-                 "the fitted values must be finite, with a tick and an interval of at least 0",
-                 " and a return deviation above 0");
+      !std::isfinite(fit.tick + fit.return_deviation + fit.interval_s + fit.spread) ||
+      fit.tick < 0 || fit.spread < 0 || fit.interval_s < 0 || fit.return_deviation <= 0) {
+    return error(
+        ErrorKind::kData,
+        "the fitted values must be finite, with a tick, a spread and an interval of at least 0",
+        " and a return deviation above 0");
   }
   return ok();
 }
@@ -104,9 +103,11 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
   ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
   ML_RETURN_IF_ERROR(check_span(train, std::ssize(bars)));
   MarketFit fit{.normalizer = Normalizer::fit(features, train),
-                .tick = infer_tick(train.of(bars)),
+                .tick = smallest_step(bars, values_of(extra, kAdjustmentColumn), train),
                 .return_deviation = return_deviation(train.of(bars)),
-                .interval_s = typical_interval_s(train.of(bars))};
+                .interval_s = typical_interval_s(train.of(bars)),
+                .spread = examine_prices(bars, train).spread,
+                .has_ranges = has_ranges(train.of(bars))};
   return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
 }
 
@@ -120,22 +121,26 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
 Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
                                 const MarketOptions& options, MarketFit fit, BarColumns extra) {
   ML_ASSIGN_OR_RETURN(auto columns, make_columns(bars, extra, features.regimes, options, fit));
-  return Market(std::move(bars), features, options, std::move(fit), std::move(extra),
-                std::move(columns));
+  const int width = observation_size_for(features.width);
+  std::vector<float> observations(bars.size() * width);
+  for (std::int64_t bar = 0; bar < std::ssize(bars); ++bar) {
+    write_observation(fit.normalizer, features.row(bar), &observations[bar * width]);
+  }
+  return Market({std::move(bars), std::move(extra), extra_features_of(features), options,
+                 std::move(fit), std::move(columns), std::move(observations)});
 }
 
-Market::Market(Bars bars, const FeatureTable& features, MarketOptions options, MarketFit fit,
-               BarColumns extra, std::vector<MarketBar<double>> columns)
-    : bars_(std::move(bars)),
-      extra_columns_(std::move(extra)),
-      options_(std::move(options)),
-      fit_(std::move(fit)),
-      periods_per_year_(ml::periods_per_year(bars_)),
-      columns_(std::move(columns)),
-      observations_(bars_.size() * observation_size()) {
-  for (std::int64_t bar = 0; bar < size(); ++bar) {
-    write_observation(fit_.normalizer, features.row(bar), &observations_[bar * observation_size()]);
+// A short span holds too few weekends to count by, so the half year that ends with it is counted,
+// unless that has a density which weekends do not explain.
+double Market::periods_per_year(Span span) const {
+  constexpr double kHalfYearS = 183.0 * 86'400;
+  constexpr double kWeekendFactor = 1.5;
+  const double own = ml::periods_per_year(span.of(bars()));
+  while (span.begin > 0 && seconds_between(bars()[span.begin], bars()[span.end - 1]) < kHalfYearS) {
+    --span.begin;
   }
+  const double longer = ml::periods_per_year(span.of(bars()));
+  return std::max(own, longer) <= kWeekendFactor * std::min(own, longer) ? longer : own;
 }
 
 void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row) {
@@ -157,19 +162,21 @@ Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
           .max_daily_loss = real(account.max_daily_loss.value_or(kInfinity)),
           .rearm_days = account.rearm_days.value_or(Rules<Real>::kNever),
           .allow_short = account.allow_short,
+          .market_orders_only = !fit.has_ranges,
           .multiplier = real(instrument.multiplier),
           .lot = real(instrument.lot),
           .tick = real(instrument.tick.value_or(fit.tick)),
-          .taker_fee = real(costs.taker_fee_bps * kBasisPoint),
-          .maker_fee = real(costs.maker_fee_bps * kBasisPoint),
+          .taker_fee = real(costs.taker_fee_bps.value_or(kAssumedTakerFeeBps) * kBasisPoint),
+          .maker_fee = real(costs.maker_fee_bps.value_or(kAssumedMakerFeeBps) * kBasisPoint),
           .fee_per_unit = real(costs.fee_per_unit),
           .min_fee = real(costs.min_fee > 0 ? costs.min_fee : -kInfinity),
           .spread_is_price = costs.spread_column.empty()
                                  ? costs.spread_ticks.has_value()
                                  : costs.spread_column_unit != SpreadUnit::kBps,
-          .impact = real(costs.impact),
+          .impact = real(costs.impact.value_or(kAssumedImpact)),
           .dead_band = real(orders.dead_band),
           .volume_share = real(orders.volume_share),
+          .trade_through = real(orders.trade_through),
           .long_rate = real(carry.long_rate),
           .short_rate = real(carry.short_rate),
           .cash_rate = real(carry.cash_rate),
@@ -183,7 +190,7 @@ Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
 
 template <class Real>
 Rules<Real> Market::rules() const {
-  return rules_of<Real>(options_, fit_);
+  return rules_of<Real>(options(), fit());
 }
 
 template Rules<float> rules_of(const MarketOptions&, const MarketFit&);
@@ -193,7 +200,7 @@ template Rules<double> Market::rules() const;
 
 // The differential Sharpe ratio divides by the deviation, so no scale changes it.
 double Market::typical_reward() const {
-  return options_.reward.kind == RewardKind::kLogReturn ? rules().invested_deviation : 1;
+  return options().reward.kind == RewardKind::kLogReturn ? rules().invested_deviation : 1;
 }
 
 }  // namespace ml

@@ -44,16 +44,18 @@ void declare(OptionSet& set, InstrumentOptions& instrument) {
 
 void declare(OptionSet& set, CostOptions& costs) {
   set.add("costs.spread_bps", costs.spread_bps,
-          "The full spread, in basis points. An order that crosses it pays half.")
+          "The full spread, in basis points. An order that crosses it pays half. auto assumes 2, "
+          "or one tick or what the bars clearly show if that is more.")
       .between(0, 1000);
   set.add("costs.taker_fee_bps", costs.taker_fee_bps,
-          "The fee for an order that crosses the spread, in basis points.")
+          "The fee for an order that crosses the spread, in basis points; auto assumes 1.")
       .between(0, 1000);
   set.add("costs.maker_fee_bps", costs.maker_fee_bps,
-          "The fee for a limit order that rested, in basis points; negative for a rebate.")
+          "The fee for a limit order that rested, in basis points; negative for a rebate. "
+          "auto assumes 0.5.")
       .between(-100, 1000);
   set.add("costs.impact", costs.impact,
-          "An order moves its price by this * volatility * sqrt(size / volume).")
+          "An order moves its price by this * volatility * sqrt(size / volume); auto assumes 0.5.")
       .between(0, 100);
   set.add("costs.fee_per_unit", costs.fee_per_unit,
           "A further fee for each share or contract traded, in the account's currency.")
@@ -112,6 +114,10 @@ void declare(OptionSet& set, OrderOptions& orders) {
           "The most of a bar's volume that an order takes; half if patient, twice if aggressive.")
       .above(0)
       .at_most(0.5);
+  set.add(
+         "orders.trade_through", orders.trade_through,
+         "A resting order fills only if the price goes this share of a bar's volatility beyond it.")
+      .between(0, 10);
 }
 
 void declare(OptionSet& set, RewardOptions& reward) {

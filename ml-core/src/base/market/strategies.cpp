@@ -19,9 +19,9 @@ StrategyFactory copies_of(Strategy strategy) {
   return [strategy = std::move(strategy)](const Market&) -> Result<Strategy> { return strategy; };
 }
 
-Strategy delayed(const Backtest& prompt) {
-  std::vector<FactoredAction> actions(1);
-  actions.reserve(prompt.rows.size() + 1);
+Strategy delayed(const Backtest& prompt, int bars) {
+  std::vector<FactoredAction> actions(bars);
+  actions.reserve(prompt.rows.size() + bars);
   for (const BacktestRow& row : prompt.rows)
     actions.push_back(FactoredAction::from_index(row.action));
   return [actions = std::move(actions), next = std::size_t{0}](const Situation&) mutable {

@@ -124,7 +124,8 @@ Strategy synthetic_oracle(const SyntheticOptions& options) {
 
     const double full = units_for(Exposure::kLong, situation.rules, situation.book, situation.now);
     const Fill<double> flip = take(2 * full, 0.0, situation.rules, situation.now);
-    const double fee = fee_for(flip, situation.now.price, situation.rules);
+    const double fee =
+        fee_for(flip, situation.now.price, situation.now.adjustment, situation.rules);
     const double cost = flip.price + (fee / (2 * situation.rules.leverage * situation.book.equity));
     const double threshold = signal.threshold(cost);
 

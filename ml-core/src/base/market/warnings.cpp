@@ -51,8 +51,7 @@ void check_hours(const Market& market, Span span, Warnings& warnings) {
 
 void check_costs(const Market& market, Span span, Warnings& warnings) {
   const CostOptions& costs = market.options().costs;
-  if (costs.spread_bps != CostOptions().spread_bps &&
-      (costs.spread_ticks || !costs.spread_column.empty())) {
+  if (costs.spread_bps && (costs.spread_ticks || !costs.spread_column.empty())) {
     warnings.push_back(
         concat("costs.spread_bps gives way to ",
                costs.spread_column.empty() ? "costs.spread_ticks" : "costs.spread_column",

@@ -11,13 +11,6 @@ double slope(const CostPoint& from, const CostPoint& to) {
 
 }  // namespace
 
-double return_at(std::span<const CostPoint> curve, double multiple) {
-  const auto right = std::ranges::upper_bound(curve.begin() + 1, curve.end() - 1, multiple, {},
-                                              &CostPoint::multiple);
-  const CostPoint& left = *(right - 1);
-  return left.net_log_return + (slope(left, *right) * (multiple - left.multiple));
-}
-
 std::optional<double> multiple_at(std::span<const CostPoint> curve, double level) {
   const auto pays = [&](std::size_t point) { return curve[point].net_log_return > level; };
   std::size_t left = std::ranges::find(curve, 1.0, &CostPoint::multiple) - curve.begin();

@@ -9,6 +9,7 @@
 #include <ml/base/detail/figures.hpp>
 #include <ml/base/statistics/sharpe.hpp>
 
+#include "base/statistics/reason.hpp"
 #include "base/statistics/timing.hpp"
 
 namespace ml {
@@ -26,83 +27,94 @@ std::optional<Intercept> intercept_of(std::span<const double> returns,
   return timed && timed->p_value < fitted->p_value ? fitted : timed;
 }
 
+// What the tests of luck and of the market need of one track.
+struct Evidence {
+  std::optional<SharpeSample> sample;
+  std::optional<Intercept> intercept;
+
+  std::optional<double> dsr(std::int64_t looks) const {
+    if (!sample) return std::nullopt;
+    return deflated_sharpe(*sample, looks, 1 / static_cast<double>(sample->count - 1));
+  }
+  bool beats_luck(std::int64_t looks) const { return dsr(looks) >= 1 - kSignificance; }
+  bool beats_market() const { return intercept && intercept->p_value <= kSignificance; }
+};
+
+std::vector<double> excess_of(const Track& track, std::span<const Period> periods) {
+  std::vector<double> excess = track.returns;
+  for (std::size_t i = 0; i < excess.size(); ++i) excess[i] -= periods[i].cash_return;
+  return excess;
+}
+
+Evidence evidence_of(const Track& track, std::span<const double> exposures,
+                     std::span<const Period> periods) {
+  // Without a trade, all that is left after interest is rounding.
+  if (track.performance.trades == 0) return {};
+  const std::vector<double> excess = excess_of(track, periods);
+  std::vector<double> market(periods.size());
+  std::ranges::transform(periods, market.begin(), [](const Period& period) {
+    return period.market_return - period.cash_return;
+  });
+  const std::optional<SharpeSample> sample = sharpe_sample(excess);
+  return {sample, sample ? intercept_of(excess, market, exposures) : std::nullopt};
+}
+
+// The last count for which `passes` holds, by bisection. 0 if there is none.
+std::int64_t last_passing(const auto& passes) {
+  std::int64_t low = 0;
+  for (std::int64_t high = std::int64_t{1} << 40U; high - low > 1;) {
+    const std::int64_t middle = std::midpoint(low, high);
+    (passes(middle) ? low : high) = middle;
+  }
+  return low;
+}
+
 // All but the intervals and the reason.
 Assessment put_to_tests(const TrackRecord& record, const SpanHistory& history) {
-  std::vector<double> excess = record.agent.returns;
-  std::vector<double> market(excess.size());
-  std::vector<double> exposures(excess.size());
-  for (std::size_t i = 0; i < excess.size(); ++i) {
-    excess[i] -= record.periods[i].cash_return;
-    market[i] = record.periods[i].market_return - record.periods[i].cash_return;
-    exposures[i] = record.periods[i].exposure;
-  }
+  std::vector<double> exposures(record.periods.size());
+  std::ranges::transform(record.periods, exposures.begin(), &Period::exposure);
+  const Evidence own = evidence_of(record.agent, exposures, record.periods);
+  const Evidence crossing = evidence_of(record.crossing, record.crossing.exposures, record.periods);
+  const auto gains = [cash = record.cash_log_return()](const Track& track) {
+    return track.performance.trades > 0 && track.performance.net_log_return > cash;
+  };
   const Performance& agent = record.agent.performance;
-  const auto periods = static_cast<double>(excess.size());
-  Assessment result{.looks = history.looks,
-                    .least_detectable_sharpe =
-                        least_detectable_sharpe(periods / record.periods_per_year, history.looks),
-                    .break_even_costs = break_even_costs(record),
-                    .doubled = record.doubled.performance,
-                    .delayed = record.delayed.performance};
-  // Without a trade, all that is left after interest is rounding.
-  if (const auto sample = sharpe_sample(excess); sample && agent.trades > 0) {
-    result.psr = probabilistic_sharpe(*sample);
-    result.dsr = deflated_sharpe(*sample, history.looks, 1 / (periods - 1));
-    result.intercept = intercept_of(excess, market, exposures);
-  }
-  result.checks = {.enough_trades = agent.trades >= kLeastVerdictTrades,
-                   .deflated_sharpe = result.dsr >= 1 - kSignificance,
-                   .doubled_costs = result.doubled.trades > 0 &&
-                                    result.doubled.net_log_return > record.cash_log_return(),
-                   .beats_market = result.intercept && result.intercept->p_value <= kSignificance};
+  const double years = static_cast<double>(record.periods.size()) / record.periods_per_year;
+  Assessment result{
+      .checks = {.enough_trades = agent.trades >= kLeastVerdictTrades,
+                 .deflated_sharpe = own.beats_luck(history.looks),
+                 .doubled_costs = gains(record.doubled),
+                 .beats_market = own.beats_market(),
+                 .tradable_prices = crossing.beats_luck(history.looks) && crossing.beats_market(),
+                 .high_costs = !record.high_costs || gains(*record.high_costs),
+                 .no_look_ahead = record.look_ahead.empty()},
+      .looks = history.looks,
+      .psr = own.dsr(1),
+      .dsr = own.dsr(history.looks),
+      .intercept = own.intercept,
+      .least_detectable_sharpe = least_detectable_sharpe(years, history.looks),
+      .break_even_costs = break_even_costs(record),
+      .doubled = record.doubled.performance,
+      .delayed = record.delayed.performance,
+      .break_even_bps = break_even_bps(record),
+      .crossing = record.crossing.performance,
+      .crossing_spread_bps = record.crossing.spread_bps,
+      .crossing_dsr = crossing.dsr(history.looks),
+      .crossing_intercept = crossing.intercept,
+      .look_ahead = record.look_ahead,
+      .trusted_features = record.options.trusted_features};
+  if (record.high_costs) result.high_costs = record.high_costs->performance;
+  if (agent.bars < kLeastVerdictBars) return result;
 
-  const auto& [trades, sharpe, costs, alpha] = result.checks;
-  const bool passes = trades && sharpe && costs && alpha && history.in_sample_bars == 0;
-  if (agent.bars >= kLeastVerdictBars) {
-    result.verdict = passes ? Verdict::kEdge : Verdict::kNoEvidence;
+  const VerdictChecks& checks = result.checks;
+  if (checks.enough_trades && checks.doubled_costs && checks.beats_market && checks.high_costs &&
+      checks.no_look_ahead && crossing.beats_market() && history.in_sample_bars == 0) {
+    result.max_looks = last_passing(
+        [&](std::int64_t looks) { return own.beats_luck(looks) && crossing.beats_luck(looks); });
   }
+  const bool passes = std::max<std::int64_t>(history.looks, 1) <= result.max_looks;
+  result.verdict = passes ? Verdict::kEdge : Verdict::kNoEvidence;
   return result;
-}
-
-// The plainest of the causes, to follow "It".
-std::string what_it_did(const TrackRecord& record, const Assessment& result) {
-  const Performance& agent = record.agent.performance;
-  const std::string change = percent(std::abs(std::expm1(agent.net_log_return)), 3);
-  if (agent.trades == 0) return "made no trade";
-  if (agent.net_log_return < 0) return concat("lost ", change, " after costs");
-
-  const std::string gained = concat("gained ", change, " after costs");
-  if (!result.checks.enough_trades) {
-    return concat(gained, ", but it takes ", kLeastVerdictTrades,
-                  " trades to tell skill from luck, and it made ", agent.trades);
-  }
-  if (!result.checks.deflated_sharpe) {
-    // Rounded down, so that a miss never reads as the mark itself.
-    const double dsr = std::floor(100 * result.dsr.value_or(0)) / 100;
-    return concat(gained, ", but that could be luck: the confidence is ", percent(dsr),
-                  result.looks > 1 ? concat(" after ", result.looks, " looks at these bars") : "",
-                  ", and ", percent(1 - kSignificance), " is needed");
-  }
-  if (!result.checks.doubled_costs) return gained + ", but nothing would be left at doubled costs";
-  if (!result.checks.beats_market) {
-    return gained + ", but no more than its exposure to the market can explain";
-  }
-  return concat(gained, " in ", agent.trades, " trades, more than luck or the market's direction",
-                " explains, and still gains at doubled costs");
-}
-
-std::string reason_for(const TrackRecord& record, const Assessment& result,
-                       const SpanHistory& history) {
-  const std::int64_t bars = record.agent.performance.bars;
-  if (result.verdict == Verdict::kTooLittleData) {
-    return concat("Only ", bars, " bars were scored, and a verdict needs ", kLeastVerdictBars, ".");
-  }
-  if (history.in_sample_bars > 0) {
-    return concat("The result is not out of sample: ", history.in_sample_bars, " of its ", bars,
-                  " bars lie within the times of training and validation.");
-  }
-  return concat(result.seeds > 1 ? concat("The median of ", result.seeds, " seeds ") : "It ",
-                what_it_did(record, result), ".");
 }
 
 }  // namespace
@@ -127,8 +139,16 @@ Assessment assess(std::span<const TrackRecord> seeds, const SpanHistory& history
   result.seeds = seeds.size();
   result.seeds_with_edge = std::ranges::count(each, Verdict::kEdge, &Assessment::verdict);
   result.median_seed = median;
+  std::ranges::sort(each, {}, &Assessment::max_looks);
+  result.max_looks = each[(each.size() - 1) / 2].max_looks;
   const TrackRecord& record = seeds[median];
   result.intervals = bootstrap_intervals(record.agent.returns, record.periods_per_year);
+  const auto has_interest = [](const Period& period) { return period.cash_return != 0; };
+  if (std::ranges::any_of(record.periods, has_interest)) {
+    result.intervals.sharpe =
+        bootstrap_intervals(excess_returns_of(record.backtest.rows), record.periods_per_year)
+            .sharpe;
+  }
   result.reason = reason_for(record, result, history);
   return result;
 }

@@ -39,7 +39,7 @@ void declare(OptionSet& set, TestOptions& options) {
   set.add("test.enabled", options.enabled,
           "Whether the test span is scored; if not, there is no verdict and no look is spent.");
   set.add("test.prior_trials", options.prior_trials,
-          "Looks at the test span besides those of the runs in the same parent folder.")
+          "Looks at the test span that mltrade has no record of, such as those of a colleague.")
       .between(0, 1e9);
 }
 

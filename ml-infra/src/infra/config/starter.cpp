@@ -6,6 +6,7 @@
 #include <ml/infra/config/run_config.hpp>
 #include <ml/infra/data/inspect.hpp>
 
+#include "infra/config/assumed_costs.hpp"
 #include "infra/config/keys.hpp"
 #include "infra/config/yaml.hpp"
 
@@ -48,8 +49,9 @@ Result<std::string> starter_config(Settings settings, const Catalog& catalog) {
   for (const Option& option : options) {
     const bool is_set = std::ranges::count(settings, option.key(), &Setting::key) > 0;
     if (!is_set && !starts_with_any(option.key(), kUsualKeys)) continue;
+    const std::optional<std::string> assumed = is_set ? std::nullopt : assumed_cost(option.key());
     yaml += concat("\n", yaml_comment(option.help()), is_set ? "" : "# ", option.key(), ": ",
-                   yaml_value(option), "\n");
+                   assumed.value_or(yaml_value(option)), "\n");
   }
   return yaml;
 }

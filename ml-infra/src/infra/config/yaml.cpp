@@ -16,6 +16,8 @@
 #include <ml/base/options.hpp>
 #include <ml/infra/config/settings.hpp>
 
+#include "infra/config/assumed_costs.hpp"
+
 namespace ml {
 namespace {
 
@@ -119,7 +121,9 @@ Result<Settings> parse(const std::string& text, const std::string& file) {
   }
   Flattener flattener(file);
   ML_RETURN_IF_ERROR(flattener.add_map(documents.front(), ""));
-  return std::move(flattener).settings();
+  Settings settings = std::move(flattener).settings();
+  restore_assumed_costs(settings);
+  return settings;
 }
 
 // yaml-cpp's emitter would replace bytes that are not UTF-8, and a path must come back as it was.

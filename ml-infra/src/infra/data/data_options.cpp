@@ -61,6 +61,9 @@ void declare(OptionSet& set, DataOptions& options) {
           "What to do with a row that is unreadable, impossible, or at odds with another.");
   set.add("data.extra_features", options.extra_features,
           "Columns of the file that the agent sees too. Each must be known at its bar's close.");
+  set.add("data.trusted_features", options.trusted_features,
+          "Those of them whose timing you vouch for. They are not tested for look-ahead, and the "
+          "result says so.");
   set.add("data.interval", options.interval,
           "Joins rows into bars this long, such as 30s, 5m, 4h, 1d or 1w. Without it, bars stay "
           "as they are and trades become bars of 1m.");

@@ -15,6 +15,7 @@ Result<FeatureTable> features_of(const BarFile& file, const SessionOptions& sess
   if (file.extra_features.empty()) return market;
 
   FeatureTable table{.width = market.width + static_cast<int>(file.extra_features.size())};
+  for (const BarColumn& column : file.extra_features) table.extra_names.push_back(column.name);
   table.values.reserve(file.bars.size() * table.width);
   for (std::int64_t bar = 0; bar < std::ssize(file.bars); ++bar) {
     const std::span<const float> row = market.row(bar);

@@ -47,8 +47,10 @@ Result<Inspection> inspect(const std::filesystem::path& path, const DataOptions&
   }
   if (report.extent.bars == 0) warnings.emplace_back("no row has prices");
   std::ranges::move(data::suspicions(bars, inspection.interval_s), std::back_inserter(warnings));
-  std::ranges::move(data::look_ahead_warnings(bars, report.unused_columns),
-                    std::back_inserter(warnings));
+  for (const BarColumn& column : report.unused_columns) {
+    if (auto warning = data::look_ahead_warning(bars, column))
+      warnings.push_back(*std::move(warning));
+  }
   if (more.modes) {
     ML_ASSIGN_OR_RETURN(inspection.modes, find_market_modes(bars));
   }

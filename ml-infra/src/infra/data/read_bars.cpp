@@ -1,5 +1,6 @@
 #include <ml/infra/data/read_bars.hpp>
 
+#include <algorithm>
 #include <new>
 
 #include <ml/base/options.hpp>
@@ -13,6 +14,11 @@ namespace ml {
 Result<data::Report> data::read_path(const std::filesystem::path& path, const DataOptions& options,
                                      Unused unused) try {
   ML_RETURN_IF_ERROR(validate(options));
+  for (const std::string& name : options.trusted_features) {
+    if (std::ranges::count(options.extra_features, name) > 0) continue;
+    return error(ErrorKind::kConfiguration, "data.trusted_features names ", excerpt(name),
+                 ", which is not among data.extra_features");
+  }
   ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options.limits));
   return read_sources(sources, sources.size() == 1 ? sources[0].name : path.string(), options,
                       unused);

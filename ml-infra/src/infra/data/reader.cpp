@@ -134,6 +134,11 @@ class Reader {
                  " bars of ", options_->interval, "; raise data.interval, or leave it out");
   }
 
+  void add_own_column(const char* name, Records::Values values) {
+    own_columns_.push_back(name);
+    records_.extras.push_back(std::move(values));
+  }
+
   // Adjusts, and then resamples: a longer bar may span a roll.
   Status shape(const Periods& periods) {
     const Bars& bars = records_.bars;
@@ -144,17 +149,24 @@ class Reader {
         bars, [&](const Bar& bar) { return periods.start_of(bar.time_ns) != first_period; });
     const std::pair own_closes(std::prev(after_first)->close, bars.back().close);
     if (options_->adjust) {
-      apply_adjusted_closes(records_, findings_);
-      remove_rolls(records_, findings_);
+      Records::Values factors = adjust_prices(records_, findings_);
+      if (!factors.empty()) add_own_column(kAdjustmentColumn, std::move(factors));
     }
     if (!resamples) return ok();
 
     ML_RETURN_IF_ERROR(check_interval(periods));
-    std::vector<bool> adds_up(options_->extra_features.size());
-    for (const ExtraColumn& column : options_->extra_columns) adds_up.push_back(column.adds_up);
+    std::vector aggregations(options_->extra_features.size(), Aggregation::kLast);
+    for (const ExtraColumn& column : options_->extra_columns)
+      aggregations.push_back(column.aggregation);
+    const auto paid = std::ranges::find(aggregations, Aggregation::kSum) - aggregations.begin();
+    if (paid < std::ssize(aggregations)) {
+      aggregations.resize(records_.extras.size(), Aggregation::kLast);
+      aggregations.push_back(Aggregation::kSum);
+      add_own_column(kPaidWithinColumn, paid_within(bars, records_.extras[paid], periods));
+    }
     findings_.decide("resampled", concat(counted(std::ssize(bars), "row"), " into bars of ",
                                          duration_text(periods.length_ns())));
-    resample(records_, periods, adds_up);
+    resample(records_, periods, std::move(aggregations));
     measure(0);
     std::tie(report_.extent.first_close, report_.extent.last_close) = own_closes;
     return ok();
@@ -180,8 +192,11 @@ class Reader {
       report_.unused_columns.push_back(
           {sheets_.front().table.header[column], std::move(*values++)});
     }
-    for (const std::string& warning : look_ahead_warnings(file.bars, file.extra_features)) {
-      findings_.warn(warning);
+    for (const char* name : own_columns_)
+      file.extra_columns.push_back({name, std::move(*values++)});
+    for (const BarColumn& column : file.extra_features) {
+      if (std::ranges::count(options_->trusted_features, column.name) > 0) continue;
+      if (const auto warning = look_ahead_warning(file.bars, column)) findings_.warn(*warning);
     }
     file.volume_is_ticks = layout().has_ticks;
     file.dropped += findings_.no_prices.count + findings_.repeated.count + findings_.bad.count;
@@ -210,6 +225,7 @@ class Reader {
   std::vector<Sheet> sheets_;
   Findings findings_;
   Records records_;
+  std::vector<const char*> own_columns_;  // the last of its extras
   Report report_;
 };
 

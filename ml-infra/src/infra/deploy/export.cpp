@@ -2,14 +2,13 @@
 
 #include <utility>
 
-#include <ml/base/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/training/forecast.hpp>
 
 #include "infra/config/keys.hpp"
 #include "infra/deploy/int8.hpp"
 #include "infra/deploy/onnx.hpp"
-#include "infra/runs/run_folder.hpp"
+#include "infra/deploy/standing_verdict.hpp"
 #include "infra/text/json.hpp"
 #include "infra/text/lines.hpp"
 
@@ -17,18 +16,6 @@ namespace ml {
 namespace {
 
 namespace fs = std::filesystem;
-
-Result<runtime::Bundle::Source> source_of(const fs::path& run, const Checkpoint& best) {
-  constexpr std::size_t kMostBytes = 16 << 20;
-  ML_ASSIGN_OR_RETURN(const std::string text,
-                      read_file(run / run_files::kSummary, kMostBytes, ErrorKind::kCheckpoint));
-  const Json summary = Json::parse(text);
-  const auto words = [&](const char* key) {
-    return summary.contains(key) && summary[key].is_string() ? summary[key].get<std::string>() : "";
-  };
-  return runtime::Bundle::Source{run.string(), weights_sha256(best), words("verdict"),
-                                 words("reason")};
-}
 
 std::map<std::string, std::string> reading_of(DataOptions data) {
   data.symbol.clear();
@@ -52,8 +39,9 @@ Status check_request(const SavedRun& saved, const ExportOptions& options) {
                saved.training.model, " is a forecaster; export it without them");
 }
 
-Result<ExportSummary> write(const fs::path& run, const Catalog& catalog, const fs::path& folder,
+Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, const fs::path& folder,
                             const ExportOptions& options) {
+  ML_ASSIGN_OR_RETURN(const fs::path run, run_of(source));
   ML_ASSIGN_OR_RETURN(const SavedRun saved, open_run(run, catalog));
   ML_RETURN_IF_ERROR(check_request(saved, options));
   const RunOptions& trained = saved.config.options;
@@ -68,12 +56,16 @@ Result<ExportSummary> write(const fs::path& run, const Catalog& catalog, const f
                                    .reading = reading_of(trained.data)},
                         .is_signed = options.signer.has_value()};
   runtime::Bundle& bundle = summary.bundle;
-  ML_ASSIGN_OR_RETURN(bundle.source, source_of(run, saved.best));
+  ML_ASSIGN_OR_RETURN(const StandingVerdict standing, standing_verdict(run, saved));
+  bundle.source = {run.string(), weights_sha256(saved.best), standing.verdict, standing.reason};
+  summary.warnings = standing.warnings;
   if (as_forecaster(*saved.model) == nullptr) {
     ML_ASSIGN_OR_RETURN(Policy policy, saved.model->policy());
     if (options.int8 || options.aware_updates > 0) {
       ML_ASSIGN_OR_RETURN(std::tie(policy, summary.quantization),
                           to_int8(saved, options.aware_updates));
+      if (!standing.verdict.empty())
+        bundle.source.reason += " That is of the weights before they were rounded to int8.";
     }
     bundle.weights = agent_checkpoint(trained.model, policy, saved.model->metadata().trained_steps);
     if (options.onnx) bundle.onnx = onnx_model(policy, bundle.fit.normalizer);
@@ -84,7 +76,8 @@ Result<ExportSummary> write(const fs::path& run, const Catalog& catalog, const f
                " inferred; if the venue's is another, train with instrument.tick"));
   }
   if (bundle.source.verdict != "edge") {
-    summary.warnings.emplace_back("the run has shown no edge, so this model may well lose money");
+    summary.warnings.push_back(
+        concat("the run has shown no edge, so this model may well lose money. ", standing.reason));
   }
   ML_ASSIGN_OR_RETURN(const runtime::BundleFiles files, runtime::pack(bundle, options.signer));
   ML_ASSIGN_OR_RETURN(bundle, runtime::unpack(files));
@@ -106,7 +99,8 @@ std::string to_text(const ExportSummary& summary) {
       line("Model", bundle.model, bundle.is_int8() ? " in int8" : " in fp32",
            bundle.onnx.empty() ? "" : ", with model.onnx") +
       line("SHA-256", bundle.sha256) +
-      line("Verdict", bundle.source.verdict.empty() ? "none" : bundle.source.verdict, ": ",
+      line("Verdict",
+           bundle.source.verdict.empty() ? "There is none. " : bundle.source.verdict + ": ",
            bundle.source.reason);
   if (const auto& effect = summary.quantization) {
     text += line("Int8", absl::StrFormat("on %d validation bars it takes fp32's action on %.2f%% "

@@ -10,9 +10,7 @@
 namespace ml {
 
 Result<InputFile> InputFile::of(const runtime::Bundle& bundle, const PredictOptions& options) {
-  InputFile source{.from_ns = std::numeric_limits<std::int64_t>::min(),
-                   .has_spreads = !bundle.market.costs.spread_column.empty(),
-                   .has_funding = !bundle.market.carry.funding_column.empty()};
+  InputFile source{.from_ns = std::numeric_limits<std::int64_t>::min(), .market = bundle.market};
   OptionSet keys;
   declare(keys, source.data);
   for (const auto& [key, value] : bundle.reading) ML_RETURN_IF_ERROR(keys.set(key, value));
@@ -45,10 +43,7 @@ runtime::Input InputFile::input(const BarFile& bars, std::size_t index,
                                 std::vector<double>& extra) const {
   extra.clear();
   for (const BarColumn& column : bars.extra_features) extra.push_back(column.values[index]);
-  runtime::Input input{bars.bars[index], extra};
-  if (has_spreads) input.quotes.spread = bars.extra_columns.front().values[index];
-  if (has_funding) input.quotes.funding = bars.extra_columns.back().values[index];
-  return input;
+  return {bars.bars[index], extra, QuoteColumns(bars.extra_columns, market).at(index)};
 }
 
 Status flushed(std::ostream& csv) {

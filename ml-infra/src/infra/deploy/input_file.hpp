@@ -22,8 +22,7 @@ struct InputFile {
   std::string file;
   DataOptions data;
   std::int64_t from_ns = 0;
-  bool has_spreads = false;
-  bool has_funding = false;
+  MarketOptions market;
 };
 
 Status flushed(std::ostream& csv);

@@ -80,13 +80,14 @@ Html mix_table(const char* branch, std::span<const std::string_view> names,
 // Of the periods that `holds` picks.
 Row slice(const Html& name, const TrackRecord& record,
           const std::function<bool(const Period&)>& holds) {
+  const std::vector<double> excess = excess_returns_of(record.backtest.rows);
   std::vector<double> returns;
   double agent = 0;
   double market = 0;
   for (std::size_t i = 0; i < record.periods.size(); ++i) {
     if (!holds(record.periods[i])) continue;
-    returns.push_back(record.agent.returns[i]);
-    agent += std::log1p(returns.back());
+    returns.push_back(excess[i]);
+    agent += std::log1p(record.agent.returns[i]);
     market += std::log1p(record.periods[i].market_return);
   }
   return {name, number(returns.size()), growth(agent),
@@ -96,12 +97,14 @@ Row slice(const Html& name, const TrackRecord& record,
 }  // namespace
 
 Html costs_section(const RunReport& report) {
-  std::string margin = break_even_words(break_even_costs(report.record));
+  std::string margin =
+      break_even_words(break_even_costs(report.record), break_even_bps(report.record));
   margin.front() = absl::ascii_toupper(margin.front());
-  return section("Where the costs went",
-                 note(concat(margin, ". Sums are in the account's currency, from a start of ",
-                             number(report.score.market.account.equity), ".")) +
-                     side_by_side(waterfall(report.record.profit), cost_chart(report.record)));
+  return section(
+      "Where the costs went",
+      note(concat(margin, ". Sums are in the account's currency, from a start of ",
+                  number(report.score.market.account.equity), ".")) +
+          side_by_side(waterfall(report.record.backtest.profit), cost_chart(report.record)));
 }
 
 Html actions_section(const RunReport& report) {
@@ -133,7 +136,7 @@ Html folds_section(const WalkForwardReport& report) {
     Row& row = rows.emplace_back(
         slice(date_of(fold.first_time_ns) + tag("small", "to " + date_of(fold.last_time_ns)),
               report.joined.record, [&](const Period& period) {
-                return period.time_ns > fold.first_time_ns && period.time_ns <= fold.last_time_ns;
+                return period.time_ns >= fold.first_time_ns && period.time_ns <= fold.last_time_ns;
               }));
     if (!has_seeds || fold.seeds.empty()) continue;
     const auto [worst, best] = std::ranges::minmax(fold.seeds, {}, &Performance::net_log_return);

@@ -35,7 +35,7 @@ Html details_section(const RunReport& report) {
   add("Scored", concat(format_time(score.first_time_ns), " to ", format_time(score.last_time_ns),
                        ", with ", number(score.periods_per_year), " periods to a year"));
   Html costs;
-  for (const NamedCost& cost : named_costs(score.market.costs)) {
+  for (const NamedCost& cost : named_costs(score)) {
     const std::string value = std::visit([](const auto& held) { return concat(held); }, cost.value);
     costs += tag("div", concat(cost.name, " ", value, cost.assumed ? " (assumed)" : ""));
   }

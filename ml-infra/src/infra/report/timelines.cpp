@@ -50,9 +50,9 @@ std::vector<Tick> time_ticks(const RunReport& report) {
 // Every second fold is shaded.
 std::vector<Band> fold_bands(const TrackRecord& record) {
   std::vector<Band> bands;
-  double from = 0;
-  for (std::size_t fold = 0; fold < record.backtests.size(); ++fold) {
-    const double to = from + static_cast<double>(record.backtests[fold].rows.size() - 1);
+  double from = -1;  // the first bar ends no period
+  for (std::size_t fold = 0; fold < record.by_span.size(); ++fold) {
+    const double to = from + static_cast<double>(record.by_span[fold].bars);
     if (fold % 2 == 1) bands.push_back({from, to, "faint", 0.2});
     from = to;
   }
@@ -94,6 +94,11 @@ Html score_table(const RunReport& report) {
   add(tag("b", report.model), record.agent.performance);
   add(tag("span class='indent'", "doubled costs"), record.doubled.performance);
   add(tag("span class='indent'", "a bar late"), record.delayed.performance);
+  add(tag("span class='indent'", "always crossing"), record.crossing.performance);
+  if (record.high_costs) {
+    add(tag("span class='indent'", concat("at ", kHighCostBps, " bps each way")),
+        record.high_costs->performance);
+  }
   for (const Track& baseline : record.baselines) add(words_of(baseline), baseline.performance);
   return table({"", "Return", "Sharpe", "Drawdown", "Trades"}, rows);
 }
@@ -145,8 +150,7 @@ Html drawdown_section(const RunReport& report) {
 
 Html positions_section(const RunReport& report) {
   const std::vector<Period>& periods = report.record.periods;
-  std::vector<Point> prices(periods.size() + 1,
-                            {0, report.record.backtests.front().rows.front().close});
+  std::vector<Point> prices(periods.size() + 1, {0, report.record.backtest.rows.front().close});
   for (std::size_t i = 0; i < periods.size(); ++i) {
     prices[i + 1] = {static_cast<double>(i + 1), periods[i].close};
   }

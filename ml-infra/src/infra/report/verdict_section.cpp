@@ -22,6 +22,12 @@ Html checks(const Assessment& result, const Performance& agent) {
     alpha = concat(fit->p_value < 0.001 ? "p < 0.001" : "p = " + number(fit->p_value), ", beta ",
                    ratio(fit->beta));
   }
+  const Html high_costs =
+      result.high_costs
+          ? check(result.checks.high_costs, "Survives high costs",
+                  growth(result.high_costs->net_log_return),
+                  concat("needs a profit at ", kHighCostBps, " bps, since none are stated"))
+          : Html();
   return tag("ul class='checks'",
              check(result.checks.enough_trades, "Enough trades", number(agent.trades),
                    concat("needs ", kLeastVerdictTrades)) +
@@ -32,7 +38,13 @@ Html checks(const Assessment& result, const Performance& agent) {
                  check(result.checks.doubled_costs, "Survives doubled costs",
                        growth(result.doubled.net_log_return), "needs a profit") +
                  check(result.checks.beats_market, "More than the market", alpha,
-                       concat("needs an alpha with p ≤ ", kSignificance)));
+                       concat("needs an alpha with p ≤ ", kSignificance)) +
+                 check(result.checks.tradable_prices, "At tradable prices",
+                       "deflated Sharpe " + confidence(result.crossing_dsr),
+                       "needs more than luck and the market with every order crossing the spread") +
+                 check(result.checks.no_look_ahead, "No look-ahead",
+                       result.look_ahead.empty() ? "none found" : "found", "in your own columns") +
+                 high_costs);
 }
 
 Html tile(const char* name, const std::string& value, const std::string& remark) {
@@ -65,6 +77,9 @@ Html remarks(const RunReport& report) {
     items += tag("li", "These are synthetic bars. They say nothing of any real market.");
   }
   if (const auto& result = report.score.assessment) {
+    if (!result->trusted_features.empty()) {
+      items += tag("li", tag("b", "Trusted: ") + trust_words(result->trusted_features));
+    }
     if (result->seeds > 1) {
       items += tag("li", concat(result->seeds_with_edge, " of ", result->seeds,
                                 " seeds show an edge. The figures are the median seed's."));

@@ -1,9 +1,12 @@
 #include "infra/runs/bar_source.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <ml/infra/data/feature_table.hpp>
 
+#include "infra/data/series/suspicions.hpp"
 #include "infra/runs/provenance.hpp"
 
 namespace ml {
@@ -13,21 +16,30 @@ DataOptions with_account_columns(DataOptions data, const MarketOptions& market) 
   const CarryOptions& carry = market.carry;
   if (!spread.empty()) data.extra_columns.push_back({.name = spread});
   if (!carry.funding_column.empty()) {
-    data.extra_columns.push_back({.name = carry.funding_column, .adds_up = !carry.funding_hours});
+    data.extra_columns.push_back(
+        {carry.funding_column, carry.funding_hours ? Aggregation::kMean : Aggregation::kSum});
   }
   return data;
 }
 
 Result<BarFile> load_bars(const RunOptions& options) {
-  if (!options.data_file.empty())
-    return read_bar_file(options.data_file, with_account_columns(options.data, options.market));
+  if (!options.data_file.empty()) {
+    ML_ASSIGN_OR_RETURN(
+        BarFile file,
+        read_bar_file(options.data_file, with_account_columns(options.data, options.market)));
+    std::ranges::move(data::suspicions(file.bars, typical_interval_s(file.bars)),
+                      std::back_inserter(file.warnings));
+    return file;
+  }
   if (!options.data.symbol.empty()) {
     return error(ErrorKind::kConfiguration, "the symbol '", options.data.symbol,
                  "' needs a file that holds it; give one with --data");
   }
-  if (!options.data.extra_features.empty() || !options.data.interval.empty()) {
+  if (!options.data.extra_features.empty() || !options.data.trusted_features.empty() ||
+      !options.data.interval.empty()) {
     return error(ErrorKind::kConfiguration,
-                 "data.extra_features and data.interval need a file; give one with --data");
+                 "data.extra_features, data.trusted_features and data.interval need a file; give "
+                 "one with --data");
   }
   ML_ASSIGN_OR_RETURN(Bars bars, synthetic_bars(options.synthetic));
   return BarFile{.bars = std::move(bars)};

@@ -13,7 +13,7 @@ namespace ml {
 // Asks for the column of spreads and then that of funding rates, where the market names them.
 DataOptions with_account_columns(DataOptions data, const MarketOptions& market);
 
-// The file's bars, or the synthetic market's.
+// The file's bars, with all that inspect() warns of in them, or the synthetic market's.
 Result<BarFile> load_bars(const RunOptions& options);
 
 // An error of the data gets the data's name in front. Any other is returned as it is.

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include <absl/strings/str_replace.h>
+
+#include <ml/base/detail/figures.hpp>
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/config/keys.hpp"
@@ -16,7 +20,9 @@
 #include "infra/runs/run_score.hpp"
 #include "infra/runs/saved_run.hpp"
 #include "infra/runs/scoring.hpp"
-#include "infra/text/json.hpp"
+#include "infra/runs/summary_json.hpp"
+#include "infra/studies/folds.hpp"
+#include "infra/studies/study_folder.hpp"
 
 namespace ml {
 namespace {
@@ -25,6 +31,10 @@ namespace fs = std::filesystem;
 
 bool sets(const Settings& changes, std::string_view key) {
   return std::ranges::find(changes, key, &Setting::key) != changes.end();
+}
+
+bool names_other_data(const Settings& changes) {
+  return sets(changes, "data.file") || sets(changes, "data.symbol");
 }
 
 Status apply_changes(const Settings& changes, RunConfig& config) {
@@ -46,8 +56,8 @@ Status apply_changes(const Settings& changes, RunConfig& config) {
   return ok();
 }
 
-Result<Span> test_span(const BarFile& data, const Provenance& provenance) {
-  if (data_sha256(data) == provenance.data_sha256) return provenance.spans.test;
+Result<Span> test_span(const std::string& sha256, const Provenance& provenance) {
+  if (sha256 == provenance.data_sha256) return provenance.spans.test;
   return error(ErrorKind::kData, "the bars have changed since the run was trained, so its test",
                " span is gone; restore them, or score them as they are with --data");
 }
@@ -75,48 +85,103 @@ std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
   return warnings;
 }
 
+// Where a result under the stored settings is not the one that was stored.
+void warn_of_changed_score(const Json& stored, const Settings& changes, RunSummary& summary) {
+  const auto is_neutral = [](const Setting& change) { return change.key == "test.prior_trials"; };
+  if (!std::ranges::all_of(changes, is_neutral)) return;
+  const Json before = stored.flatten();
+  const Json now = Json::parse(to_json(summary)).flatten();
+  for (const char* key :
+       {"/test/net_log_return", "/test/sharpe", "/baselines/buy_and_hold/net_log_return",
+        "/baselines/random/net_log_return"}) {
+    if (!before.value(key, Json()).is_number() || !now.at(key).is_number()) continue;
+    const double was = before.at(key);
+    const double is = now.at(key);
+    if (std::abs(is - was) <= 1e-5 * std::abs(was) + 1e-9) continue;
+    summary.warnings.push_back(
+        concat("the score has changed: ", absl::StrReplaceAll(key + 1, {{"/", "."}}), " was ",
+               figure(was, 6), " and is now ", figure(is, 6),
+               stored.contains(kBasisKey)
+                   ? "; the settings or the weights were edited, or this machine rounds differently"
+                   : ", since fills, costs and ratios have been corrected after mltrade 0.1.0 (see "
+                     "CHANGELOG.md)"));
+    return;
+  }
+}
+
 Status score_on_market(SavedRun& saved, const Settings& changes, const fs::path& report,
                        RunSummary& summary) {
   const RunOptions& options = saved.config.options;
   const bool trained_on_file = !options.data_file.empty();
-  const bool own_data = !sets(changes, "data.file") && !sets(changes, "data.symbol");
+  const bool own_data = !names_other_data(changes);
+  const Provenance& provenance = saved.provenance;
+  const LookId trained =
+      look_id(summary.weights_sha256, provenance.data_sha256, provenance.spans.test, options);
   if (!own_data) saved.config.options.test.prior_trials = 0;  // they were looks at the test span
   ML_RETURN_IF_ERROR(apply_changes(changes, saved.config));
 
   ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
+  const std::string sha256 = data_sha256(data);
   const Result<Span> span =
-      own_data ? test_span(data, saved.provenance) : whole_span(std::ssize(data.bars));
+      own_data ? test_span(sha256, provenance) : whole_span(std::ssize(data.bars));
   if (!own_data) ML_RETURN_IF_ERROR(name_data(span.status(), options));
   std::ranges::copy(data.warnings, std::back_inserter(summary.warnings));
-  const Result<Market> market = market_under(saved.provenance.fit, std::move(data), options);
+  const Result<Market> market = market_under(provenance.fit, std::move(data), options);
   ML_RETURN_IF_ERROR(market.status());
   // Only now, since features that do not fit the run say more than that the data has changed.
   ML_RETURN_IF_ERROR(name_data(span.status(), options));
   ML_ASSIGN_OR_RETURN(const ModelStrategy trading,
                       strategy_of(*saved.model, *market, *span, options, Feed::kRowByRow));
   summary.forecast = trading.forecast;
-  ML_ASSIGN_OR_RETURN(TrackRecord record, trade(*market, *span, trading.make, options));
+  ML_ASSIGN_OR_RETURN(TrackRecord record, trade({{*market, *span, trading.make}}, options));
 
   const std::span<const Bar> bars = span->of(market->bars());
-  if (own_data && !options.test.enabled) {
-    const Look look = Look::at(bars, summary.weights_sha256);
-    ML_RETURN_IF_ERROR(note_looks(summary.folder, {&look, 1}));
-  }
-  const SpanHistory history{
-      .looks =
-          options.test.prior_trials + count_looks(summary.folder, bars, summary.weights_sha256),
-      .in_sample_bars = trained_on_file ? bars_seen(bars, saved.provenance) : 0};
-  Scorecard score = make_scorecard(record, options, assess(record, history));
-  score.span = own_data ? ScoredSpan::kTest : ScoredSpan::kAll;
-  summary.score = std::move(score);
+  const Look look = look_of(record, summary.weights_sha256, sha256, options);
+  if (own_data && !options.test.enabled)
+    ML_RETURN_IF_ERROR(note_in_folder(summary.folder, {&look, 1}));
+  // The ledger may not know the run: it may be another user's, or older than the ledger.
+  if (own_data && options.test.enabled) note_in_ledger(std::vector{Look{trained, look.probes}});
+  const std::int64_t seen = trained_on_file ? bars_seen(bars, provenance) : 0;
+  Judgement result = judge({&record, 1}, {&look, 1}, options, summary.folder, seen);
+  result.score.span = own_data ? ScoredSpan::kTest : ScoredSpan::kAll;
+  summary.score = std::move(result.score);
   const auto warnings = std::back_inserter(summary.warnings);
-  if (!own_data) {
-    std::ranges::copy(other_data_warnings(bars, saved.provenance, history.in_sample_bars),
-                      warnings);
-  }
-  std::ranges::copy(score_warnings(record), warnings);
+  if (!own_data) std::ranges::copy(other_data_warnings(bars, provenance, seen), warnings);
+  std::ranges::copy(result.warnings, warnings);
+  warn_of_changed_score(saved.summary, changes, summary);
   if (report.empty()) return ok();
   return write_run_report(summary, std::move(record), summary.folder / run_files::kMetrics, report);
+}
+
+Result<RunSummary> score_folds_again(const fs::path& study, const Catalog& catalog,
+                                     const Settings& changes, const fs::path& report) {
+  ML_ASSIGN_OR_RETURN(SavedWalk saved, open_walk(study, catalog));
+  RunOptions& options = saved.config.options;
+  RunOptions trained = options;
+  ML_RETURN_IF_ERROR(apply_changes(changes, saved.config));
+  ML_ASSIGN_OR_RETURN(const BarFile data, load_bars(options));
+  if (data.volume_is_ticks) trained.market.volume_unit = VolumeUnit::kTicks;
+  if (!sets(changes, "data.volume_unit")) options.market.volume_unit = trained.market.volume_unit;
+  Executor executor;
+  ML_ASSIGN_OR_RETURN(TradedFolds traded,
+                      trade_folds(saved.folds, data, options, catalog, executor));
+
+  note_in_ledger(looks_of(traded, trained));
+  const std::vector<Look> looks = looks_of(traded, options);
+  Judgement result = judge(traded.seeds, looks, options, study);
+  result.score.span = ScoredSpan::kFolds;
+  RunSummary summary{.folder = study,
+                     .training = saved.folds.outcomes[result.median_seed].back().training,
+                     .weights_sha256 = looks[result.median_seed].id.model,
+                     .score = std::move(result.score),
+                     .warnings = data.warnings};
+  std::ranges::copy(result.warnings, std::back_inserter(summary.warnings));
+  warn_of_changed_score(saved.summary, changes, summary);
+  if (!report.empty()) {
+    ML_RETURN_IF_ERROR(
+        write_run_report(summary, std::move(traded.seeds[result.median_seed]), {}, report));
+  }
+  return summary;
 }
 
 Status score_on_table(SavedRun& saved, const Settings& changes, RunSummary& summary) {
@@ -134,13 +199,30 @@ Status score_on_table(SavedRun& saved, const Settings& changes, RunSummary& summ
   return evaluate_table(*model, *fit, saved.config.options, !sets(changes, "data.file"), summary);
 }
 
-Result<RunSummary> score_again(const fs::path& run, const Catalog& catalog, const Settings& changes,
-                               const fs::path& report) {
+Result<RunSummary> score_again(const fs::path& folder, const Catalog& catalog,
+                               const Settings& changes, const fs::path& report) {
   if (std::error_code absent; fs::exists(report, absent)) {
     return error(ErrorKind::kConfiguration, report.string(),
                  " exists; remove it, or give --report another name");
   }
+  const bool own_data = !names_other_data(changes);
+  if (own_data && command_in(folder) == kWalkForwardCommand) {
+    return score_folds_again(folder, catalog, changes, report);
+  }
+  ML_ASSIGN_OR_RETURN(const fs::path run, run_of(folder));
   ML_ASSIGN_OR_RETURN(SavedRun saved, open_run(run, catalog));
+  if (own_data && saved.is_final()) {
+    if (command_in(run / "..") != kWalkForwardCommand) {
+      return error(ErrorKind::kConfiguration, run.string(),
+                   ": the final run of a walk-forward has no test span;",
+                   " evaluate the study that it came from, or give newer bars with --data");
+    }
+    ML_ASSIGN_OR_RETURN(RunSummary summary,
+                        score_folds_again(fs::canonical(run / ".."), catalog, changes, report));
+    summary.warnings.emplace_back(
+        "the final run has no test span, so the folds of its walk-forward were scored");
+    return summary;
+  }
   RunSummary summary{
       .folder = run, .training = saved.training, .weights_sha256 = weights_sha256(saved.best)};
   summary.warnings = saved.training.warnings;

@@ -72,7 +72,7 @@ class MarketArena final : public TradingArena {
                         final_strategy(model, market_, spans_, options_, folder));
     summary.forecast = trading.forecast;
     ML_ASSIGN_OR_RETURN(auto warnings,
-                        score_run(market_, spans_, trading.make, options_, folder, summary));
+                        score_run(market_, provenance_, trading.make, options_, folder, summary));
     std::ranges::copy(trading.warnings, std::back_inserter(warnings));
     return warnings;
   }

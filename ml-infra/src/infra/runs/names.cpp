@@ -1,24 +1,37 @@
 #include "infra/runs/names.hpp"
 
+#include <cmath>
+
+#include <absl/strings/str_join.h>
+
 #include <ml/base/detail/figures.hpp>
 
 namespace ml {
 
-std::string break_even_words(std::optional<double> multiple) {
-  if (!multiple) return "raising these costs does not lower the profit";
-  if (*multiple == 0) return "there is no profit even without costs";
-  return concat(*multiple > 1 ? "the profit is gone at " : "a profit needs less than ",
-                figure(*multiple, 3), " times the costs");
+std::string break_even_words(std::optional<double> multiple, std::optional<double> bps) {
+  if (multiple == 0) return "there is no profit even without costs, so it breaks even at 0 bps";
+  const std::string words =
+      multiple ? concat(*multiple > 1 ? "the profit is gone at " : "a profit needs less than ",
+                        figure(*multiple, 3), " times the costs")
+               : "raising these costs does not lower the profit";
+  return bps ? concat(words, "; it breaks even at ", figure(*bps, 3), " bps each way") : words;
 }
 
-std::vector<NamedCost> named_costs(const CostOptions& costs) {
-  const auto named = [&](std::string_view name, double CostOptions::* field) {
-    return NamedCost{name, costs.*field, costs.*field == CostOptions().*field};
+std::string trust_words(const std::vector<std::string>& features) {
+  return concat("the timing of '", absl::StrJoin(features, "', '"),
+                "' is vouched for in data.trusted_features, and was not tested for look-ahead");
+}
+
+std::vector<NamedCost> named_costs(const Scorecard& score) {
+  const CostOptions& costs = score.market.costs;
+  const auto named = [](std::string_view name, std::optional<double> stated, double assumed) {
+    return NamedCost{name, stated.value_or(assumed), !stated};
   };
-  std::vector<NamedCost> all = {named("spread_bps", &CostOptions::spread_bps),
-                                named("taker_fee_bps", &CostOptions::taker_fee_bps),
-                                named("maker_fee_bps", &CostOptions::maker_fee_bps),
-                                named("impact", &CostOptions::impact)};
+  std::vector<NamedCost> all = {
+      named("spread_bps", costs.spread_bps, std::round(100 * score.mean_spread_bps) / 100),
+      named("taker_fee_bps", costs.taker_fee_bps, kAssumedTakerFeeBps),
+      named("maker_fee_bps", costs.maker_fee_bps, kAssumedMakerFeeBps),
+      named("impact", costs.impact, kAssumedImpact)};
   if (costs.spread_ticks) all.front() = {"spread_ticks", *costs.spread_ticks};
   if (!costs.spread_column.empty()) all.front() = {"spread_column", costs.spread_column};
   if (costs.fee_per_unit > 0) all.push_back({"fee_per_unit", costs.fee_per_unit});

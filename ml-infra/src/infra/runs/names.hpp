@@ -9,6 +9,7 @@
 
 #include <ml/base/market/actions.hpp>
 #include <ml/base/market/market_options.hpp>
+#include <ml/infra/runs/summary.hpp>
 
 #include "infra/config/keys.hpp"
 
@@ -34,17 +35,20 @@ inline constexpr std::array<std::string_view, 4> kScoredSpanWords = {
 inline constexpr std::string_view kNoVerdictReason =
     "The test span is still unseen; mltrade evaluate scores it, which spends a look.";
 
-// "the profit is gone at 3.2 times the costs"
-std::string break_even_words(std::optional<double> multiple);
+// "the profit is gone at 3.2 times the costs; it breaks even at 6.4 bps each way"
+std::string break_even_words(std::optional<double> multiple, std::optional<double> bps);
+
+// "the timing of 'vix' was vouched for, and not tested"
+std::string trust_words(const std::vector<std::string>& features);
 
 struct NamedCost {
   std::string_view name;  // its key, without "costs."
   std::variant<double, std::string> value;
-  bool assumed = false;  // it is the default, which knows nothing of the user's market
+  bool assumed = false;  // the user has not stated it
 };
 
 // The costs that are in force.
-std::vector<NamedCost> named_costs(const CostOptions& costs);
+std::vector<NamedCost> named_costs(const Scorecard& score);
 
 // Where the account, the instrument, carry and the session differ from their defaults.
 std::vector<KeyValue> account_settings(const MarketOptions& options);

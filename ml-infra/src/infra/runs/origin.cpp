@@ -9,6 +9,7 @@
 #include <ml/base/detail/file.hpp>
 #include <ml/core/device/device.hpp>
 
+#include "infra/config/assumed_costs.hpp"
 #include "infra/config/keys.hpp"
 #include "infra/text/json.hpp"
 
@@ -19,12 +20,18 @@ constexpr int kOriginVersion = 1;
 constexpr std::size_t kMostOriginBytes = 1U << 20U;
 
 constexpr std::array kHowItRuns = {"device", "path", "precision"};
-constexpr std::array kOutsideTraining = {"data.file", "checkpoint.", "memory.", "monitor.",
-                                         "test."};
+constexpr std::array kOutsideTraining = {
+    "data.file", "data.trusted_features", "checkpoint.", "memory.", "monitor.", "test."};
 
 std::string value_in(const Origin& origin, const std::string& key) {
   const auto found = origin.settings.find(key);
   return found == origin.settings.end() ? "" : found->second;
+}
+
+// An origin of 0.1.0 does not tell such a cost from one that was stated.
+bool may_be_assumed(const Origin& origin, const std::string& key) {
+  return !origin.settings.contains(kKeyAfterFirstRelease) &&
+         value_in(origin, key) == assumed_cost(key);
 }
 
 }  // namespace
@@ -70,7 +77,8 @@ Status Origin::settle(OptionSet& options) const {
     if (lacks_bf16 && option.key() == "precision") continue;
     const std::string& key = option.key();
     const bool is_open = option.text() == "auto" && option.kind() != OptionKind::kText;
-    if (is_open && settings.contains(key) && (is_same_kind || !says_how_it_runs(key))) {
+    if (is_open && !may_be_assumed(*this, key) && settings.contains(key) &&
+        (is_same_kind || !says_how_it_runs(key))) {
       ML_RETURN_IF_ERROR(options.set(key, settings.at(key)));
     }
   }
@@ -81,6 +89,7 @@ Status Origin::check_same(const Origin& now) const {
   std::vector<std::string> changes;
   for (const auto& [key, value] : settings) {
     if (key == "steps" || says_how_it_runs(key) || value_in(now, key) == value) continue;
+    if (value_in(now, key) == "auto" && may_be_assumed(*this, key)) continue;
     if (!now.settings.contains(key)) continue;  // it is another model's, and `model` is named
     changes.push_back(concat(key, " was '", value, "' and is now '", now.settings.at(key), "'"));
   }

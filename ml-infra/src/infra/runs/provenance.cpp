@@ -51,6 +51,9 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
                         parse_stored(text->second, kProvenanceVersion, "normalisers"));
     Provenance provenance;
     visit_provenance(provenance, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+    // 0.1.0 wrote neither.
+    provenance.fit.spread = json.value("spread", 0.0);
+    provenance.fit.has_ranges = json.value("has_ranges", true);
     return provenance;
   } catch (const Json::exception& failure) {
     return error(ErrorKind::kCheckpoint, "its normaliser is damaged: ", failure.what());
@@ -58,7 +61,8 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
 }
 
 void Provenance::write(Checkpoint& checkpoint) const {
-  Json json = {{"version", kProvenanceVersion}};
+  Json json = {
+      {"version", kProvenanceVersion}, {"spread", fit.spread}, {"has_ranges", fit.has_ranges}};
   visit_provenance(*this, [&](const char* key, const auto& field) { json[key] = field; });
   checkpoint.metadata[kMetadataKey] = dump(json);
 }

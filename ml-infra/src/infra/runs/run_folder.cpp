@@ -63,6 +63,12 @@ Status move_in(const fs::path& folder) {
 
 }  // namespace
 
+bool is_in_study(const fs::path& folder) {
+  std::error_code absent;
+  return fs::exists(folder / ".." / run_files::kStudyConfig, absent) &&
+         fs::exists(folder / ".." / run_files::kStudyLedger, absent);
+}
+
 std::optional<fs::path> RunFolder::run_in(const fs::path& folder) {
   if (folder.empty()) return std::nullopt;
   if (is_run(folder / kReplacement)) return folder / kReplacement;

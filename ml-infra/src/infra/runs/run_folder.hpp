@@ -30,7 +30,12 @@ inline constexpr const char* kSummary = "summary.json";  // written last: it mar
 // Beside a run that is part of a study.
 inline constexpr const char* kStudyConfig = "study.yaml";
 inline constexpr const char* kStudyLedger = "trials.jsonl";
+inline constexpr const char* kBestRun = "best";
+inline constexpr const char* kFinalRun = "final";
 }  // namespace run_files
+
+// Whether `folder` is one of a study's runs, such as best/.
+bool is_in_study(const std::filesystem::path& folder);
 
 // The folder of a run in progress, locked against a second writer.
 //

@@ -17,36 +17,44 @@ namespace ml {
 std::optional<std::string> test_outlook(const Market& market, Span test, const RunOptions& options,
                                         const std::filesystem::path& folder) {
   if (!options.test.enabled) return std::nullopt;
-  return span_outlook(test.size(), market.periods_per_year(),
-                      options.test.prior_trials + count_looks(folder, test.of(market.bars()), ""));
+  return span_outlook(
+      test.size(), market.periods_per_year(test),
+      options.test.prior_trials + count_looks(folder, test.of(market.bars())).looks);
 }
 
-Result<std::vector<std::string>> score_run(const Market& market, const Spans& spans,
+Result<std::vector<std::string>> score_run(const Market& market, const Provenance& provenance,
                                            const StrategyFactory& make, const RunOptions& options,
                                            const RunFolder& folder, RunSummary& summary) {
   const bool tests = options.test.enabled;
-  ML_ASSIGN_OR_RETURN(TrackRecord record,
-                      trade(market, tests ? spans.test : spans.validation, make, options));
-  const std::span<const Bar> bars = spans.test.of(market.bars());
-  const Look look = Look::at(bars, summary.weights_sha256);
-  ML_RETURN_IF_ERROR(
-      note_looks(folder.path(), {&look, tests ? 1U : 0U}, folder.file(run_files::kLooks)));
-
-  Scorecard score = make_scorecard(record, options, std::nullopt);
-  if (tests) {
-    const std::int64_t looks = count_looks(folder.path(), bars, look.model);
-    score.assessment = assess(record, {.looks = options.test.prior_trials + looks});
-    const Backtest& ledger = record.backtests.front();
-    ML_RETURN_IF_ERROR(write_file_atomically(folder.file(run_files::kEquity), equity_csv(ledger)));
-    ML_RETURN_IF_ERROR(write_file_atomically(folder.file(run_files::kOrders), orders_csv(ledger)));
-  } else {
-    score.span = ScoredSpan::kValidation;
+  const Span span = tests ? provenance.spans.test : provenance.spans.validation;
+  ML_ASSIGN_OR_RETURN(TrackRecord record, trade({{market, span, make}}, options));
+  // Nothing is chosen by a study's run on validation that the study has not noted itself.
+  std::vector<Look> looks;
+  if (tests || !is_in_study(folder.path())) {
+    looks.push_back(look_of(record, summary.weights_sha256, provenance.data_sha256, options));
   }
-  summary.score = std::move(score);
-  std::vector<std::string> warnings = score_warnings(record);
-  ML_RETURN_IF_ERROR(write_run_report(summary, std::move(record), folder.file(run_files::kMetrics),
+  ML_RETURN_IF_ERROR(note_in_folder(folder.path(), looks, folder.file(run_files::kLooks)));
+
+  Judgement result;
+  if (tests) {
+    result = judge({&record, 1}, looks, options, folder.path());
+    ML_RETURN_IF_ERROR(
+        write_file_atomically(folder.file(run_files::kEquity), equity_csv(record.backtest)));
+    ML_RETURN_IF_ERROR(
+        write_file_atomically(folder.file(run_files::kOrders), orders_csv(record.backtest)));
+  } else {
+    result = {.score = make_scorecard(record, options), .warnings = note_in_ledger(looks)};
+    result.score.span = ScoredSpan::kValidation;
+    std::ranges::copy(score_warnings(record), std::back_inserter(result.warnings));
+  }
+  summary.score = std::move(result.score);
+  RunSummary shown = summary;
+  for (const std::string& warning : result.warnings) {
+    if (std::ranges::count(shown.warnings, warning) == 0) shown.warnings.push_back(warning);
+  }
+  ML_RETURN_IF_ERROR(write_run_report(shown, std::move(record), folder.file(run_files::kMetrics),
                                       folder.file(run_files::kReport)));
-  return warnings;
+  return result.warnings;
 }
 
 Status write_run_report(const RunSummary& summary, TrackRecord record,
@@ -67,9 +75,6 @@ Status write_run_report(const RunSummary& summary, TrackRecord record,
       .warnings = summary.warnings};
   if (summary.forecast) {
     std::ranges::copy(forecast_facts(*summary.forecast), std::back_inserter(page.facts));
-  }
-  for (const std::string& warning : score_warnings(page.record)) {
-    if (std::ranges::count(page.warnings, warning) == 0) page.warnings.push_back(warning);
   }
   if (const auto curve = read_learning_curve(metrics); curve.ok()) page.learning = {*curve};
   return write_file_atomically(file, to_html(page));

@@ -9,6 +9,7 @@
 #include <ml/infra/config/run_config.hpp>
 #include <ml/infra/runs/summary.hpp>
 
+#include "infra/runs/provenance.hpp"
 #include "infra/runs/run_folder.hpp"
 
 // The test of one run on a market, and the files that go with it.
@@ -18,10 +19,10 @@ namespace ml {
 std::optional<std::string> test_outlook(const Market& market, Span test, const RunOptions& options,
                                         const std::filesystem::path& folder);
 
-// Trades the test span and notes the look, or without test.enabled trades the validation span. Sets
-// the score of `summary`, which is complete otherwise, writes the ledgers and the report, and
-// returns the score's warnings.
-Result<std::vector<std::string>> score_run(const Market& market, const Spans& spans,
+// Trades the test span, or without test.enabled the validation span, and notes the look. Sets the
+// score of `summary`, which is complete otherwise, writes the ledgers and the report, and returns
+// the score's warnings.
+Result<std::vector<std::string>> score_run(const Market& market, const Provenance& provenance,
                                            const StrategyFactory& make, const RunOptions& options,
                                            const RunFolder& folder, RunSummary& summary);
 

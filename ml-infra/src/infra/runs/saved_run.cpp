@@ -17,12 +17,18 @@ Result<RunConfig> read_config(const fs::path& file, const Catalog& catalog) {
 
 }  // namespace
 
+Result<fs::path> run_of(const fs::path& folder) {
+  std::error_code absent;
+  if (!fs::exists(folder / run_files::kStudyConfig, absent)) return folder;
+  for (const char* name : {run_files::kBestRun, run_files::kFinalRun}) {
+    if (fs::exists(folder / name, absent)) return folder / name;
+  }
+  return error(ErrorKind::kCheckpoint, folder.string(), ": this study holds no run yet; tune ",
+               "--resume writes best/, and walkforward --resume --final writes final/");
+}
+
 Result<SavedRun> open_run(const fs::path& run, const Catalog& catalog) {
   std::error_code absent;
-  if (fs::exists(run / run_files::kStudyConfig, absent)) {
-    return error(ErrorKind::kCheckpoint, run.string(), ": this is a study; give the run in it, ",
-                 "which is best/ after tune, and final/ after walkforward --final");
-  }
   if (!fs::exists(run / run_files::kConfig, absent)) {
     return error(ErrorKind::kCheckpoint, run.string(),
                  ": no run is here; give a folder that mltrade train wrote");
@@ -32,7 +38,12 @@ Result<SavedRun> open_run(const fs::path& run, const Catalog& catalog) {
                  ", so it did not finish; wait for it, or finish it with train --resume");
   }
   SavedRun saved;
-  ML_ASSIGN_OR_RETURN(saved.training, read_training_record(run / run_files::kSummary));
+  ML_ASSIGN_OR_RETURN(saved.summary, read_summary(run / run_files::kSummary));
+  try {
+    saved.training = training_record_from(saved.summary);
+  } catch (const Json::exception& failure) {
+    return damaged_summary(run / run_files::kSummary, failure);
+  }
   Result<RunConfig> config = read_config(run / run_files::kConfig, catalog);
   if (!config.ok()) return error(ErrorKind::kCheckpoint, message_of(config.status()));
   saved.config = *std::move(config);

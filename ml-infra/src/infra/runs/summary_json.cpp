@@ -10,7 +10,7 @@ namespace ml {
 namespace {
 
 constexpr int kSummaryVersion = 1;  // of the summary, and of the CSV files beside it
-constexpr std::size_t kMaxSummaryBytes = 1U << 20U;
+constexpr std::size_t kMaxSummaryBytes = 1U << 26U;
 
 // One list of keys, for writing and for reading.
 void visit_record(auto& record, const auto& visit) {
@@ -43,10 +43,10 @@ Json by_name(std::span<const std::string_view> names, std::span<const double> sh
   return json;
 }
 
-Json json_of(const CostOptions& costs) {
+Json costs_json(const Scorecard& score) {
   Json json;
   Json assumed = Json::array();
-  for (const NamedCost& cost : named_costs(costs)) {
+  for (const NamedCost& cost : named_costs(score)) {
     std::visit([&](const auto& value) { json[std::string(cost.name)] = value; }, cost.value);
     if (cost.assumed) assumed.push_back(cost.name);
   }
@@ -92,8 +92,12 @@ void add_assessment(const Assessment& result, Json& json) {
   json["checks"] = {{"enough_trades", result.checks.enough_trades},
                     {"deflated_sharpe", result.checks.deflated_sharpe},
                     {"doubled_costs", result.checks.doubled_costs},
-                    {"beats_market", result.checks.beats_market}};
+                    {"beats_market", result.checks.beats_market},
+                    {"tradable_prices", result.checks.tradable_prices},
+                    {"high_costs", result.checks.high_costs},
+                    {"no_look_ahead", result.checks.no_look_ahead}};
   json["looks"] = result.looks;
+  json["max_looks"] = result.max_looks;
   json["psr"] = or_null(result.psr);
   json["dsr"] = or_null(result.dsr);
   json["intercept"] = json_of(result.intercept);
@@ -102,8 +106,16 @@ void add_assessment(const Assessment& result, Json& json) {
                        {"net_log_return", json_of(result.intervals.net_log_return)},
                        {"sharpe", json_of(result.intervals.sharpe)}};
   json["break_even_costs"] = or_null(result.break_even_costs);
+  json["break_even_bps"] = or_null(result.break_even_bps);
   json["doubled_costs"] = ml::json_of(result.doubled);
   json["delayed"] = ml::json_of(result.delayed);
+  json["crossing"] = ml::json_of(result.crossing);
+  json["crossing"].update({{"spread_bps", result.crossing_spread_bps},
+                           {"dsr", or_null(result.crossing_dsr)},
+                           {"intercept", json_of(result.crossing_intercept)}});
+  json["high_costs"] = result.high_costs ? ml::json_of(*result.high_costs) : Json();
+  json["look_ahead"] = result.look_ahead;
+  json["trusted_features"] = result.trusted_features;
 }
 
 }  // namespace
@@ -116,7 +128,7 @@ void add_score(const Scorecard& score, Json& json) {
                   {"first", format_time(score.first_time_ns)},
                   {"last", format_time(score.last_time_ns)}};
   json["periods_per_year"] = score.periods_per_year;
-  json["costs"] = json_of(score.market.costs);
+  json["costs"] = costs_json(score);
   json["account"] = Json::object();
   for (const auto& [key, value] : account_settings(score.market)) json["account"][key] = value;
   json["test"] = nullptr;
@@ -133,7 +145,16 @@ void add_score(const Scorecard& score, Json& json) {
   }
   if (score.is_synthetic()) json["oracle_share"] = or_null(score.oracle_share);
   json["verdict"] = nullptr;
-  if (score.assessment) add_assessment(*score.assessment, json);
+  if (!score.assessment) return;
+  add_assessment(*score.assessment, json);
+  json[kBasisKey] = {{"settings", score.basis.settings},
+                     {"looks", score.basis.looks},
+                     {"prior_trials", score.basis.prior_trials}};
+}
+
+VerdictBasis verdict_basis_from(const Json& summary) {
+  const Json& json = summary.at(kBasisKey);
+  return {json.at("settings"), json.at("looks"), json.at("prior_trials")};
 }
 
 Json json_of(const Performance& performance) {
@@ -174,16 +195,20 @@ std::string to_json(const RunSummary& summary) {
   return dump(json, 2) + '\n';
 }
 
-Result<TrainingRecord> read_training_record(const std::filesystem::path& file) {
+Result<Json> read_summary(const std::filesystem::path& file) {
   ML_ASSIGN_OR_RETURN(const std::string text,
                       read_file(file, kMaxSummaryBytes, ErrorKind::kCheckpoint));
   try {
-    const Result<Json> json = parse_stored(text, kSummaryVersion, "runs");
+    Result<Json> json = parse_stored(text, kSummaryVersion, "runs");
     if (!json.ok()) return with_context(json.status(), file.string());
-    return training_record_from(*json);
+    return json;
   } catch (const Json::exception& failure) {
-    return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
+    return damaged_summary(file, failure);
   }
+}
+
+Status damaged_summary(const std::filesystem::path& file, const Json::exception& failure) {
+  return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
 }
 
 }  // namespace ml

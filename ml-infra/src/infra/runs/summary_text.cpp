@@ -39,10 +39,10 @@ std::string training_lines(const RunSummary& summary, const char* measure) {
               " on validation");
 }
 
-std::string cost_lines(const CostOptions& costs) {
+std::string cost_lines(const Scorecard& score) {
   std::vector<std::string> parts;
   bool any_assumed = false;
-  for (const NamedCost& cost : named_costs(costs)) {
+  for (const NamedCost& cost : named_costs(score)) {
     const std::string value = std::visit([](const auto& held) { return concat(held); }, cost.value);
     parts.push_back(concat(cost.name, " ", value, cost.assumed ? "*" : ""));
     any_assumed = any_assumed || cost.assumed;
@@ -98,7 +98,10 @@ std::string table(const std::string& model, const Scorecard& score) {
       row(model, score.agent);
   if (score.assessment) {
     text += row("  doubled costs", score.assessment->doubled) +
-            row("  a bar late", score.assessment->delayed);
+            row("  a bar late", score.assessment->delayed) +
+            row("  crossing", score.assessment->crossing);
+    if (const auto& dear = score.assessment->high_costs)
+      text += row(concat("  at ", kHighCostBps, " bps"), *dear);
   }
   for (const auto& [name, performance] : score.baselines) text += row(name, performance);
   return text;
@@ -146,7 +149,12 @@ std::string verdict_lines(const Assessment& result) {
               fit ? concat("; beta ", figure(fit->beta, 2), " to the market, alpha's p-value ",
                            figure(fit->p_value, 2))
                   : "") +
-         line("Margin", break_even_words(result.break_even_costs)) +
+         line("Crossing", "DSR ", or_dash(result.crossing_dsr),
+              " with every order crossing a spread of ", figure(result.crossing_spread_bps, 3),
+              " bps at the first new price") +
+         line("Margin", break_even_words(result.break_even_costs, result.break_even_bps)) +
+         (result.trusted_features.empty() ? ""
+                                          : line("Trusted", trust_words(result.trusted_features))) +
          line("Verdict", kVerdictNames.at(static_cast<int>(result.verdict)), ": ", result.reason);
 }
 
@@ -181,7 +189,7 @@ std::string lines(const RunSummary& summary, const EpisodeScore& score) {
 }  // namespace
 
 std::string to_text(const std::string& model, const Scorecard& score) {
-  return data_lines(score) + cost_lines(score.market.costs) + account_lines(score.market) + '\n' +
+  return data_lines(score) + cost_lines(score) + account_lines(score.market) + '\n' +
          table(model, score) + '\n' + agent_lines(score) + '\n' +
          (score.assessment ? verdict_lines(*score.assessment)
                            : line("Verdict", "none: ", kNoVerdictReason));

@@ -185,15 +185,15 @@ std::int64_t Study::bytes_for(const Opened& base, const Settings& changes) const
 }
 
 Result<TrackRecord> Study::track(const Trial& trial, const Opened& opened, Span span) const {
-  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, folder_->model_of(trial));
+  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->path(), trial));
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, ground_.catalog.load(checkpoint));
   ML_ASSIGN_OR_RETURN(const StrategyFactory make, opened.trading()->strategy(*model, span));
-  return trade(opened.trading()->market(), span, make, opened.config.options);
+  return trade({{opened.trading()->market(), span, make}}, opened.config.options);
 }
 
 Result<RunSummary> Study::publish(const Outcome& outcome, Opened& opened, const char* name,
                                   std::vector<std::string> warnings) {
-  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, folder_->model_of(outcome.trial));
+  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->path(), outcome.trial));
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, ground_.catalog.load(checkpoint));
   const std::filesystem::path path = folder_->path() / name;
   ML_ASSIGN_OR_RETURN(const auto run, RunFolder::claim(path, RunFolder::Use::kReplace, ""));

@@ -27,7 +27,7 @@ class Study {
   Status prepare(const Settings& defaults, const Settings& given);
 
   const StudySettings& settings() const { return settings_; }
-  const Ground& ground() const { return ground_; }
+  Ground& ground() { return ground_; }
   Result<Opened> open(const Settings& changes, std::optional<Device> device = std::nullopt);
 
   // Gives every training what `fitted` chose for the options at auto, but for those in `space`. A

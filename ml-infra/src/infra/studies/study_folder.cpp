@@ -19,13 +19,13 @@ constexpr int kLedgerVersion = 1;
 constexpr std::size_t kMostLedgerBytes = std::size_t{4} << 30U;
 constexpr std::string_view kTitle = "# The resolved configuration of mltrade ";
 
-// The command whose study is there, or "". A saved configuration alone is none: people copy them.
-std::string command_in(const fs::path& folder) {
-  std::string title;
-  std::getline(std::ifstream(folder / kConfig), title);
-  std::error_code absent;
-  const bool is_study = title.starts_with(kTitle) && fs::is_directory(folder / kModels, absent);
-  return is_study ? title.substr(kTitle.size()) : "";
+fs::path model_file(const fs::path& folder, std::int64_t number) {
+  return folder / kModels / concat(number, ".safetensors");
+}
+
+Result<std::string> ledger_text(const fs::path& folder) {
+  if (std::error_code absent; !fs::exists(folder / kLedger, absent)) return "";
+  return read_file(folder / kLedger, kMostLedgerBytes, ErrorKind::kCheckpoint);
 }
 
 // Empty, or left by a process that was killed before it had written its configuration.
@@ -61,6 +61,14 @@ Status check(const Destination& destination, std::string_view command) {
 std::string number_cell(const std::optional<double>& number) { return number ? dump(*number) : ""; }
 
 }  // namespace
+
+std::string command_in(const fs::path& folder) {
+  std::string title;
+  std::getline(std::ifstream(folder / kConfig), title);
+  std::error_code absent;
+  const bool is_study = title.starts_with(kTitle) && fs::is_directory(folder / kModels, absent);
+  return is_study ? title.substr(kTitle.size()) : "";
+}
 
 Result<Settings> StudyFolder::look_at(const Destination& destination, std::string_view command) {
   ML_RETURN_IF_ERROR(check(destination, command));
@@ -104,18 +112,17 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
 // The looks that were spent stay, and so do the user's own files.
 Status StudyFolder::clear() const {
   for (const char* name : {run_files::kSummary, kLedger, kTable, kBestConfig, kBestRun, kFinalRun,
-                           run_files::kReport, run_files::kEquity}) {
+                           run_files::kReport, run_files::kEquity, run_files::kOrders}) {
     ML_RETURN_IF_ERROR(remove_path(path_ / name));
   }
   ML_RETURN_IF_ERROR(make_folder(path_ / kModels));
   return drop_models();
 }
 
-Status StudyFolder::read_ledger() {
-  const fs::path file = path_ / kLedger;
-  if (std::error_code absent; !fs::exists(file, absent)) return ok();
-  ML_ASSIGN_OR_RETURN(const std::string text,
-                      read_file(file, kMostLedgerBytes, ErrorKind::kCheckpoint));
+Result<std::map<std::int64_t, Outcome>> read_outcomes(const fs::path& folder) {
+  const fs::path file = folder / kLedger;
+  ML_ASSIGN_OR_RETURN(const std::string text, ledger_text(folder));
+  std::map<std::int64_t, Outcome> outcomes;
   std::size_t begin = 0;
   for (int line = 1; text.find('\n', begin) != std::string::npos; ++line) {
     const std::size_t end = text.find('\n', begin);
@@ -123,14 +130,21 @@ Status StudyFolder::read_ledger() {
       const Result<Json> json =
           parse_stored(text.substr(begin, end - begin), kLedgerVersion, "ledgers");
       if (!json.ok()) return with_context(json.status(), concat(file.string(), ":", line));
-      outcomes_[json->at("number").get<std::int64_t>()] = outcome_from(*json);
+      outcomes[json->at("number").get<std::int64_t>()] = outcome_from(*json);
     } catch (const Json::exception& failure) {
       return error(ErrorKind::kCheckpoint, file.string(), ":", line, ": the line is damaged (",
                    failure.what(), "); delete it, and its trial is run again");
     }
     begin = end + 1;
   }
-  return begin == text.size() ? ok() : write_file_atomically(file, text.substr(0, begin));
+  return outcomes;
+}
+
+Status StudyFolder::read_ledger() {
+  ML_ASSIGN_OR_RETURN(outcomes_, read_outcomes(path_));
+  ML_ASSIGN_OR_RETURN(const std::string text, ledger_text(path_));
+  if (text.empty() || text.ends_with('\n')) return ok();
+  return write_file_atomically(path_ / kLedger, text.substr(0, text.rfind('\n') + 1));
 }
 
 Status StudyFolder::record(Outcome outcome) {
@@ -138,7 +152,7 @@ Status StudyFolder::record(Outcome outcome) {
   ML_RETURN_IF_ERROR(
       remove_path(path_ / run_files::kSummary));  // the study has not ended after all
   if (const auto model = std::exchange(outcome.model, nullptr)) {
-    ML_RETURN_IF_ERROR(save_checkpoint(*model, model_file(number)));
+    ML_RETURN_IF_ERROR(save_checkpoint(*model, model_file(path_, number)));
   }
   Json line = {{"version", kLedgerVersion}};
   line.update(json_of(outcome));
@@ -153,12 +167,8 @@ Status StudyFolder::record(Outcome outcome) {
   return ok();
 }
 
-fs::path StudyFolder::model_file(std::int64_t number) const {
-  return path_ / kModels / concat(number, ".safetensors");
-}
-
-Result<Checkpoint> StudyFolder::model_of(const Trial& trial) const {
-  const fs::path file = model_file(trial.number);
+Result<Checkpoint> model_of(const fs::path& folder, const Trial& trial) {
+  const fs::path file = model_file(folder, trial.number);
   Result<Checkpoint> model = load_checkpoint(file);
   if (model.ok() && weights_sha256(*model) == trial.weights_sha256) return model;
   return error(ErrorKind::kCheckpoint,
@@ -169,7 +179,7 @@ Result<Checkpoint> StudyFolder::model_of(const Trial& trial) const {
 
 Status StudyFolder::drop_models(std::optional<std::int64_t> spared) const {
   for (const fs::directory_entry& model : fs::directory_iterator(path_ / kModels)) {
-    if (spared && model.path() == model_file(*spared)) continue;
+    if (spared && model.path() == model_file(path_, *spared)) continue;
     ML_RETURN_IF_ERROR(remove_path(model.path()));
   }
   return ok();

@@ -23,9 +23,16 @@ inline constexpr const char* kLedger = run_files::kStudyLedger;
 inline constexpr const char* kTable = "trials.csv";
 inline constexpr const char* kModels = "models";
 inline constexpr const char* kBestConfig = "best.yaml";
-inline constexpr const char* kBestRun = "best";
-inline constexpr const char* kFinalRun = "final";
+inline constexpr const char* kBestRun = run_files::kBestRun;
+inline constexpr const char* kFinalRun = run_files::kFinalRun;
 }  // namespace study_files
+
+// The command whose study is there, or "". A saved configuration alone is none: people copy them.
+std::string command_in(const std::filesystem::path& folder);
+
+// The whole lines of a study's ledger, by their numbers. Neither this nor the next writes or locks.
+Result<std::map<std::int64_t, Outcome>> read_outcomes(const std::filesystem::path& folder);
+Result<Checkpoint> model_of(const std::filesystem::path& folder, const Trial& trial);
 
 // The folder of a study, locked against a second writer, and its ledger: a line for each training
 // that has ended, which is on the disk before the study goes on.
@@ -50,7 +57,6 @@ class StudyFolder {
   // Also saves its model, if it has one.
   Status record(Outcome outcome);
 
-  Result<Checkpoint> model_of(const Trial& trial) const;
   Status drop_models(std::optional<std::int64_t> spared = std::nullopt) const;
 
   // The ledger for a spreadsheet, with a column for each of `keys`.
@@ -59,7 +65,6 @@ class StudyFolder {
  private:
   explicit StudyFolder(std::filesystem::path path) : path_(std::move(path)), lock_(path_) {}
 
-  std::filesystem::path model_file(std::int64_t number) const;
   Status clear() const;
   Status read_ledger();
 

@@ -8,6 +8,7 @@
 #include <ml/infra/studies/walkforward.hpp>
 
 #include "infra/runs/summary_json.hpp"
+#include "infra/studies/folds.hpp"
 #include "infra/studies/study_folder.hpp"
 #include "infra/text/lines.hpp"
 
@@ -98,7 +99,7 @@ std::string to_text(const TuneSummary& summary) {
 }
 
 std::string to_json(const WalkForwardSummary& summary) {
-  Json json = head("walkforward", summary.folder, summary.planned_steps, summary.seconds);
+  Json json = head(kWalkForwardCommand, summary.folder, summary.planned_steps, summary.seconds);
   json["model"] = summary.model;
   add_score(summary.score, json);
   if (const auto& assessment = summary.score.assessment) {

@@ -12,6 +12,7 @@
 
 #include "infra/runs/looks.hpp"
 #include "infra/runs/run_score.hpp"
+#include "infra/runs/scoring.hpp"
 #include "infra/studies/space.hpp"
 #include "infra/studies/study.hpp"
 
@@ -49,7 +50,8 @@ class Tuner {
       if (outlook) study_.note(*outlook);
     }
     const Status searched = search(base);
-    ML_RETURN_IF_ERROR(note_trials(base));
+    ML_RETURN_IF_ERROR(
+        note_in_folder(study_.folder().path(), looks_of_trials(base, 0, options_.trials)));
     ML_RETURN_IF_ERROR(searched);
     return conclude();
   }
@@ -95,8 +97,10 @@ class Tuner {
         assignments[at] = {first + at, changes, pruner, study_.bytes_for(base, changes)};
       }
       std::vector<double> scores(assignments.size());
-      ML_RETURN_IF_ERROR(study_.train(std::move(assignments),
-                                      [this](Outcome& outcome) { return review(outcome); }));
+      const Status trained = study_.train(std::move(assignments),
+                                          [this](Outcome& outcome) { return review(outcome); });
+      study_.warn(note_in_ledger(looks_of_trials(base, first, first + options_.particles)));
+      ML_RETURN_IF_ERROR(trained);
       for (int at = 0; at < std::ssize(scores); ++at) {
         const Outcome& outcome = outcomes().at(first + at);
         scores[at] = outcome.trial.score.value_or(-std::numeric_limits<double>::infinity());
@@ -189,15 +193,18 @@ class Tuner {
   }
 
   // Each is a look at the validation span, should a later result be scored on those bars.
-  Status note_trials(const Opened& base) const {
+  std::vector<Look> looks_of_trials(const Opened& base, int first, int end) const {
     const TradingArena* const arena = base.trading();
-    if (arena == nullptr) return ok();
-    const std::span<const Bar> bars = arena->spans().validation.of(arena->market().bars());
+    if (arena == nullptr) return {};
+    const Span span = arena->spans().validation;
+    Look look = Look::at(span.of(arena->market().bars()),
+                         look_id("", study_.ground().source.sha256(), span, base.config.options));
     std::vector<Look> looks;
-    for (const auto& [number, outcome] : outcomes()) {
-      if (outcome.trial.score) looks.push_back(Look::at(bars, outcome.trial.weights_sha256));
+    for (auto at = outcomes().lower_bound(first); at != outcomes().lower_bound(end); ++at) {
+      look.id.model = at->second.trial.weights_sha256;
+      if (at->second.trial.score) looks.push_back(look);
     }
-    return note_looks(study_.folder().path(), looks);
+    return looks;
   }
 
   Status write_report(const TuneSummary& summary, const Opened& opened, const Outcome& winner) {

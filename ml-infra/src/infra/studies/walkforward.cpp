@@ -10,6 +10,8 @@
 #include "infra/runs/looks.hpp"
 #include "infra/runs/run_score.hpp"
 #include "infra/runs/scoring.hpp"
+#include "infra/runs/summary_json.hpp"
+#include "infra/studies/folds.hpp"
 #include "infra/studies/study.hpp"
 
 namespace ml {
@@ -24,19 +26,6 @@ Settings dates_of(const Spans& fold, const Bars& bars) {
           {"split.validation_from", time(fold.validation.begin)},
           {"split.test_from", time(fold.test.begin)},
           {"split.test_until", time(fold.test.end)}};
-}
-
-// Each span's account is scaled to go on where the one before ended.
-Backtest chained(const std::vector<Backtest>& spans) {
-  Backtest all;
-  for (const Backtest& span : spans) {
-    const double scale = all.rows.empty() ? 1 : all.rows.back().equity / span.rows.front().equity;
-    for (BacktestRow row : span.rows) {
-      for (double* amount : {&row.position, &row.cash, &row.equity, &row.carry}) *amount *= scale;
-      all.rows.push_back(row);
-    }
-  }
-  return all;
 }
 
 class Walker {
@@ -74,7 +63,7 @@ class Walker {
     const std::filesystem::path& folder = study_.folder().path();
     study_.note(test_outlook(arena.market(), arena.spans().test, options, folder).value_or(""));
     ML_RETURN_IF_ERROR(study_.train(assignments_, review));
-    return conclude(arena, options, base.forecasts());
+    return conclude(bars, options, base.forecasts());
   }
 
  private:
@@ -98,100 +87,68 @@ class Walker {
                  " with seed ", trial.value_of("seed"), ": ", trial.failure);
   }
 
-  const Outcome& outcome_of(std::size_t number) const {
-    return study_.folder().outcomes().at(static_cast<std::int64_t>(number));
-  }
-
-  // [seeds, folds]
-  Result<std::vector<TrackRecord>> trade_folds() {
-    std::vector<TrackRecord> records(options_.seeds * folds_.size());
-    std::vector<std::future<Status>> ends(records.size());
-    for (std::size_t at = 0; at < records.size(); ++at) {
-      const auto job = [this, &records, at](Device device) -> Status {
-        ML_ASSIGN_OR_RETURN(const Opened opened, study_.open(assignments_[at].changes, device));
-        ML_ASSIGN_OR_RETURN(records[at], study_.track(outcome_of(at).trial, opened,
-                                                      opened.trading()->spans().test));
-        return ok();
-      };
-      ends[at] = study_.executor().submit(job, assignments_[at].bytes);
-    }
-    Status status = ok();
-    for (std::future<Status>& end : ends) status.Update(end.get());
-    ML_RETURN_IF_ERROR(status);
-    return records;
-  }
-
-  // All folds and seeds together are one look.
-  Result<std::int64_t> spend_look(std::span<const Bar> bars) const {
-    Checkpoint all;
-    for (std::size_t at = 0; at < options_.seeds * folds_.size(); ++at) {
-      all.tensors[outcome_of(at).trial.weights_sha256] = {};
-    }
+  Result<WalkForwardSummary> conclude(const Bars& bars, const RunOptions& options, bool forecasts) {
     const std::filesystem::path& folder = study_.folder().path();
-    const Look look = Look::at(bars, weights_sha256(all));
-    ML_RETURN_IF_ERROR(note_looks(folder, {&look, 1}));
-    return count_looks(folder, bars, look.model);
-  }
+    Ground& ground = study_.ground();
+    ML_ASSIGN_OR_RETURN(const TrainedFolds trained,
+                        TrainedFolds::of(folder, study_.folder().outcomes(), options_));
+    ML_ASSIGN_OR_RETURN(const BarFile data, ground.source.bars(options));
+    ML_ASSIGN_OR_RETURN(TradedFolds traded,
+                        trade_folds(trained, data, options, ground.catalog, study_.executor()));
+    const std::vector<Look> looks = looks_of(traded, options);
+    ML_RETURN_IF_ERROR(note_in_folder(folder, looks));
+    Judgement result = judge(traded.seeds, looks, options, folder);
 
-  Result<WalkForwardSummary> conclude(const TradingArena& arena, const RunOptions& options,
-                                      bool forecasts) {
-    const Bars& bars = arena.market().bars();
-    ML_ASSIGN_OR_RETURN(const std::int64_t looks, spend_look(arena.spans().test.of(bars)));
-    ML_ASSIGN_OR_RETURN(const std::vector<TrackRecord> records, trade_folds());
-    WalkForwardSummary summary{.folder = study_.folder().path(),
+    WalkForwardSummary summary{.folder = folder,
                                .model = options.model,
                                .folds = std::vector<FoldResult>(folds_.size()),
                                .planned_steps = study_.planned_steps()};
     WalkForwardReport page;
-    std::vector<TrackRecord> seeds(options_.seeds);
-    for (std::size_t seed = 0; seed < seeds.size(); ++seed) {
-      const auto own = std::span(records).subspan(seed * folds_.size(), folds_.size());
-      ML_ASSIGN_OR_RETURN(seeds[seed], join(own));
-      summary.seeds.push_back(options.seed + seed);
-      summary.joined.push_back(seeds[seed].agent.performance);
-      page.seeds.emplace_back(seeds[seed].agent).name = concat("seed ", summary.seeds.back());
+    for (const TrackRecord& seed : traded.seeds) {
+      summary.seeds.push_back(options.seed + summary.seeds.size());
+      summary.joined.push_back(seed.agent.performance);
+      page.seeds.emplace_back(seed.agent).name = concat("seed ", summary.seeds.back());
       for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
-        FoldResult& result = summary.folds[fold];
-        result.first_time_ns = folds_[fold].test.of(bars).front().time_ns;
-        result.last_time_ns = folds_[fold].test.of(bars).back().time_ns;
-        result.seeds.push_back(own[fold].agent.performance);
+        FoldResult& own = summary.folds[fold];
+        own.first_time_ns = folds_[fold].test.of(bars).front().time_ns;
+        own.last_time_ns = folds_[fold].test.of(bars).back().time_ns;
+        own.seeds.push_back(seed.by_span[fold]);
       }
     }
-
-    const Assessment assessment = assess(seeds, {.looks = options.test.prior_trials + looks});
-    TrackRecord& median = seeds.at(assessment.median_seed);
-    summary.score = make_scorecard(median, options, assessment);
+    summary.score = std::move(result.score);
     summary.score.span = ScoredSpan::kFolds;
     for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
-      const Outcome& outcome = outcome_of((assessment.median_seed * folds_.size()) + fold);
+      const Outcome& outcome = trained.outcomes[result.median_seed][fold];
       page.joined.learning.push_back(outcome.curve(forecasts));
       for (const std::string& warning : outcome.training.warnings) {
         // Each fold would say it with its own number.
         if (fold == 0 || !warning.starts_with(kShortSpanWarning)) study_.warn({warning});
       }
     }
-    study_.warn(score_warnings(median));
+    study_.warn(result.warnings);
     if (options_.final) {
-      ML_ASSIGN_OR_RETURN(summary.final_run, publish_final(assessment));
+      ML_ASSIGN_OR_RETURN(summary.final_run, publish_final(summary.score));
     }
     summary.warnings = study_.warnings();
-    page.joined.record = std::move(median);
+    page.joined.record = std::move(traded.seeds[result.median_seed]);
     ML_RETURN_IF_ERROR(write_files(summary, page));
     return summary;
   }
 
-  Result<std::filesystem::path> publish_final(const Assessment& assessment) {
+  Result<std::filesystem::path> publish_final(const Scorecard& score) {
+    Json walk;
+    add_score(score, walk);
     ML_ASSIGN_OR_RETURN(Opened opened, study_.open(assignments_.back().changes));
-    const std::string_view verdict = kVerdictNames.at(static_cast<int>(assessment.verdict));
     const std::string label = concat(
         "this model was never tested; the walk-forward of its configuration has the verdict ",
-        verdict, ": ", assessment.reason);
+        walk.value("verdict", ""), ": ", walk.value("reason", ""));
     ML_ASSIGN_OR_RETURN(const RunSummary run,
-                        study_.publish(outcome_of(assignments_.size() - 1), opened,
-                                       study_files::kFinalRun, {label}));
+                        study_.publish(study_.folder().outcomes().at(assignments_.back().number),
+                                       opened, study_files::kFinalRun, {label}));
     Json json = Json::parse(to_json(run));
-    json.update(
-        {{"verdict", verdict}, {"verdict_of", "walkforward"}, {"reason", assessment.reason}});
+    json["verdict_of"] = kWalkForwardCommand;
+    for (const char* key : {"verdict", "reason", "looks", "max_looks", kBasisKey})
+      json[key] = walk.at(key);
     ML_RETURN_IF_ERROR(
         write_file_atomically(run.folder / run_files::kSummary, dump(json, 2) + '\n'));
     return run.folder;
@@ -211,7 +168,9 @@ class Walker {
         study_.folder().write_table({"seed", "split.train_from", "split.validation_from",
                                      "split.test_from", "split.test_until"}));
     ML_RETURN_IF_ERROR(write_file_atomically(summary.folder / run_files::kEquity,
-                                             equity_csv(chained(page.joined.record.backtests))));
+                                             equity_csv(page.joined.record.backtest)));
+    ML_RETURN_IF_ERROR(write_file_atomically(summary.folder / run_files::kOrders,
+                                             orders_csv(page.joined.record.backtest)));
     ML_RETURN_IF_ERROR(write_file_atomically(summary.folder / run_files::kReport, to_html(page)));
     summary.seconds = study_.seconds();
     return write_file_atomically(summary.folder / run_files::kSummary, to_json(summary));
@@ -228,7 +187,7 @@ class Walker {
 Result<WalkForwardSummary> walk_forward(const Settings& settings, const Catalog& catalog,
                                         const Destination& destination, const RunObserver& observer,
                                         Cluster* cluster) {
-  Study study("walkforward", catalog, destination, observer, cluster);
+  Study study(kWalkForwardCommand, catalog, destination, observer, cluster);
   Result<WalkForwardSummary> summary = guarded([&]() -> Result<WalkForwardSummary> {
     const auto leaves_market = [](const Setting& setting) {
       const auto* name = std::get_if<std::string>(&setting.value);

@@ -16,7 +16,7 @@ Status measure_returns(const TradingArena& arena, const Model& model, std::uint6
   ML_ASSIGN_OR_RETURN(const StrategyFactory make, arena.strategy(model, span));
   ML_ASSIGN_OR_RETURN(const Strategy strategy, make(arena.market()));
   ML_ASSIGN_OR_RETURN(const Backtest result, backtest(arena.market(), span, strategy, seed));
-  const std::vector<double> returns = returns_of(result.rows);
+  const std::vector<double> returns = excess_returns_of(result.rows);
   outcome.trial.sharpe = result.performance.sharpe;
   outcome.sample = sharpe_sample(returns);
   outcome.blocks = block_sums(returns);

@@ -40,9 +40,11 @@ struct BacktestRow {
   double position = 0;  // units held at this close
   double cash = 0;
   double equity = 0;
-  double reward = 0;    // of the step that led here
-  double carry = 0;     // paid in that step
-  bool halted = false;  // by a loss limit, so that only flat was legal
+  double reward = 0;       // of the step that led here
+  double carry = 0;        // paid in that step
+  bool halted = false;     // by a loss limit, so that only flat was legal
+  bool breached = false;   // a loss limit, in that step
+  double cash_return = 0;  // what staying flat would have returned in it
 
   bool operator==(const BacktestRow&) const = default;
 };
@@ -69,12 +71,12 @@ struct OrderRecord {
 struct Performance {
   std::int64_t bars = 0;
   double net_log_return = 0;
-  std::optional<double> sharpe;  // yearly, like the next two
+  std::optional<double> sharpe;  // yearly, and of returns above the interest on cash, like the next
   std::optional<double> sortino;
-  std::optional<double> calmar;
-  double max_drawdown = 0;    // 0 or negative
-  std::int64_t trades = 0;    // orders that filled, wholly or in part
-  std::int64_t breaches = 0;  // of a loss limit
+  std::optional<double> calmar;  // yearly
+  double max_drawdown = 0;       // 0 or negative
+  std::int64_t trades = 0;       // orders that filled, wholly or in part
+  std::int64_t breaches = 0;     // of a loss limit
   std::int64_t halted_bars = 0;
 };
 
@@ -89,6 +91,9 @@ struct Backtest {
 
 // The simple returns from each row to the next.
 std::vector<double> returns_of(std::span<const BacktestRow> rows);
+
+// The same, less the interest on cash.
+std::vector<double> excess_returns_of(std::span<const BacktestRow> rows);
 
 // Trades `span` in fp64, starting flat. `seed` sets the queue draws, those of environment 0.
 Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ml {
@@ -34,6 +35,15 @@ struct BarColumn {
 };
 
 using BarColumns = std::vector<BarColumn>;
+
+// Columns that the reader adds of its own. The first holds each price over the price as it traded,
+// where bars were adjusted. The second holds the part of a joined bar's payments that fell due
+// after its start.
+inline constexpr const char* kAdjustmentColumn = "(adjustment)";
+inline constexpr const char* kPaidWithinColumn = "(paid within)";
+
+// Empty where there is none of that name.
+std::span<const double> values_of(const BarColumns& columns, std::string_view name);
 
 // Why no market could have made this bar ("high 101.2 is below low 103.5"), or nothing.
 std::optional<std::string> why_impossible(const Bar& bar);

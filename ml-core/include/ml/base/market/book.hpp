@@ -81,7 +81,8 @@ ML_HOST_DEVICE ActionMask legal_actions(const Rules<Real>& rules, const Book<Rea
       (full / 2 <= rules.max_position ? 1 : 0) + (full <= rules.max_position ? 1 : 0);
   constexpr int kFlat = static_cast<int>(Exposure::kFlat);
   return {.lowest = static_cast<Exposure>(rules.allow_short ? kFlat - halves : kFlat),
-          .highest = static_cast<Exposure>(kFlat + halves)};
+          .highest = static_cast<Exposure>(kFlat + halves),
+          .market_only = rules.market_orders_only};
 }
 
 // How much of the nearer loss limit is used up: all of it while halted.

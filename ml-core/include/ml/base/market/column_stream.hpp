@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 
 #include <ml/base/market/calendar.hpp>
 #include <ml/base/market/indicators.hpp>
@@ -17,6 +18,21 @@ namespace ml {
 struct Quotes {
   double spread = std::numeric_limits<double>::quiet_NaN();
   double funding = std::numeric_limits<double>::quiet_NaN();
+  double funding_within = 0;  // its value in kPaidWithinColumn
+  double adjustment = 1;      // and in kAdjustmentColumn
+};
+
+// Finds each bar's Quotes among further columns, which must outlive it.
+class QuoteColumns {
+ public:
+  QuoteColumns(const BarColumns& extra, const MarketOptions& options);
+  Quotes at(std::size_t bar) const;
+
+ private:
+  std::span<const double> spreads_;
+  std::span<const double> funding_;
+  std::span<const double> funding_within_;
+  std::span<const double> adjustments_;
 };
 
 class ColumnStream {
@@ -35,7 +51,8 @@ class ColumnStream {
  private:
   explicit ColumnStream(const Calendar& calendar) : calendar_(calendar) {}
 
-  Result<double> half_spread(const Bar& bar, double quoted) const;
+  Result<double> half_spread(const Bar& bar, const Quotes& quotes) const;
+  Liquidity liquidity_of(const MarketBar<double>& bar);
   double volume_of(const Bar& bar) const;
 
   VolumeUnit volume_unit_ = VolumeUnit::kContracts;
@@ -43,6 +60,7 @@ class ColumnStream {
   double tick_ = 0;
   double interval_s_ = 0;
   double fixed_spread_ = 0;
+  std::optional<double> shown_spread_;  // by the bars, where the fixed one is only assumed
   SpreadUnit fixed_unit_ = SpreadUnit::kBps;
   SpreadUnit quoted_unit_ = SpreadUnit::kPrice;
   std::optional<double> funding_hours_;
@@ -54,6 +72,10 @@ class ColumnStream {
   Average usual_volume_ = Average::exponential(32);  // of the bars that traded
   Bar last_;                                         // its close is 0 before the first
   Quotes in_force_;
+
+  // Only simulated fills depend on these, so they are no part of a saved state.
+  int range_memory_ = 0;                 // for how many more bars the data is known to have ranges
+  Liquidity lock_ = Liquidity::kNormal;  // what the last move would make of a bar with one price
 };
 
 }  // namespace ml

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -77,8 +78,9 @@ class FeatureStream {
 // Features before they are normalised: the 42 of the market, then any of the user's own.
 struct FeatureTable {
   int width = kMarketFeatures;
-  std::vector<float> values;    // [bars, width]
-  std::vector<Regime> regimes;  // [bars]
+  std::vector<float> values;             // [bars, width]
+  std::vector<Regime> regimes;           // [bars]
+  std::vector<std::string> extra_names;  // of the user's own; those without one go by their number
 
   std::span<const float> row(std::int64_t bar) const {
     return std::span(values).subspan(bar * width, width);

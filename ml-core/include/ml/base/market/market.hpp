@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -21,9 +22,11 @@ namespace ml {
 // order to show its agent other bars in the same way.
 struct MarketFit {
   Normalizer normalizer;
-  double tick = 0;              // the smallest price step seen
+  double tick = 0;              // the smallest step between prices as they traded
   double return_deviation = 0;  // of one bar's log return
   double interval_s = 0;        // the length of a bar
+  double spread = 0;            // as a share of the price, where the bars clearly show one
+  bool has_ranges = true;       // false for closes alone
 
   bool operator==(const MarketFit&) const = default;
 };
@@ -46,6 +49,7 @@ void write_observation(const Normalizer& normalizer, std::span<const float> feat
 constexpr int observation_size_for(int features) { return padded_width(features + kBookFeatures); }
 
 // Bars made ready for trading on: checked, with their per-bar columns and normalised features.
+// Copies share all of that.
 class Market {
  public:
   // Computes the features, and fits on `train` alone.
@@ -61,13 +65,18 @@ class Market {
   static Result<Market> create(Bars bars, const FeatureTable& features,
                                const MarketOptions& options, MarketFit fit, BarColumns extra = {});
 
-  std::int64_t size() const { return std::ssize(bars_); }
-  const Bars& bars() const { return bars_; }
-  const BarColumns& extra_columns() const { return extra_columns_; }
-  const std::vector<MarketBar<double>>& columns() const { return columns_; }
-  const MarketOptions& options() const { return options_; }
-  const MarketFit& fit() const { return fit_; }
-  double periods_per_year() const { return periods_per_year_; }
+  std::int64_t size() const { return std::ssize(bars()); }
+  const Bars& bars() const { return data_->bars; }
+  const BarColumns& extra_columns() const { return data_->extra_columns; }
+  const std::vector<MarketBar<double>>& columns() const { return data_->columns; }
+  const MarketOptions& options() const { return data_->options; }
+  const MarketFit& fit() const { return data_->fit; }
+
+  // The user's own, before they are normalised.
+  const BarColumns& extra_features() const { return data_->extra_features; }
+
+  // What yearly figures of these bars are scaled by.
+  double periods_per_year(Span span) const;
 
   // For float and double.
   template <class Real = double>
@@ -77,30 +86,33 @@ class Market {
   double typical_reward() const;
 
   int observation_size() const {
-    return observation_size_for(static_cast<int>(fit_.normalizer.mean.size()));
+    return observation_size_for(static_cast<int>(fit().normalizer.mean.size()));
   }
 
   // [bars, observation_size], with zeros where the book's features go.
   std::span<const float> observations(Span span) const {
-    return std::span(observations_)
+    return std::span(data_->observations)
         .subspan(span.begin * observation_size(), span.size() * observation_size());
   }
 
  private:
-  Market(Bars bars, const FeatureTable& features, MarketOptions options, MarketFit fit,
-         BarColumns extra, std::vector<MarketBar<double>> columns);
+  struct Data {
+    Bars bars;
+    BarColumns extra_columns;
+    BarColumns extra_features;
+    MarketOptions options;
+    MarketFit fit;
+    std::vector<MarketBar<double>> columns;
+    std::vector<float> observations;
+  };
+
+  explicit Market(Data data) : data_(std::make_shared<const Data>(std::move(data))) {}
 
   // For inputs that were checked.
   static Result<Market> assemble(Bars bars, const FeatureTable& features,
                                  const MarketOptions& options, MarketFit fit, BarColumns extra);
 
-  Bars bars_;
-  BarColumns extra_columns_;
-  MarketOptions options_;
-  MarketFit fit_;
-  double periods_per_year_;
-  std::vector<MarketBar<double>> columns_;
-  std::vector<float> observations_;
+  std::shared_ptr<const Data> data_;
 };
 
 }  // namespace ml

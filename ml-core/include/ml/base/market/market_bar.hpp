@@ -15,12 +15,20 @@ enum class Closing : std::uint8_t {
 
 // Where a bar lies in the trading hours.
 struct SessionFlags {
-  bool starts_day = false;
-  bool is_open = true;
-  bool takes_orders = true;  // it is open, and no break has passed since the bar before
+  bool starts_day : 1 = false;
+  bool is_open : 1 = true;
+  bool takes_orders : 1 = true;  // it is open, and no break has passed since the bar before
   Closing closing = Closing::kNone;
 
   bool operator==(const SessionFlags&) const = default;
+};
+
+// Which orders a bar can fill.
+enum class Liquidity : std::uint8_t {
+  kNormal,
+  kCloseOnly,   // the data has no ranges, so only a market order can be judged
+  kLockedUp,    // one price after a jump, as at an exchange's limit: nobody sells
+  kLockedDown,  // nobody buys
 };
 
 // A bar as a step reads it. Whatever varies by bar is computed beforehand and kept here. Prices
@@ -32,6 +40,9 @@ struct alignas(16) MarketBar {
   // What a position that is brought into the bar is charged for.
   Real years = 0;    // since the bar before
   Real funding = 0;  // a share of its value, which a long pays
+
+  // The same for the position that is held during it, where it was joined from shorter bars.
+  Real funding_within = 0;
 
   // What the bar did: price / the close before - 1, and how much could be traded.
   Real open = 0;
@@ -45,15 +56,18 @@ struct alignas(16) MarketBar {
   Real volatility = 0;   // of one bar's log return
   Real half_spread = 0;  // a share of the price
   Real typical_volume = 0;
+  Real adjustment = 1;  // the price over the price as it traded
   SessionFlags session;
   Regime regime = Regime::kRanging;
+  Liquidity liquidity = Liquidity::kNormal;
 
   template <class To>
   MarketBar<To> as() const {
     const auto to = [](Real value) { return static_cast<To>(value); };
-    return {time_ns,         to(years),          to(funding), to(open),  to(high),
-            to(low),         to(close),          to(volume),  to(price), to(volatility),
-            to(half_spread), to(typical_volume), session,     regime};
+    return {time_ns,        to(years),       to(funding),        to(funding_within), to(open),
+            to(high),       to(low),         to(close),          to(volume),         to(price),
+            to(volatility), to(half_spread), to(typical_volume), to(adjustment),     session,
+            regime,         liquidity};
   }
 };
 

@@ -29,11 +29,18 @@ struct InstrumentOptions {
 
 enum class SpreadUnit : std::uint8_t { kPrice, kBps, kTicks };
 
+// What stands in for a cost that the user has not stated. The spread is wider where one tick is, or
+// where the bars show a wider one.
+inline constexpr double kAssumedSpreadBps = 2;
+inline constexpr double kAssumedTakerFeeBps = 1;
+inline constexpr double kAssumedMakerFeeBps = 0.5;
+inline constexpr double kAssumedImpact = 0.5;
+
 struct CostOptions {
-  double spread_bps = 2;
-  double taker_fee_bps = 1;
-  double maker_fee_bps = 0.5;
-  double impact = 0.5;
+  std::optional<double> spread_bps;  // assumed if empty, like the next three
+  std::optional<double> taker_fee_bps;
+  std::optional<double> maker_fee_bps;
+  std::optional<double> impact;
   double fee_per_unit = 0;
   double min_fee = 0;
   std::optional<double> spread_ticks;  // in place of spread_bps
@@ -41,6 +48,13 @@ struct CostOptions {
   SpreadUnit spread_column_unit = SpreadUnit::kPrice;
 
   bool operator==(const CostOptions&) const = default;
+
+  bool states_spread() const { return spread_bps || spread_ticks || !spread_column.empty(); }
+
+  // Whether the user has said anything of what it costs to cross the spread.
+  bool are_stated() const {
+    return states_spread() || taker_fee_bps || fee_per_unit > 0 || min_fee > 0;
+  }
 };
 
 // Rates are yearly shares: positive to earn, and negative to pay.
@@ -68,6 +82,7 @@ enum class VolumeUnit : std::uint8_t { kContracts, kBase, kQuote, kTicks };
 struct OrderOptions {
   double dead_band = 0.1;
   double volume_share = 0.1;
+  double trade_through = 0.1;
 };
 
 enum class RewardKind : std::uint8_t { kLogReturn, kDifferentialSharpe };

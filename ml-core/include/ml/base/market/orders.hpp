@@ -32,13 +32,28 @@ struct Fill {
   bool capped = false;  // the bar's volume cut the size
 };
 
-// In the account's currency, for a fill whose price is a move from `base`.
+// In the account's currency, for a fill whose price is a move from `base`. One unit of the
+// position was `adjustment` units when it traded.
 template <class Real>
-ML_HOST_DEVICE Real fee_for(const Fill<Real>& fill, Real base, const Rules<Real>& rules) {
+ML_HOST_DEVICE Real fee_for(const Fill<Real>& fill, Real base, Real adjustment,
+                            const Rules<Real>& rules) {
   if (fill.units == 0) return 0;
   const Real unit_value = base * rules.multiplier * (1 + fill.price);
   const Real rate = fill.rested ? rules.maker_fee : rules.taker_fee;
-  return std::max(std::abs(fill.units) * ((unit_value * rate) + rules.fee_per_unit), rules.min_fee);
+  const Real unit_fee = (unit_value * rate) + (adjustment * rules.fee_per_unit);
+  return std::max(std::abs(fill.units) * unit_fee, rules.min_fee);
+}
+
+// As a share of the close.
+template <class Real>
+ML_HOST_DEVICE Real tick_share(const Rules<Real>& rules, const MarketBar<Real>& now) {
+  return rules.tick * now.adjustment / now.price;
+}
+
+// Whether `bar` is locked at a limit that leaves nobody to take the other side.
+template <class Real>
+ML_HOST_DEVICE bool is_locked_against(Real units, const MarketBar<Real>& bar) {
+  return bar.liquidity == (units > 0 ? Liquidity::kLockedUp : Liquidity::kLockedDown);
 }
 
 // Rounds towards 0, but forgives the rounding error of a size that is a whole number of lots.
@@ -66,15 +81,21 @@ ML_HOST_DEVICE inline float queue_draw(Random queue, int environment, std::int64
   return queue.uniform(static_cast<std::uint64_t>(time_ns), environment);
 }
 
+// What an order of this size pays for moving the price, as a share of it.
+template <class Real>
+ML_HOST_DEVICE Real impact_of(Real units, const Rules<Real>& rules, const MarketBar<Real>& now) {
+  constexpr Real kMaxImpact = 0.5;  // keeps a sale's price above 0
+  const Real share =
+      rules.impact * now.volatility * std::sqrt(std::abs(units) / now.typical_volume);
+  return share < kMaxImpact ? share : kMaxImpact;
+}
+
 // Crosses the spread when the price has moved by `move`.
 template <class Real>
 ML_HOST_DEVICE Fill<Real> take(Real units, Real move, const Rules<Real>& rules,
                                const MarketBar<Real>& now) {
-  constexpr Real kMostImpact = 0.5;  // keeps a sale's price above 0
-  const Real share =
-      rules.impact * now.volatility * std::sqrt(std::abs(units) / now.typical_volume);
   const Real spread = (rules.spread_is_price ? 1 : 1 + move) * now.half_spread;
-  const Real impact = (1 + move) * (share < kMostImpact ? share : kMostImpact);
+  const Real impact = (1 + move) * impact_of(units, rules, now);
   return {.units = units,
           .price = move + std::copysign(spread + impact, units),
           .spread = spread,
@@ -89,7 +110,7 @@ inline constexpr double kTickSlack = 1e-3;
 template <class Real>
 ML_HOST_DEVICE Real limit_distance(Urgency urgency, const Rules<Real>& rules,
                                    const MarketBar<Real>& now) {
-  const Real tick = rules.tick / now.price;
+  const Real tick = tick_share(rules, now);
   const auto patience = static_cast<Real>(2 - static_cast<int>(urgency));
   const Real distance = now.half_spread + (patience * now.volatility / 4);
   return tick > 0 ? std::ceil((distance / tick) - Real(kTickSlack)) * tick : distance;
@@ -107,25 +128,24 @@ ML_HOST_DEVICE Real tolerance(Urgency urgency, const MarketBar<Real>& now) {
   return now.half_spread + (eagerness<Real>(urgency) * now.volatility / 4);
 }
 
+// Little trades at the tip of a bar, and the price tends to come back from it, so the price must go
+// well through the limit. A large order would have held the price up, and pays that as impact.
 template <class Real>
 ML_HOST_DEVICE Fill<Real> fill_limit(Real units, Urgency urgency, const Rules<Real>& rules,
                                      const MarketBar<Real>& now, const MarketBar<Real>& next,
                                      Real draw) {
   const Real side = units > 0 ? 1 : -1;
-  const Real tick = rules.tick / now.price;
   const Real limit = -side * limit_distance(urgency, rules, now);
 
-  Fill<Real> taken = take(units, next.open, rules, now);
-  const Real room = (side * (limit - next.open)) - taken.spread;
-  if (room >= 0) {  // marketable at the open
-    taken.impact = std::min(taken.impact, room);
-    taken.price = next.open + (side * (taken.spread + taken.impact));
-    return taken;
-  }
+  const Fill<Real> taken = take(units, next.open, rules, now);
+  if (side * (limit - next.open) >= taken.spread) return taken;  // marketable at the open
+
   const Real through = side * (limit - (units > 0 ? next.low : next.high));
-  const Real needed = ((1 - Real(kTickSlack)) * tick) + (draw * 2 * now.half_spread);
+  const Real needed = ((1 - Real(kTickSlack)) * tick_share(rules, now)) +
+                      (draw * 2 * now.half_spread) + (rules.trade_through * now.volatility);
   if (through <= needed) return {};
-  return {.units = units, .price = limit, .rested = true};
+  const Real impact = (1 + limit) * impact_of(units, rules, now);
+  return {.units = units, .price = limit + (side * impact), .impact = impact, .rested = true};
 }
 
 template <class Real>
@@ -133,6 +153,9 @@ ML_HOST_DEVICE Fill<Real> fill_order(const Order<Real>& order, const Rules<Real>
                                      const MarketBar<Real>& now, const MarketBar<Real>& next,
                                      Real draw) {
   if (order.units == 0 || !next.session.takes_orders) return {};
+  if (is_locked_against(order.units, next)) return {};
+  // A lone close would let these pick the prints that happen to favour them.
+  if (next.liquidity == Liquidity::kCloseOnly && order.type != OrderType::kMarket) return {};
   const Real share =
       rules.volume_share * (order.type == OrderType::kMarket ? eagerness<Real>(order.urgency) : 1);
   const Real cap = whole_lots(share * next.volume, rules.lot);
@@ -158,7 +181,7 @@ ML_HOST_DEVICE FactoredAction route(Exposure exposure, const Rules<Real>& rules,
   if (size > rules.volume_share * now.typical_volume / 2) {
     return {exposure, OrderType::kMarket, Urgency::kAggressive};  // the cap is near: widen it
   }
-  if (now.half_spread > now.volatility) {
+  if (now.half_spread > now.volatility && !rules.market_orders_only) {
     return {exposure, OrderType::kLimit, Urgency::kAggressive};  // to cross costs more than to wait
   }
   return {exposure, OrderType::kMarket, Urgency::kNormal};

@@ -21,10 +21,11 @@ struct Rules {
   Real max_daily_loss = kNoLimit;
   int rearm_days = kNever;
   bool allow_short = true;
+  bool market_orders_only = false;  // the bars have no range by which to fill any other
 
   Real multiplier = 0;
   Real lot = 0;
-  Real tick = 0;
+  Real tick = 0;  // of prices as they traded, like fee_per_unit
 
   Real taker_fee = 0;
   Real maker_fee = 0;
@@ -34,6 +35,7 @@ struct Rules {
   Real impact = 0;
   Real dead_band = 0;
   Real volume_share = 0;
+  Real trade_through = 0;
 
   Real long_rate = 0;
   Real short_rate = 0;

@@ -44,17 +44,17 @@ struct StepResult {
   bool ruined = false;
 };
 
-// Books a fill whose price is a move from `base`, and values it at the move `mark`.
+// Books a fill during `bar` whose price is a move from `base`, and values it at the move `mark`.
 template <class Real>
-ML_HOST_DEVICE void settle(const Fill<Real>& fill, Real base, Real mark, const Rules<Real>& rules,
-                           Book<Real>& book, Profit<Real>& profit) {
+ML_HOST_DEVICE void settle(const Fill<Real>& fill, Real base, Real mark, const MarketBar<Real>& bar,
+                           const Rules<Real>& rules, Book<Real>& book, Profit<Real>& profit) {
   if (fill.units == 0) return;
   const Real value = fill.units * base * rules.multiplier;
   const Real quoted = fill.price - std::copysign(fill.spread + fill.impact, fill.units);
   profit.gross += value * (mark - quoted);
   profit.spread += std::abs(value) * fill.spread;
   profit.impact += std::abs(value) * fill.impact;
-  profit.fees += fee_for(fill, base, rules);
+  profit.fees += fee_for(fill, base, bar.adjustment, rules);
   book.trade(fill.units, base * (1 + fill.price));
 }
 
@@ -65,6 +65,15 @@ ML_HOST_DEVICE Real carry_cost(Real value, Real equity, const Rules<Real>& rules
   const Real yearly = (std::abs(value) * (value > 0 ? rules.long_rate : rules.short_rate)) +
                       ((equity - value) * rules.cash_rate);
   return (value * next.funding) - (yearly * next.years);
+}
+
+// The funding that falls due during `next`, from the position after `fill`. A bar does not say when
+// a resting order filled, so then the dearer of the two positions pays.
+template <class Real>
+ML_HOST_DEVICE Real funding_within(Real position, const Fill<Real>& fill, Real unit_value,
+                                   const MarketBar<Real>& next) {
+  const Real for_each = unit_value * next.funding_within;
+  return std::max(position * for_each, (fill.rested ? position - fill.units : position) * for_each);
 }
 
 // Why `next` must end without a position, if it must, given the equity at its close and at its
@@ -99,7 +108,8 @@ ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<R
   result.fill = fill_order(result.order, rules, now, next, draw);
   profit.gross = book.position * unit_value * next.close;
   profit.carry = carry_cost(book.position * unit_value, equity, rules, next);
-  settle(result.fill, now.price, next.close, rules, book, profit);
+  settle(result.fill, now.price, next.close, next, rules, book, profit);
+  profit.carry += funding_within(book.position, result.fill, unit_value, next);
 
   if (rules.has_loss_limit()) {
     result.lowest_equity = worst_equity(book, result.fill, profit.net(), unit_value, next);
@@ -107,9 +117,11 @@ ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<R
   // At the close, not at the limit's own price: a bar does not show that this price could be had.
   result.cause = must_liquidate(rules, book, equity + profit.net(), result.lowest_equity, next);
   result.ruined = result.cause == Liquidation::kRuin;
-  if (result.cause != Liquidation::kNone) {
+  // A halted account that is locked in sends a market order at each bar until it gets out.
+  if (result.ruined ||
+      (result.cause != Liquidation::kNone && !is_locked_against(-book.position, next))) {
     result.liquidation = take(-book.position, Real(0), rules, next);
-    settle(result.liquidation, next.price, Real(0), rules, book, profit);
+    settle(result.liquidation, next.price, Real(0), next, rules, book, profit);
   }
   const Real floor = Real(kLeastEquityShare) * rules.first_equity;
   const Real change = std::max(profit.net(), floor - equity);

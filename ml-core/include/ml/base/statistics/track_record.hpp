@@ -10,7 +10,7 @@
 #include <ml/base/market/baselines.hpp>
 #include <ml/base/market/strategies.hpp>
 
-// All that a verdict and a report need to know of some trading. It does not refer to its market.
+// All that a verdict and a report need to know of some trading.
 //
 //   ML_ASSIGN_OR_RETURN(auto record, track_record(market, spans.test, policy_strategy(policy)));
 //   const Assessment assessment = assess(record);
@@ -37,32 +37,71 @@ struct CostPoint {
   double net_log_return = 0;
 };
 
+// The strategy again, with every order crossing the spread at the first price that is really new.
+struct CrossingTrack : Track {
+  std::vector<double> exposures;  // [periods]
+  double spread_bps = 0;          // the mean of what it was charged
+
+  // What the first track had that this one lacks, such as "opens that only repeat the last close".
+  std::vector<std::string> advantages;
+};
+
+// Each way, in fees and half the spread: what a verdict charges while no costs are stated. Unless
+// there are rates for carry, borrowed cash and borrowed units then cost these shares a year.
+inline constexpr double kHighCostBps = 10;
+inline constexpr double kHighLoanRate = 0.08;
+inline constexpr double kHighShortFee = 0.03;
+
+struct TrackOptions {
+  std::uint64_t seed = 0;  // of the queue draws
+  std::vector<Baseline> baselines;
+  std::vector<std::string> trusted_features;  // which are not searched for look-ahead
+  bool is_synthetic = false;                  // so the assumed costs are the true ones
+};
+
 struct TrackRecord {
+  std::vector<TradedSpan> spans;
+  TrackOptions options;
+
   double periods_per_year = 0;
-  std::vector<Backtest> backtests;  // the strategy's, one for each span
+  Backtest backtest;
   std::vector<Period> periods;
+  std::vector<Performance> by_span;
   Track agent;
   Track doubled;  // the same strategy at twice the costs
   Track delayed;  // and with each order sent one bar late
+  CrossingTrack crossing;
+  std::optional<Track> high_costs;  // at kHighCostBps, where no costs are stated
   std::vector<Track> baselines;
-  Profit<double> profit;
   std::vector<CostPoint> cost_curve;  // by rising multiple, with 1 and 2 among them
+
+  // For each feature that seems to know the future, a clause that names it and the evidence.
+  std::vector<std::string> look_ahead;
 
   // The log return of staying flat.
   double cash_log_return() const;
 };
 
-// Trades `span` as it is, at doubled costs, with late orders, and at a few more cost levels
-// near the one at which the profit is gone. Each time it takes a new strategy from `make`.
+// One account trades the spans in turn, and keeps its equity, position and loss limits from each to
+// the next. They must be in order of time, without overlap. It does so as they are, under each of
+// the harsher terms above, and at a few more cost levels near the one at which the profit is gone.
+// Each time it takes new strategies from the factories.
+Result<TrackRecord> track_record(std::vector<TradedSpan> spans, TrackOptions options = {});
+
+// The same for one span.
 Result<TrackRecord> track_record(const Market& market, Span span, const StrategyFactory& make,
                                  std::uint64_t seed = 0, std::span<const Baseline> baselines = {});
 
-// As if one account had traded the spans in turn, starting each flat. There must be at least one,
-// in order of time, without overlap, and all with the same baselines.
-Result<TrackRecord> join(std::span<const TrackRecord> spans);
+// The same for the spans of these records, with the options of the first. They are traded anew, so
+// whatever their factories refer to must still be there.
+Result<TrackRecord> join(std::span<const TrackRecord> records);
 
 // The multiple of fees, spread and impact at which the profit over staying flat is gone: 0 where
 // there is none even without costs, and empty where higher costs do not lower it.
 std::optional<double> break_even_costs(const TrackRecord& record);
+
+// The same in basis points of the value traded, each way, for fees and spread together and with
+// the trades held as they were. Empty without a trade.
+std::optional<double> break_even_bps(const TrackRecord& record);
 
 }  // namespace ml

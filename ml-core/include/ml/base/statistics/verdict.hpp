@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <ml/base/statistics/bootstrap.hpp>
 #include <ml/base/statistics/intercept.hpp>
@@ -34,12 +35,15 @@ struct VerdictChecks {
   bool deflated_sharpe = false;
   bool doubled_costs = false;
   bool beats_market = false;
+  bool tradable_prices = false;
+  bool high_costs = false;  // passed where costs are stated
+  bool no_look_ahead = false;
 };
 
 // The tests are of returns above the interest on cash. A figure that is undefined is empty.
 struct Assessment {
   Verdict verdict = Verdict::kTooLittleData;
-  std::string reason;  // one sentence
+  std::string reason;  // in plain words
   VerdictChecks checks;
 
   std::int64_t looks = 1;
@@ -51,6 +55,20 @@ struct Assessment {
   std::optional<double> break_even_costs;
   Performance doubled;
   Performance delayed;
+  std::optional<double> break_even_bps;
+  std::optional<Performance> high_costs;
+
+  // With every order crossing the spread at the first new price.
+  Performance crossing;
+  double crossing_spread_bps = 0;
+  std::optional<double> crossing_dsr;
+  std::optional<Intercept> crossing_intercept;
+
+  std::vector<std::string> look_ahead;
+  std::vector<std::string> trusted_features;
+
+  // The most looks after which these returns are an edge. 0 where they are none even at the first.
+  std::int64_t max_looks = 0;
 
   // Of several seeds: the figures above are those of the median one.
   std::size_t seeds = 1;

@@ -49,10 +49,17 @@ struct DataLimits {
   int unpacked_ratio = 200;
 };
 
+// What a longer bar takes of the values of its parts.
+enum class Aggregation : std::uint8_t {
+  kLast,
+  kSum,   // of payments; the first such column also gives kPaidWithinColumn
+  kMean,  // of a rate that stays in force until the next
+};
+
 // A further column of numbers to read.
 struct ExtraColumn {
   std::string name;
-  bool adds_up = false;  // a longer bar takes the sum of its parts, and not the last of them
+  Aggregation aggregation = Aggregation::kLast;
 };
 
 // declare() describes each field.
@@ -72,6 +79,7 @@ struct DataOptions {
   ColumnOptions columns;
   DataLimits limits;
 
+  std::vector<std::string> trusted_features;
   std::vector<ExtraColumn> extra_columns;  // has no key: what needs a column adds it
 };
 

@@ -36,7 +36,8 @@ struct ExportSummary {
   std::vector<std::string> warnings;
 };
 
-// Writes a run's best checkpoint as a bundle. Only int8 needs the run's data.
+// Writes a run's best checkpoint as a bundle, with what still holds of its verdict. A study stands
+// for its best/ or final/. Only int8 needs the run's data.
 Result<ExportSummary> export_bundle(const std::filesystem::path& run, const Catalog& catalog,
                                     const std::filesystem::path& folder,
                                     const ExportOptions& options = {});

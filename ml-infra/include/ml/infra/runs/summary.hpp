@@ -66,6 +66,15 @@ enum class ScoredSpan : std::uint8_t {
   kFolds,       // the spans out of sample of a walk-forward, joined
 };
 
+// What a verdict holds for, so that it can be checked before it is passed on.
+struct VerdictBasis {
+  std::map<std::string, std::string>
+      settings;  // that bear on trading and are not at their defaults
+  std::vector<std::array<std::string, 2>>
+      looks;  // its own: the hashes of the weights and the terms
+  std::int64_t prior_trials = 0;
+};
+
 // An agent and the baselines on one span, under the same costs.
 struct Scorecard {
   std::string data_file;  // empty for the synthetic market
@@ -75,6 +84,7 @@ struct Scorecard {
   std::int64_t last_time_ns = 0;
   double periods_per_year = 0;
   MarketOptions market;
+  double mean_spread_bps = kAssumedSpreadBps;  // that was charged
 
   Performance agent;
   Profit<double> profit;
@@ -82,6 +92,7 @@ struct Scorecard {
   std::vector<BaselineScore> baselines;  // with "oracle" on the synthetic market
   std::optional<double> oracle_share;    // of its net log return, where that is above 0
   std::optional<Assessment> assessment;  // empty for the validation span
+  VerdictBasis basis;                    // of the assessment
 
   bool is_synthetic() const { return data_file.empty(); }
 };

@@ -7,13 +7,15 @@
 namespace ml::data {
 namespace {
 
-void scale_prices(Bar& bar, double factor) {
+void scale_prices(Bars& bars, std::size_t at, double factor, Records::Values& factors) {
+  if (factor == 1) return;
+  Bar& bar = bars[at];
   for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close}) *price *= factor;
+  factors.resize(bars.size(), 1);
+  factors[at] *= factor;
 }
 
-}  // namespace
-
-void apply_adjusted_closes(Records& records, Findings& findings) {
+void apply_adjusted_closes(Records& records, Records::Values& factors, Findings& findings) {
   const Records::Values& closes = records.adjusted_closes;
   const auto first = std::ranges::find_if(closes, [](double close) { return close > 0; });
   if (first == closes.end()) return;
@@ -23,7 +25,7 @@ void apply_adjusted_closes(Records& records, Findings& findings) {
     Bar& bar = records.bars[at];
     if (closes[at] > 0) factor = closes[at] / bar.close;
     if (factor == 1) continue;
-    scale_prices(bar, factor);
+    scale_prices(records.bars, at, factor, factors);
     bar.volume /= factor;
     ++changed;
   }
@@ -32,7 +34,7 @@ void apply_adjusted_closes(Records& records, Findings& findings) {
   }
 }
 
-void remove_rolls(Records& records, Findings& findings) {
+void remove_rolls(Records& records, Records::Values& factors, Findings& findings) {
   const Records::Values& contracts = records.contracts;
   if (contracts.empty()) return;
   double factor = 1;
@@ -42,12 +44,21 @@ void remove_rolls(Records& records, Findings& findings) {
       factor = records.bars[at + 1].open / records.bars[at].close;
       ++rolls;
     }
-    scale_prices(records.bars[at], factor);
+    scale_prices(records.bars, at, factor, factors);
   }
   if (rolls > 0) {
     findings.warn("earlier prices were scaled to take out the jump at ", counted(rolls, "roll"),
                   " from one contract to another");
   }
+}
+
+}  // namespace
+
+Records::Values adjust_prices(Records& records, Findings& findings) {
+  Records::Values factors;
+  apply_adjusted_closes(records, factors, findings);
+  remove_rolls(records, factors, findings);
+  return factors;
 }
 
 }  // namespace ml::data

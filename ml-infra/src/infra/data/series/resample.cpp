@@ -15,6 +15,20 @@ std::int64_t round_down(std::int64_t value, std::int64_t step) {
   return value - ((value % step) + step) % step;
 }
 
+void keep_in_force(Records::Values& rates) {
+  for (std::size_t at = 1; at < rates.size(); ++at) {
+    if (std::isnan(rates[at])) rates[at] = rates[at - 1];
+  }
+}
+
+// `so_far` is of the `parts` before this one.
+double aggregated(double so_far, double part, std::size_t parts, Aggregation aggregation) {
+  if (std::isnan(part)) return so_far;
+  if (std::isnan(so_far) || aggregation == Aggregation::kLast) return part;
+  if (aggregation == Aggregation::kSum) return so_far + part;
+  return so_far + ((part - so_far) / static_cast<double>(parts + 1));
+}
+
 }  // namespace
 
 Result<Periods> Periods::parse(const std::string& interval, absl::TimeZone zone) {
@@ -49,7 +63,11 @@ std::int64_t Periods::start_of(std::int64_t time_ns) const {
   return absl::ToUnixNanos(absl::FromCivil(first, zone_));
 }
 
-void resample(Records& records, const Periods& periods, const std::vector<bool>& adds_up) {
+void resample(Records& records, const Periods& periods, std::vector<Aggregation> aggregations) {
+  aggregations.resize(records.extras.size(), Aggregation::kLast);
+  for (std::size_t column = 0; column < aggregations.size(); ++column) {
+    if (aggregations[column] == Aggregation::kMean) keep_in_force(records.extras[column]);
+  }
   std::vector<bool> kept(records.size());
   for (std::size_t at = 0, first = 0; at < records.size(); ++at) {
     Bar& part = records.bars[at];
@@ -66,13 +84,19 @@ void resample(Records& records, const Periods& periods, const std::vector<bool>&
     whole.volume += part.volume;
     for (std::size_t column = 0; column < records.extras.size(); ++column) {
       Records::Values& values = records.extras[column];
-      if (std::isnan(values[at])) continue;
-      const bool adds = column < adds_up.size() && adds_up[column] && !std::isnan(values[first]);
-      values[first] = values[at] + (adds ? values[first] : 0);
+      values[first] = aggregated(values[first], values[at], at - first, aggregations[column]);
     }
   }
   records.keep(kept);
   records.bars.shrink_to_fit();
+}
+
+Records::Values paid_within(const Bars& bars, Records::Values payments, const Periods& periods) {
+  for (std::size_t at = 0; at < payments.size(); ++at) {
+    const bool is_first = at == 0 || bars[at - 1].time_ns < periods.start_of(bars[at].time_ns);
+    if (is_first || std::isnan(payments[at])) payments[at] = 0;
+  }
+  return payments;
 }
 
 void stamp_at_start(Bars& bars) {

@@ -6,6 +6,8 @@
 
 #include <absl/time/time.h>
 
+#include <ml/infra/data/data_options.hpp>
+
 #include "infra/data/series/records.hpp"
 
 namespace ml::data {
@@ -26,8 +28,11 @@ class Periods {
 };
 
 // Makes one bar of each period that has records, stamped at its start and made of them alone. An
-// extra column takes its last value, or the sum where `adds_up` has it so.
-void resample(Records& records, const Periods& periods, const std::vector<bool>& adds_up);
+// extra column takes its last value, unless `aggregations` has another way for it.
+void resample(Records& records, const Periods& periods, std::vector<Aggregation> aggregations);
+
+// `payments`, but for the first record of each period, and with 0 where there is none.
+Records::Values paid_within(const Bars& bars, Records::Values payments, const Periods& periods);
 
 // For bars that are stamped at their end.
 void stamp_at_start(Bars& bars);

@@ -5,6 +5,8 @@
 #include <map>
 #include <optional>
 
+#include <ml/base/statistics/look_ahead.hpp>
+
 #include "infra/data/elapsed.hpp"
 #include "infra/data/text.hpp"
 
@@ -122,36 +124,6 @@ Warning end_stamps(const Series& series) {
                 " times seem to mark the ends of bars; if so, set data.stamp=end");
 }
 
-// Pearson's, by Welford's method.
-class Correlation {
- public:
-  void add(double x, double y) {
-    if (!std::isfinite(x + y)) return;
-    ++count_;
-    const double dx = x - mean_x_;
-    const double dy = y - mean_y_;
-    mean_x_ += dx / count_;
-    mean_y_ += dy / count_;
-    xx_ += dx * (x - mean_x_);
-    yy_ += dy * (y - mean_y_);
-    xy_ += dx * (y - mean_y_);
-  }
-
-  // 0 unless it is beyond both chance and any honest signal.
-  double if_suspicious() const {
-    const double value = xx_ > 0 && yy_ > 0 ? xy_ / std::sqrt(xx_ * yy_) : 0;
-    return std::abs(value) > std::max(0.25, 5 / std::sqrt(count_)) ? value : 0;
-  }
-
- private:
-  double count_ = 0;
-  double mean_x_ = 0;
-  double mean_y_ = 0;
-  double xx_ = 0;
-  double yy_ = 0;
-  double xy_ = 0;
-};
-
 }  // namespace
 
 std::vector<std::string> suspicions(std::span<const Bar> bars, double interval_s) {
@@ -167,25 +139,11 @@ std::vector<std::string> suspicions(std::span<const Bar> bars, double interval_s
   return warnings;
 }
 
-std::vector<std::string> look_ahead_warnings(std::span<const Bar> bars, const BarColumns& columns) {
-  std::vector<std::string> warnings;
-  for (const BarColumn& column : columns) {
-    // A price of the future shows only in its changes.
-    Correlation level;
-    Correlation change;
-    for (std::size_t at = 1; at + 1 < bars.size(); ++at) {
-      const double next_return = std::log(bars[at + 1].close / bars[at].close);
-      level.add(column.values[at], next_return);
-      change.add(column.values[at] - column.values[at - 1], next_return);
-    }
-    const double found =
-        level.if_suspicious() != 0 ? level.if_suspicious() : change.if_suspicious();
-    if (found == 0) continue;
-    warnings.push_back(concat("the column ", excerpt(column.name),
-                              " correlates with the next return (", std::round(100 * found) / 100,
-                              "), so it may look ahead: was it known at its bar's close?"));
-  }
-  return warnings;
+std::optional<std::string> look_ahead_warning(std::span<const Bar> bars, const BarColumn& column) {
+  const std::optional<std::string> evidence = look_ahead_evidence(bars, column.values);
+  if (!evidence) return std::nullopt;
+  return concat("the column ", excerpt(column.name), " may look ahead: ", *evidence,
+                "; was it known at its bar's close?");
 }
 
 }  // namespace ml::data

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ namespace ml::data {
 // `interval_s` is the bars' typical one.
 std::vector<std::string> suspicions(std::span<const Bar> bars, double interval_s);
 
-// Columns that seem to know the next bar's return.
-std::vector<std::string> look_ahead_warnings(std::span<const Bar> bars, const BarColumns& columns);
+// Where the column seems to know later returns.
+std::optional<std::string> look_ahead_warning(std::span<const Bar> bars, const BarColumn& column);
 
 }  // namespace ml::data

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <ml/base/market/spans.hpp>
+
+// The grid on which prices traded. `adjustments` are those of kAdjustmentColumn, or empty.
+namespace ml {
+
+// The least distance between neighbouring prices that is more than rounding. 0 if there is none.
+double smallest_step(const Bars& bars, std::span<const double> adjustments, Span span);
+
+// For each bar of `span`, the step of which nearly all moves around it are multiples, or else the
+// smallest step. A few prints between two ticks do not hide it, and it follows a change of tick.
+std::vector<double> local_ticks(const Bars& bars, std::span<const double> adjustments, Span span);
+
+}  // namespace ml

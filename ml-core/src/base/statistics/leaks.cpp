@@ -1,0 +1,58 @@
+#include "base/statistics/leaks.hpp"
+
+#include <algorithm>
+
+#include <absl/strings/str_join.h>
+
+#include <ml/base/statistics/look_ahead.hpp>
+
+#include "base/market/price_quality.hpp"
+
+namespace ml {
+namespace {
+
+// Columns that are harmless each alone may give the future away together.
+std::optional<std::string> evidence_in_positions(const Backtest& agent) {
+  Bars bars;
+  std::vector<double> targets;
+  for (const BacktestRow& row : agent.rows) {
+    bars.push_back({.close = row.close});
+    targets.push_back(share_of(FactoredAction::from_index(row.action).exposure));
+  }
+  return look_ahead_evidence(bars, targets);
+}
+
+}  // namespace
+
+std::vector<std::string> find_leaks(std::span<const TradedSpan> spans, const Backtest& agent,
+                                    std::span<const std::string> trusted) {
+  const Market& market = spans.back().market;
+  const Span all{0, spans.back().span.end};
+  const Span scored{std::max<std::int64_t>(all.end - std::ssize(agent.rows), 0), all.end};
+  const Span recent{std::min(all.end / 2, scored.begin), all.end};
+  std::vector<std::string> leaks;
+  std::vector<std::string> searched;
+  for (const auto& [name, values] : market.extra_features()) {
+    if (std::ranges::count(trusted, name) > 0) continue;
+    searched.push_back(concat("'", name, "'"));
+    // The whole history shows more, but would hide a leak that began late.
+    auto evidence = look_ahead_evidence(all.of(market.bars()), all.of(values));
+    if (!evidence) evidence = look_ahead_evidence(recent.of(market.bars()), recent.of(values));
+    if (evidence)
+      leaks.push_back(concat("the column '", name, "' seems to know the future: ", *evidence));
+  }
+
+  // Smoothed prices can be foretold without any column. Positions that a trusted column explains
+  // say nothing of the others.
+  if (!leaks.empty() || searched.empty() || !trusted.empty() ||
+      !examine_prices(market.bars(), scored).has_new_opens()) {
+    return leaks;
+  }
+  if (const auto evidence = evidence_in_positions(agent)) {
+    leaks.push_back(concat("the position taken from ", absl::StrJoin(searched, ", "),
+                           " seems to know the future: ", *evidence));
+  }
+  return leaks;
+}
+
+}  // namespace ml
