@@ -51,6 +51,7 @@ TEST_CASE_METHOD(Researcher, "a run without a test spends no look at it until it
 
   CHECK(run({"evaluate", "runs/blind", "--report", "page.html", "--json"}).json().at("looks") == 2);
   CHECK(absl::StrContains(read_text(dir().path() / "page.html"), "after 2 looks"));
+  CHECK_THAT(run({"evaluate", "runs/blind"}).err, !Contains("has changed"));
   CHECK(run({"evaluate", "runs/a", "--json"}).json().at("looks") == 2);
   CHECK(run({"evaluate", "runs/a", "--report", "bars.csv"}).exit_code == 2);
 
@@ -85,6 +86,7 @@ TEST_CASE_METHOD(Researcher,
   CHECK(walk("all", "0", "4") == 1);
   CHECK(walk("far/picked", "2", "1") == 4);
   CHECK(run({"evaluate", "all", "--json"}).json().at("looks") == 1);
+  CHECK(run({"evaluate", "all", "--json", "--set", "costs.impact=1"}).json().at("looks") == 2);
 }
 
 TEST_CASE_METHOD(Researcher, "bars are known again when they are resampled or adjusted anew") {

@@ -121,6 +121,8 @@ TEST_CASE("look-ahead denies an edge and names the column, unless that is truste
       verdict_with(bars, mask, column_of([&](int bar) { return label[bar] - mask[bar]; }));
   CHECK(together.verdict == Verdict::kNoEvidence);
   CHECK_THAT(together.reason, Contains("the position taken from 'first', 'second'"));
+  const auto masked = column_of([&](int bar) { return label[bar] - mask[bar]; });
+  CHECK(verdict_with(bars, mask, masked, {"first"}).verdict == Verdict::kNoEvidence);
 }
 
 }  // namespace

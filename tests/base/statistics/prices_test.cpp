@@ -108,6 +108,38 @@ TEST_CASE("stale prices are no edge, however long they lag") {
   check_caught(verdict_on(closes_of(stale(2 * (memory + 8))), follower(1)), "stale or averaged");
 }
 
+TEST_CASE("opens that repeat the last close but for rounding or noise are not new") {
+  const Random random(0, Stream::kUser);
+  const auto blurred = [&](Bars bars, double noise) {
+    for (std::size_t i = 1; i < bars.size(); ++i)
+      set_open(bars[i], bars[i - 1].close * (1 + (noise * random.normal(i, 99))));
+    return bars;
+  };
+  const double noise = GENERATE(2e-5, 4e-4);
+  check_caught(verdict_on(blurred(bars_of(lagging(true_trades(), 8)), noise), follower(1)),
+               "only repeat");
+  check_caught(verdict_on(blurred(bars_of(bounced(true_trades(), 0.004)), noise), follower(-1)),
+               "only repeat");
+}
+
+TEST_CASE("a bounce that keeps its side for a while, and a wrong price that stands, are no edge") {
+  const Random random(GENERATE(0U, 1U, 2U), Stream::kQueue);
+  std::vector<double> trades = true_trades();
+  double side = 0.003;
+  for (std::size_t i = 0; i < trades.size(); ++i)
+    trades[i] *= 1 + (side *= random.below(20, i, 0) == 0 ? -1 : 1);
+  check_caught(verdict_on(bars_of(trades), follower(-1)), "bounce between");
+
+  Bars bars = closes_of(bars_of(true_trades()));
+  for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
+    if (random.below(30, i, 1) > 0) continue;
+    const double error = random.below(2, i, 2) == 0 ? 1.03 : 0.97;
+    for (Bar* bar : {&bars[i], &bars[i + 1]})
+      bar->open = bar->high = bar->low = bar->close *= error;
+  }
+  check_caught(verdict_on(bars, follower(-1)), "wrong prices");
+}
+
 TEST_CASE("long wicks that fill resting orders are no edge") {
   Bars bars = bars_of(true_trades());
   for (Bar& bar : bars) {

@@ -106,7 +106,7 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
                 .tick = smallest_step(bars, values_of(extra, kAdjustmentColumn), train),
                 .return_deviation = return_deviation(train.of(bars)),
                 .interval_s = typical_interval_s(train.of(bars)),
-                .spread = examine_prices(bars, train).spread,
+                .spread = examine_prices(bars, extra, train).spread,
                 .has_ranges = has_ranges(train.of(bars))};
   return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
 }

@@ -27,7 +27,9 @@ constexpr double kImpossibleAutocorrelation = 0.35;
 // A real signal hardly shows in the moment from one bar's last trade to the next one's first.
 constexpr double kPredictableGap = 0.1;
 
+constexpr double kMinGap = 0.03;  // its deviation, as a share of that of a return
 constexpr int kMaxStaleBars = 256;
+constexpr int kMaxErrorBars = 5;
 
 // Log returns of each bar but the first, with the wildest clipped.
 class Moves {
@@ -47,6 +49,10 @@ class Moves {
     return std::abs(found) >= kClearCorrelation * noise ? found : 0;
   }
 
+  double autocorrelation(int lag) const {
+    return correlation(closes, std::span(closes).subspan(lag));
+  }
+
   std::vector<double> closes;
   std::vector<double> gaps;
   std::vector<double> bodies;
@@ -61,12 +67,22 @@ class Moves {
   }
 };
 
-double share_repeated(std::span<const Bar> bars) {
+double share_repeated(std::span<const Bar> bars, std::span<const double> adjustments) {
   double repeats = 0;
   for (std::size_t i = 1; i < bars.size(); ++i) {
-    repeats += std::abs((bars[i].open / bars[i - 1].close) - 1) <= kSamePrice ? 1 : 0;
+    const double readjusted = adjustments.empty() ? 1 : adjustments[i] / adjustments[i - 1];
+    repeats += repeats_close(bars[i].open / bars[i - 1].close, readjusted) ? 1 : 0;
   }
   return repeats / static_cast<double>(bars.size() - 1);
+}
+
+// A new price carries news, so at least half of the gap to it lasts until the close. Gaps too small
+// to tell that of are no evidence of a new price.
+bool has_copied_opens(const Moves& moves) {
+  const double size = std::sqrt(variance_of(moves.gaps) / variance_of(moves.closes));
+  if (!(size >= kMinGap)) return true;
+  const double lasting = correlation(moves.gaps, moves.closes) / size;
+  return lasting < 0.3 && lasting + (kClearCorrelation * moves.noise / size) < 1;
 }
 
 // Whether the last bar foretells both the gap to the open and the move from there. Where both go
@@ -85,69 +101,110 @@ bool has_computed_opens(const Moves& moves) {
 // Until the autocorrelation is lost in noise, or has levelled off as a slow trend's does. Noise can
 // feign either, so it is at least until the first one would have decayed to 0.01.
 int count_stale_bars(const Moves& moves) {
-  const auto at = [&](int lag) {
-    return correlation(moves.closes, std::span(moves.closes).subspan(lag));
-  };
-  const double decayed = std::log(0.01) / std::log(std::min(at(1), 0.99));
+  const double decayed = std::log(0.01) / std::log(std::min(moves.autocorrelation(1), 0.99));
   int lag = std::clamp(static_cast<int>(std::ceil(decayed)), 2, kMaxStaleBars);
   for (; lag <= kMaxStaleBars && 4 * lag < std::ssize(moves.closes); ++lag) {
-    const double left = at(lag);
+    const double left = moves.autocorrelation(lag);
     if (left < std::max(0.02, moves.noise)) break;
-    if (left < kSuspectAutocorrelation && at((2 * lag) + 2) > left / 2) break;
+    if (left < kSuspectAutocorrelation && moves.autocorrelation((2 * lag) + 2) > left / 2) break;
   }
   return lag - 2;
 }
 
-// A signal that reverts is no bounce. One that does so over several bars shows at the second lag
-// too.
-bool closes_bounce(std::span<const Bar> bars, const SpreadEstimate& first) {
-  return first.squared - roll_spread(bars, 2).squared >= kClearCorrelation * first.standard_error;
+// For how many bars a wrong price stands, or 0. It then returns, which shows at that lag alone. At
+// a lag of 1 that is a bounce.
+int length_of_errors(const Moves& moves) {
+  for (int lag = kMaxErrorBars; lag >= 2; --lag) {
+    const double neighbours = std::min(
+        {lag > 2 ? moves.autocorrelation(lag - 1) : 0.0, moves.autocorrelation(lag + 1), 0.0});
+    if (moves.autocorrelation(lag) - neighbours <
+        -std::max(0.05, 1.5 * kClearCorrelation * moves.noise))
+      return lag;
+  }
+  return 0;
 }
 
-// One that reverts within a bar begins to in the gap, but only a bounce turns back after that.
-bool opens_bounce(const Moves& moves) { return moves.link(moves.gaps, moves.bodies, 0) < 0; }
+double if_clear(const SpreadEstimate& estimate) {
+  return estimate.squared > kClearSpread * estimate.standard_error ? std::sqrt(estimate.squared)
+                                                                   : 0;
+}
 
 struct Examination {
   PriceQuality quality;
   double widest_spread = 0;  // that these bars leave possible
 };
 
-Examination examine(std::span<const Bar> bars) {
+// A signal that reverts is no bounce. One that does so within a bar begins to in the gap, but does
+// not turn back after that, and one that takes several bars shows at the second lag too.
+void find_spread(std::span<const Bar> bars, const Moves& moves, bool has_opens,
+                 Examination& found) {
+  const auto allow_for = [&](const SpreadEstimate& estimate, bool is_bounce) {
+    if (is_bounce) found.quality.spread = std::max(found.quality.spread, if_clear(estimate));
+    const double widest =
+        std::sqrt(std::max(estimate.squared + (2 * estimate.standard_error), 0.0));
+    found.widest_spread = std::max(found.widest_spread, widest);
+  };
+  if (has_opens) {
+    const bool turns_back = moves.link(moves.gaps, moves.bodies, 0) < 0;
+    allow_for(edge_spread(bars), turns_back);
+    if (!turns_back) return;
+  }
+  // Where trades keep to one side for a while, the opens show only a part of the spread.
+  const SpreadEstimate roll = roll_spread(bars);
+  const bool is_bounce =
+      roll.squared - roll_spread(bars, 2).squared >= kClearCorrelation * roll.standard_error;
+  if (!has_opens || (is_bounce && if_clear(roll) > 1.25 * found.quality.spread))
+    allow_for(roll, is_bounce);
+}
+
+Examination examine(const Bars& all, std::span<const double> adjustments, Span span) {
+  const std::span<const Bar> bars = span.of(all);
   if (bars.size() < kMinExaminedBars) return {.widest_spread = 1};
   const Moves moves(bars);
-  const bool ranged = has_ranges(bars);
-  PriceQuality quality{.repeated_opens = ranged ? share_repeated(bars) : 0,
-                       .computed_opens = ranged && has_computed_opens(moves)};
-  const bool opens_vouch = ranged && !quality.computed_opens && quality.repeated_opens < 0.5;
+  Examination found;
+  PriceQuality& quality = found.quality;
+  bool has_opens = has_ranges(bars);
+  if (has_opens) {
+    quality.repeated_opens =
+        share_repeated(bars, adjustments.empty() ? adjustments : adjustments.subspan(span.begin));
+    quality.copied_opens = quality.repeated_opens >= 0.9 || has_copied_opens(moves);
+    quality.computed_opens = has_computed_opens(moves) && quality.repeated_opens < 0.9;
+    has_opens = quality.has_new_opens();
+  }
+  const bool opens_vouch = has_opens && quality.repeated_opens < 0.5;
   const double next = moves.link(moves.closes, moves.closes);
   if (next > (opens_vouch ? kImpossibleAutocorrelation : kSuspectAutocorrelation)) {
     quality.smoothing = next;
     quality.stale_bars = count_stale_bars(moves);
+  } else if (const int length = length_of_errors(moves); length > 0) {
+    quality.has_lasting_errors = true;
+    quality.stale_bars = length - 1;
   }
-
-  const bool has_opens = ranged && !quality.computed_opens && quality.repeated_opens < 0.9;
-  const SpreadEstimate estimate = has_opens ? edge_spread(bars) : roll_spread(bars);
-  const auto [squared, error] = estimate;
-  if (squared > kClearSpread * error &&
-      (has_opens ? opens_bounce(moves) : closes_bounce(bars, estimate))) {
-    quality.spread = std::sqrt(squared);
-  }
-  return {quality, std::sqrt(std::max(squared + (2 * error), 0.0))};
+  find_spread(bars, moves, has_opens, found);
+  return found;
 }
 
 }  // namespace
 
-PriceQuality examine_prices(const Bars& bars, Span span) {
+void PriceQuality::add_flaws(const PriceQuality& other) {
+  copied_opens = copied_opens || other.copied_opens;
+  computed_opens = computed_opens || other.computed_opens;
+  smoothing = std::max(smoothing, other.smoothing);
+  has_lasting_errors = has_lasting_errors || other.has_lasting_errors;
+  stale_bars = std::max(stale_bars, other.stale_bars);
+}
+
+PriceQuality examine_prices(const Bars& bars, const BarColumns& extra, Span span) {
+  const std::span<const double> adjustments = values_of(extra, kAdjustmentColumn);
   const std::int64_t first = std::max<std::int64_t>(span.end - kMaxExaminedBars, 0);
-  auto [quality, widest_spread] = examine(Span{std::max(span.begin, first), span.end}.of(bars));
+  auto [quality, widest_spread] =
+      examine(bars, adjustments, {std::max(span.begin, first), span.end});
   if (first >= span.begin) return quality;
 
   // Spreads narrow over the years, so the longer history counts only as far as the span allows.
-  const PriceQuality longer = examine(Span{first, span.end}.of(bars)).quality;
+  const PriceQuality longer = examine(bars, adjustments, {first, span.end}).quality;
   if (quality.spread == 0) quality.spread = std::min(longer.spread, widest_spread);
-  quality.computed_opens = quality.computed_opens || longer.computed_opens;
-  quality.smoothing = std::max(quality.smoothing, longer.smoothing);
-  quality.stale_bars = std::max(quality.stale_bars, longer.stale_bars);
+  quality.add_flaws(longer);
   return quality;
 }
 

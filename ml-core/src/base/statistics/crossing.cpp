@@ -30,11 +30,9 @@ TradablePrices tradable_prices(std::span<const TradedSpan> spans, double rows) {
   TradablePrices prices;
   PriceQuality& worst = prices.quality;
   for (const auto& [market, span, make] : spans) {
-    const PriceQuality quality = examine_prices(market.bars(), span);
-    worst = {.repeated_opens = std::max(worst.repeated_opens, quality.repeated_opens),
-             .computed_opens = worst.computed_opens || quality.computed_opens,
-             .smoothing = std::max(worst.smoothing, quality.smoothing),
-             .stale_bars = std::max(worst.stale_bars, quality.stale_bars)};
+    const PriceQuality quality = examine_prices(market.bars(), market.extra_columns(), span);
+    worst.add_flaws(quality);
+    worst.repeated_opens = std::max(worst.repeated_opens, quality.repeated_opens);
     const double stated_tick = market.options().instrument.tick.value_or(0);
     const std::vector<double> ticks =
         local_ticks(market.bars(), values_of(market.extra_columns(), kAdjustmentColumn), span);
@@ -60,9 +58,11 @@ Stress crossing(const TradablePrices& prices) {
     in.now.half_spread = prices.half_spreads[in.row - 1];
     in.next.half_spread = prices.half_spreads[in.row];
     MarketBar<double>& next = in.next;
-    if (!prices.quality.has_new_opens() || std::abs(next.open) <= kSamePrice)
-      next.open = next.close;
-    if (std::abs(next.open) <= kSamePrice) next.session.takes_orders = false;
+    const auto repeats = [&] {
+      return repeats_close(1 + next.open, next.adjustment / in.now.adjustment);
+    };
+    if (!prices.quality.has_new_opens() || repeats()) next.open = next.close;
+    if (repeats()) next.session.takes_orders = false;
   };
 }
 
@@ -71,18 +71,20 @@ std::string in_bps(double share) { return figure(share / kBasisPoint, 2) + " bps
 std::vector<std::string> advantages_of(const Backtest& agent, const TradablePrices& prices) {
   const PriceQuality& quality = prices.quality;
   const bool is_wider = prices.spread > 1.1 * prices.own_spread;
-  const bool is_coarse =
-      is_wider && prices.spread < 2 * prices.tick;  // on which prices repeat anyway
+  // On a coarse tick, prices repeat anyway.
+  const bool is_coarse = is_wider && prices.spread < 2 * prices.tick;
   std::vector<std::string> found;
   if (quality.computed_opens) {
     found.emplace_back("opens that follow from earlier bars, as those of smoothed candles do");
-  } else if (quality.repeated_opens >= 0.25 && !is_coarse) {
+  } else if (quality.copied_opens || (quality.repeated_opens >= 0.25 && !is_coarse)) {
     found.emplace_back("opens that only repeat the last close");
   }
   if (quality.smoothing > 0) {
     found.push_back(concat("stale or averaged prices, whose returns correlate by ",
                            figure(quality.smoothing, 2), " from one bar to the next"));
   }
+  if (quality.has_lasting_errors)
+    found.emplace_back("wrong prices that stand for a few bars and then return");
   if (is_wider) {
     found.push_back(concat("a spread of ", in_bps(prices.own_spread), ", where ",
                            is_coarse ? "one tick is " + in_bps(prices.tick)

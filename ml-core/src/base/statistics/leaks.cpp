@@ -32,20 +32,23 @@ std::vector<std::string> find_leaks(std::span<const TradedSpan> spans, const Bac
   const Span recent{std::min(all.end / 2, scored.begin), all.end};
   std::vector<std::string> leaks;
   std::vector<std::string> searched;
+  bool trusts_a_leak = false;
   for (const auto& [name, values] : market.extra_features()) {
-    if (std::ranges::count(trusted, name) > 0) continue;
-    searched.push_back(concat("'", name, "'"));
     // The whole history shows more, but would hide a leak that began late.
     auto evidence = look_ahead_evidence(all.of(market.bars()), all.of(values));
     if (!evidence) evidence = look_ahead_evidence(recent.of(market.bars()), recent.of(values));
+    if (std::ranges::count(trusted, name) > 0) {
+      trusts_a_leak = trusts_a_leak || evidence;
+      continue;
+    }
+    searched.push_back(concat("'", name, "'"));
     if (evidence)
       leaks.push_back(concat("the column '", name, "' seems to know the future: ", *evidence));
   }
 
-  // Smoothed prices can be foretold without any column. Positions that a trusted column explains
-  // say nothing of the others.
-  if (!leaks.empty() || searched.empty() || !trusted.empty() ||
-      !examine_prices(market.bars(), scored).has_new_opens()) {
+  // Positions that a trusted column or smoothed prices explain say nothing of the other columns.
+  if (!leaks.empty() || searched.empty() || trusts_a_leak ||
+      examine_prices(market.bars(), market.extra_columns(), scored).is_predictable()) {
     return leaks;
   }
   if (const auto evidence = evidence_in_positions(agent)) {

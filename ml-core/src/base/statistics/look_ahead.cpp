@@ -85,8 +85,9 @@ struct Reading {
   bool is_sparse = false;
 };
 
-Reading reading(const char* words, const Indices& origins, const auto& value_at) {
-  Reading result{words, thinned(origins)};
+Reading reading(const char* words, const Indices& origins, const auto& value_at,
+                bool is_sparse = false) {
+  Reading result{words, thinned(origins), {}, is_sparse};
   std::vector<double> values(result.origins.size());
   std::ranges::transform(result.origins, values.begin(), value_at);
   result.ranks = ranks_of(values);
@@ -107,11 +108,10 @@ std::vector<Reading> readings_of(std::span<const double> values) {
   const double usual = std::ranges::max(winsorized(std::move(sizes), kJumpShare));
   Indices jumps = known;
   std::erase_if(jumps, [&](std::int64_t bar) { return std::abs(change(bar)) <= usual; });
-  std::vector readings = {
-      reading("its value", known, [&](std::int64_t bar) { return values[bar]; }),
-      reading("its change", known, change), reading("where it jumps, the jump", jumps, change)};
-  readings.back().is_sparse = true;
-  return readings;
+  const auto value = [&](std::int64_t bar) { return values[bar]; };
+  return {reading("its value", known, value), reading("its change", known, change),
+          reading("where it jumps, the jump", jumps, change, /*is_sparse=*/true),
+          reading("where it jumps, its value", jumps, value, /*is_sparse=*/true)};
 }
 
 // That hold an origin and end within the data.

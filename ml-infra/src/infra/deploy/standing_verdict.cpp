@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 
 #include "infra/runs/looks.hpp"
+#include "infra/runs/names.hpp"
 #include "infra/runs/run_folder.hpp"
 #include "infra/runs/scoring.hpp"
 #include "infra/runs/summary_json.hpp"
@@ -53,12 +54,19 @@ StandingVerdict count_again(const fs::path& run, const SavedRun& saved, const Ve
       count.looks + std::max(basis.prior_trials, saved.config.options.test.prior_trials), then);
   const std::int64_t max_looks = saved.summary.at("max_looks");
   edge.warnings = count.warnings;
+  if (!count.is_in_ledger) {
+    edge.warnings.emplace_back(
+        "the ledger of looks does not know this run, so it may also lack later looks at its bars");
+  }
+  if (const auto& trusted = saved.config.options.data.trusted_features; !trusted.empty()) {
+    edge.reason += concat(" Note that ", trust_words(trusted), ".");
+  }
   if (looks <= max_looks) return edge;
   return {std::string(kVerdictNames.at(static_cast<int>(Verdict::kNoEvidence))),
           concat("It had an edge at first, but after ", looks,
                  " looks at its bars that could be luck: the result", " is strong enough for ",
                  max_looks, "."),
-          count.warnings};
+          edge.warnings};
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
 // Where a result under the stored settings is not the one that was stored.
 void warn_of_changed_score(const Json& stored, const Settings& changes, RunSummary& summary) {
   const auto is_neutral = [](const Setting& change) { return change.key == "test.prior_trials"; };
-  if (!std::ranges::all_of(changes, is_neutral)) return;
+  if (!std::ranges::all_of(changes, is_neutral) || stored.value("test", Json()).is_null()) return;
   const Json before = stored.flatten();
   const Json now = Json::parse(to_json(summary)).flatten();
   for (const char* key :

@@ -153,25 +153,31 @@ LookCount count_looks(const fs::path& folder, std::span<const Bar> bars,
                       std::span<const LookId> own) {
   LookCount count;
   std::set<LookId> seen(own.begin(), own.end());
-  const std::size_t own_count = seen.size();
   const double interval_s = typical_interval_s(bars);
   const auto add = [&](const std::vector<Look>& looks) {
     for (const Look& look : looks) {
       if (!seen.contains(look.id) && look.saw(bars, interval_s)) seen.insert(look.id);
     }
   };
-  add(looks_in_ledger(bars, count.warnings));
+  const std::vector<Look> noted = looks_in_ledger(bars, count.warnings);
+  count.is_in_ledger = !own.empty() && std::ranges::count(noted, own.front(), &Look::id) > 0;
+  add(noted);
   std::error_code failure;
   for (fs::directory_iterator entry(owner_of(folder) / "..", failure), end;
        !failure && entry != end; entry.increment(failure)) {
     add(looks_in(entry->path(), count.warnings));
   }
-  // A look whose terms are unknown is one of those at the same weights, if there is any.
+  // The seeds of `own` are one look under any other terms too.
+  std::set<LookId> others;
   for (auto id = seen.begin(); id != seen.end(); ++id) {
+    // A look whose terms are unknown is one of those at the same weights, if there is any.
     const auto next = std::next(id);
-    if (!id->terms.empty() || next == seen.end() || next->model != id->model) ++count.looks;
+    if (id->terms.empty() && next != seen.end() && next->model == id->model) continue;
+    if (std::ranges::count(own, *id) > 0) continue;
+    others.insert(
+        {std::ranges::count(own, id->model, &LookId::model) > 0 ? "" : id->model, id->terms});
   }
-  count.looks -= static_cast<std::int64_t>(own_count);
+  count.looks += std::ssize(others);
   return count;
 }
 

@@ -26,6 +26,7 @@ Status note_in_folder(const std::filesystem::path& folder, std::span<const Look>
 struct LookCount {
   std::int64_t looks = 1;
   std::vector<std::string> warnings;  // of records that could not be read
+  bool is_in_ledger = false;          // whether that knows the result's own look
 };
 
 // 1 for all of `own` together, and 1 for each other look at some of `bars`: those in the ledger,

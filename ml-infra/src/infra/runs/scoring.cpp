@@ -58,7 +58,6 @@ Result<TrackRecord> trade(std::vector<TradedSpan> spans, const RunOptions& optio
 std::map<std::string, std::string> trading_settings(const RunOptions& options) {
   RunOptions bearing{.seed = options.seed, .data = options.data, .market = options.market};
   bearing.data.limits = {};
-  bearing.data.trusted_features = {};
   bearing.market.reward = {};
   std::map<std::string, std::string> settings;
   for (const auto& changes :
