@@ -11,6 +11,7 @@ set(wheels torch/lib pyarrow nvidia/cu13/lib)
 list(TRANSFORM wheels PREPEND "$ORIGIN/../${ml_wheels_dir}/")
 set_target_properties(mltrade PROPERTIES INSTALL_RPATH "${wheels}" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS mltrade)
+add_dependencies(ml_installed mltrade)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench)

@@ -39,10 +39,13 @@ function(ml_unite_folders target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endfunction()
 
+add_custom_target(ml_installed) # builds all that `cmake --install` copies
+
 # Makes the target ml_NAME known as ml::NAME, here and in the package, with the headers under `include`.
 function(ml_publish name include)
   add_library(ml::${name} ALIAS ml_${name})
   set_target_properties(ml_${name} PROPERTIES EXPORT_NAME ${name})
+  add_dependencies(ml_installed ml_${name})
   target_include_directories(ml_${name} INTERFACE
     "$<BUILD_INTERFACE:${include}>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   if(name MATCHES "^(base|runtime)")

@@ -14,7 +14,7 @@ if(NOT ML_RUNTIME_ONLY)
   install(EXPORT mltradeTraining NAMESPACE ml:: DESTINATION ${ml_package_dir})
 endif()
 install(DIRECTORY docs presets TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

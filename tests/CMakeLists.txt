@@ -73,7 +73,10 @@ target_compile_definitions(test-serving PRIVATE ML_EXAMPLES="${PROJECT_SOURCE_DI
   ML_RUNTIME_LIBRARY="$<TARGET_FILE:ml_runtime_shared>")
 
 ml_add_tests(cli ATEN LIBRARIES ml::core absl::strings nlohmann_json::nlohmann_json)
-add_dependencies(test-cli mltrade mltrade-bench examples)
+add_library(ml_test_faults MODULE support/faults.cpp)
+target_link_libraries(ml_test_faults PRIVATE ml_warnings ${CMAKE_DL_LIBS})
+add_dependencies(test-cli mltrade mltrade-bench examples ml_test_faults)
+target_compile_definitions(test-cli PRIVATE ML_FAULTS="$<TARGET_FILE:ml_test_faults>")
 target_compile_definitions(test-cli PRIVATE ML_MPI=${ml_has_mpi} ML_MPIRUN="${ML_MPIRUN}")
 set(configuration_file "${PROJECT_SOURCE_DIR}/docs/configuration.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${configuration_file}")

@@ -33,7 +33,7 @@ Flags EnsembleArguments::flags(const Flags& more) {
   return all;
 }
 
-Result<runtime::TraderOptions> EnsembleArguments::options() const {
+Result<runtime::TraderOptions> EnsembleArguments::options(const Settings& limits) const {
   runtime::TraderOptions options{.make_adviser = advisers_from(default_catalog())};
   std::vector<std::string> items;
   OptionSet keys;
@@ -43,7 +43,17 @@ Result<runtime::TraderOptions> EnsembleArguments::options() const {
   for (const std::string& item : items) {
     ML_RETURN_IF_ERROR(OptionSet().add("--weights", options.weights.emplace_back(), "").set(item));
   }
+  OptionSet limit_keys;
+  declare(limit_keys, options.limits);
+  ML_RETURN_IF_ERROR(apply_settings(limits, limit_keys));
   return options;
+}
+
+Flags StateArguments::flags(Flags more) {
+  more.push_back(
+      {"--state", "DIR", &folder, "Where positions and halts outlast a restart (default: state)"});
+  more.push_back({"--no-state", "", &is_off, "Keep nothing, as for a replay"});
+  return more;
 }
 
 }  // namespace ml::cli

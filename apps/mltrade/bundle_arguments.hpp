@@ -27,7 +27,18 @@ struct EnsembleArguments {
   std::string weights;
 
   Flags flags(const Flags& more);
-  Result<runtime::TraderOptions> options() const;
+
+  // `limits` are settings of the keys of runtime::Limits.
+  Result<runtime::TraderOptions> options(const Settings& limits) const;
+};
+
+// Where live instruments are kept over a restart.
+struct StateArguments {
+  std::string folder = "state";
+  bool is_off = false;
+
+  Flags flags(Flags more);
+  std::string chosen() const { return is_off ? "" : folder; }
 };
 
 }  // namespace ml::cli

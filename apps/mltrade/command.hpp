@@ -34,6 +34,7 @@ using Flags = std::vector<Flag>;
 // What every command is given.
 struct Call {
   Settings settings;  // those of the YAML file, then of --set, then of the flags
+  std::string config_file;
   bool json = false;
   Console& console;
 

@@ -54,7 +54,7 @@ class Parser {
                  "; choose one of: ", names_));
     }
 
-    Call call{.json = json_, .console = console};
+    Call call{.config_file = config_, .json = json_, .console = console};
     if (!config_.empty()) {
       ML_ASSIGN_OR_RETURN(call.settings, read_settings(config_));
     }

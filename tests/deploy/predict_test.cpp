@@ -133,6 +133,49 @@ TEST_CASE_METHOD(Floor, "lines give what the file gives, and a bad one is passed
   CHECK_THROWS_WITH(decisions(bundle, data, "2090-01-01"), Contains("before --from"));
 }
 
+TEST_CASE_METHOD(Floor, "lines go on with their account after a restart, and can be replayed") {
+  train_as("model=ppo");
+  const runtime::Bundle bundle = exported();
+  Bars bars = thin_bars(300);
+  const auto fed = [&](int first, int end, const char* column = "equity") {
+    PredictOptions options = options_for("-");
+    options.state_folder = dir.path() / "state";
+    std::istringstream lines(kHeader + csv_of({bars.begin() + first, bars.begin() + end}));
+    std::ostringstream csv;
+    must(predict({&bundle, 1}, options, lines, csv));
+    return column_of(csv.str(), column);
+  };
+  const Cells whole = column_of(decisions(bundle, "-", "", kHeader + csv_of(bars)), "equity");
+  CHECK(fed(0, 100).back() == whole[99]);
+  CHECK(fed(100, 150).back() == whole[149]);
+  CHECK(fed(0, 120).back() == whole[119]);
+  CHECK(fed(140, 200).back() == whole[199]);  // as from tail -f, which repeats some
+
+  for (double* price : {&bars[210].open, &bars[210].high, &bars[210].low, &bars[210].close})
+    *price *= 100;
+  CHECK(fed(200, 211, "distrust").back() == "price_jump");
+  CHECK(std::stod(fed(211, 212).back()) == Approx(std::stod(whole[211])).epsilon(0.02));
+}
+
+TEST_CASE_METHOD(Floor, "by default, orders are on the tick and the lot that the file shows") {
+  Bars bars = must(synthetic_bars({.bars = 2500}));
+  for (Bar& bar : bars) {
+    for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close})
+      *price = static_cast<float>(std::round(*price * 20) / 20);
+  }
+  bars[900].high += 0.0003;
+  const bool is_whole = GENERATE(true, false);
+  bars[900].volume += is_whole ? 0 : 0.5;
+  data = dir.write("es.csv", kHeader + csv_of(bars));
+  train_as("model=ppo");
+  const runtime::Bundle bundle = exported();
+  CHECK(bundle.fit.tick == 0.05);
+  const Cells units = column_of(decisions(bundle, data), "units");
+  CHECK(std::ranges::none_of(units, [](const std::string& cell) {
+          return cell.find('.') != std::string::npos;
+        }) == is_whole);
+}
+
 TEST_CASE_METHOD(Floor, "export reports what int8 changes, and keeps the verdict") {
   train_as("model=ppo");
   const ExportSummary summary =

@@ -5,6 +5,7 @@
 #include <ml/runtime/paper_account.hpp>
 
 #include "runtime/allocations.hpp"
+#include "runtime/scripted.hpp"
 #include "support/bundles.hpp"
 #include "support/markets.hpp"
 
@@ -23,15 +24,6 @@ Trader trader_of(const Bundle& bundle, const TraderOptions& options = {}) {
   return must(Trader::create({&bundle, 1}, options));
 }
 
-// Gives what the test has it give.
-struct Scripted final : Adviser {
-  explicit Scripted(const Advice* script) : advice(script) {}
-  std::unique_ptr<Adviser> clone() const override { return std::make_unique<Scripted>(*this); }
-  Advice advise(const Situation&) override { return *advice; }
-
-  const Advice* advice;
-};
-
 struct Live {
   explicit Live(const MarketOptions& options = {}) : market(market_of(thin_bars(900), options)) {
     for (; next < kWarmupBars; ++next) must(trader.warm_up(input_at(market, next)));
@@ -45,9 +37,7 @@ struct Live {
   Market market;
   Bundle bundle = bundle_of(random_policy({.branches = {5, 3, 3}}), market);
   Advice script{.action = {Exposure::kLong}};
-  Trader trader = trader_of(bundle, {.make_adviser = [this](const Bundle&) {
-                              return std::make_unique<Scripted>(&script);
-                            }});
+  Trader trader = trader_of(bundle, {.make_adviser = scripted(&script)});
   std::int64_t next = 0;
 };
 
@@ -71,7 +61,8 @@ TEST_CASE(
   REQUIRE((kind == "ruined") == expected.ruined);
 
   const Bundle bundle = bundle_of(policy, market, 5);
-  PaperAccount account = must(PaperAccount::create(trader_of(bundle), bundle));
+  PaperAccount account =
+      must(PaperAccount::create(trader_of(bundle, {.guards = GENERATE(false, true)}), bundle));
   for (std::int64_t bar = 0; bar < span.begin; ++bar) must(account.warm_up(input_at(market, bar)));
   std::vector<BacktestRow> rows = expected.rows;
   const std::int64_t before = allocations();

@@ -42,6 +42,28 @@ TEST_CASE_METHOD(Shop, "versions are added, promoted and rolled back") {
   CHECK(read_text(registry / "registry.json") == index);
 }
 
+TEST_CASE_METHOD(Shop, "without its index a registry overwrites no version") {
+  for (const int seed : {1, 2}) must(store.add(written(seed), "es"));
+  std::filesystem::remove(registry / "registry.json");
+  CHECK(must(store.add(written(3), "es")) == "es@3");
+  CHECK(must(store.read("es@1")).weights == bundle(1).weights);
+
+  std::filesystem::remove(registry / "registry.json");
+  dir.write("models/es/1/manifest.json", "damaged");
+  CHECK_THAT(message_of(store.add(written(4), "es").status()), Contains("move it away"));
+}
+
+TEST_CASE_METHOD(Shop, "a name that is both a folder and a model is refused") {
+  must(store.promote(must(store.add(written(1), "b2"))));
+  written(2);
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(dir.path());
+  CHECK_THAT(message_of(store.read("b2").status()), Contains("ambiguous"));
+  CHECK_FALSE(store.locate("b2").ok());
+  CHECK((store.read("./b2").ok() && store.read("b2@1").ok() && store.read("b1").ok()));
+  std::filesystem::current_path(before);
+}
+
 TEST_CASE_METHOD(Shop, "two writers lose none of each other's versions") {
   const auto add_all = [&](int first) {
     for (int seed = first; seed < first + 15; ++seed)

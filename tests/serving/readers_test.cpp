@@ -139,9 +139,11 @@ TEST_CASE_METHOD(Shop, "the command line goes from a run to a served decision", 
       Contains("\n2024-03-01T09:30:00Z,101.5,19,"));
 
   const Port port;
-  Process server(
-      {"mltrade", "serve", "nq", "--registry", registry, "--port", concat(port.number())});
+  Process server({"env", "-C", dir.path(), "mltrade", "serve", "nq", "--set", "instrument.lot=1",
+                  "--port", concat(port.number())});
   CHECK(eventually([&] { return get(port, "/healthz").status == 200; }));
+  CHECK(std::filesystem::exists(dir.path() / "state/.lock"));
+  CHECK(std::filesystem::exists(dir.path() / "state/predict"));
   CHECK(server.stop(SIGTERM) == 0);
 }
 

@@ -1,5 +1,4 @@
 #include <atomic>
-#include <fstream>
 #include <future>
 #include <set>
 
@@ -10,38 +9,13 @@
 #include <ml/infra/deploy/server.hpp>
 
 #include "infra/monitoring/bounded_server.hpp"
-#include "serving/shop.hpp"
+#include "serving/counter.hpp"
 #include "support/peers.hpp"
 
 namespace ml::test {
 namespace {
 
 using Catch::Contains;
-using nlohmann::json;
-
-struct Reply {
-  int status = 0;
-  json body;
-};
-
-class Client {
- public:
-  explicit Client(const Server& server) : http_("127.0.0.1", server.port()) {
-    http_.set_keep_alive(true);
-    http_.set_tcp_nodelay(true);
-    http_.set_read_timeout(60);
-  }
-
-  Reply post(const std::string& body, const httplib::Headers& headers = {},
-             const char* path = "/v1/decide") {
-    const httplib::Result result = http_.Post(path, headers, body, "application/json");
-    return result ? Reply{result->status, json::parse(result->body)} : Reply();
-  }
-  std::string get(const char* path) { return http_.Get(path).value().body; }
-
- private:
-  httplib::Client http_;
-};
 
 // All that comes back where the body is sent only once the head has been answered.
 std::string answers_to(const Server& server, const std::string& head, const std::string& body) {
@@ -62,39 +36,6 @@ std::string answers_to(const Server& server, const std::string& head, const std:
   return text;
 }
 
-struct Counter : Shop {
-  Counter() { must(store.promote(must(store.add(written(1), "es")))); }
-
-  json request(const std::string& name, int index, const runtime::Trade& fill = {}) const {
-    const Bar& bar = market.bars().at(index);
-    return {{"instrument", name},
-            {"bar",
-             {{"time", format_time(bar.time_ns)},
-              {"open", bar.open},
-              {"high", bar.high},
-              {"low", bar.low},
-              {"close", bar.close},
-              {"volume", bar.volume}}},
-            {"account",
-             {{"equity", 1e5},
-              {"fills", json::array({{{"units", fill.units}, {"price", fill.price}}})}}}};
-  }
-
-  runtime::Trader trader(int seed) const {
-    return must(runtime::Trader::open(dir.path() / concat("b", seed)));
-  }
-
-  std::vector<json> audit() const {
-    std::vector<json> lines;
-    std::ifstream file(options.audit_log);
-    for (std::string line; std::getline(file, line);) lines.push_back(json::parse(line));
-    return lines;
-  }
-
-  ServerOptions options{
-      .bundles = {"es"}, .registry = registry, .port = 0, .audit_log = dir.path() / "audit.jsonl"};
-};
-
 TEST_CASE_METHOD(Counter,
                  "a repeated request does not advance the state, before or after a restart") {
   options.state_folder = dir.path() / "state";
@@ -105,7 +46,7 @@ TEST_CASE_METHOD(Counter,
     const auto server = must(Server::start(options));
     CHECK_THAT(message_of(Server::start(options).status()), Contains("another server"));
     Client client(*server);
-    if (first > 0) CHECK(client.post(audit().at(81)["request"].dump()).body["repeated"] == true);
+    if (first > 0) CHECK(client.post(audit().at(80)["request"].dump()).body["repeated"] == true);
     for (int bar = first; bar < first + 80; ++bar) {
       const runtime::Decision decision =
           must(expected.decide({market.bars()[bar]}, {1e5, {&fill, 1}}));
@@ -130,7 +71,6 @@ TEST_CASE_METHOD(Counter, "under load and swaps no request fails, and each answe
   must(store.add(written(2), "es"));
   const std::map<std::string, runtime::Trader> models = {
       {must(store.read("es@1")).sha256, trader(1)}, {must(store.read("es@2")).sha256, trader(2)}};
-  options.max_connections = kClients - 1;
   const auto server = must(Server::start(options));
   std::atomic<int> swaps = 0;
   const auto trade = [&](int number) {
@@ -230,11 +170,14 @@ TEST_CASE_METHOD(Counter, "a promoted model that cannot take over the state is n
   const auto server = must(Server::start(options));
   runtime::Bundle other = bundle(2);
   other.fit.interval_s = 60;
-  must(store.promote(must(store.add(written(other, "other"), "es"))));
+  CHECK_THAT(message_of(store.promote(must(store.add(written(other, "other"), "es"))).status()),
+             Contains("could not go on"));
+  must(store.promote("es", /*force=*/true));
   Client client(*server);
   CHECK(
       eventually([&] { return json::parse(client.get("/healthz"))["model_is_current"] == false; }));
   CHECK(client.post(request("a", 0).dump()).body["models"][0] == must(store.read("es@1")).sha256);
+  CHECK(json::parse(client.get("/healthz"))["status"] == "degraded");
 }
 
 TEST_CASE_METHOD(Counter, "limits, mistakes and a missing token each get their status") {
@@ -291,14 +234,17 @@ TEST_CASE_METHOD(Counter, "a time may have a space before its clock, as Python p
 }
 
 TEST_CASE_METHOD(Counter, "a decision that cannot be logged is not taken") {
+  options.state_folder = dir.path() / "state";
   const auto server = must(Server::start(options));
   Client client(*server);
   std::filesystem::remove(options.audit_log);
   std::filesystem::create_directory(options.audit_log);
   CHECK(client.post(request("a", 0).dump()).status == 500);
+  CHECK(json::parse(client.get("/healthz"))["status"] == "failing");
   std::filesystem::remove(options.audit_log);
+  CHECK(json::parse(client.get("/healthz"))["status"] == "ok");
   CHECK(client.post(request("a", 0).dump()).body["repeated"] == false);
-  CHECK(audit().size() == 1);
+  CHECK(audit().size() == 2);  // with the recovery
 }
 
 TEST_CASE_METHOD(Counter, "promtool accepts the server's metrics", "[forks]") {

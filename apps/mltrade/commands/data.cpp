@@ -1,6 +1,4 @@
 // The commands that only read a data file.
-#include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <memory>
 
@@ -9,6 +7,7 @@
 #include <ml/infra/config/starter.hpp>
 #include <ml/infra/data/feature_table.hpp>
 #include <ml/infra/data/inspect.hpp>
+#include <ml/infra/output_file.hpp>
 
 #include "commands/commands.hpp"
 
@@ -27,17 +26,15 @@ struct Output {
 
 // The table can be far larger than the bars, so it is written as it goes.
 Status run_features(const Output& output, const Call& call) {
-  if (std::error_code absent;
-      !output.force && std::filesystem::is_regular_file(output.file, absent)) {
-    return error(ErrorKind::kConfiguration, output.file, " exists; replace it with --force");
-  }
   ML_ASSIGN_OR_RETURN(const RunConfig config, configure(call.settings, default_catalog()));
   const RunOptions& options = config.options;
-  ML_ASSIGN_OR_RETURN(const BarFile file, read_bar_file(options.data_file, options.data));
-  for (const std::string& warning : file.warnings) call.console.warning(warning);
-  if (output.file.empty()) return write_features(file, options.market.session, std::cout);
-  std::ofstream out(output.file);
-  return with_context(write_features(file, options.market.session, out), output.file);
+  const auto write = [&](std::ostream& out) -> Status {
+    ML_ASSIGN_OR_RETURN(const BarFile file, read_bar_file(options.data_file, options.data));
+    for (const std::string& warning : file.warnings) call.console.warning(warning);
+    return write_features(file, options.market.session, out);
+  };
+  if (output.file.empty()) return write(std::cout);
+  return write_output({output.file, output.force, {options.data_file, call.config_file}}, write);
 }
 
 }  // namespace

@@ -11,16 +11,17 @@ struct ModelsArguments {
   std::string action = "list";
   std::string target;
   std::string name;
+  bool force = false;
   StoreArguments store;
 };
 
 Result<std::string> change(const ModelRegistry& store, const ModelsArguments& arguments) {
-  const auto& [action, target, name, where] = arguments;
+  const auto& [action, target, name, force, where] = arguments;
   if (action == "add" && !target.empty()) {
     const auto folder = (std::filesystem::absolute(target) / "").lexically_normal().parent_path();
     return store.add(target, name.empty() ? folder.filename().string() : name);
   }
-  if (action == "promote" && !target.empty() && name.empty()) return store.promote(target);
+  if (action == "promote" && !target.empty() && name.empty()) return store.promote(target, force);
   if (action == "rollback" && !target.empty() && name.empty()) return store.rollback(target);
   return error(ErrorKind::kConfiguration, "models takes list, add BUNDLE [--name NAME], ",
                "promote NAME[@VERSION] or rollback NAME");
@@ -45,6 +46,8 @@ Command models_command() {
               {{"ACTION", "", &own->action, "list (default), add, promote or rollback"},
                {"TARGET", "", &own->target, "The bundle to add, or NAME or NAME@VERSION"},
                {"--name", "NAME", &own->name, "For add (default: the name of the bundle's folder)"},
+               {"--force", "", &own->force,
+                "For promote: even if running instruments cannot go on with it"},
                json_flag()}),
           .run = [own](const Call& call) { return run(*own, call); },
           .may_use_gpu = false};

@@ -1,11 +1,14 @@
 #include <ml/infra/deploy/predict.hpp>
 
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <memory>
 
+#include <ext/stdio_filebuf.h>
+#include <unistd.h>
+
 #include <ml/infra/catalog.hpp>
+#include <ml/infra/output_file.hpp>
 
 #include "bundle_arguments.hpp"
 #include "commands/commands.hpp"
@@ -17,6 +20,7 @@ namespace {
 struct PredictArguments {
   EnsembleArguments ensemble;
   StoreArguments store;
+  StateArguments state;
   std::string from;
   std::optional<std::int64_t> top;
   std::string device = "auto";
@@ -26,17 +30,28 @@ struct PredictArguments {
 
 Result<PredictSummary> write(const PredictArguments& arguments, const Call& call,
                              std::ostream& csv) {
-  PredictOptions options{
-      .data = call.settings, .from = arguments.from, .on_warning = [&](const std::string& text) {
-        call.console.warning(text);
-      }};
-  ML_ASSIGN_OR_RETURN(options.trader, arguments.ensemble.options());
+  PredictOptions options{.from = arguments.from,
+                         .on_warning = [&](const std::string& text) { call.console.warning(text); },
+                         .state_folder = arguments.state.chosen()};
+  Settings limits;
+  for (const Setting& setting : call.settings) {
+    const bool is_limit =
+        setting.key.starts_with("account.") || setting.key.starts_with("instrument.");
+    (is_limit && !arguments.top ? limits : options.data).push_back(setting);
+  }
+  ML_ASSIGN_OR_RETURN(options.trader, arguments.ensemble.options(limits));
   ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
   std::vector<runtime::Bundle> bundles;
   for (const std::string& reference : arguments.ensemble.bundles) {
     ML_ASSIGN_OR_RETURN(bundles.emplace_back(), store.read(reference));
+    options.state_name += (std::filesystem::path(reference) / "").lexically_normal().string();
   }
-  if (!arguments.top) return predict(bundles, options, std::cin, csv);
+  if (!arguments.top) {
+    // Unlike std::cin, it can tell whether more has arrived.
+    __gnu_cxx::stdio_filebuf<char> input(STDIN_FILENO, std::ios::in);
+    std::istream lines(&input);
+    return predict(bundles, options, lines, csv);
+  }
   if (bundles.size() > 1) return error(ErrorKind::kConfiguration, "--top takes one bundle");
   ML_RETURN_IF_ERROR(load_cuda_libraries());
   ML_ASSIGN_OR_RETURN(const Device device, select_device(arguments.device));
@@ -44,22 +59,22 @@ Result<PredictSummary> write(const PredictArguments& arguments, const Call& call
   return predict_top(bundles.front(), default_catalog(), top, device, options, csv);
 }
 
-// A file gets its name only once it is whole.
 Result<PredictSummary> write_file(const PredictArguments& arguments, const Call& call) {
-  std::error_code failure;
-  const bool exists = std::filesystem::exists(arguments.out, failure);
-  if (exists && (!arguments.force || !std::filesystem::is_regular_file(arguments.out, failure))) {
-    return error(ErrorKind::kConfiguration, arguments.out, " exists; replace a file with --force");
+  OutputFile file{arguments.out, arguments.force, {arguments.store.key}};
+  for (const Setting& setting : call.settings) {
+    if (setting.key == "data.file") file.inputs.emplace_back(std::get<std::string>(setting.value));
   }
-  const std::string draft = arguments.out + ".partial";
-  std::ofstream file(draft);
-  if (!file) return error(ErrorKind::kOther, arguments.out, ": cannot write the file");
-  Result<PredictSummary> summary = write(arguments, call, file);
-  if (summary.ok()) {
-    std::filesystem::rename(draft, arguments.out);
-  } else {
-    std::filesystem::remove(draft, failure);
+  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
+  for (const std::string& reference : arguments.ensemble.bundles) {
+    ML_ASSIGN_OR_RETURN(const std::filesystem::path folder, store.locate(reference));
+    for (const auto& [name, bytes] : runtime::read_files(folder).value_or(runtime::BundleFiles()))
+      file.inputs.push_back(folder / name);
   }
+  PredictSummary summary;
+  ML_RETURN_IF_ERROR(write_output(file, [&](std::ostream& csv) -> Status {
+    ML_ASSIGN_OR_RETURN(summary, write(arguments, call, csv));
+    return ok();
+  }));
   return summary;
 }
 
@@ -82,7 +97,7 @@ Command predict_command() {
           .examples = {"mltrade predict bundles/a --data bars.csv --from 2025-01-01",
                        "tail -n +1 -f live.csv | mltrade predict bundles/a bundles/b --data -",
                        "mltrade predict bundles/a --data stocks.parquet --top 10"},
-          .flags = own->store.flags(own->ensemble.flags(
+          .flags = own->store.flags(own->state.flags(own->ensemble.flags(
               {{"--data", "FILE", Flag::Key{"data.file"}, "Bars, or - for lines on standard input",
                 true},
                symbol_flag(),
@@ -93,7 +108,7 @@ Command predict_command() {
                {"--out", "FILE", &own->out, "A new file (default: standard output)"},
                {"--force", "", &own->force, "Replace the file in --out"},
                set_flag(),
-               json_flag()})),
+               json_flag()}))),
           .run = [own](const Call& call) { return run(*own, call); },
           .may_use_gpu = false};
 }

@@ -17,7 +17,7 @@ struct ServeArguments {
   StoreArguments store;
   ServerOptions options;
   std::string audit_log = options.audit_log;
-  std::string state_folder;
+  StateArguments state;
   std::optional<double> max_age_s;
 };
 
@@ -26,10 +26,10 @@ Result<std::string> run(const ServeArguments& arguments, const Call& call) {
   options.bundles = arguments.ensemble.bundles;
   options.registry = arguments.store.registry;
   ML_ASSIGN_OR_RETURN(options.trusted, arguments.store.trusted());
-  ML_ASSIGN_OR_RETURN(options.trader, arguments.ensemble.options());
+  ML_ASSIGN_OR_RETURN(options.trader, arguments.ensemble.options(call.settings));
   options.trader.max_age_s = arguments.max_age_s;
   options.audit_log = arguments.audit_log;
-  options.state_folder = arguments.state_folder;
+  options.state_folder = arguments.state.chosen();
   if (const char* token = std::getenv("MLTRADE_TOKEN")) options.token = token;
   std::mutex console;
   options.on_note = [&](const std::string& text) {
@@ -51,26 +51,27 @@ Result<std::string> run(const ServeArguments& arguments, const Call& call) {
 
 Command serve_command() {
   const auto own = std::make_shared<ServeArguments>();
-  return {
-      .name = "serve",
-      .help = "Answer bars with decisions over HTTP",
-      .examples = {"mltrade serve bundles/a --port 8080",
-                   "MLTRADE_TOKEN=$(cat token) mltrade serve es --address 0.0.0.0 --state state"},
-      .flags = own->store.flags(own->ensemble.flags(
-          {{"--port", "N", &own->options.port, "Default: 8080; 0 takes a free one"},
-           {"--address", "IP", &own->options.address,
-            "Default: 127.0.0.1; any other needs MLTRADE_TOKEN"},
-           {"--audit", "FILE", &own->audit_log,
-            "Where decisions are logged (default: decisions.jsonl)"},
-           {"--state", "DIR", &own->state_folder,
-            "Keep the instruments' state here over a restart"},
-           {"--max-age", "SECONDS", &own->max_age_s,
-            "Refuse a bar that ended longer ago (default: any age)"},
-           {"--max-instruments", "N", &own->options.max_instruments, "Default: 4096"},
-           {"--max-connections", "N", &own->options.max_connections,
-            "Default: 64; further ones wait"}})),
-      .run = [own](const Call& call) { return run(*own, call); },
-      .may_use_gpu = false};
+  return {.name = "serve",
+          .help = "Answer bars with decisions over HTTP",
+          .examples = {"mltrade serve bundles/a --port 8080",
+                       "MLTRADE_TOKEN=$(cat token) mltrade serve es --address 0.0.0.0",
+                       "mltrade serve es --set instrument.lot=1 --set account.max_drawdown=0.1"},
+          .flags = own->store.flags(own->state.flags(own->ensemble.flags(
+              {{"--port", "N", &own->options.port, "Default: 8080; 0 takes a free one"},
+               {"--address", "IP", &own->options.address,
+                "Default: 127.0.0.1; any other needs MLTRADE_TOKEN"},
+               {"--audit", "FILE", &own->audit_log,
+                "Where decisions are logged (default: decisions.jsonl)"},
+               {"--set", "KEY=VALUE", Flag::Shared::kSet,
+                "A limit in place of the model's: instrument.tick or lot, or account.leverage, "
+                "max_position, max_drawdown, max_daily_loss, rearm_days or allow_short"},
+               {"--max-age", "SECONDS", &own->max_age_s,
+                "Refuse a bar that ended longer ago (default: any age)"},
+               {"--max-instruments", "N", &own->options.max_instruments, "Default: 4096"},
+               {"--max-connections", "N", &own->options.max_connections,
+                "Default: 512; beyond that the slowest make room"}}))),
+          .run = [own](const Call& call) { return run(*own, call); },
+          .may_use_gpu = false};
 }
 
 }  // namespace ml::cli

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
-#include <ml/base/detail/file.hpp>
+#include <ml/base/detail/folder.hpp>
 
 #include "runtime/manifest.hpp"
 
@@ -19,12 +20,15 @@ constexpr const char* kManifest = "manifest.json";
 constexpr const char* kSignature = "manifest.sig";
 constexpr const char* kSums = "SHA256SUMS";  // written last: it marks a whole bundle
 
+constexpr std::size_t kMaxManifestBytes = 4UL << 20U;
+
 // The only names that are ever opened, whatever a manifest says, and their most bytes.
-constexpr std::array<std::pair<const char*, std::size_t>, 5> kFiles = {{{kWeights, 2UL << 30U},
-                                                                        {kOnnx, 2UL << 30U},
-                                                                        {kManifest, 4UL << 20U},
-                                                                        {kSignature, 64},
-                                                                        {kSums, 4096}}};
+constexpr std::array<std::pair<const char*, std::size_t>, 5> kFiles = {
+    {{kWeights, 2UL << 30U},
+     {kOnnx, 2UL << 30U},
+     {kManifest, kMaxManifestBytes},
+     {kSignature, 64},
+     {kSums, 4096}}};
 
 Status bad_bundle(const auto&... why) { return error(ErrorKind::kCheckpoint, why...); }
 
@@ -66,6 +70,21 @@ Status check_files(const BundleFiles& files, const Manifest& manifest) {
     }
   }
   return ok();
+}
+
+// Other programs have files of the same names.
+Status check_destination(const fs::path& folder, bool replace) {
+  std::error_code failure;
+  const auto is_unused = [](const fs::directory_entry& entry) { return is_scratch(entry.path()); };
+  if (std::ranges::all_of(fs::directory_iterator(folder, failure), is_unused) && !failure)
+    return ok();
+  if (!claims_to_be_manifest(read_file(folder / kManifest, kMaxManifestBytes).value_or(""))) {
+    return error(ErrorKind::kConfiguration, folder.string(),
+                 " is not empty and holds no bundle; choose a new or empty --out");
+  }
+  if (replace) return ok();
+  return error(ErrorKind::kConfiguration, folder.string(),
+               " is not empty; choose another --out, or replace the bundle with --force");
 }
 
 }  // namespace
@@ -110,6 +129,7 @@ Result<Bundle> unpack(const BundleFiles& files, const std::optional<PublicKey>& 
 }
 
 Result<BundleFiles> read_files(const fs::path& folder) {
+  ML_RETURN_IF_ERROR(recover_folder(folder, kSums));
   BundleFiles files;
   for (const auto& [name, most_bytes] : kFiles) {
     std::error_code absent;
@@ -126,23 +146,22 @@ Result<BundleFiles> read_files(const fs::path& folder) {
 }
 
 Status write_files(const BundleFiles& files, const fs::path& folder, bool replace) {
-  std::error_code failure;
-  fs::create_directories(folder, failure);
-  if (failure) {
-    return error(ErrorKind::kOther, folder.string(), ": cannot create it: ", failure.message());
-  }
-  if (!replace && !fs::is_empty(folder, failure)) {
-    return error(ErrorKind::kConfiguration, folder.string(),
-                 " is not empty; choose another --out, or replace the bundle with --force");
-  }
+  ML_RETURN_IF_ERROR(make_folder(folder));
+  const FolderLock lock(folder);
+  ML_RETURN_IF_ERROR(lock.status());
+  ML_RETURN_IF_ERROR(finish_staged(folder, kSums));
+  ML_RETURN_IF_ERROR(check_destination(folder, replace));
+
+  const fs::path staging = staging_folder(folder);
+  ML_RETURN_IF_ERROR(remove_path(staging));
+  ML_RETURN_IF_ERROR(make_folder(staging));
+  std::vector<fs::path> old;
   for (const auto& [name, most_bytes] : kFiles) {
-    if (files.contains(name)) {
-      ML_RETURN_IF_ERROR(write_file_atomically(folder / name, files.at(name)));
-    } else {
-      fs::remove(folder / name, failure);
-    }
+    old.emplace_back(name);
+    if (files.contains(name))
+      ML_RETURN_IF_ERROR(write_file_atomically(staging / name, files.at(name)));
   }
-  return ok();
+  return commit_staged(folder, old, kSums);
 }
 
 Result<Bundle> read_bundle(const fs::path& folder, const std::optional<PublicKey>& trusted) {

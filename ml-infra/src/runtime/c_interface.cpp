@@ -2,6 +2,7 @@
 #include <cstring>
 #include <exception>
 
+#include <ml/base/options.hpp>
 #include <ml/runtime/mltrade.h>
 #include <ml/runtime/trader.hpp>
 
@@ -17,7 +18,7 @@ namespace {
 
 static_assert(MLT_MEAN == static_cast<int>(Combine::kMean));
 static_assert(MLT_IMMEDIATE_OR_CANCEL == static_cast<int>(OrderType::kImmediateOrCancel));
-static_assert(MLT_GUARDED == static_cast<int>(Standing::kGuarded));
+static_assert(MLT_UNTRUSTED == static_cast<int>(Standing::kUntrusted));
 
 // A fixed buffer, so that reporting that memory has run out needs none.
 std::array<char, 1024>& last_error() {
@@ -72,7 +73,8 @@ Input input_of(const mlt_bar& bar) {
   return input;
 }
 
-Status decide(mlt_trader& own, const mlt_bar& bar, const mlt_account& given, mlt_decision& result) {
+Status decide(mlt_trader& own, const mlt_bar& bar, const mlt_account& given,
+              std::optional<double> position, mlt_decision& result) {
   if (given.fill_count > (given.fills == nullptr ? 0 : kMostFills)) {
     return error(ErrorKind::kData, "`fills` is NULL, or holds over ", kMostFills, "; add them up");
   }
@@ -81,6 +83,7 @@ Status decide(mlt_trader& own, const mlt_bar& bar, const mlt_account& given, mlt
                  [](mlt_fill fill) { return Trade{fill.units, fill.price, fill.forced != 0}; });
   Account account{given.equity, std::span(fills).first(given.fill_count)};
   if (given.lowest_equity != 0) account.lowest_equity = given.lowest_equity;
+  account.position = position;
   Trader& trader = own.trader;
   ML_ASSIGN_OR_RETURN(const Decision decision, trader.decide(input_of(bar), account));
   const int drifting = decision.drifting_feature;
@@ -132,7 +135,29 @@ int mlt_warm_up(mlt_trader* trader, const mlt_bar* bar) {
 int mlt_decide(mlt_trader* trader, const mlt_bar* bar, const mlt_account* account,
                mlt_decision* decision) {
   return call({trader, bar, account, decision},
-              [&] { return ml::runtime::decide(*trader, *bar, *account, *decision); });
+              [&] { return ml::runtime::decide(*trader, *bar, *account, {}, *decision); });
+}
+
+int mlt_decide_holding(mlt_trader* trader, const mlt_bar* bar, const mlt_account* account,
+                       double position, mlt_decision* decision) {
+  return call({trader, bar, account, decision},
+              [&] { return ml::runtime::decide(*trader, *bar, *account, position, *decision); });
+}
+
+const char* mlt_distrust(const mlt_trader* trader) {
+  const auto cause =
+      trader == nullptr ? 0 : static_cast<int>(trader->trader.instrument().distrust());
+  return ml::runtime::kDistrustReasons.at(cause);
+}
+
+int mlt_set_limit(mlt_trader* trader, const char* key, const char* value) {
+  return call({trader, key, value}, [&]() -> ml::Status {
+    ml::runtime::Limits limits;
+    ml::OptionSet keys;
+    declare(keys, limits);
+    ML_RETURN_IF_ERROR(keys.set(key, value));
+    return trader->trader.set_limits(limits);
+  });
 }
 
 size_t mlt_save(const mlt_trader* trader, void* state, size_t capacity) {

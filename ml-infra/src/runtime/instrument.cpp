@@ -25,9 +25,16 @@ std::uint64_t kind_for(const Bundle& bundle) {
   return std::stoull(sha256_of(text).substr(0, 16), nullptr, 16);
 }
 
+// Towards 0. 3 / 10 is the number that reads 0.3, and 3 * 0.1 is not.
+double on_grid(double units, double lot) {
+  const double lots = std::round(whole_lots(units, lot) / lot);
+  const double in_one = std::round(1 / lot);
+  return std::abs((in_one * lot) - 1) < 1e-12 ? lots / in_one : lots * lot;
+}
+
 }  // namespace
 
-Result<Instrument> Instrument::create(const Bundle& bundle, int memory) {
+Result<Instrument> Instrument::create(const Bundle& bundle, int memory, bool guards) {
   ML_RETURN_IF_ERROR(validate(bundle.market));
   ML_RETURN_IF_ERROR(check_fit(bundle.fit, bundle.features()));
   if (memory < 0 || memory >= kMostRows) {
@@ -35,18 +42,64 @@ Result<Instrument> Instrument::create(const Bundle& bundle, int memory) {
                  memory);
   }
   ML_ASSIGN_OR_RETURN(const ColumnStream columns, ColumnStream::create(bundle.market, bundle.fit));
-  return Instrument(bundle, columns, memory + 1);
+  return Instrument(bundle, columns, memory + 1, guards);
 }
 
-Instrument::Instrument(const Bundle& bundle, const ColumnStream& columns, int rows)
+Instrument::Instrument(const Bundle& bundle, const ColumnStream& columns, int rows, bool guards)
     : kind_(kind_for(bundle)),
       width_(bundle.features()),
       rows_(rows),
       interval_s_(bundle.fit.interval_s),
-      rules_(rules_of(bundle.market, bundle.fit)),
+      guards_(guards),
+      trained_(rules_of(bundle.market, bundle.fit)),
+      rules_(trained_),
       columns_(columns),
       features_(static_cast<std::size_t>(rows) * width_),
-      book_(Book<double>::fresh(rules_)) {}
+      guard_(interval_s_),
+      book_(Book<double>::fresh(rules_)) {
+  tighten_limits(Limits::of(bundle.market));
+}
+
+void Instrument::override_limits(const Limits& limits) {
+  overrides_ = overrides_.overridden_by(limits);
+  tighten_limits({});
+}
+
+// A maximum position below the model's own cuts its orders, and masks no more of its actions: that
+// could leave it none but flat.
+void Instrument::tighten_limits(const Limits& limits) {
+  limits_ = limits_.tightened_by(limits).overridden_by(overrides_);
+  constexpr double kNoLimit = Rules<double>::kNoLimit;
+  rules_.tick = limits_.tick.value_or(trained_.tick);
+  rules_.lot = limits_.lot.value_or(0);
+  rules_.leverage = limits_.leverage.value_or(trained_.leverage);
+  rules_.max_position = std::max(limits_.max_position.value_or(kNoLimit), trained_.max_position);
+  rules_.max_drawdown = limits_.max_drawdown.value_or(kNoLimit);
+  rules_.max_daily_loss = limits_.max_daily_loss.value_or(kNoLimit);
+  rules_.rearm_days = limits_.rearm_days.value_or(trained_.rearm_days);
+  rules_.allow_short = limits_.allow_short != Permission::kDenied;
+}
+
+Bar Instrument::vetted(const Bar& bar) const {
+  return guards_ && bars_ > 0 ? guard_.vetted(bar, bar_, volatility_) : bar;
+}
+
+// Without hours, nothing says when a day's or a week's bar ends in a market that stops at night.
+// The earliest closes, in Asia, come a quarter into the day in UTC.
+std::int64_t Instrument::end_of_bar(std::int64_t start_ns) const {
+  const std::int64_t end_ns = start_ns + std::llround(interval_s_ * kNanosPerSecond);
+  if (columns_.calendar().has_hours()) {
+    return columns_.calendar().last_close_between(start_ns, end_ns).value_or(end_ns);
+  }
+  if (interval_s_ > 2 * 86'400) return end_ns - (11 * kNanosPerDay / 4);
+  return holds_whole_sessions(interval_s_) && guard_.has_weekends() ? start_ns + (kNanosPerDay / 4)
+                                                                    : end_ns;
+}
+
+Distrust Instrument::distrust() const {
+  if (brokers_position_) return Distrust::kPositionMismatch;
+  return guards_ ? guard_.distrust() : Distrust::kNone;
+}
 
 Status Instrument::check(const Input& input) const {
   constexpr std::int64_t kLastTime = 84'000 * kNanosPerDay;  // in 2199, far from an overflow
@@ -80,6 +133,7 @@ Status Instrument::check(const Account& account) const {
     return bad_input("the equity must be finite, not 0, and at first above 0; it is ",
                      account.equity);
   }
+  if (!is_usable(account.position.value_or(0))) return bad_input("the position must be finite");
   for (const Trade& fill : account.fills) {
     if (is_usable(fill.units) && is_usable(fill.price) && (fill.price > 0 || fill.units == 0))
       continue;
@@ -89,14 +143,18 @@ Status Instrument::check(const Account& account) const {
   return ok();
 }
 
-Status Instrument::advance(const Input& input, const Account* account) {
-  ML_RETURN_IF_ERROR(check(input));
+Status Instrument::advance(const Input& given, const Account* account) {
+  ML_RETURN_IF_ERROR(check(given));
   if (account != nullptr) ML_RETURN_IF_ERROR(check(*account));
+  Input input = given;
+  input.bar = vetted(given.bar);
   ML_ASSIGN_OR_RETURN(now_, columns_.update(input.bar, input.quotes));
 
-  came_early_ = bars_ > 0 && seconds_between(bar_, input.bar) < interval_s_ / 2;
+  if (bars_ > 0) guard_.update(given.bar, bar_, volatility_);
+  volatility_ = now_.volatility;
   const double price_before = std::exchange(bar_, input.bar).close;
   ++bars_;
+  brokers_position_.reset();
   remember(input);
   if (now_.session.starts_day) book_.start_day();
   if (account != nullptr) keep_book(*account, price_before);
@@ -130,6 +188,9 @@ void Instrument::keep_book(const Account& account, double price_before) {
     book_.trade(closes ? -book_.position : fill.units, fill.price);
     filled += fill.forced ? 0 : fill.units;
   }
+  const double stated = account.position.value_or(book_.position);
+  if (is_first && book_.position == 0 && stated != 0) book_.trade(stated, bar_.close);
+  if (std::abs(stated - book_.position) > 1e-6 * std::abs(stated)) brokers_position_ = stated;
   if (is_first) return;
 
   const double worst_price = book_.position > 0 ? bar_.low : bar_.high;
@@ -151,12 +212,32 @@ std::span<const float> Instrument::features(int ago) const {
 
 Situation Instrument::situation(const Normalizer& normalizer, std::span<float> observation) const {
   write_observation(normalizer, features(), observation.data());
-  write_book_features(rules_, book_, now_, &observation[kMarketFeatures]);
+  // The model reads a loss as it learned to, whatever limits have been set since.
+  Rules<double> learned = rules_;
+  learned.max_drawdown = trained_.max_drawdown;
+  learned.max_daily_loss = trained_.max_daily_loss;
+  write_book_features(learned, book_, now_, &observation[kMarketFeatures]);
   return {0, {&bar_, 1}, observation, legal_actions(rules_, book_, now_), rules_, book_, now_};
 }
 
 Order<double> Instrument::order(FactoredAction action) {
-  const Order<double> order = order_for(action, rules_, book_, now_);
+  Order<double> order = order_for(action, rules_, book_, now_);
+  const double held = book_.position;
+  const double wanted = held + order.units;
+  const double most =
+      whole_lots(limits_.max_position.value_or(Rules<double>::kNoLimit), rules_.lot);
+  // The model's own maximum is kept by its masks, within the dead band.
+  if (most < whole_lots(trained_.max_position, rules_.lot) && std::abs(wanted) > most) {
+    order.units = std::copysign(most, wanted) - held;
+  }
+  if (distrust() != Distrust::kNone) {
+    const double sure =
+        std::clamp(brokers_position_.value_or(held), std::min(held, 0.0), std::max(held, 0.0));
+    order.units = std::clamp(order.units, std::min(-sure, 0.0), std::max(-sure, 0.0));
+  }
+  // A position that is off the lot can still be closed whole.
+  if (guards_ && rules_.lot > 0 && order.units != -held)
+    order.units = on_grid(order.units, rules_.lot);
   ordered_ = order.units;
   return order;
 }
@@ -174,6 +255,12 @@ void Instrument::carry(Tape& tape) {
     tape(back <= features_.size() ? features_[features_.size() - back] : unwanted);
   }
   remembered_ = std::min(remembered_, rows_);
+}
+
+void Instrument::carry_safeguards(Tape& tape) {
+  Limits limits = limits_;
+  tape(guard_, volatility_, limits);
+  tighten_limits(limits);
 }
 
 }  // namespace ml::runtime

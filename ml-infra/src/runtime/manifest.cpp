@@ -98,4 +98,8 @@ Result<Manifest> parse_manifest(std::string_view text) try {
   return error(ErrorKind::kCheckpoint, "it is damaged: ", failure.what());
 }
 
+bool claims_to_be_manifest(std::string_view text) {
+  return text.find(concat('"', kFormat, '"')) != std::string_view::npos;
+}
+
 }  // namespace ml::runtime

@@ -17,4 +17,7 @@ struct Manifest {
 std::string manifest_text(const Bundle& bundle, const std::map<std::string, std::string>& files);
 Result<Manifest> parse_manifest(std::string_view text);
 
+// Whether it names our format, however damaged it is otherwise.
+bool claims_to_be_manifest(std::string_view text);
+
 }  // namespace ml::runtime

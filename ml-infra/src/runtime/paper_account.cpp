@@ -2,6 +2,9 @@
 
 #include <array>
 #include <utility>
+#include <vector>
+
+#include <ml/base/detail/tape.hpp>
 
 namespace ml::runtime {
 
@@ -17,24 +20,25 @@ PaperAccount::PaperAccount(Trader trader, const ColumnStream& columns, std::uint
       book_(trader_.instrument().book()) {}
 
 Status PaperAccount::warm_up(const Input& input) {
+  const Bar bar = trader_.instrument().vetted(input.bar);
   ML_RETURN_IF_ERROR(trader_.warm_up(input));
-  return columns_.update(input.bar, input.quotes).status();
+  return columns_.update(bar, input.quotes).status();
 }
 
 Result<Decision> PaperAccount::decide(const Input& input) {
   const Instrument& instrument = trader_.instrument();
   ML_RETURN_IF_ERROR(instrument.check(input));
   ColumnStream columns = columns_;
-  ML_ASSIGN_OR_RETURN(const MarketBar<double> next, columns.update(input.bar, input.quotes));
+  ML_ASSIGN_OR_RETURN(const MarketBar<double> next,
+                      columns.update(instrument.vetted(input.bar), input.quotes));
 
   Book<double> book = book_;
   std::array<Trade, 2> fills{};
   Account account{.equity = book.equity, .fills = fills};
-  if (action_ && !instrument.is_ruined()) {
-    const MarketBar<double>& now = instrument.now();
+  if (has_order_ && !instrument.is_ruined()) {
     const double draw = queue_draw(queue_, 0, next.time_ns);
-    const auto step = step_market(*action_, instrument.rules(), book, now, next, draw);
-    fills = {Trade{step.fill.units, now.price * (1 + step.fill.price)},
+    const auto step = step_order(order_, instrument.rules(), book, now_, next, draw);
+    fills = {Trade{step.fill.units, now_.price * (1 + step.fill.price)},
              Trade{step.liquidation.units, next.price * (1 + step.liquidation.price), true}};
     account.equity = book.equity;
     account.lowest_equity = step.lowest_equity;
@@ -43,8 +47,40 @@ Result<Decision> PaperAccount::decide(const Input& input) {
   ML_ASSIGN_OR_RETURN(const Decision decision, trader_.decide(input, account));
   columns_ = columns;
   book_ = book;
-  if (decision.standing != Standing::kWarmingUp) action_ = decision.action;
+  now_ = next;
+  has_order_ = has_order_ || decision.standing != Standing::kWarmingUp;
+  order_ = {decision.units, decision.action.order, decision.action.urgency};
   return decision;
+}
+
+// Of the last bar, only what a step reads of the bar that it starts from.
+void PaperAccount::carry(Tape& tape) {
+  tape(columns_, now_.price, now_.volatility, now_.half_spread, now_.typical_volume,
+       now_.adjustment, has_order_, order_.units, order_.type, order_.urgency, book_.equity,
+       book_.peak_equity, book_.day_equity, book_.halt_days, book_.position, book_.entry_price);
+  columns_.carry_liquidity(tape);
+}
+
+std::string PaperAccount::save() const {
+  Tape tape;
+  PaperAccount(*this).carry(tape);
+  const std::vector<std::uint64_t>& words = tape.words();
+  return std::string(reinterpret_cast<const char*>(words.data()), sizeof words[0] * words.size()) +
+         trader_.save();
+}
+
+Status PaperAccount::restore(std::string_view state) {
+  PaperAccount next = *this;
+  Tape own;
+  next.carry(own);
+  std::vector<std::uint64_t> words(own.words().size());
+  const std::size_t bytes =
+      state.copy(reinterpret_cast<char*>(words.data()), sizeof words[0] * words.size());
+  ML_RETURN_IF_ERROR(next.trader_.restore(state.substr(bytes)));
+  Tape tape(std::move(words));
+  next.carry(tape);
+  *this = std::move(next);
+  return ok();
 }
 
 }  // namespace ml::runtime

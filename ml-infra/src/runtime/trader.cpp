@@ -1,11 +1,13 @@
 #include <ml/runtime/trader.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
 #include <ml/base/detail/tape.hpp>
+#include <ml/base/options.hpp>
 
 namespace ml::runtime {
 namespace {
@@ -14,12 +16,9 @@ namespace {
 constexpr int kDriftBars = 64;
 constexpr double kDriftDeviations = 3;
 
-constexpr const char* kOtherKind =
-    "differ in the length of a bar, the session, the unit of volume, the multiplier or the columns";
-
 // A state is these two, the instrument's kind, the tape, and a checksum.
 constexpr std::uint64_t kStateMark = 0x6574617473746c6dULL;  // "mltstate"
-constexpr std::uint64_t kStateVersion = 1;
+constexpr std::uint64_t kStateVersion = 2;
 
 std::uint64_t checksum(std::span<const std::uint64_t> words) {
   std::uint64_t sum = 0;
@@ -59,12 +58,14 @@ double limit_price(const Order<double>& order, const Rules<double>& rules,
 
 Result<Trader> Trader::create(std::span<const Bundle> bundles, const TraderOptions& options) {
   ML_RETURN_IF_ERROR(check_options(options, bundles.size()));
+  ML_RETURN_IF_ERROR(validate(options.limits));
   const Bundle& first = bundles.front();
   Settings settings{.weights = options.weights,
                     .feature_names = {ml::feature_names().begin(), ml::feature_names().end()},
                     .combine = options.combine,
                     .interval_s = first.fit.interval_s,
-                    .max_age_s = options.max_age_s.value_or(first.fit.interval_s)};
+                    .max_age_s = options.max_age_s.value_or(first.fit.interval_s),
+                    .guards = options.guards};
   settings.weights.resize(bundles.size(), 1);
   std::ranges::copy(first.extra_features, std::back_inserter(settings.feature_names));
 
@@ -76,7 +77,8 @@ Result<Trader> Trader::create(std::span<const Bundle> bundles, const TraderOptio
     members.emplace_back(std::move(adviser));
     settings.normalizers.push_back(bundle.fit.normalizer);
   }
-  ML_ASSIGN_OR_RETURN(Instrument instrument, Instrument::create(first, memory));
+  ML_ASSIGN_OR_RETURN(Instrument instrument, Instrument::create(first, memory, options.guards));
+  instrument.override_limits(options.limits);
   for (std::size_t member = 1; member < bundles.size(); ++member) {
     ML_ASSIGN_OR_RETURN(const Instrument other, Instrument::create(bundles[member]));
     if (other.kind() == instrument.kind()) continue;
@@ -101,21 +103,46 @@ Trader::Trader(Settings settings, std::vector<Member> members, Instrument instru
       observation_(width),
       advice_(members_.size()) {}
 
+Status Trader::set_limits(const Limits& limits) {
+  ML_RETURN_IF_ERROR(validate(limits));
+  instrument_.override_limits(limits);
+  return ok();
+}
+
+// To take it would also shut out the finished bar, as a repeat. By the system's clock a bar may lie
+// in the future, as those of a simulation do.
+Status Trader::check_finished(const Input& input) const {
+  constexpr double kMaxClockErrorS = 5;
+  if (input.now_ns == 0 && !settings_->guards) return ok();
+  const std::int64_t now_ns =
+      input.now_ns != 0
+          ? input.now_ns
+          : std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  const std::int64_t start_ns = input.bar.time_ns;
+  if (now_ns < start_ns) {
+    if (input.now_ns == 0) return ok();
+    return error(ErrorKind::kData, "the bar at ", format_time(start_ns), " has not begun at ",
+                 format_time(now_ns));
+  }
+  if (seconds_between(input.bar, {.time_ns = now_ns}) >= settings_->interval_s) return ok();
+  const std::int64_t end_ns = instrument_.end_of_bar(start_ns);
+  const double left_s = static_cast<double>(end_ns - now_ns) / kNanosPerSecond;
+  if (left_s <= std::min(kMaxClockErrorS, settings_->interval_s / 20)) return ok();
+  return error(ErrorKind::kData, "the bar at ", format_time(start_ns), " has not finished at ",
+               format_time(now_ns), "; send it once it has, at ", format_time(end_ns));
+}
+
 Status Trader::check_age(const Input& input) const {
   if (input.now_ns == 0) return ok();
-  const double since_start_s =
-      (static_cast<double>(input.now_ns) - static_cast<double>(input.bar.time_ns)) /
-      kNanosPerSecond;
-  const double age_s = since_start_s - settings_->interval_s;
-  const bool has_begun = input.now_ns >= input.bar.time_ns;
-  if (has_begun && age_s <= settings_->max_age_s) return ok();
-  return error(ErrorKind::kData, "the bar at ", format_time(input.bar.time_ns),
-               has_begun ? " is stale" : " has not begun", " at ", format_time(input.now_ns),
-               "; pass older bars without an account, to warm up");
+  const double age_s =
+      seconds_between(input.bar, {.time_ns = input.now_ns}) - settings_->interval_s;
+  if (age_s <= settings_->max_age_s) return ok();
+  return error(ErrorKind::kData, "the bar at ", format_time(input.bar.time_ns), " is stale at ",
+               format_time(input.now_ns), "; pass older bars without an account, to warm up");
 }
 
 Status Trader::warm_up(const Input& input) {
-  if (input.now_ns != 0 && input.bar.time_ns > input.now_ns) return check_age(input);
+  ML_RETURN_IF_ERROR(check_finished(input));
   ML_RETURN_IF_ERROR(instrument_.advance(input, nullptr));
   members_are_current_ = false;
   if (instrument_.is_warm()) watch_drift();
@@ -123,6 +150,7 @@ Status Trader::warm_up(const Input& input) {
 }
 
 Result<Decision> Trader::decide(const Input& input, const Account& account) {
+  ML_RETURN_IF_ERROR(check_finished(input));
   ML_RETURN_IF_ERROR(check_age(input));
   ML_RETURN_IF_ERROR(instrument_.advance(input, &account));
   Decision decision{.standing = Standing::kWarmingUp};
@@ -138,6 +166,11 @@ Result<Decision> Trader::decide(const Input& input, const Account& account) {
     decision = {.standing = Standing::kHalted};
   } else if (instrument_.now().session.closing != Closing::kNone && book.position != 0) {
     decision = {.standing = Standing::kClosing};
+  }
+  decision.distrust = instrument_.distrust();
+  if (decision.distrust != Distrust::kNone) {
+    decision.action.order = OrderType::kMarket;  // a limit price would go by a bar that is in doubt
+    if (decision.standing == Standing::kTrading) decision.standing = Standing::kUntrusted;
   }
   place_order(decision);
   return decision;
@@ -207,6 +240,7 @@ std::string Trader::save() const {
   std::array head = {kStateMark, kStateVersion, instrument.kind()};
   Tape tape;
   tape(head, instrument, drift);
+  instrument.carry_safeguards(tape);
   std::uint64_t sum = checksum(tape.words());
   tape(sum);
   return {reinterpret_cast<const char*>(tape.words().data()), sizeof sum * tape.words().size()};
@@ -221,7 +255,7 @@ Status Trader::restore(std::string_view state) {
   if (words.size() <= head.size() || state.size() % sizeof head[0] != 0)
     return refusal("it is damaged");
   std::memcpy(words.data(), state.data(), state.size());
-  if (words[0] == kStateMark && words[1] != kStateVersion) {
+  if (words[0] == kStateMark && (words[1] < 1 || words[1] > kStateVersion)) {
     return refusal("it has format ", words[1], ", and this build reads format ", kStateVersion);
   }
   const std::uint64_t sum = words.back();
@@ -233,6 +267,7 @@ Status Trader::restore(std::string_view state) {
   std::vector<Average> drift = drift_;
   Tape tape(std::move(words));
   tape(head, instrument, drift);
+  if (head[1] > 1) instrument.carry_safeguards(tape);
   if (!tape.was_read_whole()) return refusal("it is damaged");
   instrument_ = std::move(instrument);
   drift_ = std::move(drift);

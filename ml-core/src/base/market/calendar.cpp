@@ -116,6 +116,18 @@ SessionFlags Calendar::update(std::int64_t time_ns, double interval_s) {
   return flags;
 }
 
+std::optional<std::int64_t> Calendar::last_close_between(std::int64_t start_ns,
+                                                         std::int64_t end_ns) const {
+  for (absl::CivilDay day = absl::ToCivilDay(absl::FromUnixNanos(end_ns), zone_); has_hours();
+       --day) {
+    const std::int64_t close_ns =
+        absl::ToUnixNanos(absl::FromCivil(absl::CivilMinute(day) + hours_.close_minute, zone_));
+    if (close_ns <= start_ns) break;
+    if (close_ns <= end_ns && trades_on(day)) return close_ns;
+  }
+  return std::nullopt;
+}
+
 void Calendar::carry(Tape& tape) {
   absl::civil_diff_t days = day_ - absl::CivilDay();
   tape(days, may_hold_, overdue_);

@@ -103,7 +103,7 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
   ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
   ML_RETURN_IF_ERROR(check_span(train, std::ssize(bars)));
   MarketFit fit{.normalizer = Normalizer::fit(features, train),
-                .tick = smallest_step(bars, values_of(extra, kAdjustmentColumn), train),
+                .tick = infer_tick(bars, values_of(extra, kAdjustmentColumn), train),
                 .return_deviation = return_deviation(train.of(bars)),
                 .interval_s = typical_interval_s(train.of(bars)),
                 .spread = examine_prices(bars, extra, train).spread,
@@ -164,7 +164,7 @@ Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
           .allow_short = account.allow_short,
           .market_orders_only = !fit.has_ranges,
           .multiplier = real(instrument.multiplier),
-          .lot = real(instrument.lot),
+          .lot = real(instrument.lot.value_or(0)),
           .tick = real(instrument.tick.value_or(fit.tick)),
           .taker_fee = real(costs.taker_fee_bps.value_or(kAssumedTakerFeeBps) * kBasisPoint),
           .maker_fee = real(costs.maker_fee_bps.value_or(kAssumedMakerFeeBps) * kBasisPoint),

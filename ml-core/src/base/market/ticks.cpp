@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <set>
 
 #include "base/finite.hpp"
 
@@ -37,14 +38,46 @@ std::optional<double> common_step(std::vector<double> steps) {
   return std::nullopt;
 }
 
-}  // namespace
-
+// The least distance between neighbouring prices that is more than rounding. 0 if there is none.
 double smallest_step(const Bars& bars, std::span<const double> adjustments, Span span) {
   double tick = kInfinity;
   visit_steps(bars, adjustments, span, [&](double step) { tick = std::min(tick, step); });
   if (tick == kInfinity) return 0;
   const double scale = std::pow(10, 5 - std::floor(std::log10(tick)));  // keeps six digits
   return std::round(tick * scale) / scale;
+}
+
+// Many files have been through fp32, which must still be far finer than the tick.
+bool lie_on_grid(std::span<const double> prices, double tick) {
+  const auto on_grid = std::ranges::count_if(prices, [tick](double price) {
+    return std::abs(std::remainder(price, tick)) <= std::min(1e-7 * price, tick / 10);
+  });
+  return 100 * on_grid >= 95 * std::ssize(prices);
+}
+
+}  // namespace
+
+double infer_tick(const Bars& bars, std::span<const double> adjustments, Span span) {
+  constexpr std::int64_t kLatestBars = 2000;
+  constexpr std::size_t kMinPrices = 20;  // that differ; fewer lie on a coarse grid by chance
+  const double smallest = smallest_step(bars, adjustments, span);
+  std::vector<double> prices;
+  for (std::int64_t index = std::max(span.begin, span.end - kLatestBars); index < span.end;
+       ++index) {
+    const Bar& bar = bars[index];
+    for (const double price : {bar.open, bar.high, bar.low, bar.close}) {
+      prices.push_back(adjustments.empty() ? price : price / adjustments[index]);
+    }
+  }
+  if (std::set(prices.begin(), prices.end()).size() < kMinPrices) return smallest;
+  for (auto power = static_cast<int>(std::log10(prices.back())); std::pow(10, power + 1) > smallest;
+       --power) {
+    for (const double digits : {7.8125, 6.25, 5.0, 3.125, 2.5, 2.0, 1.5625, 1.25, 1.0}) {
+      const double tick = power < 0 ? digits / std::pow(10, -power) : digits * std::pow(10, power);
+      if (tick >= 0.9 * smallest && lie_on_grid(prices, tick)) return tick;
+    }
+  }
+  return smallest;
 }
 
 std::vector<double> local_ticks(const Bars& bars, std::span<const double> adjustments, Span span) {

@@ -8,8 +8,9 @@
 // The grid on which prices traded. `adjustments` are those of kAdjustmentColumn, or empty.
 namespace ml {
 
-// The least distance between neighbouring prices that is more than rounding. 0 if there is none.
-double smallest_step(const Bars& bars, std::span<const double> adjustments, Span span);
+// The coarsest round step, such as 0.25 or 0.01, on which nearly all of the span's latest prices
+// lie. Without one it is the smallest step between prices, and 0 if they never move.
+double infer_tick(const Bars& bars, std::span<const double> adjustments, Span span);
 
 // For each bar of `span`, the step of which nearly all moves around it are multiples, or else the
 // smallest step. A few prints between two ticks do not hide it, and it follows a change of tick.

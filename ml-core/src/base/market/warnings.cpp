@@ -26,11 +26,11 @@ void check_sizes(const Market& market, Span span, Warnings& warnings) {
   const InstrumentOptions& instrument = market.options().instrument;
   const double unit_value = instrument.multiplier * market.bars()[span.begin].close;
   const double half_position = account.equity * account.leverage / 2;
-  if (instrument.lot * unit_value > half_position) {
-    warnings.push_back(
-        concat("one lot is worth ", instrument.lot * unit_value,
-               ", so the account cannot hold a half position of ", half_position,
-               "; raise account.equity or account.leverage, or lower instrument.lot"));
+  const double lot_value = instrument.lot.value_or(0) * unit_value;
+  if (lot_value > half_position) {
+    warnings.push_back(concat(
+        "one lot is worth ", lot_value, ", so the account cannot hold a half position of ",
+        half_position, "; raise account.equity or account.leverage, or lower instrument.lot"));
   }
   if (account.max_position && *account.max_position * unit_value < half_position) {
     warnings.push_back(concat("a half position is ", half_position / unit_value,

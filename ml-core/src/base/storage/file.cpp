@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,21 +27,22 @@ class Descriptor {
   bool is_open() const { return number_ >= 0; }
   int number() const { return number_; }
 
-  bool write(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = TEMP_FAILURE_RETRY(::write(number_, bytes.data(), bytes.size()));
-      if (written < 0) return false;
-      bytes.remove_prefix(written);
-    }
-    return true;
-  }
-
-  // EINVAL is a file system that has nothing to flush to.
-  bool flush() const { return ::fsync(number_) == 0 || errno == EINVAL; }
-
  private:
   int number_;
 };
+
+constexpr const char* kDraftPrefix = ".partial-";
+
+// EINVAL is a file system that has nothing to flush to.
+bool flush(int descriptor) { return ::fsync(descriptor) == 0 || errno == EINVAL; }
+
+// Its last holder may have removed or renamed the file since it was opened.
+bool is_still_at(const std::filesystem::path& path, int descriptor) {
+  struct stat open = {};
+  struct stat named = {};
+  return ::fstat(descriptor, &open) == 0 && ::lstat(path.c_str(), &named) == 0 &&
+         open.st_dev == named.st_dev && open.st_ino == named.st_ino;
+}
 
 Status from_errno(ErrorKind kind, const std::filesystem::path& file, std::string_view verb) {
   const std::string cause = std::generic_category().message(errno);
@@ -48,6 +50,27 @@ Status from_errno(ErrorKind kind, const std::filesystem::path& file, std::string
 }
 
 }  // namespace
+
+Status cannot(std::string_view verb, const std::filesystem::path& path,
+              const std::error_code& why) {
+  return error(ErrorKind::kOther, path.string(), ": cannot ", verb, " it: ", why.message());
+}
+
+Status make_folder(const std::filesystem::path& folder) {
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  return failure ? cannot("create", folder, failure) : ok();
+}
+
+Status remove_path(const std::filesystem::path& path) {
+  std::error_code failure;
+  std::filesystem::remove_all(path, failure);
+  return failure ? cannot("remove", path, failure) : ok();
+}
+
+void make_durable(const std::filesystem::path& path) {
+  if (const Descriptor open(path, O_RDONLY); open.is_open()) flush(open.number());
+}
 
 Result<std::string> read_file(const std::filesystem::path& file, std::size_t limit,
                               ErrorKind kind) try {
@@ -84,23 +107,74 @@ Status write_file_atomically(const std::filesystem::path& file, std::string_view
 
 Status write_file_atomically(const std::filesystem::path& file,
                              std::span<const std::string_view> parts, ErrorKind kind) {
-  // No two running threads share an id, so writers of one file never share a draft.
-  const std::filesystem::path folder = file.has_parent_path() ? file.parent_path() : ".";
-  const std::filesystem::path draft = folder / concat(".partial-", ::gettid());
+  ML_ASSIGN_OR_RETURN(const auto draft, Draft::open(file, LockFile::kWait, kind));
+  for (const std::string_view part : parts) ML_RETURN_IF_ERROR(draft->write(part));
+  return draft->commit();
+}
 
-  const Descriptor out(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
-  if (!out.is_open()) return from_errno(kind, file, "write");
-  bool written = true;
-  for (const std::string_view part : parts) written = written && out.write(part);
-  if (!written || !out.flush() || ::rename(draft.c_str(), file.c_str()) != 0) {
-    Status failure = from_errno(kind, file, "write");
-    ::unlink(draft.c_str());
-    return failure;
+LockFile::LockFile(std::filesystem::path file, IfTaken if_taken) : path_(std::move(file)) {
+  const int how = if_taken == kWait ? LOCK_EX : LOCK_EX | LOCK_NB;
+  while (true) {
+    descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (descriptor_ < 0) return;
+    if (TEMP_FAILURE_RETRY(::flock(descriptor_, how)) != 0) {
+      state_ = errno == EWOULDBLOCK ? State::kTaken : State::kUnguarded;
+      return;
+    }
+    if (is_still_at(path_, descriptor_)) break;
+    ::close(descriptor_);
   }
+  state_ = State::kHeld;
+}
 
+LockFile::~LockFile() {
+  if (descriptor_ < 0) return;
+  if (state_ != State::kTaken && is_still_at(path_, descriptor_)) ::unlink(path_.c_str());
+  ::close(descriptor_);
+}
+
+Result<std::unique_ptr<Draft>> Draft::open(const std::filesystem::path& file,
+                                           LockFile::IfTaken if_taken, ErrorKind kind) {
+  std::unique_ptr<Draft> draft(new Draft(file, kind));
+  // A hash, since the file's own name may be as long as a name can be.
+  std::filesystem::path path = file;
+  path.replace_filename(concat(kDraftPrefix, std::hash<std::string>()(file.filename())));
+  if (draft->lock_.emplace(path, if_taken).state() == LockFile::State::kUnguarded) {
+    draft->lock_.emplace(path.concat(concat("-", ::gettid())), if_taken);
+  }
+  if (draft->lock_->state() == LockFile::State::kTaken) {
+    return error(ErrorKind::kConfiguration, file.string(),
+                 ": another process is writing it; wait, or choose another file");
+  }
+  if (draft->lock_->state() == LockFile::State::kFailed ||
+      ::ftruncate(draft->lock_->descriptor(), 0) != 0) {
+    return from_errno(kind, file, "write");
+  }
+  return draft;
+}
+
+Status Draft::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written =
+        TEMP_FAILURE_RETRY(::write(lock_->descriptor(), bytes.data(), bytes.size()));
+    if (written < 0) return from_errno(kind_, file_, "write");
+    bytes.remove_prefix(written);
+  }
+  return ok();
+}
+
+Status Draft::commit() const {
+  if (!flush(lock_->descriptor()) || ::rename(path().c_str(), file_.c_str()) != 0) {
+    return from_errno(kind_, file_, "write");
+  }
   // The new name is durable only once its folder is.
-  const Descriptor directory(folder, O_RDONLY | O_DIRECTORY);
-  return !directory.is_open() || directory.flush() ? ok() : from_errno(kind, file, "write");
+  const Descriptor folder(file_.has_parent_path() ? file_.parent_path() : ".",
+                          O_RDONLY | O_DIRECTORY);
+  return !folder.is_open() || flush(folder.number()) ? ok() : from_errno(kind_, file_, "write");
+}
+
+bool is_draft(const std::filesystem::path& file) {
+  return file.filename().string().starts_with(kDraftPrefix);
 }
 
 }  // namespace ml

@@ -46,7 +46,8 @@ struct Bundle {
 Result<Bundle> read_bundle(const std::filesystem::path& folder,
                            const std::optional<PublicKey>& trusted = {});
 
-// The folder must be new or empty. With `replace` a bundle's own files are replaced in it.
+// The folder must be new or empty. With `replace` it may hold a bundle, whose own files are then
+// replaced. After a kill it has the old bundle or the new one.
 Status write_bundle(const Bundle& bundle, const std::filesystem::path& folder,
                     const std::optional<PrivateKey>& signer = {}, bool replace = false);
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 
 #include <ml/base/market/column_stream.hpp>
@@ -30,6 +31,10 @@ struct Account {
 
   // During the bar, for the loss limits. NaN values the position at the bar's worst price.
   double lowest_equity = std::numeric_limits<double>::quiet_NaN();
+
+  // What the broker says is held after those fills. While that is not their sum, no order adds
+  // risk. At the first decision it can stand for them.
+  std::optional<double> position;
 };
 
 }  // namespace ml::runtime

@@ -6,24 +6,46 @@
 #include <vector>
 
 #include <ml/base/market/backtest.hpp>
+#include <ml/runtime/bar_guard.hpp>
 #include <ml/runtime/bundle.hpp>
 #include <ml/runtime/input.hpp>
+#include <ml/runtime/limits.hpp>
 
 namespace ml::runtime {
+
+// What is said of two bundles whose instruments are not of one kind.
+inline constexpr const char* kOtherKind =
+    "differ in the length of a bar, the session, the unit of volume, the multiplier or the columns";
 
 // All that is remembered of one instrument: its features and its book. No model has a part in it,
 // so it outlasts a change of model.
 class Instrument {
  public:
-  // It keeps the features of `memory` bars before the last.
-  static Result<Instrument> create(const Bundle& bundle, int memory = 0);
+  // It keeps the features of `memory` bars before the last. Without `guards` it trusts every bar,
+  // as a backtest does.
+  static Result<Instrument> create(const Bundle& bundle, int memory = 0, bool guards = false);
 
   // Takes the next bar, and if `account` is not null brings the book up to its close. It does not
   // allocate, and what is refused changes nothing.
-  Status advance(const Input& input, const Account* account);
+  Status advance(const Input& given, const Account* account);
 
   // Whether a bar can follow the last one.
   Status check(const Input& input) const;
+
+  // What advance() would let the features see of the next bar.
+  Bar vetted(const Bar& bar) const;
+
+  // When a bar that starts at this time is whole, at the earliest.
+  std::int64_t end_of_bar(std::int64_t start_ns) const;
+
+  // Why the next order may not add risk.
+  Distrust distrust() const;
+
+  // Those in force: the bundle's and any that a restored state had, whichever are stricter, and
+  // over both those that an operator set.
+  const Limits& limits() const { return limits_; }
+  void tighten_limits(const Limits& limits);
+  void override_limits(const Limits& limits);
 
   // Whether the features' windows and the memory are full.
   bool is_warm() const { return bars_ > kWarmupBars && remembered_ == rows_; }
@@ -34,25 +56,32 @@ class Instrument {
   // Writes what a model with this normaliser sees into `observation`, which the result refers to.
   Situation situation(const Normalizer& normalizer, std::span<float> observation) const;
 
-  // The order for an action. The next fills are measured against it.
+  // The order for an action, as far as the limits and distrust() allow. The next fills are measured
+  // against it.
   Order<double> order(FactoredAction action);
 
   const Rules<double>& rules() const { return rules_; }
   const Book<double>& book() const { return book_; }
   const MarketBar<double>& now() const { return now_; }
+  std::optional<std::int64_t> last_time_ns() const {
+    return bars_ > 0 ? std::optional(bar_.time_ns) : std::nullopt;
+  }
   bool is_ruined() const { return is_ruined_; }
   bool next_bar_closes() const { return columns_.next_bar_closes(); }
 
   // Whether the last bar followed the one before in under half of the model's bar.
-  bool came_early() const { return came_early_; }
+  bool came_early() const { return guard_.came_early(); }
 
   // Equal for two that read the same bars in the same way, and so can take each other's state.
   std::uint64_t kind() const { return kind_; }
 
   void carry(Tape& tape);
 
+  // The part of a state that format 1 lacks. What it reads only ever tightens the limits.
+  void carry_safeguards(Tape& tape);
+
  private:
-  Instrument(const Bundle& bundle, const ColumnStream& columns, int rows);
+  Instrument(const Bundle& bundle, const ColumnStream& columns, int rows, bool guards);
 
   Status check(const Account& account) const;
   void remember(const Input& input);
@@ -62,7 +91,11 @@ class Instrument {
   int width_;
   int rows_;
   double interval_s_;
-  Rules<double> rules_;
+  bool guards_;
+  Rules<double> trained_;
+  Limits limits_;
+  Limits overrides_;
+  Rules<double> rules_;  // the trained ones, under the limits
 
   FeatureStream stream_;
   ColumnStream columns_;
@@ -71,12 +104,14 @@ class Instrument {
   std::int64_t bars_ = 0;
   Bar bar_;
   MarketBar<double> now_;
-  bool came_early_ = false;
+  BarGuard guard_;
+  double volatility_ = 0;  // that of `now_`, which a saved state does not hold
 
   bool has_account_ = false;
   bool is_ruined_ = false;
   Book<double> book_;
   double ordered_ = 0;
+  std::optional<double> brokers_position_;  // at the last bar, where it differed
 };
 
 }  // namespace ml::runtime

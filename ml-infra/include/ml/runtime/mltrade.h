@@ -16,7 +16,7 @@ typedef struct mlt_trader mlt_trader;
 
 enum { MLT_VOTE, MLT_MEAN };
 enum { MLT_MARKET, MLT_LIMIT, MLT_IMMEDIATE_OR_CANCEL };
-enum { MLT_TRADING, MLT_WARMING_UP, MLT_HALTED, MLT_CLOSING, MLT_GUARDED };
+enum { MLT_TRADING, MLT_WARMING_UP, MLT_HALTED, MLT_CLOSING, MLT_GUARDED, MLT_UNTRUSTED };
 
 /* In each of the inputs a field that is left at 0 means "none" or "the default". */
 typedef struct {
@@ -66,6 +66,16 @@ void mlt_close(mlt_trader* trader);
 int mlt_warm_up(mlt_trader* trader, const mlt_bar* bar);
 int mlt_decide(mlt_trader* trader, const mlt_bar* bar, const mlt_account* account,
                mlt_decision* decision);
+
+/* The same, with the position that the broker holds after those fills. */
+int mlt_decide_holding(mlt_trader* trader, const mlt_bar* bar, const mlt_account* account,
+                       double position, mlt_decision* decision);
+
+/* Why the last decision could only reduce the position, or "". The text is never freed. */
+const char* mlt_distrust(const mlt_trader* trader);
+
+/* Sets one of the keys of ml/runtime/limits.hpp, such as "account.max_drawdown" to "0.1". */
+int mlt_set_limit(mlt_trader* trader, const char* key, const char* value);
 
 /* Returns the state's size, or 0 after an error, and writes the state if it fits in `capacity`. */
 size_t mlt_save(const mlt_trader* trader, void* state, size_t capacity);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <string>
+#include <string_view>
 
 #include <ml/runtime/trader.hpp>
 
@@ -20,17 +21,25 @@ class PaperAccount {
   // Trades through the bar, and decides at its close. One that is refused changes nothing.
   Result<Decision> decide(const Input& input);
 
+  // With the trader's own state in it. One that is refused changes nothing.
+  std::string save() const;
+  Status restore(std::string_view state);
+
   double equity() const { return book_.equity; }
   const Trader& trader() const { return trader_; }
 
  private:
   PaperAccount(Trader trader, const ColumnStream& columns, std::uint64_t seed);
 
+  void carry(Tape& tape);
+
   Trader trader_;
   ColumnStream columns_;
   Random queue_;
   Book<double> book_;
-  std::optional<FactoredAction> action_;  // the last, once the trader is warm
+  MarketBar<double> now_;
+  bool has_order_ = false;  // not until the trader is warm
+  Order<double> order_;
 };
 
 }  // namespace ml::runtime

@@ -22,9 +22,10 @@ enum class Standing : std::uint8_t {
   kHalted,     // by a loss limit or ruin: flat
   kClosing,    // the position should have been closed with the session: flat
   kGuarded,    // a model's output was not finite or broke a limit: flat
+  kUntrusted,  // the bar or the position is in doubt: only what reduces the position
 };
-inline constexpr std::array<std::string_view, 5> kStandingNames = {"trading", "warming_up",
-                                                                   "halted", "closing", "guarded"};
+inline constexpr std::array<std::string_view, 6> kStandingNames = {
+    "trading", "warming_up", "halted", "closing", "guarded", "untrusted"};
 
 struct Decision {
   FactoredAction action;
@@ -39,6 +40,7 @@ struct Decision {
   float confidence = 0;
   float disagreement = 0;
   int drifting_feature = -1;  // the one that is furthest from its training span, if any is far
+  Distrust distrust = Distrust::kNone;  // why the order could only reduce the position
 
   bool operator==(const Decision&) const = default;
 };
@@ -47,11 +49,18 @@ struct TraderOptions {
   Combine combine = Combine::kVote;
   std::vector<double> weights;  // of the members; equal if empty
 
-  // Where Input::now_ns is given, a bar is refused that ended longer ago, or has not begun.
-  // By default this is the length of a bar.
+  // Where Input::now_ns is given, a bar is refused that ended longer ago, or has not begun. By
+  // default this is the length of a bar. One that is still under way is always refused: by that
+  // clock, or else by the system's.
   std::optional<double> max_age_s;
 
   AdviserFactory make_adviser = agent_adviser;
+
+  // An operator's, which take the place of the bundle's.
+  Limits limits;
+
+  // False trusts every bar as a backtest does, and is for repeating one.
+  bool guards = true;
 };
 
 // Takes, bar by bar, the decisions that a bundle's model took in its backtest. Several bundles are
@@ -72,9 +81,16 @@ class Trader {
   Result<Decision> decide(const Input& input, const Account& account);
 
   // The state can be restored by any trader whose instrument is of the same kind(), so it outlasts
-  // a change of model. One that is refused changes nothing.
+  // a change of model. So do its limits, where they are stricter than the new model's. One that is
+  // refused changes nothing.
   std::string save() const;
   Status restore(std::string_view state);
+
+  // As TraderOptions::limits, from now on.
+  Status set_limits(const Limits& limits);
+
+  // Takes on those of `limits` that are stricter than its own, but for those that were set.
+  void tighten_limits(const Limits& limits) { instrument_.tighten_limits(limits); }
 
   const Instrument& instrument() const { return instrument_; }
 
@@ -89,6 +105,7 @@ class Trader {
     Combine combine = Combine::kVote;
     double interval_s = 0;
     double max_age_s = 0;
+    bool guards = true;
   };
 
   struct Member {
@@ -106,6 +123,7 @@ class Trader {
 
   Trader(Settings settings, std::vector<Member> members, Instrument instrument, int width);
 
+  Status check_finished(const Input& input) const;
   Status check_age(const Input& input) const;
   int watch_drift();
   void remind();

@@ -20,6 +20,11 @@ class LineReader {
 
   // Of that line. One that could be read in two ways is a configuration error.
   Result<BarFile> bar();
+  const std::optional<std::string>& symbol() const { return symbol_; }
+
+  // Whether another whole line is very likely there already.
+  bool has_backlog() const { return lines_->rdbuf()->in_avail() > 2 * std::ssize(line_) + 2; }
+
   std::string place() const { return concat("standard input:", number_); }
 
  private:

@@ -73,7 +73,12 @@ Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, cons
   if (!trained.market.instrument.tick && !trained.data_file.empty()) {
     summary.warnings.push_back(
         concat("limit prices are on a tick of ", bundle.fit.tick, ", which was",
-               " inferred; if the venue's is another, train with instrument.tick"));
+               " inferred; if the venue's is another, set instrument.tick where it is served"));
+  }
+  if (!trained.market.instrument.lot && !trained.data_file.empty()) {
+    summary.warnings.emplace_back(
+        "orders are for any fraction of a unit, since the data shows no lot; set instrument.lot "
+        "where it is served");
   }
   if (bundle.source.verdict != "edge") {
     summary.warnings.push_back(

@@ -19,7 +19,7 @@ Result<InputFile> InputFile::of(const runtime::Bundle& bundle, const PredictOpti
   for (const Setting& setting : options.data) {
     if (setting.key.starts_with("data.") && setting.key != "data.volume_unit") continue;
     return error(ErrorKind::kConfiguration, setting.origin, ": '", setting.key,
-                 "' cannot be set here: only keys that say how to read the data can");
+                 "' cannot be set here: only limits, and keys that say how to read the data, can");
   }
   ML_RETURN_IF_ERROR(apply_settings(options.data, keys));
   if (source.file.empty()) return error(ErrorKind::kConfiguration, "give the bars with --data");

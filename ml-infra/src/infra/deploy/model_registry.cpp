@@ -7,9 +7,9 @@
 #include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
 
-#include <ml/base/detail/file.hpp>
+#include <ml/base/detail/folder.hpp>
+#include <ml/runtime/instrument.hpp>
 
-#include "infra/runs/folders.hpp"
 #include "infra/text/json.hpp"
 
 namespace ml {
@@ -18,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kIndex = "registry.json";  // a bundle counts once this names it
+constexpr const char* kManifest = "manifest.json";
 constexpr int kRegistryVersion = 1;
 
 bool is_name(const std::string& name) {
@@ -65,10 +66,34 @@ Result<RegisteredModels> models_in(const std::string& text) try {
   return error(ErrorKind::kCheckpoint, "it is damaged: ", failure.what());
 }
 
-bool is_folder(const std::string& text) {
-  std::error_code absent;
-  return text.find('/') != std::string::npos ||
-         fs::exists(fs::path(text) / "manifest.json", absent);
+ModelVersion version_of(const runtime::Bundle& bundle) {
+  return {bundle.sha256, bundle.model, bundle.source.verdict,
+          format_time(absl::ToUnixSeconds(absl::Now()) * kNanosPerSecond)};
+}
+
+// Those that the index does not name: it was lost, or their writer died before it was changed.
+Status take_in_unlisted(const fs::path& folder, std::vector<ModelVersion>& versions) {
+  while (true) {
+    const fs::path next = folder / concat(versions.size() + 1);
+    ML_ASSIGN_OR_RETURN(const runtime::BundleFiles files, runtime::read_files(next));
+    if (files.empty()) return ok();
+    const Result<runtime::Bundle> bundle = runtime::unpack(files);
+    if (!bundle.ok()) {
+      return error(ErrorKind::kCheckpoint, next.string(), " is not in ", kIndex,
+                   ", and cannot be read (", message_of(bundle.status()), "); move it away");
+    }
+    versions.push_back(version_of(*bundle));
+  }
+}
+
+Status check_successor(const runtime::Bundle& in_force, const runtime::Bundle& next) {
+  ML_ASSIGN_OR_RETURN(const auto before, runtime::Instrument::create(in_force));
+  ML_ASSIGN_OR_RETURN(const auto after, runtime::Instrument::create(next));
+  if (before.kind() == after.kind()) return ok();
+  return error(ErrorKind::kConfiguration,
+               "running instruments could not go on with this version: it and the one in force ",
+               runtime::kOtherKind,
+               "; add it under another name, or reset the instruments and promote it with --force");
 }
 
 }  // namespace
@@ -124,7 +149,7 @@ Result<runtime::Bundle> ModelRegistry::read(const RegisteredModels& models, cons
 
 Result<std::string> ModelRegistry::change(
     const std::function<Result<std::string>(RegisteredModels&)>& edit) const {
-  const FolderLock lock(folder_, FolderLock::kWait);
+  const FolderLock lock(folder_, LockFile::kWait);
   ML_ASSIGN_OR_RETURN(RegisteredModels models, list());
   ML_ASSIGN_OR_RETURN(std::string reference, edit(models));
   ML_RETURN_IF_ERROR(write_file_atomically(folder_ / kIndex, to_json(models)));
@@ -143,26 +168,34 @@ Result<std::string> ModelRegistry::add(const fs::path& bundle, const std::string
   ML_RETURN_IF_ERROR(make_folder(folder_));
   return change([&](RegisteredModels& models) -> Result<std::string> {
     std::vector<ModelVersion>& versions = models[name].versions;
+    ML_RETURN_IF_ERROR(take_in_unlisted(folder_ / name, versions));
     const auto known = std::ranges::find(versions, read->sha256, &ModelVersion::sha256);
     const auto version = known - versions.begin() + 1;
-    // This replaces what a writer that died has left there, and mends a copy that was damaged.
-    ML_RETURN_IF_ERROR(
-        runtime::write_files(files, folder_ / name / concat(version), /*replace=*/true));
-    make_durable(folder_ / name);
+    const fs::path folder = folder_ / name / concat(version);
     if (known == versions.end()) {
-      versions.push_back({read->sha256, read->model, read->source.verdict,
-                          format_time(absl::ToUnixSeconds(absl::Now()) * kNanosPerSecond)});
+      versions.push_back(version_of(*read));
+    } else {  // a copy that was damaged is mended, even where it no longer looks like a bundle
+      ML_RETURN_IF_ERROR(make_folder(folder));
+      ML_RETURN_IF_ERROR(write_file_atomically(folder / kManifest, files.at(kManifest)));
     }
+    ML_RETURN_IF_ERROR(runtime::write_files(files, folder, /*replace=*/true));
+    make_durable(folder_ / name);
     return concat(name, "@", version);
   });
 }
 
-Result<std::string> ModelRegistry::promote(const std::string& reference) const {
+Result<std::string> ModelRegistry::promote(const std::string& reference, bool force) const {
   return change([&](RegisteredModels& models) -> Result<std::string> {
     ML_ASSIGN_OR_RETURN(Found found, find(models, reference));
     RegisteredModel& model = models.at(found.name);
     if (found.version == 0) found.version = static_cast<int>(model.versions.size());
-    ML_RETURN_IF_ERROR(read(models, found.name, found.version).status());
+    ML_ASSIGN_OR_RETURN(const runtime::Bundle next, read(models, found.name, found.version));
+    if (!force && !model.promotions.empty()) {
+      // A version that is damaged must not keep its successor out.
+      const Result<runtime::Bundle> in_force = read(models, found.name, model.promotions.back());
+      if (in_force.ok())
+        ML_RETURN_IF_ERROR(with_context(check_successor(*in_force, next), reference));
+    }
     if (model.promotions.empty() || model.promotions.back() != found.version) {
       model.promotions.push_back(found.version);
     }
@@ -185,8 +218,19 @@ Result<std::string> ModelRegistry::rollback(const std::string& name) const {
   });
 }
 
+Result<bool> ModelRegistry::is_folder(const std::string& text) const {
+  if (text.find('/') != std::string::npos) return true;
+  if (std::error_code absent; !fs::exists(fs::path(text) / kManifest, absent)) return false;
+  ML_ASSIGN_OR_RETURN(const RegisteredModels models, list());
+  if (!models.contains(text.substr(0, text.find('@')))) return true;
+  return error(ErrorKind::kConfiguration, "'", text,
+               "' is ambiguous: it is both a folder here and a model in the registry ",
+               folder_.string(), "; write ./", text, " for the folder, or move that away");
+}
+
 Result<fs::path> ModelRegistry::locate(const std::string& folder_or_reference) const {
-  if (is_folder(folder_or_reference)) return folder_or_reference;
+  ML_ASSIGN_OR_RETURN(const bool is_path, is_folder(folder_or_reference));
+  if (is_path) return folder_or_reference;
   ML_ASSIGN_OR_RETURN(const RegisteredModels models, list());
   ML_ASSIGN_OR_RETURN(Found found, find(models, folder_or_reference));
   ML_RETURN_IF_ERROR(found.choose_promoted(models));
@@ -194,7 +238,8 @@ Result<fs::path> ModelRegistry::locate(const std::string& folder_or_reference) c
 }
 
 Result<runtime::Bundle> ModelRegistry::read(const std::string& folder_or_reference) const {
-  if (is_folder(folder_or_reference)) return runtime::read_bundle(folder_or_reference, trusted_);
+  ML_ASSIGN_OR_RETURN(const bool is_path, is_folder(folder_or_reference));
+  if (is_path) return runtime::read_bundle(folder_or_reference, trusted_);
   ML_ASSIGN_OR_RETURN(const RegisteredModels models, list());
   ML_ASSIGN_OR_RETURN(Found found, find(models, folder_or_reference));
   ML_RETURN_IF_ERROR(found.choose_promoted(models));

@@ -1,5 +1,6 @@
 #include <ml/infra/deploy/predict.hpp>
 
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -7,6 +8,7 @@
 
 #include "infra/data/line_reader.hpp"
 #include "infra/deploy/input_file.hpp"
+#include "infra/deploy/stream_state.hpp"
 #include "infra/runs/names.hpp"
 #include "infra/text/csv.hpp"
 #include "infra/text/json.hpp"
@@ -29,6 +31,7 @@ class Session {
     csv_ << kHeader;
     for (std::size_t index = 0; index < file.bars.size() && csv_; ++index) {
       ML_RETURN_IF_ERROR(with_context(take(file, index), source_.file));
+      csv_ << std::exchange(rows_, {});
     }
     return finish();
   }
@@ -36,26 +39,50 @@ class Session {
   Result<PredictSummary> read_lines(std::istream& lines) {
     ML_ASSIGN_OR_RETURN(data::LineReader reader, data::LineReader::open(lines, source_.data));
     csv_ << kHeader;
-    while (csv_.flush()) {
-      ML_ASSIGN_OR_RETURN(const bool has_line, reader.next());
-      if (!has_line) break;
-      const Result<BarFile> bar = reader.bar();
-      if (kind_of(bar.status()) == ErrorKind::kConfiguration) return bar.status();
-      if (bar.ok() && !has_taken_) std::ranges::for_each(bar->warnings, options_.on_warning);
-      const Status status = bar.ok() ? with_context(take(*bar, 0), reader.place()) : bar.status();
-      if (status.ok()) continue;
-      ++summary_.refused;
-      options_.on_warning("refused " + message_of(status));
-    }
-    if (summary_.refused > 0 && !has_taken_)
-      return error(ErrorKind::kData, "every line was refused");
+    StreamState state(options_);
+    const Status status = take_lines(reader, state);
+    ML_RETURN_IF_ERROR(release_rows(state));
+    ML_RETURN_IF_ERROR(status);
+    if (summary_.refused > 0 && !last_) return error(ErrorKind::kData, "every line was refused");
     return finish();
   }
 
  private:
   static constexpr const char* kHeader =
       "time,close,action,exposure,order,urgency,units,limit_price,position,equity,confidence,"
-      "disagreement,standing,close_with_next_bar\n";
+      "disagreement,standing,close_with_next_bar,distrust\n";
+
+  Status take_lines(data::LineReader& reader, StreamState& state) {
+    constexpr std::size_t kMaxHeldBytes = 1 << 16;
+    while (csv_.flush()) {
+      ML_ASSIGN_OR_RETURN(const bool has_line, reader.next());
+      if (!has_line) break;
+      const Result<BarFile> bar = reader.bar();
+      if (kind_of(bar.status()) == ErrorKind::kConfiguration) return bar.status();
+      if (bar.ok() && !state.is_open()) {
+        std::ranges::for_each(bar->warnings, options_.on_warning);
+        ML_RETURN_IF_ERROR(state.open(reader.symbol().value_or("")));
+      }
+      if (bar.ok()) ML_RETURN_IF_ERROR(state.prepare_for(bar->bars.front(), account_));
+      const Status status = bar.ok() ? with_context(take(*bar, 0), reader.place()) : bar.status();
+      if (!status.ok()) {
+        ++summary_.refused;
+        options_.on_warning("refused " + message_of(status));
+      }
+      // A replay would crawl if it waited for the disk at each line.
+      if (!reader.has_backlog() || rows_.size() > kMaxHeldBytes)
+        ML_RETURN_IF_ERROR(release_rows(state));
+    }
+    return ok();
+  }
+
+  // No decision is shown before its account is on the disk.
+  Status release_rows(const StreamState& state) {
+    const std::string rows = std::exchange(rows_, {});
+    if (last_) ML_RETURN_IF_ERROR(state.save(*last_, account_));
+    csv_ << rows;
+    return ok();
+  }
 
   Status take(const BarFile& file, std::size_t index) {
     const runtime::Input input = source_.input(file, index, extra_);
@@ -66,21 +93,20 @@ class Session {
       write(input.bar, decision);
       warn_of(input.bar, decision);
     }
-    has_taken_ = true;
+    last_ = input.bar;
     return ok();
   }
 
   void write(const Bar& bar, const Decision& decision) {
     const FactoredAction action = decision.action;
-    std::string row;
-    append_row(row, bar.time_ns, bar.close, action.index(), share_of(action.exposure),
+    append_row(rows_, bar.time_ns, bar.close, action.index(), share_of(action.exposure),
                kOrderTypeNames.at(static_cast<int>(action.order)),
                kUrgencyNames.at(static_cast<int>(action.urgency)), decision.units,
                decision.limit_price, decision.position, account_.equity(), decision.confidence,
                decision.disagreement,
                runtime::kStandingNames.at(static_cast<int>(decision.standing)),
-               decision.close_with_next_bar);
-    csv_ << row;
+               decision.close_with_next_bar,
+               runtime::kDistrustNames.at(static_cast<int>(decision.distrust)));
     ++summary_.rows;
   }
 
@@ -92,6 +118,9 @@ class Session {
     };
     if (account_.trader().instrument().came_early())
       warn("a bar came far sooner than the model's bars do");
+    if (const auto cause = static_cast<int>(decision.distrust); cause != 0) {
+      warn(concat("no order could add risk, since ", runtime::kDistrustReasons.at(cause)));
+    }
     if (decision.drifting_feature >= 0) {
       warn(concat("the feature '", account_.trader().feature_names().at(decision.drifting_feature),
                   "' has drifted from the training span"));
@@ -111,9 +140,10 @@ class Session {
   InputFile source_;
   const PredictOptions& options_;
   std::ostream& csv_;
+  std::string rows_;  // that are not yet written
   std::vector<double> extra_;
   std::set<std::string> warned_;
-  bool has_taken_ = false;
+  std::optional<Bar> last_;  // that was taken
   PredictSummary summary_;
 };
 
@@ -122,10 +152,13 @@ class Session {
 Result<PredictSummary> predict(std::span<const runtime::Bundle> bundles,
                                const PredictOptions& options, std::istream& lines,
                                std::ostream& csv) {
-  ML_ASSIGN_OR_RETURN(runtime::Trader trader, runtime::Trader::create(bundles, options.trader));
+  if (bundles.empty()) return error(ErrorKind::kConfiguration, "predict needs a bundle");
   const runtime::Bundle& first = bundles.front();
-  ML_ASSIGN_OR_RETURN(auto account, runtime::PaperAccount::create(std::move(trader), first));
   ML_ASSIGN_OR_RETURN(const InputFile source, InputFile::of(first, options));
+  runtime::TraderOptions terms = options.trader;
+  terms.guards = terms.guards && source.file == kStandardInput;
+  ML_ASSIGN_OR_RETURN(runtime::Trader trader, runtime::Trader::create(bundles, terms));
+  ML_ASSIGN_OR_RETURN(auto account, runtime::PaperAccount::create(std::move(trader), first));
   Session session(std::move(account), source, options, csv);
   return source.file == kStandardInput ? session.read_lines(lines)
                                        : session.read_file(first.fit.interval_s);

@@ -11,6 +11,10 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::time_t kSilenceSeconds = 2;
 
+// When a connection may have to make room: from its start or its request's, and between requests.
+constexpr std::chrono::milliseconds kSlowRequest(50);
+constexpr std::chrono::milliseconds kLongIdle(500);
+
 std::string closing_answer(std::string_view status, std::string_view why) {
   const std::string body = concat(R"({"error":")", why, "\"}\n");
   return concat("HTTP/1.1 ", status, "\r\nConnection: close\r\nContent-Type: application/json\r\n",
@@ -20,8 +24,8 @@ std::string closing_answer(std::string_view status, std::string_view why) {
 // One request's part of a connection. At a limit it answers by itself, and then fails every call.
 class BoundedStream final : public httplib::Stream {
  public:
-  BoundedStream(httplib::Stream& inner, Clock::time_point deadline)
-      : inner_(inner), deadline_(deadline) {}
+  BoundedStream(httplib::Stream& inner, Clock::time_point deadline, std::atomic<bool>& is_reading)
+      : inner_(inner), deadline_(deadline), is_reading_(is_reading) {}
 
   void end_head() { is_in_head_ = false; }
   bool can_go_on() const { return !is_in_head_ && !is_refused_; }
@@ -32,7 +36,9 @@ class BoundedStream final : public httplib::Stream {
              concat("the headers are over the limit of ", BoundedServer::kMostHeadBytes, " bytes"));
     }
     if (is_refused_) return -1;
-    const ssize_t count = Clock::now() < deadline_ ? inner_.read(bytes, size) : -1;
+    is_reading_ = true;
+    ssize_t count = Clock::now() < deadline_ ? inner_.read(bytes, size) : -1;
+    if (!is_reading_.exchange(false)) count = -1;  // it was dropped
     if (count < 0) refuse("408 Request Timeout", "the request did not arrive in time");
     bytes_read_ += count > 0 ? count : 0;
     return count;
@@ -61,6 +67,7 @@ class BoundedStream final : public httplib::Stream {
 
   httplib::Stream& inner_;
   Clock::time_point deadline_;
+  std::atomic<bool>& is_reading_;
   std::size_t bytes_read_ = 0;
   bool is_in_head_ = true;
   bool is_refused_ = false;
@@ -74,14 +81,38 @@ BoundedServer::BoundedServer(std::chrono::milliseconds patience) : patience_(pat
   set_write_timeout(kSilenceSeconds);
 }
 
+void BoundedServer::drop_slowest() {
+  const std::scoped_lock lock(mutex_);
+  auto slowest = waits_.end();
+  Clock::time_point earliest = Clock::now();
+  for (auto at = waits_.begin(); at != waits_.end(); ++at) {
+    const Clock::time_point slow_from = at->second->slow_from;
+    if (!at->second->is_reading || slow_from >= earliest) continue;
+    earliest = slow_from;
+    slowest = at;
+  }
+  if (slowest != waits_.end() && slowest->second->is_reading.exchange(false))
+    shutdown(slowest->first, SHUT_RD);
+}
+
 bool BoundedServer::process_and_close_socket(socket_t socket) {
+  Wait wait{.slow_from = Clock::now() + kSlowRequest};
+  {
+    const std::scoped_lock lock(mutex_);
+    waits_[socket] = &wait;
+  }
   bool goes_on = true;
   for (std::size_t left = keep_alive_max_count_; goes_on && left > 0 && svr_sock_ != INVALID_SOCKET;
        --left) {
     // Despite its name it only puts a stream around the socket.
     goes_on = httplib::detail::process_client_socket(
         socket, kSilenceSeconds, 0, kSilenceSeconds, 0,
-        [&](httplib::Stream& stream) { return answer_one(stream, left == 1); });
+        [&](httplib::Stream& stream) { return answer_one(stream, left == 1, wait); });
+    wait.slow_from = Clock::now() + kLongIdle;
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    waits_.erase(socket);
   }
   shutdown(socket, SHUT_RDWR);
   httplib::detail::close_socket(socket);
@@ -89,9 +120,12 @@ bool BoundedServer::process_and_close_socket(socket_t socket) {
 }
 
 // Returns whether the connection can take another request.
-bool BoundedServer::answer_one(httplib::Stream& stream, bool is_last) {
-  if (!stream.is_readable()) return false;
-  BoundedStream bounded(stream, Clock::now() + patience_);
+bool BoundedServer::answer_one(httplib::Stream& stream, bool is_last, Wait& wait) {
+  wait.is_reading = true;
+  const bool has_request = stream.is_readable();
+  if (!wait.is_reading.exchange(false) || !has_request) return false;
+  wait.slow_from = Clock::now() + kSlowRequest;
+  BoundedStream bounded(stream, Clock::now() + patience_, wait.is_reading);
   bool is_closed = false;
   return process_request(bounded, is_last, is_closed,
                          [&](httplib::Request&) { bounded.end_head(); }) &&

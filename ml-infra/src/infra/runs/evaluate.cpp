@@ -206,6 +206,7 @@ Result<RunSummary> score_again(const fs::path& folder, const Catalog& catalog,
                  " exists; remove it, or give --report another name");
   }
   const bool own_data = !names_other_data(changes);
+  ML_RETURN_IF_ERROR(recover_folder(folder, run_files::kSummary));
   if (own_data && command_in(folder) == kWalkForwardCommand) {
     return score_folds_again(folder, catalog, changes, report);
   }

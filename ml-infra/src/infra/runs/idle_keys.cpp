@@ -9,7 +9,8 @@ Status check_idle_keys(const RunOptions& options,
                        std::string_view clashes_with) {
   for (const auto& changes : {changed_keys(options), changed_keys(options.forecast)}) {
     for (const auto& [key, value] : changes) {
-      if (is_idle(key))
+      const bool says_none = key == "instrument.lot" && value == "0";  // as 0.1.0 always wrote
+      if (is_idle(key) && !says_none)
         return error(ErrorKind::kConfiguration, key, " clashes with ", clashes_with);
     }
   }

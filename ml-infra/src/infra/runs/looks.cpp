@@ -66,7 +66,13 @@ std::vector<Look> looks_in(const fs::path& folder, std::vector<std::string>& war
   return {{{summary.ok() ? text_in(*summary, "weights_sha256").value_or(place) : place}}};
 }
 
-fs::path owner_of(const fs::path& folder) { return is_in_study(folder) ? folder / ".." : folder; }
+// A study that is to replace another is written in that one's staging folder.
+fs::path owner_of(const fs::path& folder) {
+  if (!is_in_study(folder)) return folder;
+  std::error_code absent;
+  const fs::path study = folder / "..";
+  return fs::equivalent(study, staging_folder(study / ".."), absent) ? study / ".." : study;
+}
 
 // As the XDG Base Directory Specification has it, which ignores a relative path.
 Result<fs::path> ledger_folder() {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <iterator>
 #include <utility>
@@ -91,6 +92,25 @@ Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int le
   return spans.ok() ? spans : name_data(spans.status(), options);
 }
 
+// What trades only in whole units cannot be ordered in fractions. But volumes are also rounded, so
+// this is assumed only where it costs the position little.
+bool trades_in_whole_units(const BarFile& data, Span train, const MarketOptions& market) {
+  const std::span<const double> adjustments = values_of(data.extra_columns, kAdjustmentColumn);
+  const double small_price =
+      0.01 * market.account.equity * market.account.leverage / market.instrument.multiplier;
+  bool has_volume = false;
+  for (std::int64_t index = train.begin; index < train.end; ++index) {
+    const Bar& bar = data.bars[index];
+    const auto is_whole = [](double volume) {
+      return std::abs(volume - std::round(volume)) <= 1e-12 * volume;
+    };
+    const double traded = adjustments.empty() ? bar.volume : bar.volume * adjustments[index];
+    if (bar.close > small_price || !(is_whole(bar.volume) || is_whole(traded))) return false;
+    has_volume = has_volume || bar.volume > 0;
+  }
+  return has_volume && market.volume_unit == VolumeUnit::kContracts;
+}
+
 // Before the features are worked out, so that a run which cannot fit is refused at once.
 Status fit_to_market(Recipe& recipe, const BarFile& data, Span train, const RunOptions& options,
                      Device device, OpenArena& open) {
@@ -131,6 +151,10 @@ Result<OpenArena> open_market(RunOptions& options, Recipe& recipe, Device device
   if (data.volume_is_ticks) options.market.volume_unit = VolumeUnit::kTicks;
 
   ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
+  if (!options.market.instrument.lot && !options.data_file.empty() &&
+      trades_in_whole_units(data, spans.train, options.market)) {
+    options.market.instrument.lot = 1;
+  }
   OpenArena open{.warnings = std::move(data.warnings)};
   if (const auto idle = changed_keys(options.synthetic);
       !idle.empty() && !options.data_file.empty()) {

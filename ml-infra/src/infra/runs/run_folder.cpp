@@ -16,8 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kConfigTitle = "# The resolved configuration of an mltrade run.";
-constexpr const char* kReplacement = ".replacement";
-constexpr const char* kMovingIn = ".moving-in";  // a replacement that has finished
 
 // A saved configuration alone is no run: people copy them into their own folders.
 bool is_run(const fs::path& folder) {
@@ -43,25 +41,32 @@ std::vector<fs::path> files_in(const fs::path& folder) {
 // Empty, or left by a process that was killed before it had written its configuration.
 bool is_unused(const fs::path& folder) {
   return std::ranges::all_of(files_in(folder), [](const fs::path& name) {
-    return is_draft(name) || name == run_files::kOrigin;
+    return is_scratch(name) || name == run_files::kOrigin;
   });
 }
 
-// After a kill it can be called again. The summary comes last, so a mix of two runs never looks
-// finished.
-Status move_in(const fs::path& folder) {
-  std::vector<fs::path> names = files_in(folder / kMovingIn);
-  std::ranges::stable_partition(names,
-                                [](const fs::path& name) { return name != run_files::kSummary; });
-  for (const fs::path& name : names) {
-    std::error_code failure;
-    fs::rename(folder / kMovingIn / name, folder / name, failure);
-    if (failure) return cannot("replace", folder / name, failure);
-  }
-  return remove_path(folder / kMovingIn);
-}
-
 }  // namespace
+
+std::vector<fs::path> files_of_run(const fs::path& folder) {
+  using namespace run_files;  // NOLINT(google-build-using-namespace)
+  std::vector<fs::path> names = {kSummary,
+                                 kConfig,
+                                 kMetrics,
+                                 kOrigin,
+                                 kBest,
+                                 kLast,
+                                 kOrders,
+                                 kEquity,
+                                 kReport,
+                                 kPredictions,
+                                 kValidationPredictions};
+  for (const fs::path& name : files_in(folder)) {
+    if (EventFile::is_one(name)) names.push_back(name);
+  }
+  for (const fs::path& state : state_files(folder / kCheckpoints))
+    names.push_back(kCheckpoints / state.filename());
+  return names;
+}
 
 bool is_in_study(const fs::path& folder) {
   std::error_code absent;
@@ -71,9 +76,8 @@ bool is_in_study(const fs::path& folder) {
 
 std::optional<fs::path> RunFolder::run_in(const fs::path& folder) {
   if (folder.empty()) return std::nullopt;
-  if (is_run(folder / kReplacement)) return folder / kReplacement;
-  std::error_code absent;
-  if (fs::exists(folder / kMovingIn / run_files::kConfig, absent)) return folder / kMovingIn;
+  recover_folder(folder, run_files::kSummary).IgnoreError();  // claim() meets the error again
+  if (is_run(staging_folder(folder))) return staging_folder(folder);
   return is_run(folder) ? std::optional(folder) : std::nullopt;
 }
 
@@ -84,6 +88,7 @@ Status RunFolder::check(const fs::path& folder, Use use) {
   std::error_code failure;
   if (!fs::exists(folder, failure)) return ok();
   if (!fs::is_directory(folder, failure)) return refuse("this is a file; --out takes a folder");
+  ML_RETURN_IF_ERROR(recover_folder(folder, run_files::kSummary));
   if (fs::is_empty(folder, failure)) return ok();
   if (failure) return cannot("read", folder, failure);
   if (is_unused(folder)) return ok();
@@ -104,13 +109,13 @@ Result<std::unique_ptr<RunFolder>> RunFolder::claim(fs::path folder, Use use,
   ML_RETURN_IF_ERROR(make_folder(folder));
   std::unique_ptr<RunFolder> run(new RunFolder(folder));
   ML_RETURN_IF_ERROR(run->lock_.status());
+  ML_RETURN_IF_ERROR(finish_staged(folder, run_files::kSummary));
   ML_RETURN_IF_ERROR(check(folder, use));
-  ML_RETURN_IF_ERROR(move_in(folder));
 
-  const bool resumes_replacement = use == Use::kResume && is_run(folder / kReplacement);
-  if (!resumes_replacement) ML_RETURN_IF_ERROR(remove_path(folder / kReplacement));
+  const bool resumes_replacement = use == Use::kResume && is_run(staging_folder(folder));
+  if (!resumes_replacement) ML_RETURN_IF_ERROR(remove_path(staging_folder(folder)));
   if (resumes_replacement || (use == Use::kReplace && is_run(folder))) {
-    run->writing_to_ = folder / kReplacement;
+    run->writing_to_ = staging_folder(folder);
   }
   ML_RETURN_IF_ERROR(make_folder(run->file(run_files::kCheckpoints)));
   for (const fs::path& name : files_in(run->writing_to_)) {
@@ -135,20 +140,7 @@ Status RunFolder::write_config(std::string_view yaml) const {
 
 Status RunFolder::commit() const {
   if (writing_to_ == folder_) return ok();
-  // What the new run may have no file of the same name for. The user's own files stay.
-  std::vector<fs::path> stale = {
-      folder_ / run_files::kSummary,     folder_ / run_files::kOrders,
-      folder_ / run_files::kEquity,      folder_ / run_files::kReport,
-      folder_ / run_files::kPredictions, folder_ / run_files::kValidationPredictions};
-  for (const fs::path& name : files_in(folder_)) {
-    if (EventFile::is_one(name)) stale.push_back(folder_ / name);
-  }
-  for (const fs::path& state : state_files(folder_ / run_files::kCheckpoints))
-    stale.push_back(state);
-  for (const fs::path& old : stale) ML_RETURN_IF_ERROR(remove_path(old));
-  std::error_code failure;
-  fs::rename(writing_to_, folder_ / kMovingIn, failure);
-  return failure ? cannot("move", writing_to_, failure) : move_in(folder_);
+  return commit_staged(folder_, files_of_run(folder_), run_files::kSummary);
 }
 
 }  // namespace ml

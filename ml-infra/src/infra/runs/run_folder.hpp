@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include <ml/base/status.hpp>
 
@@ -34,6 +35,10 @@ inline constexpr const char* kBestRun = "best";
 inline constexpr const char* kFinalRun = "final";
 }  // namespace run_files
 
+// What a run may have written in `folder`, relative to that. Its looks are not among them, since
+// they outlast it.
+std::vector<std::filesystem::path> files_of_run(const std::filesystem::path& folder);
+
 // Whether `folder` is one of a study's runs, such as best/.
 bool is_in_study(const std::filesystem::path& folder);
 
@@ -49,7 +54,7 @@ class RunFolder {
   // Where the run is that kResume would go on with: an unfinished replacement comes first.
   static std::optional<std::filesystem::path> run_in(const std::filesystem::path& folder);
 
-  // Whether claim() would succeed now. Touches nothing.
+  // Whether claim() would succeed now. It changes nothing that was not committed already.
   static Status check(const std::filesystem::path& folder, Use use);
 
   // An empty `folder` makes a fresh one under runs/, named by the time and the model.

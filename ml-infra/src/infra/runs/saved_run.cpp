@@ -18,10 +18,14 @@ Result<RunConfig> read_config(const fs::path& file, const Catalog& catalog) {
 }  // namespace
 
 Result<fs::path> run_of(const fs::path& folder) {
+  ML_RETURN_IF_ERROR(recover_folder((folder / "..").lexically_normal(),
+                                    run_files::kSummary));  // it may be a study's
+  ML_RETURN_IF_ERROR(recover_folder(folder, run_files::kSummary));
   std::error_code absent;
   if (!fs::exists(folder / run_files::kStudyConfig, absent)) return folder;
   for (const char* name : {run_files::kBestRun, run_files::kFinalRun}) {
-    if (fs::exists(folder / name, absent)) return folder / name;
+    ML_RETURN_IF_ERROR(recover_folder(folder / name, run_files::kSummary));
+    if (fs::exists(folder / name / run_files::kConfig, absent)) return folder / name;
   }
   return error(ErrorKind::kCheckpoint, folder.string(), ": this study holds no run yet; tune ",
                "--resume writes best/, and walkforward --resume --final writes final/");

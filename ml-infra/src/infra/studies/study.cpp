@@ -134,7 +134,7 @@ Status Study::train(std::vector<Assignment> assignments,
     if (known == folder_->outcomes().end()) {
       waiting.push_back(std::move(assignment));
     } else if (known->second.trial.values != assignment.trial().values) {
-      return error(ErrorKind::kCheckpoint, (folder_->path() / study_files::kLedger).string(),
+      return error(ErrorKind::kCheckpoint, (folder_->writing_to() / study_files::kLedger).string(),
                    ": number ", assignment.number, " has other values than this study gives it; ",
                    "restore the file, or start anew with --force");
     }
@@ -185,7 +185,7 @@ std::int64_t Study::bytes_for(const Opened& base, const Settings& changes) const
 }
 
 Result<TrackRecord> Study::track(const Trial& trial, const Opened& opened, Span span) const {
-  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->path(), trial));
+  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->writing_to(), trial));
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, ground_.catalog.load(checkpoint));
   ML_ASSIGN_OR_RETURN(const StrategyFactory make, opened.trading()->strategy(*model, span));
   return trade({{opened.trading()->market(), span, make}}, opened.config.options);
@@ -193,10 +193,11 @@ Result<TrackRecord> Study::track(const Trial& trial, const Opened& opened, Span 
 
 Result<RunSummary> Study::publish(const Outcome& outcome, Opened& opened, const char* name,
                                   std::vector<std::string> warnings) {
-  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->path(), outcome.trial));
+  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->writing_to(), outcome.trial));
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, ground_.catalog.load(checkpoint));
   const std::filesystem::path path = folder_->path() / name;
-  ML_ASSIGN_OR_RETURN(const auto run, RunFolder::claim(path, RunFolder::Use::kReplace, ""));
+  ML_ASSIGN_OR_RETURN(const auto run,
+                      RunFolder::claim(folder_->writing_to() / name, RunFolder::Use::kReplace, ""));
   OptionSet declared;
   declare(declared, opened.config);
   ML_RETURN_IF_ERROR(run->write_config(to_yaml(declared)));

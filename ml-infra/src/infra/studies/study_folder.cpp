@@ -34,9 +34,24 @@ bool is_unused(const fs::path& folder) {
   return std::ranges::all_of(
       fs::directory_iterator(folder, absent), [&](const fs::directory_entry& entry) {
         const fs::path name = entry.path().filename();
-        return is_draft(name) || (name == kModels && fs::is_empty(entry.path(), absent)) ||
+        return is_scratch(name) || (name == kModels && fs::is_empty(entry.path(), absent)) ||
                (name == kOrigin && Origin::read(entry.path()).ok());
       });
+}
+
+// An unfinished replacement comes first. Empty where none is to be resumed.
+fs::path study_to_resume(const Destination& destination) {
+  for (const fs::path& folder : {staging_folder(destination.folder), destination.folder}) {
+    if (destination.resume && !command_in(folder).empty()) return folder;
+  }
+  return {};
+}
+
+// By the weights, since the folder may hold anything else too, such as a registry.
+bool has_model_of(const fs::path& folder, const Trial& trial) {
+  std::error_code absent;
+  return fs::is_regular_file(model_file(folder, trial.number), absent) &&
+         model_of(folder, trial).ok();
 }
 
 Status check(const Destination& destination, std::string_view command) {
@@ -48,7 +63,9 @@ Status check(const Destination& destination, std::string_view command) {
   std::error_code absent;
   if (!fs::exists(folder, absent)) return ok();
   if (!fs::is_directory(folder, absent)) return refuse("this is a file; --out takes a folder");
-  const std::string found = command_in(folder);
+  ML_RETURN_IF_ERROR(recover_folder(folder, run_files::kSummary));
+  const fs::path resumed = study_to_resume(destination);
+  const std::string found = command_in(resumed.empty() ? folder : resumed);
   if (found.empty()) {
     if (is_unused(folder)) return ok();
     return refuse("this folder is not empty and holds no study; choose a new or empty one");
@@ -72,8 +89,9 @@ std::string command_in(const fs::path& folder) {
 
 Result<Settings> StudyFolder::look_at(const Destination& destination, std::string_view command) {
   ML_RETURN_IF_ERROR(check(destination, command));
-  if (!destination.resume || command_in(destination.folder).empty()) return Settings();
-  Result<Settings> settings = read_settings(destination.folder / kConfig);
+  const fs::path study = study_to_resume(destination);
+  if (study.empty()) return Settings();
+  Result<Settings> settings = read_settings(study / kConfig);
   if (!settings.ok()) return error(ErrorKind::kCheckpoint, message_of(settings.status()));
   return settings;
 }
@@ -89,10 +107,12 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
   ML_RETURN_IF_ERROR(make_folder(path));
   std::unique_ptr<StudyFolder> folder(new StudyFolder(path));
   ML_RETURN_IF_ERROR(folder->lock_.status());
+  ML_RETURN_IF_ERROR(finish_staged(path, run_files::kSummary));
   ML_RETURN_IF_ERROR(check(destination, command));
 
-  if (destination.resume && !command_in(path).empty()) {
-    ML_ASSIGN_OR_RETURN(const Origin before, Origin::read(path / kOrigin));
+  if (const fs::path study = study_to_resume(destination); !study.empty()) {
+    folder->writing_to_ = study;
+    ML_ASSIGN_OR_RETURN(const Origin before, Origin::read(study / kOrigin));
     ML_RETURN_IF_ERROR(before.check_same(origin));
     folder->warnings_ = before.warnings(origin);
     ML_RETURN_IF_ERROR(folder->read_ledger());
@@ -102,27 +122,35 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
                    count, command == "tune" ? "; raise --trials" : "; keep --final");
     }
   } else {
-    ML_RETURN_IF_ERROR(folder->clear());
+    ML_RETURN_IF_ERROR(remove_path(staging_folder(path)));
+    if (!command_in(path).empty()) folder->writing_to_ = staging_folder(path);
   }
-  ML_RETURN_IF_ERROR(origin.write(path / kOrigin));
-  ML_RETURN_IF_ERROR(write_file_atomically(path / kConfig, concat(kTitle, command, "\n", yaml)));
+  const fs::path& to = folder->writing_to_;
+  ML_RETURN_IF_ERROR(make_folder(to / kModels));
+  ML_RETURN_IF_ERROR(origin.write(to / kOrigin));
+  ML_RETURN_IF_ERROR(write_file_atomically(to / kConfig, concat(kTitle, command, "\n", yaml)));
   return folder;
 }
 
 // The looks that were spent stay, and so do the user's own files.
-Status StudyFolder::clear() const {
-  for (const char* name : {run_files::kSummary, kLedger, kTable, kBestConfig, kBestRun, kFinalRun,
-                           run_files::kReport, run_files::kEquity, run_files::kOrders}) {
-    ML_RETURN_IF_ERROR(remove_path(path_ / name));
+Status StudyFolder::commit(std::string_view summary) const {
+  ML_RETURN_IF_ERROR(write_file_atomically(writing_to_ / run_files::kSummary, summary));
+  if (writing_to_ == path_) return ok();
+  std::vector<fs::path> old = {kTable, kBestConfig, run_files::kReport, run_files::kEquity,
+                               run_files::kOrders};
+  for (const char* run : {kBestRun, kFinalRun}) {
+    for (const fs::path& name : files_of_run(path_ / run)) old.push_back(run / name);
   }
-  ML_RETURN_IF_ERROR(make_folder(path_ / kModels));
-  return drop_models();
+  for (const auto& [number, outcome] : read_outcomes(path_).value_or(Outcomes())) {
+    if (has_model_of(path_, outcome.trial)) old.push_back(model_file("", number));
+  }
+  return commit_staged(path_, old, run_files::kSummary);
 }
 
-Result<std::map<std::int64_t, Outcome>> read_outcomes(const fs::path& folder) {
+Result<Outcomes> read_outcomes(const fs::path& folder) {
   const fs::path file = folder / kLedger;
   ML_ASSIGN_OR_RETURN(const std::string text, ledger_text(folder));
-  std::map<std::int64_t, Outcome> outcomes;
+  Outcomes outcomes;
   std::size_t begin = 0;
   for (int line = 1; text.find('\n', begin) != std::string::npos; ++line) {
     const std::size_t end = text.find('\n', begin);
@@ -141,28 +169,28 @@ Result<std::map<std::int64_t, Outcome>> read_outcomes(const fs::path& folder) {
 }
 
 Status StudyFolder::read_ledger() {
-  ML_ASSIGN_OR_RETURN(outcomes_, read_outcomes(path_));
-  ML_ASSIGN_OR_RETURN(const std::string text, ledger_text(path_));
+  ML_ASSIGN_OR_RETURN(outcomes_, read_outcomes(writing_to_));
+  ML_ASSIGN_OR_RETURN(const std::string text, ledger_text(writing_to_));
   if (text.empty() || text.ends_with('\n')) return ok();
-  return write_file_atomically(path_ / kLedger, text.substr(0, text.rfind('\n') + 1));
+  return write_file_atomically(writing_to_ / kLedger, text.substr(0, text.rfind('\n') + 1));
 }
 
 Status StudyFolder::record(Outcome outcome) {
   const std::int64_t number = outcome.trial.number;
   ML_RETURN_IF_ERROR(
-      remove_path(path_ / run_files::kSummary));  // the study has not ended after all
+      remove_path(writing_to_ / run_files::kSummary));  // the study has not ended after all
   if (const auto model = std::exchange(outcome.model, nullptr)) {
-    ML_RETURN_IF_ERROR(save_checkpoint(*model, model_file(path_, number)));
+    ML_RETURN_IF_ERROR(save_checkpoint(*model, model_file(writing_to_, number)));
   }
   Json line = {{"version", kLedgerVersion}};
   line.update(json_of(outcome));
-  const fs::path file = path_ / kLedger;
+  const fs::path file = writing_to_ / kLedger;
   if (!(std::ofstream(file, std::ios::app) << dump(line) + '\n' << std::flush)) {
     return error(ErrorKind::kOther, file.string(), ": cannot write it; check the disk's free ",
                  "space, and go on with --resume");
   }
   make_durable(file);
-  if (outcomes_.empty()) make_durable(path_);
+  if (outcomes_.empty()) make_durable(writing_to_);
   outcomes_[number] = std::move(outcome);
   return ok();
 }
@@ -177,10 +205,10 @@ Result<Checkpoint> model_of(const fs::path& folder, const Trial& trial) {
                ", and --resume trains it again");
 }
 
-Status StudyFolder::drop_models(std::optional<std::int64_t> spared) const {
-  for (const fs::directory_entry& model : fs::directory_iterator(path_ / kModels)) {
-    if (spared && model.path() == model_file(path_, *spared)) continue;
-    ML_RETURN_IF_ERROR(remove_path(model.path()));
+Status StudyFolder::drop_models(std::int64_t spared) const {
+  for (const auto& [number, outcome] : outcomes_) {
+    if (number == spared || !has_model_of(writing_to_, outcome.trial)) continue;
+    ML_RETURN_IF_ERROR(remove_path(model_file(writing_to_, number)));
   }
   return ok();
 }
@@ -200,7 +228,7 @@ Status StudyFolder::write_table(const std::vector<std::string>& keys) const {
     }
     table += concat(",", text_cell(trial.failure), "\n");
   }
-  return write_file_atomically(path_ / kTable, table);
+  return write_file_atomically(writing_to_ / kTable, table);
 }
 
 }  // namespace ml

@@ -86,6 +86,7 @@ class Tuner {
     for (const auto& [number, outcome] : outcomes()) {
       if (beats(outcome.trial, best())) best_ = outcome.trial;
     }
+    const std::size_t known = outcomes().size();
     std::vector<std::vector<Milestone>> finished;
     for (int first = 0; first < options_.trials; first += options_.particles) {
       const Pruner pruner = options_.prune_below ? Pruner::against(finished, *options_.prune_below,
@@ -107,9 +108,10 @@ class Tuner {
         finished.push_back(outcome.milestones());
       }
       swarm.advance(scores);
-      ML_RETURN_IF_ERROR(tidy());
+      // A resumed study removes nothing until all of its ledger has been checked.
+      if (outcomes().size() > known) ML_RETURN_IF_ERROR(tidy());
     }
-    return ok();
+    return tidy();
   }
 
   const Trial* best() const { return best_ ? &*best_ : nullptr; }
@@ -161,8 +163,7 @@ class Tuner {
     summary.warnings = study_.warnings();
     ML_RETURN_IF_ERROR(write_report(summary, opened, winner));
     summary.seconds = study_.seconds();
-    ML_RETURN_IF_ERROR(
-        write_file_atomically(summary.folder / run_files::kSummary, to_json(summary)));
+    ML_RETURN_IF_ERROR(study_.folder().commit(to_json(summary)));
     return summary;
   }
 
@@ -187,7 +188,7 @@ class Tuner {
     OptionSet declared;
     declare(declared, config);
     return write_file_atomically(
-        study_.folder().path() / study_files::kBestConfig,
+        study_.folder().writing_to() / study_files::kBestConfig,
         concat("# Trial ", winner.number,
                ", the best on validation. It is for train and walkforward.\n", to_yaml(declared)));
   }
@@ -229,7 +230,7 @@ class Tuner {
                      .dsr = summary.dsr,
                      .pbo = summary.pbo};
     ML_ASSIGN_OR_RETURN(page.winner.record, study_.track(winner.trial, opened, span));
-    return write_file_atomically(summary.folder / run_files::kReport, to_html(page));
+    return write_file_atomically(study_.folder().writing_to() / run_files::kReport, to_html(page));
   }
 
   Study& study_;

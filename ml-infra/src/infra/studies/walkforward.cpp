@@ -90,8 +90,9 @@ class Walker {
   Result<WalkForwardSummary> conclude(const Bars& bars, const RunOptions& options, bool forecasts) {
     const std::filesystem::path& folder = study_.folder().path();
     Ground& ground = study_.ground();
-    ML_ASSIGN_OR_RETURN(const TrainedFolds trained,
-                        TrainedFolds::of(folder, study_.folder().outcomes(), options_));
+    ML_ASSIGN_OR_RETURN(
+        const TrainedFolds trained,
+        TrainedFolds::of(study_.folder().writing_to(), study_.folder().outcomes(), options_));
     ML_ASSIGN_OR_RETURN(const BarFile data, ground.source.bars(options));
     ML_ASSIGN_OR_RETURN(TradedFolds traded,
                         trade_folds(trained, data, options, ground.catalog, study_.executor()));
@@ -149,12 +150,14 @@ class Walker {
     json["verdict_of"] = kWalkForwardCommand;
     for (const char* key : {"verdict", "reason", "looks", "max_looks", kBasisKey})
       json[key] = walk.at(key);
-    ML_RETURN_IF_ERROR(
-        write_file_atomically(run.folder / run_files::kSummary, dump(json, 2) + '\n'));
+    ML_RETURN_IF_ERROR(write_file_atomically(
+        study_.folder().writing_to() / study_files::kFinalRun / run_files::kSummary,
+        dump(json, 2) + '\n'));
     return run.folder;
   }
 
   Status write_files(WalkForwardSummary& summary, WalkForwardReport& page) const {
+    const std::filesystem::path& folder = study_.folder().writing_to();
     page.folds = summary.folds;
     page.joined.model = summary.model;
     page.joined.score = summary.score;
@@ -167,13 +170,13 @@ class Walker {
     ML_RETURN_IF_ERROR(
         study_.folder().write_table({"seed", "split.train_from", "split.validation_from",
                                      "split.test_from", "split.test_until"}));
-    ML_RETURN_IF_ERROR(write_file_atomically(summary.folder / run_files::kEquity,
+    ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kEquity,
                                              equity_csv(page.joined.record.backtest)));
-    ML_RETURN_IF_ERROR(write_file_atomically(summary.folder / run_files::kOrders,
+    ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kOrders,
                                              orders_csv(page.joined.record.backtest)));
-    ML_RETURN_IF_ERROR(write_file_atomically(summary.folder / run_files::kReport, to_html(page)));
+    ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kReport, to_html(page)));
     summary.seconds = study_.seconds();
-    return write_file_atomically(summary.folder / run_files::kSummary, to_json(summary));
+    return study_.folder().commit(to_json(summary));
   }
 
   Study& study_;

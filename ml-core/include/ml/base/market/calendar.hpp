@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <optional>
 
 #include <absl/time/time.h>
 
@@ -28,6 +29,10 @@ class Calendar {
   // For the next bar, which starts at `time_ns`.
   SessionFlags update(std::int64_t time_ns, double interval_s);
 
+  // The last close of a session after `start_ns`, up to and with `end_ns`, if there is one.
+  std::optional<std::int64_t> last_close_between(std::int64_t start_ns, std::int64_t end_ns) const;
+
+  bool has_hours() const { return hours_.days.any(); }
   void carry(Tape& tape);
 
  private:

@@ -48,6 +48,9 @@ class ColumnStream {
   const Calendar& calendar() const { return calendar_; }
   void carry(Tape& tape);
 
+  // What only simulated fills depend on, and carry() leaves out.
+  void carry_liquidity(auto& tape) { tape(range_memory_, lock_); }
+
  private:
   explicit ColumnStream(const Calendar& calendar) : calendar_(calendar) {}
 
@@ -73,7 +76,6 @@ class ColumnStream {
   Bar last_;                                         // its close is 0 before the first
   Quotes in_force_;
 
-  // Only simulated fills depend on these, so they are no part of a saved state.
   int range_memory_ = 0;                 // for how many more bars the data is known to have ranges
   Liquidity lock_ = Liquidity::kNormal;  // what the last move would make of a bar with one price
 };

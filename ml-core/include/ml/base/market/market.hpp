@@ -22,7 +22,7 @@ namespace ml {
 // order to show its agent other bars in the same way.
 struct MarketFit {
   Normalizer normalizer;
-  double tick = 0;              // the smallest step between prices as they traded
+  double tick = 0;              // of the prices as they traded
   double return_deviation = 0;  // of one bar's log return
   double interval_s = 0;        // the length of a bar
   double spread = 0;            // as a share of the price, where the bars clearly show one

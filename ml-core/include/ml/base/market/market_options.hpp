@@ -23,7 +23,7 @@ struct AccountOptions {
 
 struct InstrumentOptions {
   double multiplier = 1;
-  double lot = 0;              // 0 allows fractions
+  std::optional<double> lot;   // 0 allows fractions, and so does none, unless a run settles it
   std::optional<double> tick;  // inferred from the training span if empty
 };
 

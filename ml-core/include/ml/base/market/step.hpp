@@ -94,9 +94,9 @@ ML_HOST_DEVICE Liquidation must_liquidate(const Rules<Real>& rules, const Book<R
 // Takes an account from the close of `now` to the close of `next`. This is the whole market model:
 // training on either device and the backtest all call it. `draw` is a queue_draw().
 template <class Real>
-ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<Real>& rules,
-                                            Book<Real>& book, const MarketBar<Real>& now,
-                                            const MarketBar<Real>& next, Real draw) {
+ML_HOST_DEVICE StepResult<Real> step_order(const Order<Real>& order, const Rules<Real>& rules,
+                                           Book<Real>& book, const MarketBar<Real>& now,
+                                           const MarketBar<Real>& next, Real draw) {
   StepResult<Real> result;
   Profit<Real>& profit = result.profit;
   const Real unit_value = now.price * rules.multiplier;
@@ -104,7 +104,7 @@ ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<R
   const Real drawdown = book.drawdown();
 
   if (next.session.starts_day) book.start_day();
-  result.order = order_for(action, rules, book, now);
+  result.order = order;
   result.fill = fill_order(result.order, rules, now, next, draw);
   profit.gross = book.position * unit_value * next.close;
   profit.carry = carry_cost(book.position * unit_value, equity, rules, next);
@@ -136,6 +136,14 @@ ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<R
   result.reward = shape_reward(rules, book.sharpe, log_return, deepening, std::abs(book.last_fill));
   if (is_breach(result.cause)) halt(result.cause, rules, book);
   return result;
+}
+
+// The same with the order that an action stands for.
+template <class Real>
+ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<Real>& rules,
+                                            Book<Real>& book, const MarketBar<Real>& now,
+                                            const MarketBar<Real>& next, Real draw) {
+  return step_order(order_for(action, rules, book, now), rules, book, now, next, draw);
 }
 
 }  // namespace ml

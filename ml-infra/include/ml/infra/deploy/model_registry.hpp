@@ -36,18 +36,20 @@ class ModelRegistry {
   Result<RegisteredModels> list() const;
 
   // Each returns NAME@VERSION. To add a bundle that the name already has changes nothing. Without
-  // a version, the newest is promoted.
+  // a version, the newest is promoted. One that could not take over the instruments of the version
+  // in force needs `force`.
   Result<std::string> add(const std::filesystem::path& bundle, const std::string& name) const;
-  Result<std::string> promote(const std::string& reference) const;
+  Result<std::string> promote(const std::string& reference, bool force = false) const;
   Result<std::string> rollback(const std::string& name) const;
 
   // The folder of that name if there is one, or else the reference's. Without a version that is
-  // the promoted one's.
+  // the promoted one's. A name that is both is an error.
   Result<std::filesystem::path> locate(const std::string& folder_or_reference) const;
   Result<runtime::Bundle> read(const std::string& folder_or_reference) const;
 
  private:
   struct Found;
+  Result<bool> is_folder(const std::string& text) const;
   Result<Found> find(const RegisteredModels& models, const std::string& reference) const;
   Result<runtime::Bundle> read(const RegisteredModels& models, const std::string& name,
                                int version) const;

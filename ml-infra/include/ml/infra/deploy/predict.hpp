@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <istream>
 #include <ostream>
@@ -19,6 +20,10 @@ struct PredictOptions {
   std::string from;  // a date or time; earlier bars only warm the features up
   runtime::TraderOptions trader;
   std::function<void(const std::string&)> on_warning = [](const std::string&) {};
+
+  // Where lines keep their account over a restart, under `state_name` and their symbol.
+  std::filesystem::path state_folder;
+  std::string state_name;
 };
 
 struct PredictSummary {
@@ -27,8 +32,9 @@ struct PredictSummary {
   std::optional<double> equity;
 };
 
-// Trades a file on paper through the runtime, and writes each bar's decision as CSV. For the file
-// "-" it reads `lines` instead: a header, and then bars, each of which is answered at once.
+// Trades a file on paper through the runtime, as a backtest does, and writes each bar's decision as
+// CSV. For the file "-" it reads `lines` instead: a header, and then bars, each of which is
+// answered at once and under the guards of live trading.
 Result<PredictSummary> predict(std::span<const runtime::Bundle> bundles,
                                const PredictOptions& options, std::istream& lines,
                                std::ostream& csv);

@@ -18,7 +18,7 @@ struct ServerOptions {
   std::filesystem::path registry = "models";
   std::optional<runtime::PublicKey> trusted;
 
-  // Without max_age_s a bar may be of any age. One that has not begun is always refused.
+  // Without max_age_s a bar may be of any age. One that has not finished is always refused.
   runtime::TraderOptions trader;
 
   std::string address = "127.0.0.1";
@@ -26,17 +26,20 @@ struct ServerOptions {
   std::string token;  // any address but loopback needs one
 
   std::filesystem::path audit_log = "decisions.jsonl";
-  std::filesystem::path state_folder;  // keeps the instruments over a restart; none if empty
+
+  // Keeps the instruments over a restart; none if empty.
+  std::filesystem::path state_folder = "state";
 
   int max_instruments = 4096;
-  int max_connections = 64;  // further ones wait
+  int max_connections = 512;  // beyond which the slowest make room
   std::size_t max_body_bytes = 64 << 10;
+  std::size_t max_history_bytes = 1 << 20;
 
   // Called on one of the server's threads.
   std::function<void(const std::string&)> on_note = [](const std::string&) {};
 };
 
-// Decisions over HTTP, until it is destroyed. docs/deployment.md has the routes.
+// Decisions over HTTP, until it is destroyed. docs/serving.md has the routes.
 class Server {
  public:
   static Result<std::unique_ptr<Server>> start(const ServerOptions& options);

@@ -38,6 +38,8 @@ void add_files_under(const fs::path& folder, Paths& files) {
   }
 }
 
+}  // namespace
+
 Result<Paths> files_of(const fs::path& path) try {
   if (path == kStandardInput) return Paths{path};
   ML_ASSIGN_OR_RETURN(const Paths matches, matches_of(path));
@@ -54,8 +56,6 @@ Result<Paths> files_of(const fs::path& path) try {
 } catch (const fs::filesystem_error& failure) {
   return fault(path.string(), ": cannot list its files: ", failure.code().message());
 }
-
-}  // namespace
 
 Result<std::vector<Source>> find_sources(const fs::path& path, const DataLimits& limits) {
   ML_ASSIGN_OR_RETURN(const Paths files, files_of(path));

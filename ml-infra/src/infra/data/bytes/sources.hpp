@@ -14,4 +14,7 @@ namespace ml::data {
 Result<std::vector<Source>> find_sources(const std::filesystem::path& path,
                                          const DataLimits& limits);
 
+// The files alone.
+Result<std::vector<std::filesystem::path>> files_of(const std::filesystem::path& path);
+
 }  // namespace ml::data

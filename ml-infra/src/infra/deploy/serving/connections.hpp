@@ -1,25 +1,32 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include <httplib.h>
 
 namespace ml::serving {
 
 // A thread for each connection, up to a limit. httplib's own pool would go on accepting without
-// one; here further connections wait in the kernel's queue. A thread ends with its connection,
-// because malloc's caches in a pool of idle threads go on filling for a long time.
+// one; here `make_room` is asked to end one, and further connections wait in the kernel's queue. A
+// thread ends with its connection, because malloc's caches in a pool of idle threads go on filling
+// for a long time.
 class Connections final : public httplib::TaskQueue {
  public:
-  explicit Connections(int most) : most_(most) {}
+  Connections(int most, std::function<void()> make_room)
+      : most_(most), make_room_(std::move(make_room)) {}
 
   void enqueue(std::function<void()> connection) override {
     std::unique_lock lock(mutex_);
-    ended_.wait(lock, [this] { return open_ < most_; });
+    while (open_ >= most_) {
+      make_room_();
+      ended_.wait_for(lock, std::chrono::milliseconds(5));
+    }
     try {
       std::thread([this, connection] {
         connection();
@@ -43,6 +50,7 @@ class Connections final : public httplib::TaskQueue {
   std::mutex mutex_;
   std::condition_variable ended_;
   int most_;
+  std::function<void()> make_room_;
   int open_ = 0;
 };
 

@@ -1,25 +1,33 @@
 #include "infra/deploy/serving/instruments.hpp"
 
-#include <cerrno>
-#include <fstream>
 #include <utility>
 
+#include <absl/strings/numbers.h>
 #include <absl/time/clock.h>
 
-#include "infra/runs/folders.hpp"
+#include <ml/base/detail/file.hpp>
+
+#include "infra/deploy/state_file.hpp"
 
 namespace ml::serving {
 namespace {
 
-constexpr int kAuditVersion = 1;
+namespace fs = std::filesystem;
 
 Answer failure(const Status& status) { return Answer::refusal(500, message_of(status)); }
 
 }  // namespace
 
-Status Instruments::prepare() {
-  if (!options_.state_folder.empty()) ML_RETURN_IF_ERROR(make_folder(options_.state_folder));
-  return audit("start", {{"bundles", options_.bundles}});
+Result<runtime::Limits> Instruments::prepare(const std::shared_ptr<const Served>& model) {
+  ML_RETURN_IF_ERROR(announce("start"));
+  runtime::Limits limits;
+  std::error_code absent;
+  for (const fs::directory_entry& file : fs::directory_iterator(options_.state_folder, absent)) {
+    if (file.path().extension() != ".safetensors") continue;
+    const EntryPtr entry = load(file, model).value_or(nullptr);
+    if (entry) limits = limits.tightened_by(entry->trader.instrument().limits());
+  }
+  return limits;
 }
 
 std::size_t Instruments::count() const {
@@ -27,11 +35,36 @@ std::size_t Instruments::count() const {
   return entries_.size();
 }
 
+std::vector<std::string> Instruments::troubles(const std::shared_ptr<const Served>& model) {
+  std::unique_lock lock(mutex_);
+  const std::set<fs::path> files = unreadable_;
+  const bool has_failed = !write_failure_.empty();
+  lock.unlock();
+  std::vector<std::string> found;
+  const auto unreadable =
+      std::ranges::count_if(files, [&](const fs::path& file) { return !load(file, model).ok(); });
+  if (unreadable > 0) found.push_back(concat("stored states that cannot be read: ", unreadable));
+  if (has_failed && !noted(announce("recovered")).ok())
+    found.emplace_back("the audit log or the state cannot be written");
+  return found;
+}
+
 std::mutex& Instruments::turn_of(const std::string& name) {
   return turns_.at(std::hash<std::string>()(name) % turns_.size());
 }
 
 Answer Instruments::decide(const Json& body, const std::shared_ptr<const Served>& model) {
+  return in_turn(body, model, &Instruments::take_bar);
+}
+
+Answer Instruments::warm_up(const Json& body, const std::shared_ptr<const Served>& model) {
+  return in_turn(body, model, &Instruments::take_history);
+}
+
+// The step works on a copy under the model in force, which replaces the entry only where all went
+// well.
+Answer Instruments::in_turn(const Json& body, const std::shared_ptr<const Served>& model,
+                            Step step) {
   const std::string name = body.at("instrument");
   const std::scoped_lock turn(turn_of(name));
   EntryPtr entry;
@@ -43,7 +76,18 @@ Answer Instruments::decide(const Json& body, const std::shared_ptr<const Served>
     }
     entry = entries_[name];  // a new one holds its place
   }
-  Answer answer = advance(body, model, entry);
+  const auto copy = [&]() -> Result<Entry> {
+    if (!entry && !options_.state_folder.empty()) {
+      ML_ASSIGN_OR_RETURN(entry, load(state_file(options_.state_folder, name), model));
+    }
+    Entry next = entry ? *entry : Entry{model->fresh, model};
+    if (next.model == model) return next;
+    next.trader = (next.model = model)->fresh;
+    ML_RETURN_IF_ERROR(next.trader.restore(entry->trader.save()));
+    return next;
+  };
+  Result<Entry> next = copy();
+  Answer answer = next.ok() ? (this->*step)(body, *std::move(next), entry) : failure(next.status());
   const std::scoped_lock lock(mutex_);
   if (entry) {
     entries_[name] = std::move(entry);
@@ -53,98 +97,150 @@ Answer Instruments::decide(const Json& body, const std::shared_ptr<const Served>
   return answer;
 }
 
-// It works on a copy, which replaces `entry` only where all went well.
-Answer Instruments::advance(const Json& body, const std::shared_ptr<const Served>& model,
-                            EntryPtr& entry) {
-  const std::string name = body.at("instrument");
-  if (!entry) {
-    const Result<EntryPtr> stored = load(name, model);
-    if (!stored.ok()) return failure(stored.status());
-    entry = *stored;
-  }
-  if (entry && entry->request == body) {
-    Answer again{.body = entry->answer};
-    again.body["repeated"] = true;
-    return again;
-  }
-  const std::vector<std::string>& features = model->fresh.feature_names();
+Answer Instruments::take_bar(const Json& body, Entry next, EntryPtr& entry) {
+  if (entry && entry->request == body) return repeat(entry);
+  const std::vector<std::string>& features = next.model->fresh.feature_names();
   const Result<BarRequest> request = BarRequest::from(body, features);
   if (!request.ok()) return Answer::refusal(400, message_of(request.status()));
-
-  const bool has_same_model = entry && entry->model == model;
-  Entry next{has_same_model ? entry->trader : model->fresh, model, body};
-  if (entry && !has_same_model) {
-    if (const Status status = next.trader.restore(entry->trader.save()); !status.ok())
-      return failure(status);
-  }
-  const auto decision = request->put_to(next.trader, absl::GetCurrentTimeNanos());
+  const std::int64_t now_ns = absl::GetCurrentTimeNanos();
+  const auto decision = request->put_to(next.trader, now_ns);
   if (!decision.ok()) return Answer::refusal(422, message_of(decision.status()));
 
+  const std::string name = body.at("instrument");
+  next.request = body;
   next.answer = *decision ? json_of(**decision, features) : Json::object();
   next.answer.update({{"instrument", name},
                       {"time", format_time(request->input.bar.time_ns)},
                       {"warm", next.trader.instrument().is_warm()},
                       {"early", next.trader.instrument().came_early()},
-                      {"models", model->sha256s},
+                      {"models", next.model->sha256s},
                       {"repeated", false}});
-  Status status =
-      audit(*decision ? "decision" : "warm_up", {{"request", body}, {"answer", next.answer}});
-  if (status.ok()) status = store(name, next);
-  if (!status.ok()) return failure(status);
-  entry = std::make_shared<const Entry>(std::move(next));
-  return {.body = entry->answer};
+  next.id = runtime::sha256_of(concat(now_ns, name)).substr(0, 32);
+  next.log_offset = log_.end();
+  next.is_logged = true;
+  const Json record = {{"id", next.id}, {"request", body}, {"answer", next.answer}};
+  const Status status = commit(name, std::make_shared<const Entry>(std::move(next)), entry,
+                               *decision ? "decision" : "warm_up", record);
+  return status.ok() ? Answer{.body = entry->answer} : failure(status);
+}
+
+// Bars that the instrument has had already are passed over, so a client can always send all it has.
+Answer Instruments::take_history(const Json& body, Entry next, EntryPtr& entry) {
+  const auto bars = history_in(body, next.model->fresh.feature_names());
+  if (!bars.ok()) return Answer::refusal(400, message_of(bars.status()));
+  const std::optional<std::int64_t> known_ns = next.trader.instrument().last_time_ns();
+  int taken = 0;
+  for (const BarRequest& bar : *bars) {
+    if (taken == 0 && bar.input.bar.time_ns <= known_ns) continue;
+    const Status status = bar.put_to(next.trader, absl::GetCurrentTimeNanos()).status();
+    if (!status.ok()) return Answer::refusal(422, message_of(status));
+    ++taken;
+  }
+  const std::string name = body.at("instrument");
+  const Json answer = {{"instrument", name},
+                       {"time", format_time(next.trader.instrument().last_time_ns().value_or(0))},
+                       {"bars", taken},
+                       {"warm", next.trader.instrument().is_warm()}};
+  if (taken == 0) return {.body = answer};
+  next.request = nullptr;  // its order has expired
+  const Status status = commit(name, std::make_shared<const Entry>(std::move(next)), entry,
+                               "history", {{"answer", answer}});
+  return status.ok() ? Answer{.body = answer} : failure(status);
+}
+
+Answer Instruments::repeat(EntryPtr& entry) {
+  if (!entry->is_logged) {
+    if (!log_.holds(entry->id, entry->log_offset)) {
+      const Status status = noted(
+          log_.append(entry->answer.contains("standing") ? "decision" : "warm_up",
+                      {{"id", entry->id}, {"request", entry->request}, {"answer", entry->answer}}));
+      if (!status.ok()) return failure(status);
+    }
+    Entry logged = *entry;
+    logged.is_logged = true;
+    entry = std::make_shared<const Entry>(std::move(logged));
+  }
+  Answer again{.body = entry->answer};
+  again.body["repeated"] = true;
+  return again;
 }
 
 Answer Instruments::reset(const Json& body) {
   const std::string name = body.at("instrument");
   const std::scoped_lock turn(turn_of(name));
-  Status status = audit("reset", {{"instrument", name}});
-  if (status.ok() && !options_.state_folder.empty()) status = remove_path(file_of(name));
-  if (!status.ok()) return failure(status);
+  // The log comes first here, since a state that cannot be read could not be put back.
+  Status status = log_.append("reset", {{"instrument", name}});
+  if (status.ok()) status = store(name, nullptr);
+  if (!noted(status).ok()) return failure(status);
   const std::scoped_lock lock(mutex_);
   entries_.erase(name);
   return {.body = {{"instrument", name}}};
 }
 
-// A name is the user's text, so it never becomes a path.
-std::filesystem::path Instruments::file_of(const std::string& name) const {
-  return options_.state_folder / (runtime::sha256_of(name) + ".safetensors");
-}
-
-Result<Instruments::EntryPtr> Instruments::load(const std::string& name,
-                                                const std::shared_ptr<const Served>& model) const {
-  if (std::error_code absent; options_.state_folder.empty() ||
-                              (!std::filesystem::exists(file_of(name), absent) && !absent)) {
-    return EntryPtr();
+// Where the state cannot be put back either, the next start finds a decision that was neither
+// logged nor sent, as after a kill.
+Status Instruments::commit(const std::string& name, const EntryPtr& next, EntryPtr& entry,
+                           const char* event, Json record) {
+  Status status = store(name, next);
+  if (status.ok()) {
+    status = log_.append(event, std::move(record));
+    if (!status.ok()) store(name, entry).IgnoreError();
   }
-  ML_ASSIGN_OR_RETURN(Checkpoint saved, load_checkpoint(file_of(name)));
-  Entry entry{model->fresh, model, Json::parse(saved.metadata["request"], nullptr, false),
-              Json::parse(saved.metadata["answer"], nullptr, false)};
-  const std::vector<std::byte>& state = saved.tensors["trader"].bytes;
-  ML_RETURN_IF_ERROR(
-      entry.trader.restore({reinterpret_cast<const char*>(state.data()), state.size()}));
-  return std::make_shared<const Entry>(std::move(entry));
+  if (status.ok()) entry = next;
+  return noted(status);
 }
 
-Status Instruments::store(const std::string& name, const Entry& entry) const {
+Result<Instruments::EntryPtr> Instruments::load(const fs::path& file,
+                                                const std::shared_ptr<const Served>& model) {
+  Result<EntryPtr> loaded = [&]() -> Result<EntryPtr> {
+    ML_ASSIGN_OR_RETURN(std::optional<StoredState> saved, read_state_file(file));
+    if (!saved) return EntryPtr();
+    auto& notes = saved->notes;
+    Entry entry{model->fresh, model, Json::parse(notes["request"], nullptr, false),
+                Json::parse(notes["answer"], nullptr, false), notes["id"]};
+    entry.is_logged =
+        !absl::SimpleAtoi(notes["log_offset"], &entry.log_offset);  // 0.1.0 logged first
+    ML_RETURN_IF_ERROR(with_context(entry.trader.restore(saved->trader), file.string()));
+    return std::make_shared<const Entry>(std::move(entry));
+  }();
+  const std::scoped_lock lock(mutex_);
+  if (loaded.ok()) {
+    unreadable_.erase(file);
+  } else if (unreadable_.insert(file).second) {
+    options_.on_note(
+        concat("an instrument cannot be served: ", message_of(loaded.status()),
+               "; restore the file or the model that wrote it, or reset the instrument"));
+  }
+  return loaded;
+}
+
+Status Instruments::store(const std::string& name, const EntryPtr& entry) const {
   if (options_.state_folder.empty()) return ok();
-  const std::string state = entry.trader.save();
-  const auto bytes = std::as_bytes(std::span(state));
-  return save_checkpoint(
-      {{{"trader", {DType::kU8, {std::ssize(bytes)}, {bytes.begin(), bytes.end()}}}},
-       {{"request", text_of(entry.request)}, {"answer", text_of(entry.answer)}}},
-      file_of(name));
+  const fs::path file = state_file(options_.state_folder, name);
+  if (!entry) return remove_path(file);
+  return write_state_file(file, {entry->trader.save(),
+                                 {{"request", text_of(entry->request)},
+                                  {"answer", text_of(entry->answer)},
+                                  {"id", entry->id},
+                                  {"log_offset", concat(entry->log_offset)}}});
 }
 
-// The file is opened each time, so that it can be rotated.
-Status Instruments::audit(const char* event, Json record) {
-  record.update({{"version", kAuditVersion},
-                 {"event", event},
-                 {"at", format_time(absl::GetCurrentTimeNanos())}});
-  const std::string line = text_of(record) + '\n';
-  const std::scoped_lock lock(log_mutex_);
-  if (std::ofstream(options_.audit_log, std::ios::app) << line << std::flush) return ok();
-  return cannot("write", options_.audit_log, {errno, std::generic_category()});
+// Shows that both the state and the log can be written. A full disk has room for an empty file.
+Status Instruments::announce(const char* event) const {
+  if (!options_.state_folder.empty()) {
+    ML_ASSIGN_OR_RETURN(const auto draft,
+                        Draft::open(options_.state_folder / "probe", LockFile::kWait));
+    ML_RETURN_IF_ERROR(draft->write(std::string(4096, ' ')));
+  }
+  return log_.append(event, {{"bundles", options_.bundles}});
+}
+
+Status Instruments::noted(const Status& writing) {
+  const std::string failure = message_of(writing);
+  const std::scoped_lock lock(mutex_);
+  if (!failure.empty() && write_failure_.empty()) options_.on_note("requests fail: " + failure);
+  write_failure_ = failure;
+  return writing;
 }
 
 }  // namespace ml::serving

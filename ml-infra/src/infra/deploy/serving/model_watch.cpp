@@ -6,7 +6,22 @@
 
 #include <absl/strings/str_join.h>
 
+#include "infra/config/keys.hpp"
+
 namespace ml::serving {
+namespace {
+
+void note_kept_limits(runtime::Trader trader, const runtime::Limits& in_force,
+                      const ServerOptions& options) {
+  const runtime::Limits own = trader.instrument().limits();
+  trader.tighten_limits(in_force);
+  for (const auto& [key, value] : changed_keys(trader.instrument().limits(), own)) {
+    options.on_note(
+        concat(key, " stays at ", value, ", which is stricter than the model's; --set changes it"));
+  }
+}
+
+}  // namespace
 
 ModelWatch::ModelWatch(const ServerOptions& options)
     : options_(options), store_(options.registry, options.trusted) {
@@ -14,12 +29,18 @@ ModelWatch::ModelWatch(const ServerOptions& options)
       options.trader.max_age_s.value_or(std::numeric_limits<double>::infinity());
 }
 
-Result<std::unique_ptr<ModelWatch>> ModelWatch::start(const ServerOptions& options) {
+Result<std::unique_ptr<ModelWatch>> ModelWatch::create(const ServerOptions& options) {
   std::unique_ptr<ModelWatch> self(new ModelWatch(options));
   ML_RETURN_IF_ERROR(self->refresh());
-  self->thread_ =
-      std::jthread([own = self.get()](const std::stop_token& stop) { own->watch(stop); });
   return self;
+}
+
+void ModelWatch::start(const runtime::Limits& in_force) {
+  Served served = *report_.model;
+  note_kept_limits(served.fresh, in_force, options_);
+  served.fresh.tighten_limits(in_force);
+  report_.model = std::make_shared<const Served>(std::move(served));
+  thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
 ModelWatch::Report ModelWatch::report() const {
@@ -49,6 +70,8 @@ Status ModelWatch::refresh() try {
   if (before) {
     ML_RETURN_IF_ERROR(runtime::Trader(fresh).restore(before->fresh.save()));
     options_.on_note("swapped to " + absl::StrJoin(sha256s, ", "));
+    note_kept_limits(fresh, before->fresh.instrument().limits(), options_);
+    fresh.tighten_limits(before->fresh.instrument().limits());
   }
   folders_ = std::move(folders);
   const std::scoped_lock lock(mutex_);

@@ -26,7 +26,12 @@ class ModelWatch {
     std::string trouble;  // why the promoted model is not the one in force
   };
 
-  static Result<std::unique_ptr<ModelWatch>> start(const ServerOptions& options);
+  // Reads the first model.
+  static Result<std::unique_ptr<ModelWatch>> create(const ServerOptions& options);
+
+  // From now on it follows promotions. No model gets looser limits than `in_force`, or than the one
+  // before it had.
+  void start(const runtime::Limits& in_force);
 
   Report report() const;
 

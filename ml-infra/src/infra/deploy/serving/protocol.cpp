@@ -45,9 +45,10 @@ class Fields {
 };
 
 void read_account(const Json& json, BarRequest& request) {
-  const Fields account(json, "account", {"equity", "fills", "lowest_equity"});
+  const Fields account(json, "account", {"equity", "fills", "lowest_equity", "position"});
   request.account = {.equity = account.number("equity"),
                      .lowest_equity = account.number("lowest_equity", NAN)};
+  if (account.has("position")) request.account->position = account.number("position");
   if (!account.has("fills")) return;
   for (const Json& one : account.at("fills", &Json::is_array, "a list")) {
     const Fields fill(one, "a fill", {"units", "price", "forced"});
@@ -100,10 +101,33 @@ Result<BarRequest> BarRequest::from(const Json& body,
   return error(ErrorKind::kData, failure.what());
 }
 
+Result<std::vector<BarRequest>> history_in(const Json& body,
+                                           const std::vector<std::string>& features) try {
+  const Fields all(body, "the body", {"instrument", "bars"});
+  std::vector<BarRequest> bars;
+  for (Json bar : all.at("bars", &Json::is_array, "a list")) {
+    Json single = Json::object();
+    if (bar.contains("extra")) {
+      single["extra"] = std::move(bar["extra"]);
+      bar.erase("extra");
+    }
+    single["bar"] = std::move(bar);
+    Result<BarRequest> request = BarRequest::from(single, features);
+    if (!request.ok()) return with_context(request.status(), concat("bars[", bars.size(), "]"));
+    bars.push_back(*std::move(request));
+  }
+  if (bars.empty()) return error(ErrorKind::kData, "the list under 'bars' is empty");
+  return bars;
+} catch (const std::invalid_argument& failure) {
+  return error(ErrorKind::kData, failure.what());
+}
+
 Result<std::optional<runtime::Decision>> BarRequest::put_to(runtime::Trader& trader,
                                                             std::int64_t now_ns) const {
   const runtime::Input whole{input.bar, extra, input.quotes, now_ns};
-  if (account) return trader.decide(whole, {account->equity, fills, account->lowest_equity});
+  if (account)
+    return trader.decide(whole,
+                         {account->equity, fills, account->lowest_equity, account->position});
   ML_RETURN_IF_ERROR(trader.warm_up(whole));
   return std::nullopt;
 }
@@ -118,7 +142,13 @@ Json json_of(const runtime::Decision& decision, const std::vector<std::string>& 
                {"confidence", decision.confidence},
                {"disagreement", decision.disagreement},
                {"close_with_next_bar", decision.close_with_next_bar},
-               {"drifting_feature", nullptr}};
+               {"drifting_feature", nullptr},
+               {"distrust", nullptr},
+               {"reason", nullptr}};
+  if (const auto cause = static_cast<int>(decision.distrust); cause != 0) {
+    json["distrust"] = runtime::kDistrustNames.at(cause);
+    json["reason"] = runtime::kDistrustReasons.at(cause);
+  }
   if (decision.drifting_feature >= 0)
     json["drifting_feature"] = features.at(decision.drifting_feature);
   if (decision.units == 0) return json;

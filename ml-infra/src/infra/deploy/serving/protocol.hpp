@@ -40,6 +40,10 @@ struct BarRequest {
   std::vector<runtime::Trade> fills;
 };
 
+// The bars of a request to warm up, of which there is at least one.
+Result<std::vector<BarRequest>> history_in(const Json& body,
+                                           const std::vector<std::string>& features);
+
 Json json_of(const runtime::Decision& decision, const std::vector<std::string>& features);
 
 }  // namespace ml::serving

@@ -7,6 +7,8 @@
 #include <httplib.h>
 #include <sodium.h>
 
+#include <ml/base/detail/folder.hpp>
+
 #include "infra/deploy/serving/connections.hpp"
 #include "infra/deploy/serving/instruments.hpp"
 #include "infra/deploy/serving/meter.hpp"
@@ -14,7 +16,6 @@
 #include "infra/monitoring/bounded_server.hpp"
 #include "infra/monitoring/network_thread.hpp"
 #include "infra/monitoring/page.hpp"
-#include "infra/runs/folders.hpp"
 
 namespace ml::serving {
 namespace {
@@ -26,6 +27,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kRequestsOnAConnection = 1000;
 constexpr int kMostConnections = 1000;  // httplib waits with select(), which ends at 1,024
 constexpr std::size_t kShortestToken = 16;
+constexpr const char* kWarmUpPath = "/v1/warm-up";
 
 Status check(const ServerOptions& options, const std::string& ip) {
   const auto refusal = [](const auto&... why) { return error(ErrorKind::kConfiguration, why...); };
@@ -78,15 +80,21 @@ class HttpServer final : public Server {
   int port() const override { return options_.port; }
 
   Status listen(const std::string& ip) {
-    ML_RETURN_IF_ERROR(instruments_.prepare());
-    if (!options_.state_folder.empty() &&
-        !state_lock_.emplace(options_.state_folder).status().ok()) {
-      return error(ErrorKind::kConfiguration, options_.state_folder.string(),
-                   ": another server keeps its state here; choose another --state");
+    if (!options_.state_folder.empty()) {
+      ML_RETURN_IF_ERROR(make_folder(options_.state_folder));
+      if (!state_lock_.emplace(options_.state_folder).status().ok()) {
+        return error(ErrorKind::kConfiguration, options_.state_folder.string(),
+                     ": another server keeps its state here; choose another --state");
+      }
     }
+    ML_ASSIGN_OR_RETURN(const runtime::Limits in_force,
+                        instruments_.prepare(models_->report().model));
+    models_->start(in_force);
     route();
     int listening = -1;
-    http_.new_task_queue = [this] { return new Connections(options_.max_connections); };
+    http_.new_task_queue = [this] {
+      return new Connections(options_.max_connections, [this] { http_.drop_slowest(); });
+    };
     http_.set_tcp_nodelay(true)
         .set_keep_alive_max_count(kRequestsOnAConnection)
         .set_socket_options([&](int socket) { monitoring::reuse_address(listening = socket); });
@@ -113,22 +121,15 @@ class HttpServer final : public Server {
       send_and_close(*refusal, response);
       return httplib::Server::HandlerResponse::Handled;
     });
-    http_.Get("/healthz", [this](const Request&, Response& response) {
-      const ModelWatch::Report report = models_->report();
-      send({.body = {{"status", "ok"},
-                     {"models", report.model->sha256s},
-                     {"model_is_current", report.trouble.empty()},
-                     {"instruments", instruments_.count()}}},
-           response);
-    });
+    http_.Get("/healthz", [this](const Request&, Response& response) { send(health(), response); });
     http_.Get("/metrics", [this](const Request& request, Response& response) {
       if (!is_authorized(request)) return send(unauthorized(), response);
       response.set_content(meter_.page(models_->report(), instruments_.count()),
                            monitoring::kPageType);
     });
     // With a reader of its own, so that a body is JSON whatever type it claims.
-    http_.Post("/v1/(decide|reset)", [this](const Request& request, Response& response,
-                                            const httplib::ContentReader& read) {
+    http_.Post("/v1/(decide|warm-up|reset)", [this](const Request& request, Response& response,
+                                                    const httplib::ContentReader& read) {
       std::string body;
       const bool is_whole = read(
           [&](const char* bytes, std::size_t count) { return !body.append(bytes, count).empty(); });
@@ -141,14 +142,31 @@ class HttpServer final : public Server {
     });
   }
 
+  // It needs no token, so the causes are given in full only to on_note.
+  Answer health() {
+    const ModelWatch::Report report = models_->report();
+    std::vector<std::string> troubles = instruments_.troubles(report.model);
+    const bool fails = !troubles.empty();
+    if (!report.trouble.empty()) troubles.emplace_back("the promoted model cannot be served");
+    const char* const if_serving = troubles.empty() ? "ok" : "degraded";
+    return {fails ? 503 : 200,
+            {{"status", fails ? "failing" : if_serving},
+             {"troubles", troubles},
+             {"models", report.model->sha256s},
+             {"model_is_current", report.trouble.empty()},
+             {"instruments", instruments_.count()}}};
+  }
+
   Answer post(const Request& request, const std::string& text) {
     if (!is_authorized(request)) return unauthorized();
     // Else any page in a browser on this machine could post.
     if (request.has_header("Origin")) return Answer::refusal(403, "browsers are not served");
     const Result<Json> body = parse_body(text);
     if (!body.ok()) return Answer::refusal(400, message_of(body.status()));
-    return request.path == "/v1/reset" ? instruments_.reset(*body)
-                                       : instruments_.decide(*body, models_->report().model);
+    if (request.path == "/v1/reset") return instruments_.reset(*body);
+    const std::shared_ptr<const Served> model = models_->report().model;
+    return request.path == kWarmUpPath ? instruments_.warm_up(*body, model)
+                                       : instruments_.decide(*body, model);
   }
 
   // Hashes have one length, and so can be compared in constant time.
@@ -163,10 +181,12 @@ class HttpServer final : public Server {
     const bool gets = (request.method == "GET" || request.method == "HEAD") &&
                       (request.path == "/healthz" || request.path == "/metrics");
     const bool posts =
-        request.method == "POST" && (request.path == "/v1/decide" || request.path == "/v1/reset");
+        request.method == "POST" && (request.path == "/v1/decide" || request.path == kWarmUpPath ||
+                                     request.path == "/v1/reset");
     if (!gets && !posts) {
-      return Answer::refusal(
-          404, "the routes are POST /v1/decide and /v1/reset, and GET /healthz and /metrics");
+      return Answer::refusal(404,
+                             "the routes are POST /v1/decide, /v1/warm-up and /v1/reset, and GET "
+                             "/healthz and /metrics");
     }
     std::uint64_t bytes = 0;
     if (request.has_header("Transfer-Encoding") || request.has_header("Content-Encoding") ||
@@ -174,7 +194,10 @@ class HttpServer final : public Server {
         (!absl::SimpleAtoi(request.get_header_value("Content-Length"), &bytes) && posts)) {
       return Answer::refusal(411, "send plain JSON with a Content-Length");
     }
-    const std::size_t most = posts ? options_.max_body_bytes : 0;
+    const bool is_history = request.path == kWarmUpPath;
+    if (is_history && !is_authorized(request)) return unauthorized();  // before so much is read
+    const std::size_t for_posts = is_history ? options_.max_history_bytes : options_.max_body_bytes;
+    const std::size_t most = posts ? for_posts : 0;
     if (bytes <= most) return std::nullopt;
     return Answer::refusal(413, concat("the body is over the limit of ", most, " bytes"));
   }
@@ -196,7 +219,7 @@ namespace ml {
 Result<std::unique_ptr<Server>> Server::start(const ServerOptions& options) {
   ML_ASSIGN_OR_RETURN(const std::string ip, monitoring::ip_of("--address", options.address));
   ML_RETURN_IF_ERROR(serving::check(options, ip));
-  ML_ASSIGN_OR_RETURN(auto models, serving::ModelWatch::start(options));
+  ML_ASSIGN_OR_RETURN(auto models, serving::ModelWatch::create(options));
   auto server = std::make_unique<serving::HttpServer>(options, std::move(models));
   ML_RETURN_IF_ERROR(server->listen(ip));
   return server;

@@ -1,0 +1,84 @@
+#include <ml/runtime/bar_guard.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <ml/base/market/features.hpp>
+
+namespace ml::runtime {
+namespace {
+
+constexpr double kDayS = 86'400;
+
+// Of weekdays without a bar. Easter takes 2.7. After the second the features describe another
+// market.
+constexpr double kMaxHolidayS = 3 * kDayS;
+constexpr double kMaxBreakS = 10 * kDayS;
+
+// A thin market often skips a bar, but seldom this many times in a row, or twice for this many
+// bars.
+constexpr int kMaxOddSteps = 8;
+constexpr double kLongStepBars = 12;
+
+// A move is incredible from this many volatilities on, within these factors.
+constexpr double kIncredibleMove = 15;
+constexpr double kMinIncredibleFactor = 1.25;
+constexpr double kMaxCredibleFactor = 5;
+
+bool is_incredible(const Bar& bar, const Bar& last, double volatility) {
+  const double factor = std::max(bar.high / last.close, last.close / bar.low);
+  return factor > std::clamp(std::exp(kIncredibleMove * volatility), kMinIncredibleFactor,
+                             kMaxCredibleFactor);
+}
+
+// The seconds of Mondays to Fridays, in UTC, from some Monday up to this time.
+double weekday_seconds(std::int64_t time_ns) {
+  const double since_monday_s = (static_cast<double>(time_ns) / kNanosPerSecond) - (4 * kDayS);
+  const double weeks = std::floor(since_monday_s / (7 * kDayS));
+  return (5 * kDayS * weeks) + std::min(since_monday_s - (7 * kDayS * weeks), 5 * kDayS);
+}
+
+}  // namespace
+
+Bar BarGuard::vetted(const Bar& bar, const Bar& last, double volatility) const {
+  if (awaits_price_ || !is_incredible(bar, last, volatility)) return bar;
+  return {bar.time_ns, last.close, last.close, last.close, last.close, 0};
+}
+
+void BarGuard::update(const Bar& bar, const Bar& last, double volatility) {
+  bars_left_ = std::max(bars_left_ - 1, 0);
+  if (bars_left_ == 0) cause_ = Distrust::kNone;
+  if (interval_s_ > 0) check_step(bar, last);
+  const bool jumps = is_incredible(bar, last, volatility);
+  if (jumps && awaits_price_)
+    distrust_for(Distrust::kPriceJump, kWarmupBars);  // it is in the windows now
+  awaits_price_ = jumps && !awaits_price_;
+}
+
+void BarGuard::check_step(const Bar& bar, const Bar& last) {
+  const double step_s = seconds_between(last, bar);
+  const double bars = step_s / interval_s_;
+  const double weekdays_s = weekday_seconds(bar.time_ns) - weekday_seconds(last.time_ns);
+  has_weekends_ = has_weekends_ || (bars >= 2 && step_s - weekdays_s >= kDayS);
+  const double missing_s = weekdays_s - interval_s_;
+  if (missing_s > std::max(kMaxHolidayS, 1.5 * interval_s_)) {
+    distrust_for(Distrust::kGap,
+                 missing_s > std::max(kMaxBreakS, 10 * interval_s_) ? kWarmupBars : 1);
+  }
+
+  came_early_ = bars < 0.5;
+  odd_steps_ = bars < 0.75 || bars > 1.5 ? std::min(odd_steps_ + 1, kWarmupBars) : 0;
+  const bool is_long = bars >= kLongStepBars;
+  if (came_early_ || odd_steps_ >= kMaxOddSteps || (is_long && was_long_)) {
+    distrust_for(Distrust::kBarLength, odd_steps_);
+  }
+  was_long_ = is_long;
+}
+
+void BarGuard::distrust_for(Distrust cause, int bars) {
+  if (bars < bars_left_) return;
+  cause_ = cause;
+  bars_left_ = bars;
+}
+
+}  // namespace ml::runtime
