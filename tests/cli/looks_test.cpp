@@ -110,7 +110,7 @@ TEST_CASE_METHOD(Researcher, "bars are known again when they are resampled or ad
 
 TEST_CASE_METHOD(Researcher, "a damaged record of looks still counts, and is named") {
   train("runs/a", 0).json();
-  dir().write("runs/a/looks.json", "{\"version\": 1, \"looks\": [{\"mod");
+  dir().write("runs/a/looks.json", R"({"version": 1, "looks": [{"mod)");
   SECTION("the ledger knows the run") {}
   SECTION("it does not") { fs::remove_all(ledger()); }
   SECTION("its own entry is damaged") {

@@ -149,6 +149,10 @@ TEST_CASE_METHOD(Floor, "lines go on with their account after a restart, and can
   CHECK(fed(0, 100).back() == whole[99]);
   CHECK(fed(100, 150).back() == whole[149]);
   CHECK(fed(0, 120).back() == whole[119]);
+  CHECK(fed(0, 120, "distrust").back().empty());
+  CHECK(fed(20, 120, "distrust").back() == "replay");
+  bars[149].volume += 1;
+  bars[149].close = bars[149].high;           // a revised bar changes nothing that was stored
   CHECK(fed(140, 200).back() == whole[199]);  // as from tail -f, which repeats some
 
   for (double* price : {&bars[210].open, &bars[210].high, &bars[210].low, &bars[210].close})

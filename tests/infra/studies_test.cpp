@@ -333,7 +333,7 @@ TEST_CASE_METHOD(Lab, "each fold is the run that train makes of its dates", "[st
     const FoldResult& fold = summary.folds.at(number % 3);
     CHECK(alone.scorecard().first_time_ns == fold.first_time_ns);
     CHECK(alone.scorecard().last_time_ns == fold.last_time_ns);
-    CHECK(alone.weights_sha256 == entry["weights_sha256"]);
+    CHECK(entry["weights_sha256"] == alone.weights_sha256);
     const double own = fold.seeds.at(number / 3).net_log_return;
     // The later ones take the account over as it stands.
     if (number % 3 == 0) CHECK(alone.scorecard().agent.net_log_return == own);

@@ -84,7 +84,7 @@ TEST_CASE_METHOD(Hourly, "after a long gap no risk is added until the windows ar
 
 TEST_CASE_METHOD(Hourly, "bars of another length add no risk") {
   const auto [hours, unnoticed] =
-      GENERATE(table<double, int>({{24, 1}, {4, 7}, {0.5, 7}, {1 / 60.0, 0}}));
+      GENERATE(table<double, int>({{24, 1}, {4, 1}, {2, 7}, {0.5, 7}, {1 / 60.0, 0}}));
   for (int bar = 0; bar < unnoticed; ++bar) after(hours);
   for (int bar = 0; bar < 20; ++bar) check_distrusts(Distrust::kBarLength, hours);
 }
@@ -99,6 +99,38 @@ TEST_CASE("a bad print adds no risk and leaves no trace, and a new level is wait
   for (int bar = 0; bar < 1 + kWarmupBars; ++bar)
     REQUIRE(live.after(1, scale).distrust == Distrust::kPriceJump);
   CHECK(live.after(1, scale).distrust == Distrust::kNone);
+}
+
+TEST_CASE("equity that is marked at a bad print sets no peak") {
+  Hourly live({.account = {.max_drawdown = 0.05}});
+  CHECK(live.after(1, 100, {1e6}).distrust == Distrust::kPriceJump);
+  CHECK(live.after(1).standing == Standing::kTrading);
+}
+
+TEST_CASE_METHOD(Hourly, "a market that trades on Saturdays has no long weekends") {
+  for (int bar = 0; bar < 7 * 24; ++bar) after(1);
+  check_distrusts(Distrust::kGap, 114);
+}
+
+TEST_CASE_METHOD(Hourly, "a mistyped year does not shut out the bars after it") {
+  Bar mistyped = next(1);
+  mistyped.time_ns = time_of("2124-03-08T21:00");
+  CHECK_THAT(message_of(trader.warm_up({mistyped})), Contains("has not begun"));
+  CHECK(after(1).standing == Standing::kTrading);
+}
+
+TEST_CASE_METHOD(Hourly, "a daily bar ends in the evening only where the market has weekends") {
+  bundle.fit.interval_s = 86'400;
+  const bool has_saturdays = GENERATE(false, true);
+  trader = create(bundle);
+  time_ns = time_of("2024-03-07T00:00");
+  must(trader.warm_up({next(24)}));
+  if (has_saturdays) must(trader.warm_up({next(24)}));
+  must(trader.warm_up({next(has_saturdays ? 48 : 72)}));
+  const Bar tuesday = next(24);
+  CHECK_FALSE(trader.warm_up({.bar = tuesday, .now_ns = time_of("2024-03-12T15:00")}).ok());
+  CHECK(trader.warm_up({.bar = tuesday, .now_ns = time_of("2024-03-12T21:00")}).ok() !=
+        has_saturdays);
 }
 
 TEST_CASE("a real crash still halts, and closes the position at once") {
@@ -134,6 +166,10 @@ TEST_CASE_METHOD(Hourly, "while the broker's position differs, orders only reduc
   CHECK(after(1, 1, {.equity = 1e5, .position = 40}).units == -40);
   CHECK(after(1, 1, {.equity = 1e5, .position = -40}).units == 0);
   CHECK(after(1, 1, {.equity = 1e5, .position = 0}).distrust == Distrust::kPositionMismatch);
+  const std::string state = trader.save();
+  trader = create(bundle);
+  must(trader.restore(state));
+  CHECK(after(1).distrust == Distrust::kPositionMismatch);
   const Trade missing{-60, 100};
   CHECK(after(1, 1, {.equity = 1e5, .fills = {&missing, 1}, .position = 40}).standing ==
         Standing::kTrading);
@@ -161,6 +197,8 @@ TEST_CASE_METHOD(Hourly,
   trader = create(looser, {.max_position = 60, .max_drawdown = 1});
   must(trader.restore(state));
   CHECK(after(1, 1, {89'000}).units == -40);
+  must(trader.set_limits({.lot = 30}));
+  CHECK(after(1, 1, {89'000}).units == -60);
 }
 
 TEST_CASE("a paper account that is saved and restored at every bar trades as an unbroken one") {

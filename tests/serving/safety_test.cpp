@@ -78,6 +78,8 @@ TEST_CASE_METHOD(Operator,
   REQUIRE(eventually([&] { return Contains(looser).match(Client(*server).get("/healthz")); }));
   CHECK((halts("old", 1) && halts("new", 1)));
 
+  for (const char* name : {"old", "new"})
+    Client(*server).post(json{{"instrument", name}}.dump(), {}, "/v1/reset");
   server.reset();
   CHECK_THAT(notes, Contains("account.max_drawdown stays at 0.1"));
   server = must(Server::start(options));
@@ -89,10 +91,26 @@ TEST_CASE_METHOD(Operator,
   CHECK_FALSE(halts("newest", 1));
 }
 
+TEST_CASE_METHOD(Operator, "a served folder that gets another bundle is not called current") {
+  options.bundles = {written(bundle(1), "own")};
+  const auto server = must(Server::start(options));
+  must(runtime::write_bundle(bundle(2), options.bundles[0], {}, true));
+  CHECK(eventually([&] { return Contains("degraded").match(Client(*server).get("/healthz")); }));
+}
+
+TEST_CASE_METHOD(Operator, "the audit log tells a replay from the live server") {
+  Client(*must(Server::start(options))).post(request("a", 0).dump());
+  options.state_folder.clear();
+  Client(*must(Server::start(options))).post(request("a", 0).dump());
+  CHECK(audit().at(0)["state"].get<std::string>() != audit().back()["state"].get<std::string>());
+}
+
 TEST_CASE_METHOD(Operator,
                  "a state that cannot be used makes the server unhealthy, until it is reset") {
   Client(*must(Server::start(options))).post(request("a", 0).dump());
-  SECTION("damaged") { fs::resize_file(fs::directory_iterator(options.state_folder)->path(), 100); }
+  SECTION("damaged") {
+    fs::resize_file(options.state_folder / (runtime::sha256_of("a") + ".safetensors"), 100);
+  }
   SECTION("of another kind of model") {
     runtime::Bundle other = bundle(2);
     other.fit.interval_s = 60;

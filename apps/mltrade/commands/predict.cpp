@@ -44,7 +44,7 @@ Result<PredictSummary> write(const PredictArguments& arguments, const Call& call
   std::vector<runtime::Bundle> bundles;
   for (const std::string& reference : arguments.ensemble.bundles) {
     ML_ASSIGN_OR_RETURN(bundles.emplace_back(), store.read(reference));
-    options.state_name += (std::filesystem::path(reference) / "").lexically_normal().string();
+    options.state_name += store.lasting_name(reference) + '\n';
   }
   if (!arguments.top) {
     // Unlike std::cin, it can tell whether more has arrived.
@@ -60,7 +60,7 @@ Result<PredictSummary> write(const PredictArguments& arguments, const Call& call
 }
 
 Result<PredictSummary> write_file(const PredictArguments& arguments, const Call& call) {
-  OutputFile file{arguments.out, arguments.force, {arguments.store.key}};
+  OutputFile file{arguments.out, arguments.force, {arguments.store.key, arguments.store.registry}};
   for (const Setting& setting : call.settings) {
     if (setting.key == "data.file") file.inputs.emplace_back(std::get<std::string>(setting.value));
   }

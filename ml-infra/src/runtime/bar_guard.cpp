@@ -15,10 +15,16 @@ constexpr double kDayS = 86'400;
 constexpr double kMaxHolidayS = 3 * kDayS;
 constexpr double kMaxBreakS = 10 * kDayS;
 
-// A thin market often skips a bar, but seldom this many times in a row, or twice for this many
-// bars.
+// A market that trades on Saturdays has no holidays, and its weekends count.
+constexpr double kMaxOutageS = 4.5 * kDayS;
+constexpr double kMaxOutageBars = 4500;
+constexpr double kSaturdayCountsS = 30 * kDayS;
+
+// A thin market often skips a bar, but seldom this many times in a row, nor twice for many bars,
+// nor twice for the same few.
 constexpr int kMaxOddSteps = 8;
 constexpr double kLongStepBars = 12;
+constexpr double kRepeatedStepBars = 4;
 
 // A move is incredible from this many volatilities on, within these factors.
 constexpr double kIncredibleMove = 15;
@@ -38,6 +44,8 @@ double weekday_seconds(std::int64_t time_ns) {
   return (5 * kDayS * weeks) + std::min(since_monday_s - (7 * kDayS * weeks), 5 * kDayS);
 }
 
+bool is_saturday(std::int64_t time_ns) { return time_ns / kNanosPerDay % 7 == 2; }
+
 }  // namespace
 
 Bar BarGuard::vetted(const Bar& bar, const Bar& last, double volatility) const {
@@ -48,31 +56,42 @@ Bar BarGuard::vetted(const Bar& bar, const Bar& last, double volatility) const {
 void BarGuard::update(const Bar& bar, const Bar& last, double volatility) {
   bars_left_ = std::max(bars_left_ - 1, 0);
   if (bars_left_ == 0) cause_ = Distrust::kNone;
-  if (interval_s_ > 0) check_step(bar, last);
+  if (interval_s_ > 0) {
+    check_gap(bar, last);
+    check_step(bar, last);
+  }
   const bool jumps = is_incredible(bar, last, volatility);
-  if (jumps && awaits_price_)
-    distrust_for(Distrust::kPriceJump, kWarmupBars);  // it is in the windows now
+  // A price that is confirmed is in the windows now.
+  if (jumps && awaits_price_) distrust_for(Distrust::kPriceJump, kWarmupBars);
   awaits_price_ = jumps && !awaits_price_;
 }
 
-void BarGuard::check_step(const Bar& bar, const Bar& last) {
+void BarGuard::check_gap(const Bar& bar, const Bar& last) {
   const double step_s = seconds_between(last, bar);
-  const double bars = step_s / interval_s_;
   const double weekdays_s = weekday_seconds(bar.time_ns) - weekday_seconds(last.time_ns);
-  has_weekends_ = has_weekends_ || (bars >= 2 && step_s - weekdays_s >= kDayS);
   const double missing_s = weekdays_s - interval_s_;
-  if (missing_s > std::max(kMaxHolidayS, 1.5 * interval_s_)) {
+  const bool is_outage =
+      always_open_for_s_ > 0 && step_s - interval_s_ > std::clamp(kMaxOutageS, 1.5 * interval_s_,
+                                                                  kMaxOutageBars * interval_s_);
+  if (is_outage || missing_s > std::max(kMaxHolidayS, 1.5 * interval_s_)) {
     distrust_for(Distrust::kGap,
                  missing_s > std::max(kMaxBreakS, 10 * interval_s_) ? kWarmupBars : 1);
   }
+  has_weekends_ = has_weekends_ || (step_s >= 2 * interval_s_ && step_s - weekdays_s >= kDayS);
+  always_open_for_s_ =
+      is_saturday(bar.time_ns) ? kSaturdayCountsS : std::max(always_open_for_s_ - step_s, 0.0);
+}
 
+void BarGuard::check_step(const Bar& bar, const Bar& last) {
+  const double bars = seconds_between(last, bar) / interval_s_;
   came_early_ = bars < 0.5;
   odd_steps_ = bars < 0.75 || bars > 1.5 ? std::min(odd_steps_ + 1, kWarmupBars) : 0;
-  const bool is_long = bars >= kLongStepBars;
-  if (came_early_ || odd_steps_ >= kMaxOddSteps || (is_long && was_long_)) {
+  const bool is_long_again = std::min(bars, last_step_) >= kLongStepBars ||
+                             (bars >= kRepeatedStepBars && bars == last_step_);
+  if (came_early_ || odd_steps_ >= kMaxOddSteps || is_long_again) {
     distrust_for(Distrust::kBarLength, odd_steps_);
   }
-  was_long_ = is_long;
+  last_step_ = bars;
 }
 
 void BarGuard::distrust_for(Distrust cause, int bars) {

@@ -85,19 +85,20 @@ Bar Instrument::vetted(const Bar& bar) const {
 }
 
 // Without hours, nothing says when a day's or a week's bar ends in a market that stops at night.
-// The earliest closes, in Asia, come a quarter into the day in UTC.
+// It is taken to end when nearly all markets have closed, and none has opened again: 20 hours after
+// midnight in UTC, or 16 after a local time.
 std::int64_t Instrument::end_of_bar(std::int64_t start_ns) const {
   const std::int64_t end_ns = start_ns + std::llround(interval_s_ * kNanosPerSecond);
   if (columns_.calendar().has_hours()) {
     return columns_.calendar().last_close_between(start_ns, end_ns).value_or(end_ns);
   }
-  if (interval_s_ > 2 * 86'400) return end_ns - (11 * kNanosPerDay / 4);
-  return holds_whole_sessions(interval_s_) && guard_.has_weekends() ? start_ns + (kNanosPerDay / 4)
-                                                                    : end_ns;
+  const std::int64_t night_ns = kNanosPerDay / (start_ns % kNanosPerDay == 0 ? 6 : 3);
+  if (interval_s_ > 2 * 86'400) return end_ns - (2 * kNanosPerDay) - night_ns;
+  return holds_whole_sessions(interval_s_) && guard_.has_weekends() ? end_ns - night_ns : end_ns;
 }
 
 Distrust Instrument::distrust() const {
-  if (brokers_position_) return Distrust::kPositionMismatch;
+  if (unreported_ != 0) return Distrust::kPositionMismatch;
   return guards_ ? guard_.distrust() : Distrust::kNone;
 }
 
@@ -154,7 +155,6 @@ Status Instrument::advance(const Input& given, const Account* account) {
   volatility_ = now_.volatility;
   const double price_before = std::exchange(bar_, input.bar).close;
   ++bars_;
-  brokers_position_.reset();
   remember(input);
   if (now_.session.starts_day) book_.start_day();
   if (account != nullptr) keep_book(*account, price_before);
@@ -187,10 +187,12 @@ void Instrument::keep_book(const Account& account, double price_before) {
     const bool closes = std::abs(book_.position + fill.units) < 1e-12 * std::abs(fill.units);
     book_.trade(closes ? -book_.position : fill.units, fill.price);
     filled += fill.forced ? 0 : fill.units;
+    if (std::abs(fill.units - unreported_) <= 1e-6 * std::abs(fill.units)) unreported_ = 0;
   }
-  const double stated = account.position.value_or(book_.position);
+  const double stated = account.position.value_or(book_.position + unreported_);
   if (is_first && book_.position == 0 && stated != 0) book_.trade(stated, bar_.close);
-  if (std::abs(stated - book_.position) > 1e-6 * std::abs(stated)) brokers_position_ = stated;
+  const double difference = stated - book_.position;
+  unreported_ = std::abs(difference) > 1e-6 * std::abs(stated) ? difference : 0;
   if (is_first) return;
 
   const double worst_price = book_.position > 0 ? bar_.low : bar_.high;
@@ -199,7 +201,10 @@ void Instrument::keep_book(const Account& account, double price_before) {
           ? account.equity + (book_.position * rules_.multiplier * (worst_price - bar_.close))
           : account.lowest_equity;
   const Liquidation cause = must_liquidate(rules_, book_, account.equity, lowest, now_);
-  book_.end_bar(std::max(account.equity, kLeastEquityShare * rules_.first_equity),
+  // A gain at a price that may be a bad print would set a peak that no later bar comes near.
+  const double equity =
+      guards_ && guard_.awaits_price() ? std::min(account.equity, book_.equity) : account.equity;
+  book_.end_bar(std::max(equity, kLeastEquityShare * rules_.first_equity),
                 std::exchange(ordered_, 0), filled, price_before * rules_.multiplier);
   book_.last_miss = std::clamp(book_.last_miss, 0.0, 1.0);
   if (is_breach(cause)) halt(cause, rules_, book_);
@@ -229,10 +234,14 @@ Order<double> Instrument::order(FactoredAction action) {
   // The model's own maximum is kept by its masks, within the dead band.
   if (most < whole_lots(trained_.max_position, rules_.lot) && std::abs(wanted) > most) {
     order.units = std::copysign(most, wanted) - held;
+    // From a position that is off the lot, a cut must not be rounded to less.
+    if (rules_.lot > 0 && order.units * held < 0 && wanted * held > 0) {
+      const double cut = rules_.lot * std::ceil((std::abs(order.units) / rules_.lot) - 1e-9);
+      order.units = std::copysign(std::min(cut, std::abs(held)), order.units);
+    }
   }
   if (distrust() != Distrust::kNone) {
-    const double sure =
-        std::clamp(brokers_position_.value_or(held), std::min(held, 0.0), std::max(held, 0.0));
+    const double sure = std::clamp(held + unreported_, std::min(held, 0.0), std::max(held, 0.0));
     order.units = std::clamp(order.units, std::min(-sure, 0.0), std::max(-sure, 0.0));
   }
   // A position that is off the lot can still be closed whole.
@@ -259,7 +268,7 @@ void Instrument::carry(Tape& tape) {
 
 void Instrument::carry_safeguards(Tape& tape) {
   Limits limits = limits_;
-  tape(guard_, volatility_, limits);
+  tape(guard_, volatility_, unreported_, limits);
   tighten_limits(limits);
 }
 

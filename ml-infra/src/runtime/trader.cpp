@@ -110,9 +110,10 @@ Status Trader::set_limits(const Limits& limits) {
 }
 
 // To take it would also shut out the finished bar, as a repeat. By the system's clock a bar may lie
-// in the future, as those of a simulation do.
+// in the future, as those of a simulation do, unless it leaps there as a mistyped date does.
 Status Trader::check_finished(const Input& input) const {
   constexpr double kMaxClockErrorS = 5;
+  constexpr double kWeekS = 7 * 86'400;
   if (input.now_ns == 0 && !settings_->guards) return ok();
   const std::int64_t now_ns =
       input.now_ns != 0
@@ -120,7 +121,11 @@ Status Trader::check_finished(const Input& input) const {
           : std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
   const std::int64_t start_ns = input.bar.time_ns;
   if (now_ns < start_ns) {
-    if (input.now_ns == 0) return ok();
+    const Bar last{.time_ns = instrument_.last_time_ns().value_or(start_ns)};
+    const bool leaps = last.time_ns < now_ns &&
+                       seconds_between(last, input.bar) > (2 * settings_->interval_s) + kWeekS;
+    if (input.now_ns == 0 && !leaps) return ok();
+    ML_RETURN_IF_ERROR(instrument_.check(input));
     return error(ErrorKind::kData, "the bar at ", format_time(start_ns), " has not begun at ",
                  format_time(now_ns));
   }

@@ -208,7 +208,8 @@ TEST_CASE("yearly figures go by the bars that are scored") {
   const int scored = GENERATE(522, 40);
   std::int64_t day = 0;  // a Thursday
   for (int i = 0; i < 900; ++i) {
-    day += i < 300 ? 28 : (day % 7 == 1 ? 3 : 1);
+    const int to_next_weekday = day % 7 == 1 ? 3 : 1;
+    day += i < 300 ? 28 : to_next_weekday;
     bars[i].time_ns = day * kNanosPerDay;
   }
   REQUIRE(periods_per_year(bars) < 40);

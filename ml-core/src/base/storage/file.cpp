@@ -139,8 +139,9 @@ Result<std::unique_ptr<Draft>> Draft::open(const std::filesystem::path& file,
   // A hash, since the file's own name may be as long as a name can be.
   std::filesystem::path path = file;
   path.replace_filename(concat(kDraftPrefix, std::hash<std::string>()(file.filename())));
-  if (draft->lock_.emplace(path, if_taken).state() == LockFile::State::kUnguarded) {
-    draft->lock_.emplace(path.concat(concat("-", ::gettid())), if_taken);
+  draft->lock_ = std::make_unique<LockFile>(path, if_taken);
+  if (draft->lock_->state() == LockFile::State::kUnguarded) {
+    draft->lock_ = std::make_unique<LockFile>(path.concat(concat("-", ::gettid())), if_taken);
   }
   if (draft->lock_->state() == LockFile::State::kTaken) {
     return error(ErrorKind::kConfiguration, file.string(),

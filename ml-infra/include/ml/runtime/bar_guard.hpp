@@ -35,24 +35,30 @@ class BarGuard {
   Distrust distrust() const { return awaits_price_ ? Distrust::kPriceJump : cause_; }
   bool came_early() const { return came_early_; }
 
-  // Whether the market has been seen to stop for a weekend.
-  bool has_weekends() const { return has_weekends_; }
+  // Whether the last bar's price was incredible, so that the next has to confirm it.
+  bool awaits_price() const { return awaits_price_; }
+
+  // Whether the market has been seen to stop for a weekend, and not lately to trade on a Saturday.
+  bool has_weekends() const { return has_weekends_ && always_open_for_s_ == 0; }
 
   void carry(auto& tape) {
-    tape(cause_, bars_left_, odd_steps_, was_long_, awaits_price_, has_weekends_);
+    tape(cause_, bars_left_, odd_steps_, last_step_, awaits_price_, has_weekends_,
+         always_open_for_s_);
   }
 
  private:
   void distrust_for(Distrust cause, int bars);
+  void check_gap(const Bar& bar, const Bar& last);
   void check_step(const Bar& bar, const Bar& last);
 
   double interval_s_;
   Distrust cause_ = Distrust::kNone;
   int bars_left_ = 0;          // for which that holds, with the last one
   int odd_steps_ = 0;          // in a row, that were not of the model's length
-  bool was_long_ = false;      // the last step was many bars long
+  double last_step_ = 0;       // in bars
   bool awaits_price_ = false;  // the last bar's was incredible, and the next will tell
   bool has_weekends_ = false;
+  double always_open_for_s_ = 0;  // for how much longer a bar on a Saturday counts
   bool came_early_ = false;
 };
 

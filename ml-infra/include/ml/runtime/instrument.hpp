@@ -111,7 +111,7 @@ class Instrument {
   bool is_ruined_ = false;
   Book<double> book_;
   double ordered_ = 0;
-  std::optional<double> brokers_position_;  // at the last bar, where it differed
+  double unreported_ = 0;  // what the broker holds beyond the sum of the fills
 };
 
 }  // namespace ml::runtime

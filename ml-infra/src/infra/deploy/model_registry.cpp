@@ -93,7 +93,8 @@ Status check_successor(const runtime::Bundle& in_force, const runtime::Bundle& n
   return error(ErrorKind::kConfiguration,
                "running instruments could not go on with this version: it and the one in force ",
                runtime::kOtherKind,
-               "; add it under another name, or reset the instruments and promote it with --force");
+               "; add it under another name, or reset the instruments, promote it with --force and "
+               "restart the server");
 }
 
 }  // namespace
@@ -220,6 +221,7 @@ Result<std::string> ModelRegistry::rollback(const std::string& name) const {
 
 Result<bool> ModelRegistry::is_folder(const std::string& text) const {
   if (text.find('/') != std::string::npos) return true;
+  ML_RETURN_IF_ERROR(recover_folder(text, kManifest));
   if (std::error_code absent; !fs::exists(fs::path(text) / kManifest, absent)) return false;
   ML_ASSIGN_OR_RETURN(const RegisteredModels models, list());
   if (!models.contains(text.substr(0, text.find('@')))) return true;
@@ -244,6 +246,14 @@ Result<runtime::Bundle> ModelRegistry::read(const std::string& folder_or_referen
   ML_ASSIGN_OR_RETURN(Found found, find(models, folder_or_reference));
   ML_RETURN_IF_ERROR(found.choose_promoted(models));
   return read(models, found.name, found.version);
+}
+
+std::string ModelRegistry::lasting_name(const std::string& folder_or_reference) const {
+  const std::string& text = folder_or_reference;
+  if (!is_folder(text).value_or(true)) return text.substr(0, text.find('@'));
+  // From here, so that it lasts when the two are moved together.
+  std::error_code unknown;
+  return "./" + fs::proximate(text, unknown).string();
 }
 
 std::string to_text(const RegisteredModels& models) {

@@ -64,6 +64,7 @@ class Session {
         ML_RETURN_IF_ERROR(state.open(reader.symbol().value_or("")));
       }
       if (bar.ok()) ML_RETURN_IF_ERROR(state.prepare_for(bar->bars.front(), account_));
+      is_replay_ = state.answers_anew();
       const Status status = bar.ok() ? with_context(take(*bar, 0), reader.place()) : bar.status();
       if (!status.ok()) {
         ++summary_.refused;
@@ -99,14 +100,14 @@ class Session {
 
   void write(const Bar& bar, const Decision& decision) {
     const FactoredAction action = decision.action;
-    append_row(rows_, bar.time_ns, bar.close, action.index(), share_of(action.exposure),
-               kOrderTypeNames.at(static_cast<int>(action.order)),
-               kUrgencyNames.at(static_cast<int>(action.urgency)), decision.units,
-               decision.limit_price, decision.position, account_.equity(), decision.confidence,
-               decision.disagreement,
-               runtime::kStandingNames.at(static_cast<int>(decision.standing)),
-               decision.close_with_next_bar,
-               runtime::kDistrustNames.at(static_cast<int>(decision.distrust)));
+    append_row(
+        rows_, bar.time_ns, bar.close, action.index(), share_of(action.exposure),
+        kOrderTypeNames.at(static_cast<int>(action.order)),
+        kUrgencyNames.at(static_cast<int>(action.urgency)), decision.units, decision.limit_price,
+        decision.position, account_.equity(), decision.confidence, decision.disagreement,
+        runtime::kStandingNames.at(static_cast<int>(decision.standing)),
+        decision.close_with_next_bar,
+        is_replay_ ? "replay" : runtime::kDistrustNames.at(static_cast<int>(decision.distrust)));
     ++summary_.rows;
   }
 
@@ -144,6 +145,7 @@ class Session {
   std::vector<double> extra_;
   std::set<std::string> warned_;
   std::optional<Bar> last_;  // that was taken
+  bool is_replay_ = false;
   PredictSummary summary_;
 };
 

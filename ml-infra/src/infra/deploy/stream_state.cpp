@@ -1,5 +1,6 @@
 #include "infra/deploy/stream_state.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include "infra/deploy/state_file.hpp"
@@ -34,6 +35,7 @@ Status StreamState::open(const std::string& symbol) try {
     const Result<Json> last = parse_stored(found->notes["last_bar"], kStreamStateVersion, "states");
     ML_RETURN_IF_ERROR(state_refusal(with_context(last.status(), file.string())));
     stored_ = {std::move(found->trader),
+               last->at("first_ns"),
                {.time_ns = last->at("time_ns"), .close = last->at("close")}};
   }
   file_ = file;
@@ -43,19 +45,29 @@ Status StreamState::open(const std::string& symbol) try {
 }
 
 Status StreamState::prepare_for(const Bar& bar, runtime::PaperAccount& account) {
+  constexpr double kMaxRevision = 0.05;
+  const bool is_first = !first_ns_;
+  if (is_first) first_ns_ = stored_ ? stored_->first_ns : bar.time_ns;
   if (!stored_) return ok();
-  const Bar last = stored_->last;
-  if (bar.time_ns <= last.time_ns) {
-    is_same_series_ = bar.time_ns == last.time_ns && bar.close == last.close;
-    return ok();
+  const Stored& stored = *stored_;
+  if (bar.time_ns == stored.last.time_ns &&
+      std::abs((bar.close / stored.last.close) - 1) > kMaxRevision) {
+    return state_refusal(error(ErrorKind::kOther, "the stored account is of other prices: at ",
+                               format_time(bar.time_ns), " it had ", stored.last.close));
   }
-  if (is_same_series_) {
-    ML_RETURN_IF_ERROR(
-        state_refusal(with_context(account.restore(stored_->account), file_.string())));
+  const bool takes_over = bar.time_ns > stored.last.time_ns;
+  if (!is_first && !takes_over) return ok();
+  runtime::PaperAccount restored = account;
+  ML_RETURN_IF_ERROR(state_refusal(with_context(restored.restore(stored.account), file_.string())));
+  if (is_first) {
+    repeats_itself_ = bar.time_ns == stored.first_ns && restored.trader().instrument().limits() ==
+                                                            account.trader().instrument().limits();
+    options_.on_warning(concat("the stored account goes on after ",
+                               format_time(stored.last.time_ns),
+                               takes_over ? "" : "; the bars up to then are only replayed"));
   }
-  options_.on_warning(
-      concat("the account that was stored at ", format_time(last.time_ns),
-             is_same_series_ ? " goes on from there" : " had other prices, and is replaced"));
+  if (!takes_over) return ok();
+  account = std::move(restored);
   stored_.reset();
   return ok();
 }
@@ -63,8 +75,10 @@ Status StreamState::prepare_for(const Bar& bar, runtime::PaperAccount& account) 
 Status StreamState::save(const Bar& last, const runtime::PaperAccount& account) const {
   if (file_.empty() || stored_ || last.time_ns != account.trader().instrument().last_time_ns())
     return ok();
-  const Json bar = {
-      {"version", kStreamStateVersion}, {"time_ns", last.time_ns}, {"close", last.close}};
+  const Json bar = {{"version", kStreamStateVersion},
+                    {"first_ns", first_ns_.value_or(last.time_ns)},
+                    {"time_ns", last.time_ns},
+                    {"close", last.close}};
   return write_state_file(file_, {account.save(), {{"last_bar", dump(bar)}}});
 }
 

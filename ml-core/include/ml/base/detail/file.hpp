@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -87,7 +86,7 @@ class Draft {
 
   std::filesystem::path file_;
   ErrorKind kind_;
-  std::optional<LockFile> lock_;
+  std::unique_ptr<LockFile> lock_;
 };
 
 // By its name.

@@ -47,6 +47,9 @@ class ModelRegistry {
   Result<std::filesystem::path> locate(const std::string& folder_or_reference) const;
   Result<runtime::Bundle> read(const std::string& folder_or_reference) const;
 
+  // The same for every spelling of a folder, and for every version of a name.
+  std::string lasting_name(const std::string& folder_or_reference) const;
+
  private:
   struct Found;
   Result<bool> is_folder(const std::string& text) const;

@@ -32,6 +32,7 @@ std::string unfinished_line(int descriptor, off_t size) {
 Status AuditLog::append(const char* event, Json record) const {
   record.update({{"version", kAuditVersion},
                  {"event", event},
+                 {"state", state_},
                  {"at", format_time(absl::GetCurrentTimeNanos())}});
   const auto failure = [this] { return cannot("write", file_, {errno, std::generic_category()}); };
   const int descriptor = open(file_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);

@@ -13,7 +13,9 @@ namespace ml::serving {
 // processes may share it.
 class AuditLog {
  public:
-  explicit AuditLog(std::filesystem::path file) : file_(std::move(file)) {}
+  // Each line names `state`, which tells the servers that share the file apart.
+  AuditLog(std::filesystem::path file, std::string state)
+      : file_(std::move(file)), state_(std::move(state)) {}
 
   // The line is on the disk when this returns, and after an error none of it is in the file.
   Status append(const char* event, Json record) const;
@@ -26,6 +28,7 @@ class AuditLog {
 
  private:
   std::filesystem::path file_;
+  std::string state_;
 };
 
 }  // namespace ml::serving

@@ -16,18 +16,25 @@ namespace fs = std::filesystem;
 
 Answer failure(const Status& status) { return Answer::refusal(500, message_of(status)); }
 
+// Without a folder, each start is a state of its own.
+std::string state_name(const fs::path& folder) {
+  std::error_code unknown;
+  return folder.empty() ? "none since " + format_time(absl::GetCurrentTimeNanos())
+                        : fs::proximate(folder, unknown).lexically_normal().string();
+}
+
 }  // namespace
 
-Result<runtime::Limits> Instruments::prepare(const std::shared_ptr<const Served>& model) {
+Instruments::Instruments(const ServerOptions& options)
+    : options_(options), log_(options.audit_log, state_name(options.state_folder)) {}
+
+Status Instruments::prepare(const std::shared_ptr<const Served>& model) {
   ML_RETURN_IF_ERROR(announce("start"));
-  runtime::Limits limits;
   std::error_code absent;
   for (const fs::directory_entry& file : fs::directory_iterator(options_.state_folder, absent)) {
-    if (file.path().extension() != ".safetensors") continue;
-    const EntryPtr entry = load(file, model).value_or(nullptr);
-    if (entry) limits = limits.tightened_by(entry->trader.instrument().limits());
+    if (file.path().extension() == ".safetensors") load(file, model).IgnoreError();  // it notes
   }
-  return limits;
+  return ok();
 }
 
 std::size_t Instruments::count() const {
@@ -198,8 +205,8 @@ Result<Instruments::EntryPtr> Instruments::load(const fs::path& file,
     auto& notes = saved->notes;
     Entry entry{model->fresh, model, Json::parse(notes["request"], nullptr, false),
                 Json::parse(notes["answer"], nullptr, false), notes["id"]};
-    entry.is_logged =
-        !absl::SimpleAtoi(notes["log_offset"], &entry.log_offset);  // 0.1.0 logged first
+    // 0.1.0 logged first, and has no offset.
+    entry.is_logged = !absl::SimpleAtoi(notes["log_offset"], &entry.log_offset);
     ML_RETURN_IF_ERROR(with_context(entry.trader.restore(saved->trader), file.string()));
     return std::make_shared<const Entry>(std::move(entry));
   }();

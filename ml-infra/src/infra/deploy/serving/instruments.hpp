@@ -23,11 +23,10 @@ namespace ml::serving {
 // same bar. It then goes into the audit log, and only then is it sent.
 class Instruments {
  public:
-  explicit Instruments(const ServerOptions& options) : options_(options), log_(options.audit_log) {}
+  explicit Instruments(const ServerOptions& options);
 
-  // Reads all stored states, and gives the strictest of their limits. An error where the audit log
-  // or the folder of states cannot be written.
-  Result<runtime::Limits> prepare(const std::shared_ptr<const Served>& model);
+  // Tries all stored states. An error where the audit log or their folder cannot be written.
+  Status prepare(const std::shared_ptr<const Served>& model);
 
   Answer decide(const Json& body, const std::shared_ptr<const Served>& model);
   Answer warm_up(const Json& body, const std::shared_ptr<const Served>& model);

@@ -6,19 +6,16 @@
 
 #include <absl/strings/str_join.h>
 
+#include <ml/base/detail/file.hpp>
+
 #include "infra/config/keys.hpp"
 
 namespace ml::serving {
 namespace {
 
-void note_kept_limits(runtime::Trader trader, const runtime::Limits& in_force,
-                      const ServerOptions& options) {
-  const runtime::Limits own = trader.instrument().limits();
-  trader.tighten_limits(in_force);
-  for (const auto& [key, value] : changed_keys(trader.instrument().limits(), own)) {
-    options.on_note(
-        concat(key, " stays at ", value, ", which is stricter than the model's; --set changes it"));
-  }
+// Changes when a folder is given another bundle.
+std::string checksums_in(const std::filesystem::path& folder) {
+  return read_file(folder / "SHA256SUMS", 1U << 16U).value_or("");
 }
 
 }  // namespace
@@ -35,12 +32,33 @@ Result<std::unique_ptr<ModelWatch>> ModelWatch::create(const ServerOptions& opti
   return self;
 }
 
-void ModelWatch::start(const runtime::Limits& in_force) {
-  Served served = *report_.model;
-  note_kept_limits(served.fresh, in_force, options_);
-  served.fresh.tighten_limits(in_force);
-  report_.model = std::make_shared<const Served>(std::move(served));
+Status ModelWatch::start() {
+  std::string served;
+  for (const std::string& reference : options_.bundles)
+    served += store_.lasting_name(reference) + '\n';
+  limits_file_ = LimitsFile(options_.state_folder, served);
+  const Result<runtime::Limits> in_force = limits_file_.read();
+  if (!in_force.ok()) {
+    return with_context(
+        in_force.status(),
+        "the limits in force are lost; remove their file, and give them with --set");
+  }
+  Served first = *report_.model;
+  ML_RETURN_IF_ERROR(keep_limits(*in_force, first.fresh));
+  report_.model = std::make_shared<const Served>(std::move(first));
   thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  return ok();
+}
+
+Status ModelWatch::keep_limits(const runtime::Limits& in_force, runtime::Trader& fresh) const {
+  const runtime::Limits own = fresh.instrument().limits();
+  fresh.tighten_limits(in_force);
+  ML_RETURN_IF_ERROR(limits_file_.write(fresh.instrument().limits()));
+  for (const auto& [key, value] : changed_keys(fresh.instrument().limits(), own)) {
+    options_.on_note(
+        concat(key, " stays at ", value, ", which is stricter than the model's; --set changes it"));
+  }
+  return ok();
 }
 
 ModelWatch::Report ModelWatch::report() const {
@@ -55,7 +73,13 @@ Status ModelWatch::refresh() try {
   for (const std::string& reference : options_.bundles) {
     ML_ASSIGN_OR_RETURN(folders.emplace_back(), store_.locate(reference));
   }
-  if (before && folders == folders_) return ok();
+  std::string checksums;
+  for (const std::filesystem::path& folder : folders) checksums += checksums_in(folder);
+  if (before && folders == folders_) {
+    if (checksums == checksums_) return ok();
+    return error(ErrorKind::kCheckpoint,
+                 "its folder has changed; restart to serve what is there now");
+  }
 
   std::vector<runtime::Bundle> bundles;
   std::vector<std::string> sha256s;
@@ -69,11 +93,11 @@ Status ModelWatch::refresh() try {
   ML_ASSIGN_OR_RETURN(runtime::Trader fresh, runtime::Trader::create(bundles, options_.trader));
   if (before) {
     ML_RETURN_IF_ERROR(runtime::Trader(fresh).restore(before->fresh.save()));
+    ML_RETURN_IF_ERROR(keep_limits(before->fresh.instrument().limits(), fresh));
     options_.on_note("swapped to " + absl::StrJoin(sha256s, ", "));
-    note_kept_limits(fresh, before->fresh.instrument().limits(), options_);
-    fresh.tighten_limits(before->fresh.instrument().limits());
   }
   folders_ = std::move(folders);
+  checksums_ = std::move(checksums);
   const std::scoped_lock lock(mutex_);
   report_.model = std::make_shared<const Served>(Served{std::move(fresh), std::move(sha256s)});
   report_.swaps += before ? 1 : 0;

@@ -10,6 +10,8 @@
 #include <ml/infra/deploy/model_registry.hpp>
 #include <ml/infra/deploy/server.hpp>
 
+#include "infra/deploy/serving/limits_file.hpp"
+
 namespace ml::serving {
 
 struct Served {
@@ -29,9 +31,9 @@ class ModelWatch {
   // Reads the first model.
   static Result<std::unique_ptr<ModelWatch>> create(const ServerOptions& options);
 
-  // From now on it follows promotions. No model gets looser limits than `in_force`, or than the one
-  // before it had.
-  void start(const runtime::Limits& in_force);
+  // For who holds the folder of states. From now on it follows promotions, and no model gets looser
+  // limits than the one before it had, even before a restart.
+  Status start();
 
   Report report() const;
 
@@ -39,11 +41,14 @@ class ModelWatch {
   explicit ModelWatch(const ServerOptions& options);
 
   Status refresh();
+  Status keep_limits(const runtime::Limits& in_force, runtime::Trader& fresh) const;
   void watch(const std::stop_token& stop);
 
   ServerOptions options_;
   ModelRegistry store_;
   std::vector<std::filesystem::path> folders_;  // of the model in force
+  std::string checksums_;                       // in them
+  LimitsFile limits_file_;
   mutable std::mutex mutex_;
   Report report_;
   std::jthread thread_;

@@ -87,9 +87,8 @@ class HttpServer final : public Server {
                      ": another server keeps its state here; choose another --state");
       }
     }
-    ML_ASSIGN_OR_RETURN(const runtime::Limits in_force,
-                        instruments_.prepare(models_->report().model));
-    models_->start(in_force);
+    ML_RETURN_IF_ERROR(instruments_.prepare(models_->report().model));
+    ML_RETURN_IF_ERROR(models_->start());
     route();
     int listening = -1;
     http_.new_task_queue = [this] {
@@ -147,7 +146,7 @@ class HttpServer final : public Server {
     const ModelWatch::Report report = models_->report();
     std::vector<std::string> troubles = instruments_.troubles(report.model);
     const bool fails = !troubles.empty();
-    if (!report.trouble.empty()) troubles.emplace_back("the promoted model cannot be served");
+    if (!report.trouble.empty()) troubles.emplace_back("the latest model is not served");
     const char* const if_serving = troubles.empty() ? "ok" : "degraded";
     return {fails ? 503 : 200,
             {{"status", fails ? "failing" : if_serving},
