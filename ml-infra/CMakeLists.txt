@@ -7,7 +7,7 @@ ml_add_library(infra ATEN GLUE FAST data
   PUBLIC ml::core ml::runtime
   PRIVATE ml::dqn ml::ppo ml::supervised absl::strings absl::str_format absl::time
           nlohmann_json::nlohmann_json yaml-cpp PkgConfig::compression PkgConfig::sodium ml_arrow
-          Threads::Threads)
+          PkgConfig::text_formats Threads::Threads)
 
 set_source_files_properties(src/infra/data/tables/arrow.cpp PROPERTIES
   COMPILE_DEFINITIONS ML_ARROW=${ml_has_arrow})

@@ -105,14 +105,19 @@ TEST_CASE_METHOD(Keeper, "--force replaces neither a command's input nor another
   dir().write("app/manifest.json", R"({"name": "my app"})");
   dir().write("app/model.onnx", "mine");
   fs::create_symlink("bars.csv", at("link.csv"));
+  run({"models", "add", "bundle", "--json"}).json();
+  fs::copy_file(at("bars.csv"), at("a/orders.csv"), fs::copy_options::overwrite_existing);
   const auto before = contents_of(dir().path());
+  CHECK_THAT(run({"train", "--data", "a/orders.csv", "--out", "a", "--force"}).err,
+             Contains("is the data"));
   CHECK_THAT(run({"export", "a", "--out", "app", "--force"}).err, Contains("holds no bundle"));
   for (const Words& command : std::vector<Words>{
            {"features", "bars.csv", "--out", "./bars.csv"},
            {"features", "b*.csv", "--out", "link.csv"},
            {"features", "bars.csv", "--config", "tiny.yaml", "--out", "tiny.yaml"},
-           {"predict", "bundle", "--data", "link.csv", "--out", "bars.csv"},
-           {"predict", "bundle", "--data", "bars.csv", "--out", "bundle/manifest.json"}}) {
+           {"predict", "./bundle", "--data", "bars.csv", "--out", "models/registry.json"},
+           {"predict", "./bundle", "--data", "link.csv", "--out", "bars.csv"},
+           {"predict", "./bundle", "--data", "bars.csv", "--out", "bundle/manifest.json"}}) {
     Words forced = command;
     forced.emplace_back("--force");
     CHECK_THAT(run(forced).err, Contains("is also an input"));

@@ -7,6 +7,7 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/json/from_string.h>
 #include <arrow/table.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
 
 namespace ml::test {
@@ -59,9 +60,73 @@ TEST_CASE_METHOD(Reader, "Parquet, Feather and Arrow streams are read, whatever 
   CHECK(file.dropped == 1);
   CHECK(bars(write(format, ""), {.timezone = "Europe/Paris"}).at(0).time_ns ==
         kJanuary2 - 60 * kMinute);
-  for (const std::size_t cut : {8, 20}) {
-    CHECK_THAT(refusal(bytes.substr(0, bytes.size() - cut), dropping), Contains("cut short"));
-  }
+  CHECK_THAT(refusal(bytes.substr(0, bytes.size() - 20), dropping), Contains("cut short"));
+  // A stream may end without its mark.
+  CHECK(read(bytes.substr(0, bytes.size() - 8)).ok() == (format == Format::kStream));
+}
+
+// Of two rows, with the closes 11 and 12.5.
+std::shared_ptr<arrow::Table> closes_beside(const std::shared_ptr<arrow::Field>& field,
+                                            const std::shared_ptr<arrow::Array>& values) {
+  const auto closes = arrow::json::ArrayFromJSONString(arrow::float64(), "[11, 12.5]").ValueOrDie();
+  return arrow::Table::Make(arrow::schema({field, arrow::field("close", arrow::float64())}),
+                            {values, closes});
+}
+
+std::string as_parquet(const arrow::Table& table) {
+  const auto out = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  parquet::WriterProperties::Builder properties;
+  properties.enable_page_checksum()->disable_dictionary()->disable_statistics();
+  REQUIRE(
+      parquet::arrow::WriteTable(table, arrow::default_memory_pool(), out, 9, properties.build(),
+                                 parquet::ArrowWriterProperties::Builder().store_schema()->build())
+          .ok());
+  return out->Finish().ValueOrDie()->ToString();
+}
+
+TEST_CASE_METHOD(Reader, "a period of pandas is its start, and a page's checksum is checked") {
+  // From pandas: Period("2024-01-02 09:35", frequency).ordinal and .start_time.
+  const auto [frequency, ordinal, start] =
+      GENERATE(table<std::string, int, std::string>({{"D", 19724, "2024-01-02T00:00"},
+                                                     {"B", 14088, "2024-01-02T00:00"},
+                                                     {"5min", 28403135, "2024-01-02T09:35"},
+                                                     {"W-SUN", 2819, "2024-01-01T00:00"},
+                                                     {"W-FRI", 2818, "2023-12-30T00:00"},
+                                                     {"M", 648, "2024-01-01T00:00"},
+                                                     {"Q-NOV", 216, "2023-12-01T00:00"},
+                                                     {"Y-JUN", 54, "2023-07-01T00:00"}}));
+  const auto notes =
+      arrow::key_value_metadata({"ARROW:extension:name", "ARROW:extension:metadata"},
+                                {"pandas.period", concat(R"({"freq": ")", frequency, R"("})")});
+  const auto ordinals =
+      arrow::json::ArrayFromJSONString(arrow::int64(), concat("[", ordinal, ",", ordinal + 1, "]"));
+  std::string bytes =
+      as_parquet(*closes_beside(arrow::field("time", arrow::int64(), true, notes), *ordinals));
+  CHECK(format_time(bars(bytes).at(0).time_ns) == start + ":00Z");
+
+  bytes.at(bytes.find(std::string("\0\0\0\0\0\0\x29\x40", 8))) ^= 1;  // 12.5
+  CHECK_THAT(refusal(bytes), Contains("damaged"));
+}
+
+TEST_CASE_METHOD(Reader, "symbols in a dictionary of string views stay apart") {
+  const auto type = arrow::dictionary(arrow::uint32(), arrow::utf8_view());
+  const auto symbols = arrow::json::DictArrayFromJSONString(type, "[1, 0]", R"(["A", "B"])");
+  const auto dates = arrow::json::ArrayFromJSONString(arrow::date32(), "[19724, 19725]");
+  const auto both = closes_beside(arrow::field("symbol", type), *symbols)
+                        ->AddColumn(0, arrow::field("date", arrow::date32()),
+                                    std::make_shared<arrow::ChunkedArray>(*dates));
+  const auto out = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  REQUIRE(arrow::ipc::feather::WriteTable(**both, out.get()).ok());
+  const std::string bytes = out->Finish().ValueOrDie()->ToString();
+  CHECK(bars(bytes, {.symbol = "A"}).at(0).close == 12.5);
+  CHECK_THAT(refusal(bytes), Contains("one of 'A', 'B'"));
+}
+
+TEST_CASE_METHOD(Reader, "a day that starts at midnight in the column's zone keeps its date") {
+  const auto type = arrow::timestamp(arrow::TimeUnit::SECOND, GENERATE("Asia/Tokyo", "+09:00"));
+  const auto times = arrow::json::ArrayFromJSONString(type, "[1704121200, 1704207600]");
+  const std::string bytes = as_parquet(*closes_beside(arrow::field("time", type), *times));
+  CHECK(bars(bytes, {.interval = "1d"}).at(0).time_ns == kJanuary2);
 }
 
 }  // namespace

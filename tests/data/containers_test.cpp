@@ -50,6 +50,58 @@ TEST_CASE_METHOD(Reader, "compressed files are read, in one frame or in several"
   CHECK_THAT(refusal(zip({{"[Content_Types].xml", "<x/>"}})), Contains("workbook"));
 }
 
+std::string workbook(const std::string& rows, const std::string& properties = "") {
+  const auto related = [](const char* id, const char* type, const char* target) {
+    return concat(R"(<Relationship Id=")", id, R"(" Type="x/)", type, R"(" Target=")", target,
+                  R"("/>)");
+  };
+  return zip(
+      {{"[Content_Types].xml", "<Types/>"},
+       {"xl/workbook.xml",
+        "<workbook>" + properties +
+            R"(<sheet name="Notes" r:id="n"/><sheet name="Bars" r:id="b"/></workbook>)"},
+       {"xl/_rels/workbook.xml.rels",
+        concat("<R>", related("n", "worksheet", "n.xml"), related("b", "worksheet", "/xl/b.xml"),
+               related("s", "styles", "s.xml"), related("t", "sharedStrings", "t.xml"), "</R>")},
+       {"xl/s.xml",
+        R"(<S><numFmt numFmtId="164" formatCode="[Red]0.00&quot; USD&quot;"/><numFmt numFmtId="165" formatCode="dd\.mm\.yy"/>)"
+        R"(<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf numFmtId="164"/><xf numFmtId="14"/><xf numFmtId="165"/></cellXfs></S>)"},
+       {"xl/t.xml", "<sst><si><r><t>Da</t></r><r><t>tum</t></r><rPh><t>x</t></rPh></si></sst>"},
+       {"xl/n.xml", "<sheetData/>"},
+       {"xl/b.xml",
+        R"(<sheetData><row r="3"><c r="B3" t="s"><v>0</v></c><c r="D3" t="inlineStr"><is><t>Schluss</t></is></c></row>)" +
+            rows + "</sheetData>"}});
+}
+
+TEST_CASE_METHOD(Reader,
+                 "a workbook's dates are known by their format, and its rows keep their numbers") {
+  const std::string first =
+      R"(<row><c r="B4" s="1"><v>45293</v></c><c r="D4"><f>1+1</f><v>1.234</v></c></row>)";
+  const auto second = [](const char* close) {
+    return concat(R"(<row r="7"><c r="B7" s="2"><v>45294.395833333336</v></c><c/><c><v>)", close,
+                  "</v></c></row>");
+  };
+  const Bars found = bars(workbook(first + second("1.25")));
+  CHECK(times_of(found) == "2024-01-02T00:00:00Z 2024-01-03T09:30:00Z");
+  CHECK(found.at(0).close == 1.234);
+  CHECK(times_of(bars(workbook(first, R"(<workbookPr date1904="1"/>)"))) == "2028-01-03T00:00:00Z");
+  CHECK_THAT(refusal(workbook(first + second("-1")), {.sheet = "Bars"}), Contains("bars.csv:7: "));
+  CHECK_THAT(refusal(workbook(first), {.sheet = "bars"}), Contains("'Notes', 'Bars'"));
+  CHECK_THAT(refusal(workbook("<row>")), Contains("damaged"));
+}
+
+TEST_CASE_METHOD(Reader, "the folders of partitions give the symbol and the date") {
+  for (const char* folder : {"symbol=A%2FB/date=2024-01-02/hour=07", "symbol=A%2FB/date=2024-01-03",
+                             "symbol=C/date=2024-01-04"}) {
+    fs::create_directories(dir.path() / folder);
+    dir.write(concat(folder, "/0.json"), R"([{"close": 7}])");
+  }
+  dir.write("_metadata", "PAR1");
+  CHECK(times_of(must(read_bars(dir.path(), {.symbol = "A/B"}))) ==
+        "2024-01-02T00:00:00Z 2024-01-03T00:00:00Z");
+  CHECK_THAT(message_of(read_bars(dir.path()).status()), Contains("one of 'A/B', 'C'"));
+}
+
 TEST_CASE_METHOD(Reader, "an archive that is cut short or corrupted is never a shorter series") {
   std::string text = "time,close\n";
   for (int row = 0; row < 20'000; ++row)

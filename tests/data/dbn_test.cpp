@@ -103,6 +103,51 @@ TEST_CASE_METHOD(Reader, "a roll is not a return") {
   CHECK_THAT(refusal(both), Contains("several contracts") && Contains("one of '7', '8'"));
 }
 
+TEST_CASE_METHOD(Reader, "a share's new id is no roll") {
+  const std::string bytes = metadata(3, {{"ACME", 7, 20240101, 20240103}, {"ACME", 8, 20240103}}) +
+                            daily(7, {kJanuary2, 10, 12, 9, 10, 100}) + daily(8, two_bars()[1]);
+  CHECK(bars(bytes).at(0).close == 10);
+  CHECK(bars(bytes, {.columns = {.contract = "instrument_id"}}).at(0).close == 11);
+}
+
+TEST_CASE_METHOD(Reader,
+                 "live DBN names each instrument in records, and may give its id to another") {
+  const int version = GENERATE(1, 3);
+  const auto mapping = [&](std::uint32_t instrument, std::string asked, std::string own) {
+    for (std::string* symbol : {&asked, &own}) {
+      symbol->resize(version == 1 ? 22 : 71);
+      if (version > 1) symbol->insert(0, 1, '\1');
+    }
+    return record(0x16, instrument, 0, asked + own + std::string(version == 1 ? 20 : 16, '\0'));
+  };
+  const Bars want = two_bars();
+  const Bar other{kJanuary2 + kNanosPerDay, 5, 5, 5, 5, 1};
+  const std::string bytes = metadata(version, {}) + mapping(7, "ALL_SYMBOLS", "A") +
+                            daily(7, want[0]) + mapping(7, "ALL_SYMBOLS", "B") +
+                            mapping(8, "ALL_SYMBOLS", "A") + daily(7, other) + daily(8, want[1]);
+  CHECK(bars(bytes, {.symbol = "A"}) == want);
+  CHECK(bars(bytes, {.symbol = "B"}) == Bars{other});
+  CHECK(bars(metadata(version, {}) + mapping(7, "ES.c.0", "ESH4") +
+             daily(7, {kJanuary2, 5, 6, 4.5, 5.5, 100}) + mapping(8, "ES.c.0", "ESM4") +
+             daily(8, want[1])) == want);
+}
+
+TEST_CASE_METHOD(Reader, "a download's empty days and side files are passed over") {
+  const std::string body = pack(fixed(10), 2U, 'T', 'B', '\0', '\0', kJanuary2, 0, 0U);
+  dir.write("1.dbn", metadata(3, {{"A", 7}}));
+  dir.write("2.dbn", metadata(3, {{"A", 7}}) + record(0, 7, kJanuary2, body));
+  dir.write(
+      "condition.json",
+      R"([{"date": "2024-01-01", "condition": "available"}, {"date": "2024-01-02", "condition": "available"}])");
+  dir.write("metadata.json", R"({"version": 1, "query": {"start": 1704153600000000000}})");
+  dir.write("symbology.json",
+            R"({"result": {}, "start_date": "2024-01-01", "message": "OK", "status": 0})");
+  dir.write("symbology.csv", "raw_symbol,instrument_id,date\nA,7,2024-01-01\nA,7,2024-01-02\n");
+  CHECK(must(read_bars(dir.path())) == Bars{{kJanuary2, 10, 10, 10, 10, 2}});
+  dir.write("more.csv", "date,x,y,z\n2024-01-03,1,2,3\n2024-01-04,1,2,3\n");
+  CHECK_THAT(message_of(read_bars(dir.path()).status()), Contains("more.csv"));
+}
+
 TEST_CASE_METHOD(Reader, "the bars of several publishers are joined") {
   CHECK(bars(metadata(3, {{"A", 7}}) + daily(7, {kJanuary2, 9.5, 12, 9.5, 10, 30}, 1) +
              daily(7, {kJanuary2, 10, 11, 9, 11, 70}, 2)) == Bars{two_bars()[0]});

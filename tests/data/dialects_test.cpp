@@ -74,10 +74,44 @@ TEST_CASE_METHOD(Reader, "UTF-16 and UTF-32 are read in either byte order") {
   if (!mark.empty()) CHECK_THAT(refusal(bytes.substr(0, bytes.size() - 1)), Contains("not valid"));
 }
 
+TEST_CASE_METHOD(Reader, "other encodings are detected, or named") {
+  const std::string french =
+      concat("Date,Ouverture,+ Haut,+ Bas,Cl\xF4ture,Volume\n", kFirst, kSecond);
+  CHECK(bars(french) == two_bars());
+  const std::string shift_jis =
+      "\x93\xFA\x95\x74,\x8F\x49\x92\x6C,\x8E\x6E\x92\x6C,\x8D\x82\x92\x6C,\x88\xC0\x92\x6C\n2024-"
+      "01-02,11,10,12,9\n";
+  CHECK(bars(shift_jis, {.encoding = "Shift-JIS"}) == Bars{{kJanuary2, 10, 12, 9, 11, 0}});
+  CHECK_THAT(refusal(french, {.encoding = "UTF-8"}), Contains("data.encoding"));
+  CHECK_THAT(message_of(read(french, {.encoding = "Morse"}).status()),
+             Contains("'Morse' is unknown"));
+}
+
+TEST_CASE_METHOD(Reader, "a doubled quote in a quoted cell is one") {
+  const BarFile file = must(read(R"(date,name,close,"the ""x""")"
+                                 "\n"
+                                 R"(2024-01-02,"A ""B""",7,1)",
+                                 {.symbol = R"(A "B")", .extra_features = {R"(the "x")"}}));
+  CHECK(file.extra_features.at(0).values == std::vector{1.0});
+}
+
+TEST_CASE_METHOD(Reader,
+                 "a zone's old name is found where the distribution has left its file out") {
+  std::filesystem::copy_file("/usr/share/zoneinfo/America/New_York", dir.path() / "Kept");
+  dir.write("tzdata.zi", "# version\nL Kept Old/Eastern\n");
+  setenv("TZDIR", dir.path().c_str(), 1);
+  const Result<BarFile> file =
+      read("time,close\n2024-01-02 09:30,7\n", {.timezone = "Old/Eastern"});
+  unsetenv("TZDIR");
+  CHECK(times_of(must(file).bars) == "2024-01-02T14:30:00Z");
+}
+
 TEST_CASE_METHOD(Reader, "a time that has one meaning is read, and no other is guessed") {
   const Cases known = {
       {"2024-02-29", "2024-02-29T00:00:00Z"},
       {"2024-02", "2024-02-01T00:00:00Z"},
+      {"2024Q3", "2024-07-01T00:00:00Z"},
+      {"2024-01-01/2024-01-07", "2024-01-01T00:00:00Z"},
       {"1927/12/30 9:30", "1927-12-30T09:30:00Z"},
       {"2024-01-02T03:04:05.123456789Z", "2024-01-02T03:04:05.123456789Z"},
       {"2024-01-02 00:00:00+01:00", "2024-01-01T23:00:00Z"},

@@ -56,8 +56,15 @@ TEST_CASE_METHOD(Inspector, "inspect warns of what is suspicious, and of nothing
     CHECK_THAT(warnings_for(walk), Contains("1 gap") && Contains("6h, after 2024-01-05T03:00:00Z"));
   }
   SECTION("a split") {
-    CHECK_THAT(warnings_for(bars(bars_csv({.scaled_from = 24}))),
+    for (Bar& bar : std::span(walk).first(24)) {
+      for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close}) *price *= 4;
+    }
+    CHECK_THAT(warnings_for(walk),
                Contains("1 jump like a split or a change of unit; at 2024-01-02T00:00:00Z"));
+  }
+  SECTION("a spike") {
+    walk[30].low /= 4;
+    CHECK_THAT(warnings_for(walk), Contains("1 spike like a misprint; the bar at 2024-01-02T06"));
   }
   SECTION("a filler") {
     const double close = walk[23].close;

@@ -62,7 +62,7 @@ TEST_CASE_METHOD(Reader, "what is assumed for a missing column is said") {
                        {"date,time (ET),close\n2024-01-02,9:30,7\n", "data.timezone"},
                        {"date,time zone,close\n2024-01-02,EST,7\n", "data.timezone"},
                        {"date,at,price,size\n2024-01-02,9:30,7,1\n", "data.columns.clock"},
-                       {"date,close,volume_buy,volume_sell\n2024-01-02,7,1,2\n", "no volume"}};
+                       {"date,close,volume_buy,volume_sma\n2024-01-02,7,1,2\n", "no volume"}};
   for (const auto& [text, hint] : hints) CHECK_THAT(warnings(must(read(text))), Contains(hint));
 
   const BarFile quotes = must(read("date,close,volume\n2024-01-02,7,-1.0\n2024-01-03,7,-1\n"));

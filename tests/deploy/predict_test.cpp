@@ -210,7 +210,9 @@ ML_DEVICE_TEST("the top symbols are those that score highest alone") {
   std::multimap<float, std::string, std::greater<>> gains;
   for (int seed = 0; seed < 12; ++seed) {
     const std::string name = concat("=S", seed);
-    const Bars bars = thin_bars(seed == 4 ? 199 : 200, seed);
+    Bars bars = thin_bars(seed == 4 ? 199 : 200, seed);
+    for (Bar& bar : bars)
+      bar.time_ns += seed * kNanosPerSecond;  // and yet they are ranked together
     file += csv_of(bars, name);
     if (seed == 4) continue;  // it has no last bar
     PolicyRunner runner = must(PolicyRunner::create(policy));

@@ -7,6 +7,7 @@ set(root "${PROJECT_SOURCE_DIR}/../..")
 find_package(absl REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(compression REQUIRED IMPORTED_TARGET zlib libzstd libzip)
+pkg_check_modules(text_formats REQUIRED IMPORTED_TARGET icu-uc icu-i18n expat)
 
 add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined
                     -fno-sanitize-recover=all)
@@ -16,10 +17,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-infra/src/infra/data/*.c
 list(FILTER sources EXCLUDE REGEX "/(data_options|feature_table|inspect.*|read_bars|read_table|symbols)\\.cpp$")
 add_library(reader STATIC ${sources} read.cpp "${root}/ml-infra/src/infra/text/json.cpp"
             "${root}/ml-core/src/base/status.cpp"
+            "${root}/ml-core/src/base/statistics/correlation.cpp"
+            "${root}/ml-core/src/base/statistics/look_ahead.cpp"
             "${root}/ml-core/src/base/market/bars.cpp" "${root}/ml-core/src/base/market/zone.cpp")
-target_include_directories(reader PUBLIC "${root}/ml-core/include"
+target_include_directories(reader PUBLIC "${root}/ml-core/include" "${root}/ml-core/src"
                            "${root}/ml-infra/include" "${root}/ml-infra/src")
-target_link_libraries(reader PUBLIC absl::statusor absl::strings absl::time PkgConfig::compression)
+target_link_libraries(reader PUBLIC absl::statusor absl::strings absl::time PkgConfig::compression
+                      PkgConfig::text_formats)
 
 foreach(name text dbn)
   add_executable(fuzz-${name} ${name}.cpp)
@@ -33,7 +37,8 @@ set(base "${root}/ml-core/src/base")
 file(GLOB sources CONFIGURE_DEPENDS "${base}/options/*.cpp" "${base}/storage/*.cpp"
      "${base}/policy/*.cpp" "${root}/ml-infra/src/runtime/*.cpp")
 foreach(name agent bars calendar column_stream columns features indicators market market_options
-             normalizer spans zone ../status ../statistics/returns ../statistics/sums)
+             normalizer price_quality spans ticks zone ../status ../statistics/spread
+             ../statistics/returns ../statistics/sums)
   list(APPEND sources "${base}/market/${name}.cpp")
 endforeach()
 add_library(runtime STATIC ${sources})

@@ -1,6 +1,26 @@
 #include <ml/base/detail/zone.hpp>
 
+#include <cstdlib>
+#include <fstream>
+#include <utility>
+
 namespace ml {
+
+namespace {
+
+// Names such as US/Eastern are links, whose files newer distributions have moved to a package of
+// their own. The database's source, tzdata.zi, still has them as "L TARGET NAME".
+std::string linked_zone(const std::string& name) {
+  const char* folder = std::getenv("TZDIR");
+  std::ifstream source(concat(folder != nullptr ? folder : "/usr/share/zoneinfo", "/tzdata.zi"));
+  for (std::string line; std::getline(source, line);) {
+    if (line.starts_with("L ") && line.ends_with(' ' + name))
+      return line.substr(2, line.find(' ', 2) - 2);
+  }
+  return name;
+}
+
+}  // namespace
 
 // Abseil also takes paths and "localtime", with which a run would differ from machine to machine.
 Result<absl::TimeZone> load_zone(std::string_view key, const std::string& name) {
@@ -8,6 +28,11 @@ Result<absl::TimeZone> load_zone(std::string_view key, const std::string& name) 
   const bool portable = !name.starts_with('/') && name.find_first_of(".:") == std::string::npos &&
                         name != "localtime";
   if (portable && absl::LoadTimeZone(name, &zone)) return zone;
+
+  // Each row of a file may name its zone, so the source is read once for each name.
+  thread_local std::pair<std::string, std::string> link;
+  if (portable && link.first != name) link = {name, linked_zone(name)};
+  if (portable && !name.empty() && absl::LoadTimeZone(link.second, &zone)) return zone;
   return error(ErrorKind::kConfiguration, key, " '", name,
                "' is not a time zone that this machine knows; give a name such as "
                "America/New_York or Etc/GMT+5, or install tzdata");

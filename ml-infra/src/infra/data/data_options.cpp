@@ -15,6 +15,9 @@ void declare_dialect(OptionSet& set, DataOptions& options) {
           "The zone of times that have no offset, such as America/New_York; UTC without one.");
   set.add("data.stamp", options.stamp, {"start", "end"},
           "Which end of a bar its time marks in the file. Bars are then stamped at their start.");
+  set.add("data.encoding", options.encoding,
+          "The encoding of text, such as Shift-JIS or GBK; without one it is detected.");
+  set.add("data.sheet", options.sheet, "The sheet of a workbook; without one, all that hold bars.");
   set.add("data.decimal", options.decimal, {"auto", "point", "comma"}, "The decimal mark.");
   set.add("data.price_divisor", options.price_divisor,
           "Prices are divided by this; auto is 1, or 1e9 for whole numbers in units of 1e-9.")
@@ -35,6 +38,7 @@ void declare_columns(OptionSet& set, ColumnOptions& columns) {
   set.add("data.columns.symbol", columns.symbol, "That of the symbol, or none.");
   set.add("data.columns.contract", columns.contract,
           "That of a future's contract, which changes at a roll, or none.");
+  set.add("data.columns.split", columns.split, "That of a split's ratio, or none.");
 }
 
 void declare_limits(OptionSet& set, DataLimits& limits) {
@@ -68,7 +72,10 @@ void declare(OptionSet& set, DataOptions& options) {
           "Joins rows into bars this long, such as 30s, 5m, 4h, 1d or 1w. Without it, bars stay "
           "as they are and trades become bars of 1m.");
   set.add("data.adjust", options.adjust,
-          "Whether to scale bars by the adjusted close, and to take the jump out of a roll.");
+          "Whether to scale bars by the adjusted close, and to take the jump out of a roll or a "
+          "split.");
+  set.add("data.check_moves", options.check_moves,
+          "Whether to mend or refuse prices that are out by a power of ten.");
   declare_dialect(set, options);
   declare_columns(set, options.columns);
   declare_limits(set, options.limits);

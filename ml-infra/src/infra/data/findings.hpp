@@ -46,6 +46,8 @@ struct Findings {
   Tally no_volume;
   Tally repeated;
   Tally swapped;
+  Tally widened;
+  Tally rescaled;
   Tally bad;
   std::optional<Place> rival;  // the row that the first bad one is at odds with, if that is why
 

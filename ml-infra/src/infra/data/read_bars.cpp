@@ -19,7 +19,7 @@ Result<data::Report> data::read_path(const std::filesystem::path& path, const Da
     return error(ErrorKind::kConfiguration, "data.trusted_features names ", excerpt(name),
                  ", which is not among data.extra_features");
   }
-  ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options.limits));
+  ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options));
   return read_sources(sources, sources.size() == 1 ? sources[0].name : path.string(), options,
                       unused);
 } catch (const std::bad_alloc&) {

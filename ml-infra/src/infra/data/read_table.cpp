@@ -170,7 +170,7 @@ class TableReader {
 Result<NumberTable> read_table(const std::filesystem::path& path, const DataOptions& options,
                                const std::vector<std::string>& columns) try {
   ML_RETURN_IF_ERROR(validate(options));
-  ML_ASSIGN_OR_RETURN(const auto sources, data::find_sources(path, options.limits));
+  ML_ASSIGN_OR_RETURN(const auto sources, data::find_sources(path, options));
   DataOptions asked = options;
   asked.extra_features = columns;
   return data::TableReader(std::move(asked)).run(sources);
@@ -181,7 +181,7 @@ Result<NumberTable> read_table(const std::filesystem::path& path, const DataOpti
 bool is_plain_table(const std::filesystem::path& path, const DataOptions& options) {
   std::error_code unknown;
   if (path == kStandardInput || std::filesystem::is_other(path, unknown)) return false;
-  const auto sources = data::find_sources(path, options.limits);
+  const auto sources = data::find_sources(path, options);
   if (!sources.ok() || !options.columns.close.empty()) return false;
   bool has_table = false;
   for (const data::Source& source : *sources) {

@@ -6,10 +6,13 @@
 
 #include "infra/data/elapsed.hpp"
 #include "infra/data/series/adjust.hpp"
+#include "infra/data/series/dates.hpp"
+#include "infra/data/series/moves.hpp"
 #include "infra/data/series/parse_rows.hpp"
 #include "infra/data/series/resample.hpp"
 #include "infra/data/series/suspicions.hpp"
 #include "infra/data/series/tidy.hpp"
+#include "infra/data/series/volumes.hpp"
 #include "infra/data/text.hpp"
 
 namespace ml::data {
@@ -44,12 +47,19 @@ class Reader {
  private:
   const Layout& layout() const { return sheets_.front().layout; }
 
-  Status open_sheet(const Source& source) {
+  Status open_sheet(const Source& source, bool is_alone) {
     ML_ASSIGN_OR_RETURN(Table table, open_table(source, *options_));
-    return open_sheet(std::move(table));
+    return open_sheet(std::move(table), is_alone);
   }
 
-  Status open_sheet(Table table) {
+  Status open_sheet(Table table, bool is_alone) {
+    bool has_rows = is_alone;
+    if (!is_alone)
+      ML_RETURN_IF_ERROR(table.scan([&](const Row&) {
+        has_rows = true;
+        return false;
+      }));
+    if (!has_rows) return not_bars(table.name, ": it is empty");
     Findings findings = findings_;  // a file that is skipped leaves none
     findings.decide("format", table.format);
     ML_ASSIGN_OR_RETURN(Layout found, find_layout(table, *options_, findings));
@@ -65,7 +75,7 @@ class Reader {
   Status open_sheets(const auto& sources) {
     std::vector<std::string> skipped;
     for (const auto& source : sources) {
-      const Status status = open_sheet(source);
+      const Status status = open_sheet(source, sources.size() == 1);
       if (!is_not_bars(status)) ML_RETURN_IF_ERROR(status);
       if (!status.ok()) skipped.push_back(message_of(status));
     }
@@ -90,18 +100,46 @@ class Reader {
   }
 
   Status tidy() {
-    mend_swapped_volumes(records_, findings_);
-    ML_RETURN_IF_ERROR(check_contracts(records_, name_));
+    has_lots_ = reconcile_volumes(records_, findings_);
+    ML_RETURN_IF_ERROR(settle_contracts());
+    ML_RETURN_IF_ERROR(check_widened());
     const std::int64_t conflicting =
         layout().has_trades ? 0 : keep_one_bar_a_time(records_, layout().extra.size(), findings_);
     if (layout().is_guessed) ML_RETURN_IF_ERROR(check_open_and_close(records_, name_));
     if (options_->stamp == Stamp::kEnd && !layout().has_trades) stamp_at_start(records_.bars);
     measure(conflicting);
+    ML_RETURN_IF_ERROR(settle_bad_rows());
+    if (findings_.bad.count > 0) drop_impossible(records_);
+    drop_stray_volumes(records_.bars, findings_);
+    return ok();
+  }
+
+  Status settle_contracts() {
+    if (layout().rolls != Rolls::kNever) ML_RETURN_IF_ERROR(check_contracts(records_, name_));
+    if (layout().rolls == Rolls::kAlways ||
+        (layout().rolls == Rolls::kIfRare && rolls_rarely(records_)))
+      return ok();
+    if (records_.contract_names.size() > 1) {
+      findings_.decide("rolls", "none; a new instrument_id is one only with data.columns.contract");
+    }
+    records_.contracts.clear();
+    return ok();
+  }
+
+  Status check_widened() const {
+    const Tally& widened = findings_.widened;
+    if (widened.count < 10 || 2 * widened.count < std::ssize(records_.bars)) return ok();
+    return fault(place(widened.first),
+                 ": here and in most rows the open or the close is outside the",
+                 " range, so the columns seem to be mixed up; name them under data.columns");
+  }
+
+  Status settle_bad_rows() {
     if (findings_.bad.count == 0) return ok();
 
     report_.bad_rows = findings_.bad.count;
-    if (findings_.rival) {
-      findings_.bad.why = concat(short_place(*findings_.rival), " has ", findings_.bad.why,
+    if (const std::optional<Place> rival = std::exchange(findings_.rival, std::nullopt)) {
+      findings_.bad.why = concat(short_place(*rival), " has ", findings_.bad.why,
                                  layout().roles[Role::kOpen] ? "" : " (for trades, set data.rows)");
     }
     report_.first_bad_row = concat(place(findings_.bad.first), ": ", findings_.bad.why);
@@ -109,7 +147,6 @@ class Reader {
       return fault(report_.first_bad_row,
                    "; fix the row, or drop such rows with data.on_bad_row=drop");
     }
-    drop_impossible(records_);
     return ok();
   }
 
@@ -144,6 +181,8 @@ class Reader {
     const Bars& bars = records_.bars;
     if (bars.empty()) return ok();
     const bool resamples = layout().has_trades || !options_->interval.empty();
+    if (resamples && options_->timezone.empty())
+      restore_local_dates(records_.bars, layout().has_local_midnights);
     const std::int64_t first_period = periods.start_of(bars.front().time_ns);
     const auto after_first = std::ranges::find_if(
         bars, [&](const Bar& bar) { return periods.start_of(bar.time_ns) != first_period; });
@@ -152,7 +191,15 @@ class Reader {
       Records::Values factors = adjust_prices(records_, findings_);
       if (!factors.empty()) add_own_column(kAdjustmentColumn, std::move(factors));
     }
-    if (!resamples) return ok();
+    if (options_->check_moves) check_moves(records_, findings_);
+    ML_RETURN_IF_ERROR(settle_bad_rows());
+    if (!resamples) {
+      const std::size_t before = bars.size();
+      join_partial_row(records_, findings_);
+      report_.extent.bars -= static_cast<std::int64_t>(before - bars.size());
+      if (bars.size() < before) report_.extent.last_ns = bars.back().time_ns;
+      return ok();
+    }
 
     ML_RETURN_IF_ERROR(check_interval(periods));
     std::vector aggregations(options_->extra_features.size(), Aggregation::kLast);
@@ -174,6 +221,8 @@ class Reader {
 
   Report finish() {
     warn(findings_.swapped, "mended", "with base and quote volume swapped");
+    warn(findings_.widened, "widened the range of", "to the open or the close");
+    warn(findings_.rescaled, "mended", "with prices in another unit");
     warn(findings_.no_volume, "took the volume as 0 in", "without one");
     warn(findings_.no_prices, "dropped", "without prices");
     warn(findings_.repeated, "dropped", "equal to an earlier one");
@@ -198,7 +247,9 @@ class Reader {
       if (std::ranges::count(options_->trusted_features, column.name) > 0) continue;
       if (const auto warning = look_ahead_warning(file.bars, column)) findings_.warn(*warning);
     }
-    file.volume_is_ticks = layout().has_ticks;
+    const Role volume = layout().volume_from;
+    file.volume_is_base = has_lots_ || volume == Role::kQuoteVolume;
+    file.volume_is_ticks = volume == Role::kTickVolume || volume == Role::kLots;
     file.dropped += findings_.no_prices.count + findings_.repeated.count + findings_.bad.count;
     file.warnings = std::move(findings_.warnings);
     report_.decisions = std::move(findings_.decisions);
@@ -226,6 +277,7 @@ class Reader {
   Findings findings_;
   Records records_;
   std::vector<const char*> own_columns_;  // the last of its extras
+  bool has_lots_ = false;                 // that were multiplied out
   Report report_;
 };
 

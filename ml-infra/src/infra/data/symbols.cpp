@@ -85,7 +85,7 @@ Result<std::map<std::string, BarFile>> read_symbols(
   if (!options.symbol.empty()) {
     return error(ErrorKind::kConfiguration, "--top ranks all the symbols, so leave --symbol out");
   }
-  ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options.limits));
+  ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, options));
   TablesBySymbol tables;
   for (const Source& source : sources) {
     const Status status = split(source, options, tables);

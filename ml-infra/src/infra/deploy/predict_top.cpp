@@ -19,20 +19,32 @@ struct Symbol {
   runtime::Instrument instrument;
   std::size_t next = 0;
 
-  bool has_bar_at(std::int64_t time_ns) const {
-    return next < file.bars.size() && file.bars[next].time_ns == time_ns;
+  // Of the bar that is so many after the next.
+  std::int64_t time_ns(std::size_t later = 0) const {
+    return next + later < file.bars.size() ? file.bars[next + later].time_ns : INT64_MAX;
   }
 };
 
-std::vector<std::int64_t> times_of(const std::vector<Symbol>& symbols) {
-  std::vector<std::int64_t> times;
-  for (const Symbol& symbol : symbols) {
-    std::ranges::transform(symbol.file.bars, std::back_inserter(times), &Bar::time_ns);
+// The bars that are ranked together start within one bar's length, and no symbol has two of them.
+struct Round {
+  std::int64_t first_ns = INT64_MAX;  // and so where all bars are used up
+  std::int64_t last_ns = INT64_MIN;
+
+  Round(const std::vector<Symbol>& symbols, double interval_s) {
+    std::int64_t end_ns = INT64_MAX;
+    for (const Symbol& symbol : symbols) {
+      first_ns = std::min(first_ns, symbol.time_ns());
+      end_ns = std::min(end_ns, symbol.time_ns(1));
+    }
+    // A day is an hour shorter when the clocks change, and a month may lack three days.
+    const double window_s = 0.9 * interval_s;
+    for (const Symbol& symbol : symbols) {
+      const std::int64_t time_ns = symbol.time_ns();
+      if (time_ns < end_ns && seconds_between({first_ns}, {time_ns}) <= window_s)
+        last_ns = std::max(last_ns, time_ns);
+    }
   }
-  std::ranges::sort(times);
-  times.erase(std::ranges::unique(times).begin(), times.end());
-  return times;
-}
+};
 
 Result<std::vector<Symbol>> read_all(const runtime::Bundle& bundle, const InputFile& source,
                                      const PredictOptions& options) {
@@ -86,10 +98,14 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
 
   PredictSummary summary;
   csv << "time,rank,symbol,action,exposure,gain,confidence\n";
-  for (const std::int64_t time_ns : times_of(symbols)) {
+  bool times_differ = false;
+  while (true) {
+    const auto [first_ns, time_ns] = Round(symbols, bundle.fit.interval_s);
+    if (first_ns == INT64_MAX) break;
+    times_differ = times_differ || first_ns != time_ns;
     for (int row = 0; row < count; ++row) {
       engine.context(row).is_active = false;
-      if (symbols[row].has_bar_at(time_ns))
+      if (symbols[row].time_ns() <= time_ns)
         ML_RETURN_IF_ERROR(with_context(load(row), symbols[row].name));
     }
     if (time_ns < source.from_ns && bundle.is_agent()) continue;  // a forecaster has to see it
@@ -103,6 +119,11 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
                  advice.confidence);
     }
     csv << rows;
+  }
+  if (times_differ) {
+    options.on_warning(
+        "the symbols' times differ, so bars that start within one bar's length were ranked "
+        "together, at the latest of their times");
   }
   if (const std::int64_t unsound = engine.health().unsound_rows; unsound > 0) {
     options.on_warning(

@@ -6,6 +6,8 @@
 
 #include <ml/infra/runs/train.hpp>
 
+#include "infra/runs/run_folder.hpp"
+
 namespace ml {
 
 namespace fs = std::filesystem;
@@ -16,6 +18,16 @@ Status check_destination(const Destination& destination) {
   }
   if (destination.resume && destination.folder.empty()) {
     return error(ErrorKind::kConfiguration, "--resume needs the run's folder in --out");
+  }
+  return ok();
+}
+
+Status check_data_is_kept(const Destination& destination, const fs::path& data) {
+  if (!destination.replace || destination.folder.empty()) return ok();
+  for (const fs::path& name : files_of_run(destination.folder)) {
+    if (std::error_code absent; !fs::equivalent(destination.folder / name, data, absent)) continue;
+    return error(ErrorKind::kConfiguration, data.string(),
+                 " is the data, and --force would replace it; choose another --out");
   }
   return ok();
 }

@@ -14,6 +14,9 @@ struct Destination;
 // Of its flags, whatever is there.
 Status check_destination(const Destination& destination);
 
+// That the data is not among the files which would be replaced.
+Status check_data_is_kept(const Destination& destination, const std::filesystem::path& data);
+
 // Under runs/, named by the time and the label.
 Result<std::filesystem::path> make_fresh_folder(std::string_view label);
 

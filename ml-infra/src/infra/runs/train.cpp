@@ -157,6 +157,7 @@ class Run {
 
 Status check(RunConfig& config, const Destination& destination) {
   ML_RETURN_IF_ERROR(check_destination(destination));
+  ML_RETURN_IF_ERROR(check_data_is_kept(destination, config.options.data_file));
   OptionSet declared;
   declare(declared, config);
   return declared.validate();

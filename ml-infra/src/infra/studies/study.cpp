@@ -7,6 +7,7 @@
 #include <ml/base/detail/file.hpp>
 #include <ml/base/search/dimensions.hpp>
 
+#include "infra/runs/folders.hpp"
 #include "infra/runs/run_folder.hpp"
 #include "infra/runs/scoring.hpp"
 
@@ -79,6 +80,7 @@ Status Study::fix_sizes(Opened& fitted, const SearchSpace& space) {
 
 Status Study::claim_folder(const Opened& base, const SearchSpace& space) {
   ML_ASSIGN_OR_RETURN(RunConfig config, ground_.configured({}));
+  ML_RETURN_IF_ERROR(check_data_is_kept(destination_, config.options.data_file));
   StudyOptions options = settings_.options;
   options.workers.reset();
   options.tune.default_space = space.empty();  // it is written out

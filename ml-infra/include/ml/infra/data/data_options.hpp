@@ -38,6 +38,7 @@ struct ColumnOptions {
   std::string adjusted_close;
   std::string symbol;
   std::string contract;
+  std::string split;
 };
 
 struct DataLimits {
@@ -80,6 +81,9 @@ struct DataOptions {
   DataLimits limits;
 
   std::vector<std::string> trusted_features;
+  std::string encoding;
+  std::string sheet;
+  bool check_moves = true;
   std::vector<ExtraColumn> extra_columns;  // has no key: what needs a column adds it
 };
 

@@ -15,11 +15,12 @@ namespace ml {
 inline constexpr const char* kStandardInput = "-";
 
 struct BarFile {
-  Bars bars;                  // at least one
-  BarColumns extra_features;  // as DataOptions asked for them, with a value for every bar
-  BarColumns extra_columns;   // the same, and then the reader's own, such as kAdjustmentColumn
-  bool volume_is_ticks = false;
-  std::int64_t dropped = 0;  // rows without prices, repeated rows, and bad rows if those may go
+  Bars bars;                     // at least one
+  BarColumns extra_features;     // as DataOptions asked for them, with a value for every bar
+  BarColumns extra_columns;      // the same, and then the reader's own, such as kAdjustmentColumn
+  bool volume_is_ticks = false;  // or else says nothing of how many units traded
+  bool volume_is_base = false;   // it was converted from money or from lots
+  std::int64_t dropped = 0;      // rows without prices, repeated rows, and bad rows if those may go
   std::vector<std::string> warnings;  // what was dropped, mended or assumed
 };
 

@@ -1,108 +1,92 @@
 #include "infra/data/bytes/encoding.hpp"
 
 #include <array>
-#include <cerrno>
-#include <cstdint>
+#include <memory>
 #include <utility>
 
-#include <iconv.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/ustring.h>
 
 #include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {
 
-using namespace std::string_view_literals;
-
-class Converter {
+// ICU's conversion, as a stream.
+class Utf8Stream final : public Stream {
  public:
-  explicit Converter(const char* encoding) : state_(iconv_open("UTF-8", encoding)) {}
-  ~Converter() {
-    if (is_open()) iconv_close(state_);
+  Utf8Stream(StreamPtr inner, std::string encoding)
+      : Stream(inner->name()), inner_(std::move(inner)), encoding_(std::move(encoding)) {
+    ucnv_setToUCallBack(from_.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                        &status_);
   }
-  Converter(const Converter&) = delete;
-  Converter& operator=(const Converter&) = delete;
-
-  // Converts what fits and is complete, and shortens both. False at bytes that are no character.
-  bool convert(std::string_view& input, std::span<char>& room) const {
-    if (!is_open()) return false;
-    char* in = const_cast<char*>(input.data());  // iconv only reads it
-    char* out = room.data();
-    std::size_t in_left = input.size();
-    std::size_t out_left = room.size();
-    const bool stopped = iconv(state_, &in, &in_left, &out, &out_left) == kNowhere;
-    input = {in, in_left};
-    room = {out, out_left};
-    return !stopped || errno != EILSEQ;
-  }
-
- private:
-  bool is_open() const { return reinterpret_cast<std::intptr_t>(state_) != -1; }
-
-  iconv_t state_;
-};
-
-class Transcoder final : public Stream {
- public:
-  Transcoder(StreamPtr inner, const char* encoding)
-      : Stream(inner->name()),
-        inner_(std::move(inner)),
-        encoding_(encoding),
-        converter_(encoding) {}
 
  private:
   Result<std::size_t> read(std::span<char> room) override {
-    constexpr std::size_t kLongestCharacter = 4;
-    ML_ASSIGN_OR_RETURN(const std::string_view input, inner_->peek(kLongestCharacter));
-    if (input.empty()) return 0;
-    std::string_view unread = input;
-    std::span<char> unused = room;
-    if (!converter_.convert(unread, unused) || unused.size() == room.size()) {
-      return fault(name(), ": the text is not valid ", encoding_, "; save it as UTF-8");
+    char* out = room.data();
+    for (bool has_ended = false; out == room.data() && !has_ended;) {
+      ML_ASSIGN_OR_RETURN(const std::string_view input, inner_->peek());
+      has_ended = input.empty();
+      const char* const start = has_ended ? "" : input.data();
+      const char* in = start;
+      ucnv_convertEx(to_.getAlias(), from_.getAlias(), &out, room.data() + room.size(), &in,
+                     start + input.size(), pivot_.data(), &pivot_read_, &pivot_written_,
+                     pivot_.data() + pivot_.size(), 0, static_cast<UBool>(has_ended), &status_);
+      inner_->skip(in - start);
+      if (status_ == U_BUFFER_OVERFLOW_ERROR) status_ = U_ZERO_ERROR;
+      if (status_ <= U_ZERO_ERROR) continue;
+      return fault(name(), ": the text is not valid ", encoding_,
+                   "; name its encoding in data.encoding");
     }
-    inner_->skip(input.size() - unread.size());
-    return room.size() - unused.size();
+    return out - room.data();
   }
 
   StreamPtr inner_;
-  const char* encoding_;
-  Converter converter_;
+  std::string encoding_;
+  UErrorCode status_ = U_ZERO_ERROR;
+  icu::LocalUConverterPointer from_{ucnv_open(encoding_.c_str(), &status_)};
+  icu::LocalUConverterPointer to_{ucnv_open("UTF-8", &status_)};
+  std::array<UChar, 4096> pivot_{};
+  UChar* pivot_read_ = pivot_.data();
+  UChar* pivot_written_ = pivot_.data();
 };
 
-bool is_utf8(std::string_view text) {
-  std::string copy(text.size(), '\0');
-  std::span<char> room = copy;
-  return Converter("UTF-8").convert(text, room);
+// The detector calls ASCII Latin-1, and to convert it would slow down nearly every file.
+bool needs_no_conversion(std::string_view lines) {
+  UErrorCode status = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, lines.data(), static_cast<std::int32_t>(lines.size()),
+                &status);
+  return status != U_INVALID_CHAR_FOUND && lines.find('\0') == kNowhere;
 }
 
-// Null for UTF-8, and for what is no text.
-const char* encoding_of(std::string_view head) {
-  constexpr auto kMarks = std::to_array<std::pair<std::string_view, const char*>>({
-      {kByteOrderMark, nullptr},
-      {"\xFF\xFE\0\0"sv, "UTF-32LE"},
-      {"\0\0\xFE\xFF"sv, "UTF-32BE"},
-      {"\xFF\xFE", "UTF-16LE"},
-      {"\xFE\xFF", "UTF-16BE"},
-  });
-  for (const auto& [mark, encoding] : kMarks) {
-    if (head.starts_with(mark)) return encoding;
-  }
-  // In a table of numbers in UTF-16, nearly every second byte is 0.
-  std::array<std::size_t, 2> zeros{};
-  for (std::size_t at = 0; at < head.size(); ++at) zeros[at % 2] += head[at] == '\0' ? 1 : 0;
-  if (zeros[0] == 0 && zeros[1] > head.size() / 3) return "UTF-16LE";
-  if (zeros[1] == 0 && zeros[0] > head.size() / 3) return "UTF-16BE";
-  return zeros[0] + zeros[1] > 0 || is_utf8(head) ? nullptr : "Windows-1252";
+// Empty where ICU finds none.
+std::string detect_encoding(std::string_view head) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), head.data(), static_cast<std::int32_t>(head.size()), &status);
+  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
+  return match == nullptr ? "" : ucsdet_getName(match, &status);
 }
 
 }  // namespace
 
-Result<Source> as_utf8(const Source& source) {
-  ML_ASSIGN_OR_RETURN(const std::string head, source.head(65'536));
-  const char* encoding = encoding_of(head);
-  if (encoding == nullptr) return source;
+Result<Source> as_utf8(const Source& source, std::string encoding) {
+  constexpr std::size_t kHeadBytes = 65'536;
+  if (encoding.empty()) {
+    ML_ASSIGN_OR_RETURN(const std::string head, source.head(kHeadBytes));
+    const std::size_t whole = head.size() < kHeadBytes ? kNowhere : head.find_last_of("\r\n,");
+    if (!needs_no_conversion(std::string_view(head).substr(0, whole)))
+      encoding = detect_encoding(head);
+    if (encoding.empty()) return source;
+  }
+  UErrorCode status = U_ZERO_ERROR;
+  if (ucnv_countAliases(encoding.c_str(), &status) == 0) {
+    return error(ErrorKind::kConfiguration, "data.encoding ", excerpt(encoding),
+                 " is unknown; give a name such as Shift-JIS, GBK or Windows-1251");
+  }
   return decoded(source, encoding, [encoding](StreamPtr inner) -> StreamPtr {
-    return std::make_unique<Transcoder>(std::move(inner), encoding);
+    return std::make_unique<Utf8Stream>(std::move(inner), encoding);
   });
 }
 

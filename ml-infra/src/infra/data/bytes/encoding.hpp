@@ -1,11 +1,13 @@
 #pragma once
 
+#include <string>
+
 #include "infra/data/bytes/stream.hpp"
 
 namespace ml::data {
 
-// Text in UTF-16, UTF-32 or Windows-1252 as UTF-8. The first 64 KiB decide which it is. A
-// byte-order mark stays, as that of UTF-8.
-Result<Source> as_utf8(const Source& source);
+// Text as UTF-8. Where `encoding` is empty, ICU tells it from the first 64 KiB. A byte-order mark
+// may stay, as that of UTF-8.
+Result<Source> as_utf8(const Source& source, std::string encoding);
 
 }  // namespace ml::data

@@ -30,7 +30,7 @@ Result<Paths> matches_of(const fs::path& pattern) {
 
 void add_files_under(const fs::path& folder, Paths& files) {
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    if (entry->path().filename().native().starts_with('.')) {
+    if (is_side_file(entry->path().filename().native())) {
       entry.disable_recursion_pending();
     } else if (!entry->is_directory() && !entry->is_other()) {
       files.push_back(entry->path());
@@ -39,6 +39,12 @@ void add_files_under(const fs::path& folder, Paths& files) {
 }
 
 }  // namespace
+
+// A name such as _GSPC.csv is an index's.
+bool is_side_file(std::string_view name) {
+  return name.starts_with('.') || name.starts_with("~$") || name == "_metadata" ||
+         name == "_common_metadata" || name == "_SUCCESS";
+}
 
 Result<Paths> files_of(const fs::path& path) try {
   if (path == kStandardInput) return Paths{path};
@@ -57,14 +63,17 @@ Result<Paths> files_of(const fs::path& path) try {
   return fault(path.string(), ": cannot list its files: ", failure.code().message());
 }
 
-Result<std::vector<Source>> find_sources(const fs::path& path, const DataLimits& limits) {
+Result<std::vector<Source>> find_sources(const fs::path& path, const DataOptions& options) {
+  const DataLimits& limits = options.limits;
   ML_ASSIGN_OR_RETURN(const Paths files, files_of(path));
   std::vector<Source> sources;
   for (const fs::path& file : files) {
-    ML_ASSIGN_OR_RETURN(const Source packed, file_source(file, limits.unpacked_bytes));
-    ML_ASSIGN_OR_RETURN(const std::vector<Source> members, members_of(packed, limits));
+    ML_ASSIGN_OR_RETURN(Source packed, file_source(file, limits.unpacked_bytes));
+    packed.path = file;
+    ML_ASSIGN_OR_RETURN(const std::vector<Source> members, members_of(packed, options));
     for (const Source& member : members) {
       ML_ASSIGN_OR_RETURN(sources.emplace_back(), decompressed(member, limits));
+      sources.back().path = member.path;
     }
   }
   if (sources.empty()) return fault(path.string(), ": it holds no files");

@@ -51,8 +51,11 @@ using StreamPtr = std::unique_ptr<Stream>;
 struct Source {
   std::string name;
   std::function<Result<StreamPtr>()> open;
-  std::int64_t size = 0;  // 0 if unknown
-  std::string wrapping;   // what was taken off the bytes, such as "zip, UTF-16LE, "
+  std::int64_t size = 0;           // 0 if unknown
+  std::string wrapping;            // what was taken off the bytes, such as "zip, UTF-16LE, "
+  std::string path;                // on the disk, or in its archive
+  bool is_sheet = false;           // of a workbook, as CSV in UTF-8
+  bool has_plain_numbers = false;  // with a decimal point, whatever its language
 
   // The first `count` bytes, or all if there are fewer.
   Result<std::string> head(std::size_t count) const;

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "infra/data/bytes/sources.hpp"
 #include "infra/data/bytes/unpack.hpp"
+#include "infra/data/bytes/workbook.hpp"
 #include "infra/data/text.hpp"
 
 namespace ml::data {
@@ -60,14 +62,10 @@ Result<std::shared_ptr<Archive>> open_archive(const Source& source, const DataLi
   return damaged(source.name, why);
 }
 
-bool is_folder_or_hidden(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  return name.empty() || name.starts_with('.');
-}
-
 }  // namespace
 
-Result<std::vector<Source>> members_of(const Source& source, const DataLimits& limits) {
+Result<std::vector<Source>> members_of(const Source& source, const DataOptions& options) {
+  const DataLimits& limits = options.limits;
   ML_ASSIGN_OR_RETURN(const std::string magic, source.head(4));
   if (magic != "PK\x03\x04") return std::vector{source};
   ML_ASSIGN_OR_RETURN(const std::shared_ptr<Archive> archive, open_archive(source, limits));
@@ -79,10 +77,11 @@ Result<std::vector<Source>> members_of(const Source& source, const DataLimits& l
     zip_stat_t about;
     if (zip_stat_index(zip, index, 0, &about) != 0) return damaged(source.name, zip_strerror(zip));
     const std::string_view path = about.name;
-    if (path == "[Content_Types].xml" || path == "mimetype") {
-      return fault(source.name, ": the file is a workbook; save it as CSV");
+    if (path == "mimetype") {
+      return fault(source.name, ": the file is an OpenDocument workbook; save it as xlsx or CSV");
     }
-    if (is_folder_or_hidden(path)) continue;
+    if (path.empty() || path.ends_with('/') || is_side_file(path.substr(path.rfind('/') + 1)))
+      continue;
     unpacked += std::min<std::uint64_t>(about.size, limits.unpacked_bytes + 1ULL);
     ML_RETURN_IF_ERROR(check_unpacked(source.name, archive->bytes.size(), unpacked, limits));
     const std::string name = concat(source.name, "(", excerpt(path), ")");
@@ -91,8 +90,11 @@ Result<std::vector<Source>> members_of(const Source& source, const DataLimits& l
                          return std::make_unique<Member>(name, archive, about);
                        },
                        .size = static_cast<std::int64_t>(about.size),
-                       .wrapping = concat(source.wrapping, "zip, ")});
+                       .wrapping = concat(source.wrapping, "zip, "),
+                       .path = std::string(path)});
   }
+  const bool is_workbook = std::ranges::count(members, "[Content_Types].xml", &Source::path) > 0;
+  if (is_workbook) return sheets_of(source.name, members, options);
   return members;
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <unordered_map>
+#include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
@@ -19,45 +20,54 @@ struct Vocabulary {
 };
 
 // In the order of Role. The foreign words are German, French, Spanish, Portuguese, Italian, Dutch,
-// Swedish, Polish and Russian.
+// Swedish, Polish and Russian. Chinese, Japanese and Korean stand with English, since their numbers
+// are written alike.
 constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
     {"time",
      " opentime timeopen starttime unix unixtime unixtimestamp epoch tsrecv tsevent datetime"
      " timestamp timestampms time date tradedate day localtime windowstart start begin ts t"
-     " tradetime transacttime dtyyyymmdd closetime timeclose endtime ",
+     " tradetime transacttime dtyyyymmdd closetime timeclose endtime 日期 交易日期 日付 日時 날짜 "
+     "일자 时间 ",
      " datum fecha data zeitstempel zeit tijd tid czas Дата "},
-    {"clock", " time timestamp opentime starttime tradetime hour ",
+    {"clock", " time timestamp opentime starttime tradetime hour 时间 時刻 ",
      " uhrzeit zeit heure hora ora tijd tid czas Время "},
-    {"open", " open openprice priceopen openingprice o ",
+    {"open", " open openprice priceopen openingprice o 开盘 开盘价 開盤價 始値 시가 ",
      " eroffnung eroffnungskurs erster ouverture ouv ouvr apertura abertura opening oppning"
      " oppningskurs otwarcie Откр "},
-    {"high", " high highprice pricehigh h max ",
+    {"high", " high highprice pricehigh h max 最高 最高价 最高價 高値 고가 ",
      " hoch tageshoch hochst hochstkurs haut plushaut maximo maxima massimo hoog hoogste hogst"
      " hogsta najwyzszy Макс "},
-    {"low", " low lowprice pricelow l min ",
+    {"low", " low lowprice pricelow l min 最低 最低价 最低價 安値 저가 ",
      " tief tagestief tiefst tiefstkurs bas plusbas minimo minima laag laagste lagst lagsta"
      " najnizszy Мин "},
     {"close",
      " close closeprice priceclose closingprice closelast c last lastprice latest price p settle"
-     " settlement settleprice ",
+     " settlement settleprice 收盘 收盘价 收盤價 終値 종가 ",
      " schluss schlusskurs cloture clot fermeture cierre fechamento fecho chiusura slot slotkoers"
      " stangning slutkurs zamkniecie zuletzt letzter dernier ultimo laatste senaste ostatnio kurs"
      " cours precio preco prezzo koers Цена "},
     {"volume",
      " volume vol basevolume realvolume volumefrom totalvolume sharestraded"
-     " numberofshares noofshares tradedvolume volumetraded totaltradedquantity tottrdqty v ",
+     " numberofshares noofshares tradedvolume volumetraded totaltradedquantity tottrdqty v"
+     " basevol totalvol tradedquantity tradedqty shares 成交量 成交股數 出来高 거래량 ",
      " stucke stuecke stuck nombredetitres volumen volumi volym wolumen Объём Объем "},
     {"adjusted_close", " adjclose adjustedclose closeadj closeadjusted adjusted ",
      " cierreajustado fechamentoajustado clotureajustee "},
     {"symbol",
-     " symbol ticker pair instrument stock security asset ric tscode secid instid code name ",
+     " symbol ticker pair instrument stock security asset ric tscode secid instid code name "
+     "股票代码 代码 ",
      " symbole simbolo "},
     {"contract", " instrumentid contract contractid ", ""},
+    {"split", " stocksplits stocksplit splits split splitratio splitfactor splitcoefficient ", ""},
     {"quote_volume",
      " quotevolume quoteassetvolume volumequote volumeto volumeusd volumeusdt volumeusdc"
-     " volumeeur turnover ",
+     " volumeeur turnover quotevol volquote tradedvalue valuetraded tottrdval notional 成交额 "
+     "売買代金 ",
      ""},
     {"tick_volume", " tickvol tickvolume ", ""},
+    {"lots", " lots lotstraded ", ""},
+    {"up_volume", " upvolume upvol volumeup up buyvolume volumebuy buyvol ", ""},
+    {"down_volume", " downvolume downvol volumedown down sellvolume volumesell sellvol ", ""},
     {"size", " size qty quantity amount q ", ""},
     {"publisher", " publisherid publisher ", ""},
     {"action", " action ", ""},
@@ -107,6 +117,21 @@ std::string folded(std::string_view text) {
     }
   }
   return word;
+}
+
+// Folded, and cut at punctuation, before a capital that follows a small letter, and after "volume".
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words(1);
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const bool is_mark = !is_letter(name[at]) && !is_digit(name[at]) && name[at] != '%';
+    const bool starts_word =
+        at > 0 && absl::ascii_isupper(name[at]) && absl::ascii_islower(name[at - 1]);
+    if (!words.back().empty() && (is_mark || starts_word || words.back() == "volume"))
+      words.emplace_back();
+    if (!is_mark) words.back() += absl::ascii_tolower(name[at]);
+  }
+  if (words.back().empty()) words.pop_back();
+  return words;
 }
 
 struct Meaning {
@@ -164,6 +189,7 @@ std::string plain_name(std::string_view name) {
     if (name.find('%') == kNowhere && names_any(bare, Role::kTime, Role::kClose)) return bare;
   }
   const std::string word = folded(name);
+  if (word == "volume" && name.find('$') != kNowhere) return "volumeusd";
   std::string_view plain = word;
   for (const std::string_view zone : {"utc", "gmt"}) {
     take_prefix(plain, zone);
@@ -219,6 +245,39 @@ QualifiedName split_name(std::string_view name) {
     }
   }
   return whole;
+}
+
+std::optional<Role> kind_of_volume(std::string_view name) {
+  std::optional<Role> kind = Role::kVolume;
+  int volumes = 0;
+  int assets = 0;
+  for (const std::string& word : words_of(name)) {
+    const auto is_in = [&](std::string_view list) { return find_word(list, word) != kNowhere; };
+    if (is_in(" volume 成交量 ")) {
+      ++volumes;
+    } else if (is_in(" quote dollar dollars money value notional usd usdt usdc busd eur gbp jpy cny"
+                     " krw inr chf cad aud hkd brl € £ ¥ ")) {
+      kind = Role::kQuoteVolume;
+    } else if (is_in(" lot lots 手 ")) {
+      kind = Role::kLots;
+    } else if (!is_in(
+                   " base token asset coin coins share shares contract contracts units total trade"
+                   " traded trading daily day real candle acc in of px ")) {
+      // The code of an asset, as in "Volume BTC", but not as in volume_buy and "Volume SMA".
+      const bool is_measure = is_in(
+          " buy sell bid ask down delta avg mean sma ema ratio pct log rel rank std"
+          " max min lag diff chg norm tick taker maker short long net prev osc roc ");
+      if (is_measure || word.size() < 3 || word.size() > 5 || has_digit(word) || ++assets > 1)
+        return std::nullopt;
+    }
+  }
+  return volumes == 1 ? kind : std::nullopt;
+}
+
+bool is_continuous_symbol(std::string_view symbol) {
+  const std::size_t rank = symbol.rfind('.');
+  return rank != kNowhere && rank > 2 && symbol[rank - 2] == '.' &&
+         is_digits(symbol.substr(rank + 1));
 }
 
 int month_named(std::string_view word) {

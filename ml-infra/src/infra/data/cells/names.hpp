@@ -21,8 +21,12 @@ enum class Role : std::uint8_t {
   kAdjustedClose,
   kSymbol,
   kContract,
+  kSplit,
   kQuoteVolume,
   kTickVolume,
+  kLots,  // a volume in lots of an unknown size
+  kUpVolume,
+  kDownVolume,
   kSize,
   kPublisher,
   kAction,
@@ -53,6 +57,13 @@ struct QualifiedName {
 };
 
 QualifiedName split_name(std::string_view name);
+
+// What a name that is in no list says of a volume, as "baseTokenVolume" and "Volume (GBP)" do: one
+// of kVolume, kQuoteVolume and kLots. Empty for other names, and for a part or a measure of it.
+std::optional<Role> kind_of_volume(std::string_view name);
+
+// Databento's symbols for a future across its rolls, such as ES.c.0.
+bool is_continuous_symbol(std::string_view symbol);
 
 // From 1 to 12, or 0.
 int month_named(std::string_view word);

@@ -96,6 +96,9 @@ void skip_date_mark(Scanner& scanner) {
 
 WrittenDate scan_fields(Scanner& scanner) {
   const Field first = scan_field(scanner);
+  if (first.digits == 4 && scanner.take("Q")) {  // 2024Q3
+    return {.fields = {first.value, (3 * scanner.number(1, 1)) - 2, 1}};
+  }
   const bool has_dash = scanner.rest().starts_with('-');  // 2024.01 is a number
   skip_date_mark(scanner);
   const Field second = scan_field(scanner);
@@ -206,7 +209,7 @@ std::optional<std::int64_t> WrittenDate::days(TimeFormat order) const {
     }
     if (shape == Shape::kShortYear) year = full_year(year);
   }
-  if (year < 1700 || year >= 2200 || month > 12 || day > 31) return std::nullopt;
+  if (year < 1700 || year >= 2200 || month < 1 || month > 12 || day > 31) return std::nullopt;
   const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
   if (!date.ok()) return std::nullopt;
   return std::chrono::sys_days(date).time_since_epoch().count();
@@ -216,7 +219,9 @@ std::optional<WrittenTime> scan_time(std::string_view cell) {
   Scanner scanner(cell);
   const std::size_t digits = scanner.digits_ahead();
   WrittenTime time{.date = scan_date(scanner)};
-  if (!scanner.rest().empty()) {
+  if (scanner.take("/")) {
+    scan_date(scanner);  // the last day of a week, as pandas writes one
+  } else if (!scanner.rest().empty()) {
     const std::size_t before = scanner.rest().size();
     if (digits <= 8) scanner.take_any(digits == 8 ? "Tt_,-" : "Tt_,");
     if (!starts_with_digit(scanner.rest())) scanner.skip_spaces();

@@ -50,18 +50,40 @@ void find_prices(const Sample& sample, const Columns& numbers, Roles& roles) {
   }
 }
 
-// An average price, an adjusted close or an ask: its ratio to the close barely moves.
+// An average price, an adjusted close or an ask: its ratio to the close barely moves. An average is
+// 0 where nothing traded, and else is near the close, as the odd contract of a thin market is not.
 bool follows_price(const Sample& sample, std::size_t column, std::size_t close) {
-  double last_ratio = 0;
-  const auto is_steady = [&](double value, double price) {
-    const double ratio = value / price;
-    const double before = std::exchange(last_ratio, ratio);
-    return ratio > 0 && ratio < 1.2 && (before == 0 || std::abs(ratio / before - 1) < 0.1);
-  };
-  const std::vector<std::string_view> values = sample.values(column);
+  std::vector<double> values;
+  std::vector<double> ratios;
+  bool has_zeros = false;
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    const std::optional<double> value = sample.number(row, column);
+    const std::optional<double> price = sample.number(row, close);
+    has_zeros = has_zeros || value == 0;
+    if (!value || !price || *value == 0) continue;
+    values.push_back(*value);
+    ratios.push_back(*value / *price);
+  }
+  std::size_t steady = 0;
+  for (std::size_t at = 0; at < ratios.size(); ++at) {
+    const bool is_near = ratios[at] > (has_zeros ? 0.8 : 0) && ratios[at] < 1.2;
+    if (is_near && (at == 0 || std::abs((ratios[at] / ratios[at - 1]) - 1) < 0.1)) ++steady;
+  }
   const bool is_constant =
       values.size() > 1 && std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
-  return !is_constant && share_where(sample, column, close, is_steady) > 0.9;
+  return !is_constant && 10 * steady > 9 * ratios.size();
+}
+
+// Whether the first column is the second times the price, as a turnover is.
+bool is_turnover_of(const Sample& sample, std::size_t money, std::size_t units, std::size_t close) {
+  std::size_t fitting = 0;
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    const double price = sample.number(row, close).value_or(0);
+    const double value = price * sample.number(row, units).value_or(0);
+    const bool is_near = std::abs(sample.number(row, money).value_or(0) - value) < 0.05 * value;
+    if (is_near && std::abs(price - 1) > 0.2) ++fitting;
+  }
+  return 2 * fitting > sample.size();
 }
 
 bool is_word(std::string_view cell) { return !is_number(cell) && !looks_like_time(cell); }
@@ -138,7 +160,9 @@ Roles roles_by_content(const Table& table, const Sample& sample, Findings& findi
       findings.warn("column ", numbers[next] + 1, " follows the price, so it is not the volume; ",
                     "if it is an adjusted close, say so with data.columns.adjusted_close");
     } else {
-      roles[Role::kVolume] = numbers[next];
+      const bool is_money = next + 1 < numbers.size() &&
+                            is_turnover_of(sample, numbers[next], numbers[next + 1], *close);
+      roles[Role::kVolume] = numbers[is_money ? next + 1 : next];
     }
   }
   return roles;

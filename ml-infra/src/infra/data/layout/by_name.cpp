@@ -11,13 +11,6 @@ namespace {
 
 using Columns = std::vector<std::size_t>;
 
-// As in volume_buy and "Volume SMA", where "Volume BTC" has an asset.
-bool is_part_of_volume(std::string_view word) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"buy", "sell", "bid", "ask", "down", "delta", "avg", "mean", "sma", "ema", "ratio", "pct"});
-  return std::ranges::count(kWords, word) > 0;
-}
-
 class Header {
  public:
   Header(const Table& table, const Sample& sample) : table_(&table), sample_(&sample) {
@@ -62,7 +55,7 @@ class Header {
     if (found.empty()) return Column();
     for (const std::size_t other : found) {
       if (names_[other] != names_[found[0]] || sample_->same(found[0], other)) continue;
-      if (role > Role::kContract) return Column();
+      if (role > Role::kSplit) return Column();
       return fault(table_->name, ": several columns are named ", excerpt(table_->header[found[0]]),
                    "; choose one with data.columns.", name_of(role), "=", found[0] + 1, " or ",
                    other + 1);
@@ -70,15 +63,10 @@ class Header {
     return Column(found[0]);
   }
 
-  // A name such as "Volume BTC", other than the column `taken`.
-  Column find_asset_volume(Column taken) const {
+  // By a name such as "Volume BTC", among the columns that have no role.
+  Column find_volume(Role kind, const Roles& roles) const {
     for (std::size_t at = 0; at < names_.size(); ++at) {
-      const std::string& name = names_[at];
-      if (at != taken && name.starts_with("volume") && name.size() >= 9 && name.size() <= 11 &&
-          !has_digit(name) && !is_part_of_volume(name.substr(6)) &&
-          !rank_of(name, Role::kQuoteVolume)) {
-        return at;
-      }
+      if (!roles.uses(at) && kind_of_volume(table_->header[at]) == kind) return at;
     }
     return std::nullopt;
   }
@@ -96,6 +84,18 @@ bool times_differ(const Sample& sample, std::size_t column, std::size_t other) {
   return first.ok() && second.ok() && *first != *second;
 }
 
+// Other large numbers, such as a market's value, go up and down.
+bool holds_epochs_in_order(const Sample& sample, std::size_t column) {
+  std::vector<std::int64_t> times;
+  for (const std::string_view cell : sample.values(column)) {
+    const std::optional<std::int64_t> time_ns = parse_epoch(cell);
+    if (!time_ns) return false;
+    times.push_back(*time_ns);
+  }
+  return times.size() > 2 && times.front() != times.back() &&
+         (std::ranges::is_sorted(times) || std::ranges::is_sorted(times, std::greater()));
+}
+
 Status find_time(const Table& table, const Sample& sample, const Header& header, Roles& roles,
                  Findings& findings) {
   const Columns named = header.all_of(Role::kTime);
@@ -106,6 +106,10 @@ Status find_time(const Table& table, const Sample& sample, const Header& header,
     const bool is_index = at == 0 || plain_name(table.header[at]).starts_with("index");
     if (sample.mostly(at, is_index ? looks_like_time : is_date)) times.push_back(at);
     if (!times.empty() && may_be_serial_number(table, sample, at)) return ok();
+  }
+
+  for (std::size_t at = 0; at < table.header.size() && times.empty() && named.empty(); ++at) {
+    if (!roles.uses(at) && holds_epochs_in_order(sample, at)) times.push_back(at);
   }
 
   for (const std::size_t clock : header.all_of(Role::kClock)) {
@@ -148,8 +152,10 @@ Result<Roles> roles_by_name(const Table& table, const Sample& sample, const Role
 
   Column& volume = roles[Role::kVolume];
   Column& quote = roles[Role::kQuoteVolume];
-  if (!volume) volume = header.find_asset_volume(std::nullopt);
-  if (!quote) quote = header.find_asset_volume(volume);
+  for (const Role kind : {Role::kVolume, Role::kQuoteVolume, Role::kLots}) {
+    if (!roles[kind]) roles[kind] = header.find_volume(kind, roles);
+  }
+  if (!quote) quote = header.find_volume(Role::kVolume, roles);  // that of a pair's other asset
   // Beside a bar's volume, an amount is the same in the other unit, and either may be the base.
   if (!quote && volume && roles[Role::kOpen]) quote = roles[Role::kSize];
   // A volume that the user chose is not swapped with another.

@@ -35,8 +35,9 @@ Result<std::size_t> find_column(const Table& table, const std::string& name) {
 
 Result<Roles> given_roles(const Table& table, const ColumnOptions& options) {
   const std::array names = {
-      &options.time,  &options.clock,  &options.open,           &options.high,   &options.low,
-      &options.close, &options.volume, &options.adjusted_close, &options.symbol, &options.contract};
+      &options.time,   &options.clock,    &options.open,   &options.high,
+      &options.low,    &options.close,    &options.volume, &options.adjusted_close,
+      &options.symbol, &options.contract, &options.split};
   Roles roles;
   for (std::size_t role = 0; role < names.size(); ++role) {
     const std::string& name = *names[role];
@@ -64,9 +65,11 @@ Status lacks(const Table& table, const Layout& layout, Role role, std::string_vi
                                excerpts(table.header), advice)
                       : concat(table.name, ": there is no header, and the values do not show which",
                                " column is the ", name_of(role), advice, ", by its number");
-  // A table with times may hold bars under other names, so it is not skipped in a folder.
-  return layout.roles[Role::kTime] || layout.roles[Role::kOpen] ? fault(message)
-                                                                : not_bars(message);
+  // A table with times and numbers may hold bars under other names, so it is not skipped in a
+  // folder.
+  const bool may_be_bars =
+      layout.roles[Role::kTime] && (!layout.unused.empty() || !table.has_names);
+  return may_be_bars || layout.roles[Role::kOpen] ? fault(message) : not_bars(message);
 }
 
 Status settle_prices(const Table& table, Layout& layout) {
@@ -99,7 +102,10 @@ Status settle_kind(const Table& table, RowKind kind, Layout& layout, Findings& f
     return fault(table.name, ": the rows have an open, so they are not trades (data.rows)");
   }
   if (has_sizes && (like_trades || layout.has_trades)) roles[Role::kVolume] = roles[Role::kSize];
-  roles[Role::kSize] = std::nullopt;
+  // An amount may be in either unit.
+  const Column size = std::exchange(roles[Role::kSize], std::nullopt);
+  if (!roles[Role::kVolume] && size && plain_name(table.header[*size]) != "amount")
+    roles[Role::kVolume] = size;
   // Only in a feed of book events is the action more than a side.
   if (!layout.has_trades || !roles[Role::kPublisher]) roles[Role::kAction] = std::nullopt;
   if (close_only && !layout.has_trades) {
@@ -109,27 +115,16 @@ Status settle_kind(const Table& table, RowKind kind, Layout& layout, Findings& f
   return ok();
 }
 
-void settle_volume(const Sample& sample, bool is_given, Layout& layout, Findings& findings) {
-  Column& volume = layout.roles[Role::kVolume];
-  const Column ticks = std::exchange(layout.roles[Role::kTickVolume], std::nullopt);
-  // A broker's way to say that quotes have none.
-  const auto is_minus_one = [](std::string_view cell) { return parse_number(cell, '.') == -1; };
-  if (volume && !is_given && sample.values(*volume).size() > 1 &&
-      std::ranges::all_of(sample.values(*volume), is_minus_one)) {
-    volume = std::nullopt;
-  }
-  bool has_traded = false;
-  for (std::size_t row = 0; volume && row < sample.size(); ++row) {
-    has_traded = has_traded || sample.number(row, *volume).value_or(0) != 0;
-  }
-  if (ticks && !has_traded && !is_given) {
-    volume = ticks;
-    layout.has_ticks = true;
-    findings.warn("there is no traded volume, so the count of ticks stands for it");
-  }
-  if (!volume && !is_given) {
-    findings.warn("there is no volume in units of the instrument, so it is 0");
-  }
+Rolls rolls_of(const Table& table, const Sample& sample, const Roles& roles) {
+  const Column contract = roles[Role::kContract];
+  const Column symbol = roles[Role::kSymbol];
+  if (!contract || plain_name(table.header[*contract]) != "instrumentid") return Rolls::kAlways;
+  if (!symbol) return Rolls::kIfRare;
+  const auto spans_contracts = [](std::string_view name) {
+    return is_continuous_symbol(name) || name.ends_with(".FUT") || name.ends_with(".OPT");
+  };
+  if (std::ranges::any_of(sample.values(*symbol), spans_contracts)) return Rolls::kAlways;
+  return roles[Role::kPublisher] ? Rolls::kNever : Rolls::kIfRare;
 }
 
 // Written as a number, a time of day loses its leading zeros: the widest shows what it counts.
@@ -182,6 +177,16 @@ bool is_quantity(std::string_view cell) {
   return parse_quantity(cell, '.') || parse_quantity(cell, ',');
 }
 
+std::vector<std::size_t> unused_columns(const Table& table, const Sample& sample,
+                                        const Layout& layout) {
+  std::vector<std::size_t> unused;
+  for (std::size_t at = 0; at < table.header.size(); ++at) {
+    const bool is_used = layout.roles.uses(at) || std::ranges::count(layout.extra, at) > 0;
+    if (!is_used && sample.mostly(at, is_quantity)) unused.push_back(at);
+  }
+  return unused;
+}
+
 // But for further times, and for the row numbers that pandas and R leave without a name.
 std::vector<std::size_t> number_columns(const Table& table, const Sample& sample,
                                         const Roles& roles, Findings& findings) {
@@ -219,6 +224,7 @@ Result<Layout> find_roles(const Table& table, const Sample& sample, const Roles&
   if (layout.is_guessed && table.has_names) {
     findings.warn("the prices have no known names, so their order and values say which is which");
   }
+  if (table.symbol_column) layout.roles[Role::kSymbol] = table.symbol_column;
   overrule(layout.roles, given);
   layout.has_foreign_names = std::ranges::any_of(table.header, is_foreign, plain_name);
   return layout;
@@ -230,9 +236,16 @@ Result<Layout> find_layout(const Table& table, const DataOptions& options, Findi
   ML_ASSIGN_OR_RETURN(const Sample sample, Sample::of(table));
   ML_ASSIGN_OR_RETURN(const Roles given, given_roles(table, options.columns));
   ML_ASSIGN_OR_RETURN(Layout layout, find_roles(table, sample, given, options.symbol, findings));
+  // One row without named prices is a note on a download, whatever numbers it has.
+  if (sample.size() == 1 && layout.is_guessed && table.has_names && !table.has_lines) {
+    return not_bars(table.name, ": it holds no rows of bars");
+  }
+  if (sample.size() > 1) layout.unused = unused_columns(table, sample, layout);
   ML_RETURN_IF_ERROR(settle_prices(table, layout));
   ML_RETURN_IF_ERROR(settle_kind(table, options.rows, layout, findings));
-  settle_volume(sample, given[Role::kVolume].has_value(), layout, findings);
+  settle_volume(table, sample, given[Role::kVolume].has_value(), layout, findings);
+  if (!given[Role::kContract]) layout.rolls = rolls_of(table, sample, layout.roles);
+  layout.has_local_midnights = holds_local_midnights(table, sample, layout.time);
   warn_of_times(table, sample, layout, options, findings);
   if (const Column clock = layout.roles[Role::kClock]) {
     layout.clock_digits = clock_digits(sample, *clock);
@@ -249,10 +262,7 @@ Result<Layout> find_layout(const Table& table, const DataOptions& options, Findi
     ML_ASSIGN_OR_RETURN(layout.extra.emplace_back(), find_column(table, name));
   }
 
-  for (std::size_t at = 0; at < table.header.size(); ++at) {
-    const bool is_used = layout.roles.uses(at) || std::ranges::count(layout.extra, at) > 0;
-    if (!is_used && sample.mostly(at, is_quantity)) layout.unused.push_back(at);
-  }
+  layout.unused = unused_columns(table, sample, layout);
   describe(table, layout, findings);
   return layout;
 }

@@ -31,6 +31,13 @@ class Roles {
   std::array<Column, kRoles> columns_;
 };
 
+// What a change in the column of contracts is.
+enum class Rolls : std::uint8_t {
+  kAlways,
+  kNever,   // a feed's id for one share or one contract, which may be new each day
+  kIfRare,  // an id of which nothing else is known
+};
+
 // Which column of a table holds what, and what its rows are.
 struct Layout {
   Roles roles;
@@ -40,7 +47,9 @@ struct Layout {
   std::vector<std::size_t> unused;      // that hold numbers
 
   bool has_trades = false;
-  bool has_ticks = false;  // for its volume
+  Role volume_from = Role::kVolume;  // or kQuoteVolume, kTickVolume or kLots, in its place
+  Rolls rolls = Rolls::kAlways;
+  bool has_local_midnights = false;  // as its times
   bool has_foreign_names = false;
   bool is_guessed = false;       // from the values, for lack of names
   std::size_t clock_digits = 0;  // see TimeReader
@@ -62,9 +71,16 @@ Result<Roles> roles_by_name(const Table& table, const Sample& sample, const Role
                             const std::string& symbol, Findings& findings);
 Roles roles_by_content(const Table& table, const Sample& sample, Findings& findings);
 
+// Chooses the column that stands for the volume. With kDownVolume it is the sum of the two.
+void settle_volume(const Table& table, const Sample& sample, bool is_given, Layout& layout,
+                   Findings& findings);
+
 // Where the header says more about the times than their column does.
 void warn_of_times(const Table& table, const Sample& sample, const Layout& layout,
                    const DataOptions& options, Findings& findings);
+
+// Whether the times are at midnight in a zone that the file names.
+bool holds_local_midnights(const Table& table, const Sample& sample, std::size_t column);
 
 // A time that is not one number.
 bool is_date(std::string_view cell);

@@ -1,6 +1,7 @@
 // What a header hints at about the times, but only the user can confirm.
 #include <absl/strings/ascii.h>
 
+#include "infra/data/cells/times.hpp"
 #include "infra/data/cells/written_time.hpp"
 #include "infra/data/layout/layout.hpp"
 #include "infra/data/text.hpp"
@@ -22,6 +23,22 @@ bool is_clock(std::string_view cell) {
 }
 
 }  // namespace
+
+bool holds_local_midnights(const Table& table, const Sample& sample, std::size_t column) {
+  absl::TimeZone zone;
+  if (table.zone.empty() || !absl::LoadTimeZone(table.zone, &zone)) {
+    return sample.mostly(column, [](std::string_view cell) {
+      const std::optional<WrittenTime> time = scan_time(cell);
+      return time && time->clock.nanos == 0 && (time->clock.offset_ns || !time->clock.zone.empty());
+    });
+  }
+  TimeReader reader({});
+  return std::ranges::all_of(sample.values(column), [&](std::string_view cell) {
+    const absl::CivilSecond local =
+        absl::ToCivilSecond(absl::FromUnixNanos(reader.read(cell).value_or(1)), zone);
+    return local == absl::CivilDay(local);
+  });
+}
 
 void warn_of_times(const Table& table, const Sample& sample, const Layout& layout,
                    const DataOptions& options, Findings& findings) {

@@ -34,6 +34,25 @@ void apply_adjusted_closes(Records& records, Records::Values& factors, Findings&
   }
 }
 
+// Many files name a split that their prices have been adjusted for, and some give its ratio the
+// other way up. So the prices say which it is.
+void remove_splits(Records& records, Records::Values& factors, Findings& findings) {
+  double factor = 1;
+  std::int64_t splits = 0;
+  for (std::size_t at = records.splits.size(); at-- > 1;) {
+    const double jump = std::log(records.bars[at].open / (factor * records.bars[at - 1].close));
+    const double step = std::copysign(std::log(records.splits[at]), jump);
+    if (std::abs(jump - step) < std::abs(step) / 3) {
+      factor *= std::exp(step);
+      ++splits;
+    }
+    scale_prices(records.bars, at - 1, factor, factors);
+    records.bars[at - 1].volume /= factor;
+  }
+  if (splits > 0)
+    findings.decide("adjusted", concat("earlier prices scaled for ", counted(splits, "split")));
+}
+
 void remove_rolls(Records& records, Records::Values& factors, Findings& findings) {
   const Records::Values& contracts = records.contracts;
   if (contracts.empty()) return;
@@ -57,6 +76,7 @@ void remove_rolls(Records& records, Records::Values& factors, Findings& findings
 Records::Values adjust_prices(Records& records, Findings& findings) {
   Records::Values factors;
   apply_adjusted_closes(records, factors, findings);
+  remove_splits(records, factors, findings);
   remove_rolls(records, factors, findings);
   return factors;
 }

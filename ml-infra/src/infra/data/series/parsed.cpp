@@ -26,6 +26,7 @@ bool Parsed::append(Parsed later) {
   records.append(later.records);
   findings.no_prices.append(later.findings.no_prices);
   findings.no_volume.append(later.findings.no_volume);
+  findings.widened.append(later.findings.widened);
   findings.bad.append(later.findings.bad);
   return true;
 }

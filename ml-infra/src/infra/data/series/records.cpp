@@ -40,6 +40,7 @@ void Records::append(const Records& later) {
   };
   join(quote_volumes, later.quote_volumes);
   join(adjusted_closes, later.adjusted_closes);
+  join(splits, later.splits);
   join(contracts, later.contracts);
   join(publishers, later.publishers);
   for (std::size_t at = 0; at < later.extras.size(); ++at) join(extras[at], later.extras[at]);

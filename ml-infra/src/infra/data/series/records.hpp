@@ -20,6 +20,7 @@ struct Records {
   std::vector<Place> places;
   Values quote_volumes;
   Values adjusted_closes;
+  Values splits;
   Values contracts;  // indices into contract_names
   Values publishers;
   std::vector<Values> extras;
@@ -33,7 +34,7 @@ struct Records {
   void each_column(const Change& change) {
     change(bars);
     change(places);
-    for (Values* values : {&quote_volumes, &adjusted_closes, &contracts, &publishers}) {
+    for (Values* values : {&quote_volumes, &adjusted_closes, &splits, &contracts, &publishers}) {
       if (!values->empty()) change(*values);
     }
     for (Values& values : extras) {

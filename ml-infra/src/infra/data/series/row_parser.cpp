@@ -17,20 +17,34 @@ bool is_ordinary(const Bar& bar) {
          bar.close <= bar.high && bar.high < HUGE_VAL && bar.volume >= 0;
 }
 
-// Prices that were adjusted one by one can put the close a rounding error outside the bar.
-Status mend_or_refuse(Bar& bar) {
+// Some sources take the open or the close at another moment than the range, and prices that were
+// adjusted one by one differ by rounding. Says whether it was more than that.
+bool widen_range(Bar& bar) {
   constexpr double kRounding = 1e-12;
-  const auto [least, most] = std::minmax(bar.open, bar.close);
-  if (most > bar.high && most < bar.high * (1 + kRounding)) bar.high = most;
-  if (least < bar.low && least > bar.low * (1 - kRounding)) bar.low = least;
-  const std::optional<std::string> why = why_impossible(bar);
-  return why ? fault(*why) : ok();
+  constexpr double kMaxOutside = 0.02;
+  const auto [least, most] = std::minmax({bar.open, bar.close});
+  const double outside = std::max((most / bar.high) - 1, 1 - (least / bar.low));
+  if (bar.low <= 0 || bar.high < bar.low || !(outside <= kMaxOutside)) return false;
+  bar.high = std::max(bar.high, most);
+  bar.low = std::min(bar.low, least);
+  return outside > kRounding;
+}
+
+// 2, 2:1 or 2/1. NaN for anything else.
+double split_ratio(std::string_view cell, char decimal) {
+  const std::size_t mark = cell.find_first_of(":/");
+  const double after = parse_number(trim(cell.substr(0, mark)), decimal).value_or(kNoValue);
+  return mark == kNowhere
+             ? after
+             : after / parse_number(trim(cell.substr(mark + 1)), decimal).value_or(kNoValue);
 }
 
 bool has_further_values(const Layout& layout) {
   const Roles& roles = layout.roles;
   return roles[Role::kAdjustedClose] || roles[Role::kQuoteVolume] || roles[Role::kContract] ||
-         roles[Role::kPublisher] || !layout.extra.empty() || !layout.unused.empty();
+         roles[Role::kPublisher] || roles[Role::kSplit] || roles[Role::kDownVolume] ||
+         layout.volume_from == Role::kQuoteVolume || !layout.extra.empty() ||
+         !layout.unused.empty();
 }
 
 class Parser {
@@ -142,6 +156,16 @@ class Parser {
     return ok();
   }
 
+  Status complete_volume(const Row& row, Bar& bar) const {
+    if (const Column down = layout().roles[Role::kDownVolume]; down && !is_missing(row[*down])) {
+      const double part = number_in(row[*down]);
+      if (std::isnan(part)) return no_number(row, *down);
+      bar.volume = std::isnan(bar.volume) ? part : bar.volume + part;
+    }
+    if (layout().volume_from == Role::kQuoteVolume && bar.close > 0) bar.volume /= bar.close;
+    return ok();
+  }
+
   // What the record has beside its bar.
   Status add_further_values(const Row& row, const Bar& bar) {
     const Roles& roles = layout().roles;
@@ -164,6 +188,8 @@ class Parser {
     if (const Column at = roles[Role::kQuoteVolume]) {
       append(records_->quote_volumes, quantity(*at).value_or(kNoValue));
     }
+    if (const Column at = roles[Role::kSplit])
+      append(records_->splits, split_ratio(row[*at], rules_.decimal));
     if (const Column at = roles[Role::kContract])
       append(records_->contracts, parsed_->contracts.of(row[*at]));
     if (const Column at = roles[Role::kPublisher]) {
@@ -180,14 +206,20 @@ class Parser {
   Status add_record(const Row& row, Place place) {
     Bar bar;
     ML_RETURN_IF_ERROR(read_bar(row, bar));
-    if (has_further_values_) ML_RETURN_IF_ERROR(add_further_values(row, bar));
+    if (has_further_values_) {
+      ML_RETURN_IF_ERROR(complete_volume(row, bar));
+      ML_RETURN_IF_ERROR(add_further_values(row, bar));
+    }
     if (std::isnan(bar.volume)) {
       bar.volume = 0;
       findings_->no_volume.add(place);
     }
     records_->bars.push_back(bar);
     records_->places.push_back(place);
-    return is_ordinary(bar) ? ok() : mend_or_refuse(records_->bars.back());
+    if (is_ordinary(bar)) return ok();
+    if (widen_range(records_->bars.back())) findings_->widened.add(place);
+    const std::optional<std::string> why = why_impossible(records_->bars.back());
+    return why ? fault(*why) : ok();
   }
 
   RowRules rules_;

@@ -108,6 +108,20 @@ Warning jumps(const Series& series) {
                 series.bars[first].open);
 }
 
+// A flash crash looks like this, and so does a price that has lost its first digits.
+Warning spikes(const Series& series) {
+  constexpr double kFactor = 3;
+  const auto is_spike = [](const Bar& bar) {
+    return bar.high > kFactor * std::max(bar.open, bar.close) ||
+           kFactor * bar.low < std::min(bar.open, bar.close);
+  };
+  const auto first = std::ranges::find_if(series.bars, is_spike);
+  if (first == series.bars.end()) return std::nullopt;
+  return concat(counted(std::ranges::count_if(series.bars, is_spike), "spike"),
+                " like a misprint; the bar at ", format_time(first->time_ns), " runs from ",
+                first->low, " to ", first->high);
+}
+
 // Sessions open on the hour or the half, so a first bar one interval later is stamped at its end.
 Warning end_stamps(const Series& series) {
   constexpr std::int64_t kHalfHour = kNanosPerHour / 2;
@@ -133,7 +147,7 @@ std::vector<std::string> suspicions(std::span<const Bar> bars, double interval_s
     if (series.step(at) / 3 > series.interval_ns / 2) series.after_gaps.push_back(at);
   }
   std::vector<std::string> warnings;
-  for (const auto check : {gaps, copied_opens, fillers, jumps, end_stamps}) {
+  for (const auto check : {gaps, copied_opens, fillers, jumps, spikes, end_stamps}) {
     if (Warning warning = check(series)) warnings.push_back(*std::move(warning));
   }
   return warnings;

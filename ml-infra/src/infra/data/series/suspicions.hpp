@@ -10,7 +10,7 @@
 // What is possible but unlikely in bars, as warnings.
 namespace ml::data {
 
-// Gaps, made-up opens, filler bars, jumps, and times that seem to mark the ends of bars.
+// Gaps, made-up opens, filler bars, jumps, spikes, and times that seem to mark the ends of bars.
 // `interval_s` is the bars' typical one.
 std::vector<std::string> suspicions(std::span<const Bar> bars, double interval_s);
 

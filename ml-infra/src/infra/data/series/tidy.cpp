@@ -5,15 +5,11 @@
 #include <set>
 #include <utility>
 
+#include "infra/data/elapsed.hpp"
 #include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {
-
-// Whether `quote` is `base` units at a price inside the bar, give or take rounding.
-bool is_turnover(double base, double quote, const Bar& bar) {
-  return base > 0 && quote >= 0.95 * base * bar.low && quote <= 1.05 * base * bar.high;
-}
 
 bool same_value(const Records::Values& values, std::size_t a, std::size_t b) {
   return values.empty() || values[a] == values[b] ||
@@ -72,28 +68,6 @@ bool settle(Records& records, std::size_t first, std::size_t end, std::size_t ex
 
 }  // namespace
 
-// Two columns count as base and quote volume only if most rows fit, one way round or the other.
-void mend_swapped_volumes(Records& records, Findings& findings) {
-  const Records::Values quotes = std::exchange(records.quote_volumes, {});
-  const auto is_straight = [&](std::size_t at) {
-    return is_turnover(records.bars[at].volume, quotes[at], records.bars[at]);
-  };
-  const auto is_swapped = [&](std::size_t at) {
-    return !is_straight(at) && is_turnover(quotes[at], records.bars[at].volume, records.bars[at]);
-  };
-  std::size_t traded = 0;
-  std::size_t fitting = 0;
-  for (std::size_t at = 0; at < quotes.size(); ++at) {
-    if (records.bars[at].volume > 0) ++traded;
-    if (is_straight(at) || is_swapped(at)) ++fitting;
-  }
-  for (std::size_t at = 0; at < quotes.size() && 2 * fitting > traded; ++at) {
-    if (!is_swapped(at)) continue;
-    records.bars[at].volume = quotes[at];
-    findings.swapped.add(records.places[at]);
-  }
-}
-
 Status check_contracts(const Records& records, std::string_view name) {
   const Records::Values& contracts = records.contracts;
   std::set<double> left;
@@ -111,6 +85,17 @@ Status check_contracts(const Records& records, std::string_view name) {
     left.insert(contracts[at - 1]);
   }
   return ok();
+}
+
+bool rolls_rarely(const Records& records) {
+  constexpr std::int64_t kShortestContractNs = 14 * kNanosPerDay;
+  const Records::Values& contracts = records.contracts;
+  std::int64_t changes = 0;
+  for (std::size_t at = 1; at < contracts.size(); ++at)
+    changes += contracts[at] != contracts[at - 1] ? 1 : 0;
+  return changes == 0 ||
+         changes - 1 <= nanos_between(records.bars.front().time_ns, records.bars.back().time_ns) /
+                            kShortestContractNs;
 }
 
 Status check_open_and_close(const Records& records, std::string_view name) {

@@ -8,10 +8,11 @@
 // From sorted records to one sound bar for each time.
 namespace ml::data {
 
-void mend_swapped_volumes(Records& records, Findings& findings);
-
 // Contracts must follow each other, as at a roll.
 Status check_contracts(const Records& records, std::string_view name);
+
+// Whether the ids change as seldom as contracts do. A share's may change each day.
+bool rolls_rarely(const Records& records);
 
 // Where open and close were told apart by their order alone, an error if that was the wrong way.
 Status check_open_and_close(const Records& records, std::string_view name);

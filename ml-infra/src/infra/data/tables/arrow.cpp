@@ -8,16 +8,20 @@
 #include <charconv>
 
 #include <arrow/array/array_binary.h>
+#include <arrow/array/array_dict.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/feather.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/table.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
 
 #include "infra/data/bytes/unpack.hpp"
+#include "infra/data/tables/pandas_periods.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml::data {
 namespace {
@@ -40,8 +44,12 @@ arrow::Result<Opened> open_batches(const Bytes& bytes) try {
   Opened opened;
   if (start.starts_with("PAR1")) {
     opened.format = "Parquet";
+    parquet::ReaderProperties properties(arrow::system_memory_pool());
+    properties.set_page_checksum_verification(true);
+    parquet::arrow::FileReaderBuilder builder;
+    ARROW_RETURN_NOT_OK(builder.Open(input, properties));
     ARROW_ASSIGN_OR_RAISE(opened.parquet,
-                          parquet::arrow::OpenFile(input, arrow::system_memory_pool()));
+                          builder.memory_pool(arrow::system_memory_pool())->Build());
     const auto metadata = opened.parquet->parquet_reader()->metadata();
     for (int group = 0; group < metadata->num_row_groups(); ++group) {
       opened.stated_bytes += metadata->RowGroup(group)->total_byte_size();
@@ -62,10 +70,6 @@ arrow::Result<Opened> open_batches(const Bytes& bytes) try {
                                               arrow::MakeFunctionIterator(next), reader->schema()));
   } else {
     opened.format = "Arrow stream";
-    // The library would take a stream that is cut between two batches for a shorter one.
-    if (!start.ends_with(std::string_view("\xFF\xFF\xFF\xFF\0\0\0\0", 8))) {
-      return arrow::Status::Invalid("the stream has no end mark");
-    }
     ARROW_ASSIGN_OR_RAISE(opened.batches, arrow::ipc::RecordBatchStreamReader::Open(input));
   }
   return opened;
@@ -73,10 +77,26 @@ arrow::Result<Opened> open_batches(const Bytes& bytes) try {
   return arrow::Status::Invalid(failure.what());
 }
 
+// Of a column of pandas' periods, and else empty.
+std::string frequency_of(const arrow::Field& field) {
+  const auto& notes = field.metadata();
+  if (!notes || notes->Get("ARROW:extension:name").ValueOr("") != "pandas.period") return "";
+  const Json type = Json::parse(notes->Get("ARROW:extension:metadata").ValueOr(""), nullptr, false);
+  return type.contains("freq") && type["freq"].is_string() ? type["freq"].get<std::string>() : "?";
+}
+
 // One column of a batch, as text that reads back exactly. A type that has no text is empty.
 class Column {
  public:
-  explicit Column(Array array) {
+  Column(Array array, const arrow::Field& field) : frequency_(frequency_of(field)) {
+    if (array->type_id() == arrow::Type::DICTIONARY) {
+      dictionary_ = std::static_pointer_cast<arrow::DictionaryArray>(array);
+      array = dictionary_->dictionary();
+    }
+    if (!frequency_.empty()) {
+      periods_ = std::static_pointer_cast<arrow::Int64Array>(cast(array, arrow::int64()));
+      return;
+    }
     if (arrow::is_floating(array->type_id())) {
       numbers_ = std::static_pointer_cast<arrow::DoubleArray>(cast(array, arrow::float64()));
       return;
@@ -90,6 +110,12 @@ class Column {
   }
 
   std::string_view at(std::int64_t row) {
+    if (dictionary_ && dictionary_->IsNull(row)) return {};
+    if (dictionary_) row = dictionary_->GetValueIndex(row);
+    if (periods_ && periods_->IsValid(row)) {
+      const auto start = start_of_period(frequency_, periods_->Value(row));
+      return period_ = start ? absl::FormatCivilTime(*start) : "a period of " + frequency_;
+    }
     if (texts_ && texts_->IsValid(row)) return trim(texts_->GetView(row));
     if (!numbers_ || numbers_->IsNull(row)) return {};
     const double value = numbers_->Value(row);
@@ -107,10 +133,25 @@ class Column {
     return std::move(result).ValueOr(nullptr);
   }
 
+  std::string frequency_;
+  std::string period_;
+  std::shared_ptr<arrow::Int64Array> periods_;
+  std::shared_ptr<arrow::DictionaryArray> dictionary_;  // then the others hold its values
   std::shared_ptr<arrow::DoubleArray> numbers_;
   std::shared_ptr<arrow::LargeStringArray> texts_;
   std::array<char, 40> digits_{};
 };
+
+// As Abseil names it.
+std::string zone_of(const arrow::Schema& schema) {
+  for (const auto& field : schema.fields()) {
+    const auto* type = dynamic_cast<const arrow::TimestampType*>(field->type().get());
+    if (type == nullptr) continue;
+    const std::string& zone = type->timezone();
+    return zone.find(':') == kNowhere ? zone : concat("Fixed/UTC", zone, ":00");
+  }
+  return "";
+}
 
 struct Scan {
   std::string name;
@@ -139,7 +180,11 @@ struct Scan {
       const arrow::RecordBatch& batch = **next;
       const std::int64_t values = (number + batch.num_rows()) * batch.num_columns();
       ML_RETURN_IF_ERROR(check_unpacked(name, bytes->size(), sizeof(double) * values, limits));
-      std::vector<Column> columns(batch.columns().begin(), batch.columns().end());
+      std::vector<Column> columns;
+      columns.reserve(batch.num_columns());
+      for (int at = 0; at < batch.num_columns(); ++at) {
+        columns.emplace_back(batch.column(at), *batch.schema()->field(at));
+      }
       std::vector<std::string_view> cells(columns.size());
       for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
         for (std::size_t at = 0; at < cells.size(); ++at) cells[at] = columns[at].at(row);
@@ -163,6 +208,7 @@ Result<Table> open_arrow(const Source& source, const DataLimits& limits) {
                .header = schema.field_names(),
                .has_plain_numbers = std::ranges::any_of(
                    schema.fields(), [](const auto& field) { return is_floating(*field->type()); }),
+               .zone = zone_of(schema),
                .scan = scan};
 }
 

@@ -93,6 +93,7 @@ bool lists_symbols(const Cells& cells) {
 struct Reading {
   char separator = ',';
   std::vector<Cells> rows;
+  Unescaped unescaped;  // a list, so the cells outlast a move
   std::optional<std::size_t> header;
   int roles = 0;               // that the header names
   std::size_t first_data = 0;  // past the rows if there is none
@@ -109,7 +110,8 @@ Reading read_with(char separator, const Top& top) {
   std::vector<std::size_t> data;
   for (const Top::Line& line : top.lines) {
     const std::size_t at = reading.rows.size();
-    const Cells& cells = reading.rows.emplace_back(split_line(line.text, separator));
+    const Cells& cells =
+        reading.rows.emplace_back(split_line(line.text, separator, reading.unescaped));
     if (is_data(cells)) {
       data.push_back(at);
       reading.values += std::ranges::count_if(cells, is_value);
@@ -192,8 +194,11 @@ Result<Table> open_csv(const Source& source, const DataLimits& limits) {
 
   Table table{
       .name = source.name,
-      .format = concat(source.wrapping, "text separated by ", excerpt({&best.separator, 1})),
+      .format = concat(source.wrapping, source.is_sheet
+                                            ? "a sheet of a workbook"
+                                            : "text separated by " + excerpt({&best.separator, 1})),
       .has_lines = true,
+      .has_plain_numbers = source.has_plain_numbers,
       .has_semicolons = best.separator == ';',
       .expected_rows = source.size / static_cast<std::int64_t>(top.bytes / top.lines.size())};
   CsvBody body{.source = source, .limits = limits, .separator = best.separator};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 
 #include "infra/data/text.hpp"
 
@@ -26,6 +27,11 @@ std::size_t closing_quote(std::string_view text, std::size_t open) {
 std::size_t cell_end(std::string_view text, std::size_t at, char separator) {
   while (at < text.size() && text[at] != separator && text[at] != '\n' && text[at] != '\r') ++at;
   return at;
+}
+
+std::string_view without_doubled_quotes(std::string_view cell, Unescaped& unescaped) {
+  if (cell.find('"') == kNowhere) return cell;
+  return unescaped.emplace_back(absl::StrReplaceAll(std::string(cell), {{R"("")", R"(")"}}));
 }
 
 inline void add_trimmed(std::string_view cell, std::vector<std::string_view>& cells) {
@@ -64,7 +70,8 @@ std::size_t split_bare_row(std::string_view text, char separator,
   return kNowhere;
 }
 
-Split split_row(std::string_view text, char separator, std::vector<std::string_view>& cells) {
+Split split_row(std::string_view text, char separator, std::vector<std::string_view>& cells,
+                Unescaped& unescaped) {
   if (separator != ' ') {
     if (const std::size_t end = split_bare_row(text, separator, cells); end != kNowhere) {
       return {.end = end};
@@ -84,6 +91,7 @@ Split split_row(std::string_view text, char separator, std::vector<std::string_v
       }
       cell = text.substr(start + 1, close - start - 1);
       split.inner_lines += count_line_breaks(cell);
+      cell = without_doubled_quotes(cell, unescaped);
     } else {
       split.end = cell_end(text, start, separator);
       cell = {text.data() + start, split.end - start};
@@ -115,9 +123,10 @@ bool opens_cell(std::string_view text, std::size_t quote, char separator) {
 
 }  // namespace
 
-std::vector<std::string_view> split_line(std::string_view line, char separator) {
+std::vector<std::string_view> split_line(std::string_view line, char separator,
+                                         Unescaped& unescaped) {
   std::vector<std::string_view> cells;
-  if (split_row(line, separator, cells).failure != nullptr) cells.clear();
+  if (split_row(line, separator, cells, unescaped).failure != nullptr) cells.clear();
   return cells;
 }
 
@@ -126,7 +135,9 @@ Status scan_rows(std::string_view text, std::string_view name, std::int64_t line
   const auto refuse = [&](const auto&... why) { return fault(name, ":", line, ": ", why...); };
   std::vector<std::string_view> cells;
   while (!text.empty()) {
-    const Split split = split_row(text.substr(0, limits.line_bytes + 1), separator, cells);
+    Unescaped unescaped;
+    const Split split =
+        split_row(text.substr(0, limits.line_bytes + 1), separator, cells, unescaped);
     if (std::cmp_greater(split.end, limits.line_bytes)) {
       return refuse(split.failure == nullptr ? "the row's" : "a quote is left open, and the row's",
                     " length in bytes is ", over_limit(limits.line_bytes, "line_bytes"));

@@ -2,17 +2,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "infra/data/tables/table.hpp"
 
-// Rows as in RFC 4180, with any line ending and any separator. A doubled quote inside a cell stays
-// doubled. Where the separator is a space, a run of them is one.
+// Rows as in RFC 4180, with any line ending and any separator. Where the separator is a space, a
+// run of them is one.
 namespace ml::data {
 
+// The text of cells that had doubled quotes, and so cannot be views of the file.
+using Unescaped = std::list<std::string>;
+
 // The cells of one line. Empty if its quotes are wrong.
-std::vector<std::string_view> split_line(std::string_view line, char separator);
+std::vector<std::string_view> split_line(std::string_view line, char separator,
+                                         Unescaped& unescaped);
 
 // Visits every row of `text`, which starts on line `line` of the file `name`.
 Status scan_rows(std::string_view text, std::string_view name, std::int64_t line, char separator,

@@ -1,5 +1,6 @@
 #include "infra/data/tables/dbn_symbols.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <utility>
@@ -8,6 +9,7 @@
 
 #include <ml/base/market/bars.hpp>
 
+#include "infra/data/cells/names.hpp"
 #include "infra/data/text.hpp"
 
 namespace ml::data {
@@ -80,12 +82,26 @@ Result<DbnSymbols> DbnSymbols::read(std::string_view header, std::string preferr
   return symbols;
 }
 
+// The record has the symbol that was subscribed to, which may stand for many instruments, and then
+// the instrument's own. From version 2 on, a byte for its type comes before each.
 void DbnSymbols::add_record(std::string_view record) {
-  const std::size_t at = version_ == 1 ? 16 : 17;
-  if (record.size() < at + width_) return;
-  Interval interval{.symbol = up_to_zero(record.substr(at, width_))};
+  const std::size_t type_bytes = version_ == 1 ? 0 : 1;
+  Fields fields(record);
+  fields.bytes(16 + type_bytes);
+  const std::string asked = up_to_zero(fields.bytes(width_));
+  fields.bytes(type_bytes);
+  const std::string own = up_to_zero(fields.bytes(width_));
+  if (fields.overran()) return;
+  const bool has_own = !own.empty() && !is_digits(own);
   std::vector<Interval>& known = intervals_[field_at<std::uint32_t>(record, 4)];
-  if (known.empty() || interval.symbol == preferred_) known = {std::move(interval)};
+  // An id is given to another instrument from one day to the next.
+  if (std::ranges::count(known, has_own ? own : asked, &Interval::symbol) == 0) known.clear();
+  const auto add = [&](const std::string& symbol, bool comes_first) {
+    if (std::ranges::count(known, symbol, &Interval::symbol) > 0) return;
+    known.insert(comes_first ? known.begin() : known.end(), Interval{symbol});
+  };
+  if (has_own) add(own, false);
+  add(asked, is_continuous_symbol(asked));
 }
 
 std::string_view DbnSymbols::find(std::uint32_t instrument, std::uint64_t time_ns) const {

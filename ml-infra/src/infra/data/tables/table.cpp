@@ -22,7 +22,7 @@ constexpr auto kUnreadFormats = std::to_array<Signature>({
     {"BZh9", "compressed with bzip2; unpack it first"},
     {"7z\xBC\xAF", "a 7z archive; unpack it first"},
     {"Rar!", "a RAR archive; unpack it first"},
-    {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
+    {"\xD0\xCF\x11\xE0", "an old or locked Excel workbook; save it as xlsx or CSV"},
     {"\x89HDF", "HDF5; save it as Parquet or CSV"},
     {"version https://git-lfs", "a Git LFS pointer; fetch the data with git lfs pull"},
 });
@@ -34,8 +34,9 @@ bool is_json(std::string_view text) {
   return starts_with_digit(text) || text.find_first_of("[{\"]") == 0;
 }
 
-Result<Table> open_text(const Source& bytes, const DataLimits& limits) {
-  ML_ASSIGN_OR_RETURN(const Source source, as_utf8(bytes));
+Result<Table> open_text(const Source& bytes, const DataOptions& options) {
+  const DataLimits& limits = options.limits;
+  ML_ASSIGN_OR_RETURN(const Source source, as_utf8(bytes, options.encoding));
   ML_ASSIGN_OR_RETURN(const std::string head, source.head(kHeadBytes));
   const std::string_view text = trim(head);
   if (text.empty() && head.size() < kHeadBytes) return not_bars(source.name, ": the file is empty");
@@ -49,6 +50,7 @@ Result<Table> open_text(const Source& bytes, const DataLimits& limits) {
 }
 
 Result<Table> open_by_content(const Source& source, const DataOptions& options) {
+  if (source.is_sheet) return open_csv(source, options.limits);
   ML_ASSIGN_OR_RETURN(const std::string head, source.head(kHeadBytes));
   if (head.starts_with("DBN") && head[3] < '\t') return open_dbn(source, options.symbol);
   for (const char* magic : {"PAR1", "ARROW1", "FEA1", "\xFF\xFF\xFF\xFF"}) {
@@ -61,7 +63,7 @@ Result<Table> open_by_content(const Source& source, const DataOptions& options) 
   if (head.find("ustar") == kTarMagicAt && head.find('\0') < kTarMagicAt) {
     return fault(source.name, ": the file is a tar archive; unpack it, and give the folder");
   }
-  return open_text(source, options.limits);
+  return open_text(source, options);
 }
 
 }  // namespace
@@ -78,6 +80,7 @@ Result<Table> open_table(const Source& source, const DataOptions& options) {
     return fault(source.name, ": the number of columns is ",
                  over_limit(options.limits.columns, "columns"));
   }
+  ML_RETURN_IF_ERROR(add_partition_columns(source.path, table));
   return table;
 }
 

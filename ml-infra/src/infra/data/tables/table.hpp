@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -46,6 +47,8 @@ struct Table {
   std::int64_t price_divisor = 0;  // 0 unless the format fixes it
   std::int64_t expected_rows = 0;  // an estimate, or 0
 
+  std::optional<std::size_t> symbol_column;  // where a folder's name gives it
+  std::string zone;  // in which the format says that its times were, although they are given in UTC
   RowScan scan;
 
   // The same rows in blocks of about `bytes`, in order. Empty where the format cannot be cut.
@@ -61,6 +64,9 @@ struct Table {
 
 // By the source's content, whatever its name.
 Result<Table> open_table(const Source& source, const DataOptions& options);
+
+// Gives a file under folders such as symbol=AAA/ the columns that these stand for.
+Status add_partition_columns(const std::string& path, Table& table);
 
 // One for each format. The first two take UTF-8.
 Result<Table> open_csv(const Source& source, const DataLimits& limits);

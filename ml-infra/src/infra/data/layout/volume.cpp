@@ -1,0 +1,62 @@
+// Which column stands for the volume.
+#include <algorithm>
+#include <utility>
+
+#include "infra/data/cells/numbers.hpp"
+#include "infra/data/layout/layout.hpp"
+#include "infra/data/text.hpp"
+
+namespace ml::data {
+namespace {
+
+bool has_traded(const Sample& sample, Column column) {
+  for (std::size_t row = 0; column && row < sample.size(); ++row) {
+    if (sample.number(row, *column).value_or(0) != 0) return true;
+  }
+  return false;
+}
+
+// A broker's way to say that quotes have none.
+bool is_minus_one_throughout(const Sample& sample, std::size_t column) {
+  const auto is_minus_one = [](std::string_view cell) { return parse_number(cell, '.') == -1; };
+  return sample.values(column).size() > 1 &&
+         std::ranges::all_of(sample.values(column), is_minus_one);
+}
+
+}  // namespace
+
+void settle_volume(const Table& table, const Sample& sample, bool is_given, Layout& layout,
+                   Findings& findings) {
+  const auto take = [&](Role role) { return std::exchange(layout.roles[role], std::nullopt); };
+  const Column ticks = take(Role::kTickVolume);
+  const Column lots = take(Role::kLots);
+  const Column up = take(Role::kUpVolume);
+  const Column down = take(Role::kDownVolume);
+  if (is_given) return;
+
+  Column& volume = layout.roles[Role::kVolume];
+  if (volume && is_minus_one_throughout(sample, *volume)) volume = std::nullopt;
+  if (!volume && up && down) {
+    volume = up;
+    layout.roles[Role::kDownVolume] = down;
+  } else if (const Column money = layout.roles[Role::kQuoteVolume]; !volume && money) {
+    volume = take(Role::kQuoteVolume);
+    layout.volume_from = Role::kQuoteVolume;
+    findings.decide(
+        "volume", concat(excerpt(table.header[*money]), " is money, and is divided by the close"));
+  } else if (!volume && lots) {
+    volume = lots;
+    layout.volume_from = Role::kLots;
+    findings.warn(
+        "the volume is in lots of an unknown size, so it caps no order; if a lot is one unit, name "
+        "the column in data.columns.volume");
+  } else if (ticks && !has_traded(sample, volume)) {
+    volume = ticks;
+    layout.volume_from = Role::kTickVolume;
+    findings.warn("there is no traded volume, so the count of ticks stands for it");
+  } else if (!volume) {
+    findings.warn("there is no volume in units of the instrument, so it is 0");
+  }
+}
+
+}  // namespace ml::data
