@@ -97,6 +97,11 @@ TEST_CASE_METHOD(Reader, "the folders of partitions give the symbol and the date
     dir.write(concat(folder, "/0.json"), R"([{"close": 7}])");
   }
   dir.write("_metadata", "PAR1");
+  const Reader other;
+  fs::create_directory(other.dir.path() / "asset=equity");
+  const auto own =
+      other.dir.write("asset=equity/own.csv", "date,code,close\n2024-01-02,X,1\n2024-01-03,Y,1\n");
+  CHECK_THAT(message_of(read_bars(own).status()), Contains("one of 'X', 'Y'"));
   CHECK(times_of(must(read_bars(dir.path(), {.symbol = "A/B"}))) ==
         "2024-01-02T00:00:00Z 2024-01-03T00:00:00Z");
   CHECK_THAT(message_of(read_bars(dir.path()).status()), Contains("one of 'A/B', 'C'"));

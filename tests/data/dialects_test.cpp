@@ -78,6 +78,11 @@ TEST_CASE_METHOD(Reader, "other encodings are detected, or named") {
   const std::string french =
       concat("Date,Ouverture,+ Haut,+ Bas,Cl\xF4ture,Volume\n", kFirst, kSecond);
   CHECK(bars(french) == two_bars());
+  for (const char* name : {"McDonald\x92s", "Ita\xFA", "M\xE6rsk"}) {
+    std::string text = "name,date,close\n";
+    for (int day = 10; day < 30; ++day) text += concat(name, ",2024-01-", day, ",", day, ".5\n");
+    CHECK(bars(text).size() == 20);
+  }
   const std::string shift_jis =
       "\x93\xFA\x95\x74,\x8F\x49\x92\x6C,\x8E\x6E\x92\x6C,\x8D\x82\x92\x6C,\x88\xC0\x92\x6C\n2024-"
       "01-02,11,10,12,9\n";

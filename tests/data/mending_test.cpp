@@ -53,7 +53,8 @@ TEST_CASE_METHOD(Twins, "a volume is found under other names, in money, in lots 
        {"baseTokenVolume", "Total Traded Volume", "BTC Volume", "Qty", "成交量"}) {
     CHECK(is_clean(bars(csv(name))));
   }
-  for (const char* name : {"volume_20", "log_volume", "takerBuyVolume", "realized_vol", "amount"}) {
+  for (const char* name : {"volume_20", "log_volume", "takerBuyVolume", "realized_vol", "amount",
+                           "size", "Put Volume"}) {
     CHECK(bars(csv(name)).at(0).volume == 0);
   }
   for (const char* name : {"Volume USD", "Volume ($)", "Dollar Volume", "turnover"}) {
@@ -66,6 +67,13 @@ TEST_CASE_METHOD(Twins, "a volume is found under other names, in money, in lots 
       return concat(bar.volume / 100, ",", bar.volume * bar.close / money);
     }))));
   }
+  CHECK(bars(csv("Qty"), {.columns = {.volume = "none"}}).at(0).volume == 0);
+  CHECK(bars(csv("turnover", [](const Bar&, int) { return "0.01"; })).at(0).volume == 0);
+  CHECK(bars(csv("up,down", [](const Bar& bar, int) { return concat(bar.high, ",", bar.low); }))
+            .at(0)
+            .volume == 0);
+  CHECK(is_clean(bars(
+      csv("pair,Volume GBP", [](const Bar& bar, int) { return concat("GBP/USD,", bar.volume); }))));
   CHECK(must(read(csv("Volume (lots)"))).volume_is_ticks);
   CHECK(is_clean(
       bars(csv("Up,Down", [](const Bar& bar, int) { return concat(3, ",", bar.volume - 3); }))));
@@ -113,6 +121,11 @@ TEST_CASE_METHOD(Twins,
     CHECK(bars(csv(), dropping).size() == 199);
     CHECK(bars(csv(), {.check_moves = false}).size() == 200);
   }
+  SECTION("a low without its first digits") {
+    flawed[100].low = 0.04;
+    flawed[100].volume = flawed[99].volume;
+    CHECK_THAT(refusal(csv()), Contains("bars.csv:102: "));
+  }
   SECTION("the last rows") {
     for (int at = 180; at < 200; ++at) scale(flawed[at], factor > 1 ? 100 : 0.01);
     CHECK_THAT(refusal(csv()), Contains("bars.csv:182: "));
@@ -122,6 +135,7 @@ TEST_CASE_METHOD(Twins,
 TEST_CASE_METHOD(Twins, "real crashes and spikes are read as they are") {
   for (int at = 150; at < 200; ++at) scale(clean[at], 0.1);
   clean[40].low /= 3200;
+  clean[40].volume *= 50;
   clean[60].high *= 7;
   clean[80].low /= 100;
   clean[80].volume *= 50;
@@ -137,8 +151,8 @@ TEST_CASE("LUNA's collapse is read", "[data]") {
 }
 
 TEST_CASE_METHOD(Twins, "a split that the file names is taken out, unless it has been") {
-  const auto [cell, ratio] =
-      GENERATE(table<std::string, double>({{"1.25", 1.25}, {"0.5", 2}, {"1:100", 0.01}, {"4", 1}}));
+  const auto [cell, ratio] = GENERATE(
+      table<std::string, double>({{"1.25", 1.25}, {"0.5", 2}, {"1-for-100", 0.01}, {"4", 1}}));
   for (int at = 0; at < 120; ++at) {
     scale(flawed[at], ratio);
     flawed[at].volume /= ratio;

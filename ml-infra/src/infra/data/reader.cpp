@@ -111,6 +111,10 @@ class Reader {
     ML_RETURN_IF_ERROR(settle_bad_rows());
     if (findings_.bad.count > 0) drop_impossible(records_);
     drop_stray_volumes(records_.bars, findings_);
+    if (!layout().has_trades && join_partial_row(records_, findings_)) {
+      --report_.extent.bars;
+      report_.extent.last_ns = records_.bars.back().time_ns;
+    }
     return ok();
   }
 
@@ -193,14 +197,7 @@ class Reader {
     }
     if (options_->check_moves) check_moves(records_, findings_);
     ML_RETURN_IF_ERROR(settle_bad_rows());
-    if (!resamples) {
-      const std::size_t before = bars.size();
-      join_partial_row(records_, findings_);
-      report_.extent.bars -= static_cast<std::int64_t>(before - bars.size());
-      if (bars.size() < before) report_.extent.last_ns = bars.back().time_ns;
-      return ok();
-    }
-
+    if (!resamples) return ok();
     ML_RETURN_IF_ERROR(check_interval(periods));
     std::vector aggregations(options_->extra_features.size(), Aggregation::kLast);
     for (const ExtraColumn& column : options_->extra_columns)

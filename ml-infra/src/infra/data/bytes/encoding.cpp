@@ -65,8 +65,15 @@ std::string detect_encoding(std::string_view head) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), head.data(), static_cast<std::int32_t>(head.size()), &status);
-  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-  return match == nullptr ? "" : ucsdet_getName(match, &status);
+  std::int32_t count = 0;
+  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  for (const UCharsetMatch* match : std::span(matches, count)) {
+    // Digits weigh little with the detector, and in these they would not be digits.
+    const std::string_view name = ucsdet_getName(match, &status);
+    if (!name.starts_with("IBM") && (!name.starts_with("UTF-16") || head.find('\0') != kNowhere))
+      return std::string(name);
+  }
+  return "";
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 
 #include "infra/data/bytes/unpack.hpp"
 #include "infra/data/bytes/xml.hpp"
+#include "infra/data/cells/names.hpp"
 #include "infra/data/text.hpp"
 
 namespace ml::data {
@@ -242,6 +243,12 @@ Result<std::vector<Source>> sheets_of(const std::string& name, std::span<const S
         SheetText(shared).read(*part,
                                chosen.size() == 1 ? name : concat(name, "(", excerpt(title), ")"),
                                options.limits));
+    // Sheets for years or months are one series, and others are taken for symbols, as partitions
+    // are.
+    const bool is_period =
+        has_digit(title) ||
+        (title.size() > 2 && !absl::ascii_isupper(title[1]) && month_named(title) > 0);
+    if (chosen.size() > 1 && !is_period) sheets.back().path = concat("name=", title, "/sheet");
   }
   return sheets;
 }

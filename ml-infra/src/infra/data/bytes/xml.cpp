@@ -38,7 +38,7 @@ struct Parse {
 }  // namespace
 
 std::string_view XmlTag::operator[](std::string_view attribute) const {
-  for (const char** pair = attributes; *pair != nullptr; pair += 2) {
+  for (const char* const* pair = attributes; *pair != nullptr; pair += 2) {
     if (local_name(pair[0]) == attribute) return pair[1];
   }
   return {};

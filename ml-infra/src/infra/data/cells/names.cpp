@@ -49,7 +49,7 @@ constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
     {"volume",
      " volume vol basevolume realvolume volumefrom totalvolume sharestraded"
      " numberofshares noofshares tradedvolume volumetraded totaltradedquantity tottrdqty v"
-     " basevol totalvol tradedquantity tradedqty shares 成交量 成交股數 出来高 거래량 ",
+     " basevol totalvol tradedquantity tradedqty 成交量 成交股數 出来高 거래량 ",
      " stucke stuecke stuck nombredetitres volumen volumi volym wolumen Объём Объем "},
     {"adjusted_close", " adjclose adjustedclose closeadj closeadjusted adjusted ",
      " cierreajustado fechamentoajustado clotureajustee "},
@@ -61,7 +61,8 @@ constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
     {"split", " stocksplits stocksplit splits split splitratio splitfactor splitcoefficient ", ""},
     {"quote_volume",
      " quotevolume quoteassetvolume volumequote volumeto volumeusd volumeusdt volumeusdc"
-     " volumeeur turnover quotevol volquote tradedvalue valuetraded tottrdval notional 成交额 "
+     " volumeeur turnover quotevol volusd volusdt volquote tradedvalue valuetraded tottrdval "
+     "notional 成交额 "
      "売買代金 ",
      ""},
     {"tick_volume", " tickvol tickvolume ", ""},
@@ -256,7 +257,8 @@ std::optional<Role> kind_of_volume(std::string_view name) {
     if (is_in(" volume 成交量 ")) {
       ++volumes;
     } else if (is_in(" quote dollar dollars money value notional usd usdt usdc busd eur gbp jpy cny"
-                     " krw inr chf cad aud hkd brl € £ ¥ ")) {
+                     " krw inr chf cad aud hkd brl try mxn rub zar pln sek nok dkk sgd twd idr thb "
+                     "€ £ ¥ ")) {
       kind = Role::kQuoteVolume;
     } else if (is_in(" lot lots 手 ")) {
       kind = Role::kLots;
@@ -266,7 +268,8 @@ std::optional<Role> kind_of_volume(std::string_view name) {
       // The code of an asset, as in "Volume BTC", but not as in volume_buy and "Volume SMA".
       const bool is_measure = is_in(
           " buy sell bid ask down delta avg mean sma ema ratio pct log rel rank std"
-          " max min lag diff chg norm tick taker maker short long net prev osc roc ");
+          " max min lag diff chg norm tick taker maker short long net prev osc roc put puts call "
+          "calls ");
       if (is_measure || word.size() < 3 || word.size() > 5 || has_digit(word) || ++assets > 1)
         return std::nullopt;
     }

@@ -50,6 +50,47 @@ void find_prices(const Sample& sample, const Columns& numbers, Roles& roles) {
   }
 }
 
+// Whether the first column is the second times the price, as a turnover is.
+bool is_turnover_of(const Sample& sample, std::size_t money, std::size_t units, std::size_t close) {
+  std::size_t fitting = 0;
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    const double price = sample.number(row, close).value_or(0);
+    const double value = price * sample.number(row, units).value_or(0);
+    const bool is_near = std::abs(sample.number(row, money).value_or(0) - value) < 0.05 * value;
+    if (is_near && std::abs(price - 1) > 0.2) ++fitting;
+  }
+  return 2 * fitting > sample.size();
+}
+
+// Among the columns after the prices.
+Column find_volume(const Sample& sample, std::span<const std::size_t> columns, std::size_t close,
+                   Findings& findings) {
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    if (follows_price(sample, columns[at], close)) {
+      findings.warn("column ", columns[at] + 1, " follows the price, so it is not the volume; ",
+                    "if it is an adjusted close, say so with data.columns.adjusted_close");
+      continue;
+    }
+    const bool is_money =
+        at + 1 < columns.size() && is_turnover_of(sample, columns[at], columns[at + 1], close);
+    return columns[is_money ? at + 1 : at];
+  }
+  return std::nullopt;
+}
+
+bool is_word(std::string_view cell) { return !is_number(cell) && !looks_like_time(cell); }
+
+// Digits alone may be a price, unless one has a leading zero or the date repeats.
+bool is_clock_after_date(const Sample& sample, std::size_t column) {
+  if (!holds_bare_dates(sample, column - 1) || !holds_clocks(sample, column)) return false;
+  if (sample.size() > 1 && sample.cell(0, column - 1) == sample.cell(1, column - 1)) return true;
+  return std::ranges::any_of(sample.values(column), [](std::string_view cell) {
+    return !is_digits(cell) || cell.starts_with('0');
+  });
+}
+
+}  // namespace
+
 // An average price, an adjusted close or an ask: its ratio to the close barely moves. An average is
 // 0 where nothing traded, and else is near the close, as the odd contract of a thin market is not.
 bool follows_price(const Sample& sample, std::size_t column, std::size_t close) {
@@ -73,31 +114,6 @@ bool follows_price(const Sample& sample, std::size_t column, std::size_t close) 
       values.size() > 1 && std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
   return !is_constant && 10 * steady > 9 * ratios.size();
 }
-
-// Whether the first column is the second times the price, as a turnover is.
-bool is_turnover_of(const Sample& sample, std::size_t money, std::size_t units, std::size_t close) {
-  std::size_t fitting = 0;
-  for (std::size_t row = 0; row < sample.size(); ++row) {
-    const double price = sample.number(row, close).value_or(0);
-    const double value = price * sample.number(row, units).value_or(0);
-    const bool is_near = std::abs(sample.number(row, money).value_or(0) - value) < 0.05 * value;
-    if (is_near && std::abs(price - 1) > 0.2) ++fitting;
-  }
-  return 2 * fitting > sample.size();
-}
-
-bool is_word(std::string_view cell) { return !is_number(cell) && !looks_like_time(cell); }
-
-// Digits alone may be a price, unless one has a leading zero or the date repeats.
-bool is_clock_after_date(const Sample& sample, std::size_t column) {
-  if (!holds_bare_dates(sample, column - 1) || !holds_clocks(sample, column)) return false;
-  if (sample.size() > 1 && sample.cell(0, column - 1) == sample.cell(1, column - 1)) return true;
-  return std::ranges::any_of(sample.values(column), [](std::string_view cell) {
-    return !is_digits(cell) || cell.starts_with('0');
-  });
-}
-
-}  // namespace
 
 bool is_date(std::string_view cell) { return !is_number(cell) && looks_like_time(cell); }
 
@@ -154,16 +170,9 @@ Roles roles_by_content(const Table& table, const Sample& sample, Findings& findi
   const std::size_t prices = numbers.size() >= 4 ? 4 : 1;
   if (prices == 4) find_prices(sample, numbers, roles);
   if (numbers.size() == 1 || numbers.size() == 2) roles[Role::kClose] = numbers[0];
-  const Column close = roles[Role::kClose];
-  for (std::size_t next = prices; close && next < numbers.size() && !roles[Role::kVolume]; ++next) {
-    if (follows_price(sample, numbers[next], *close)) {
-      findings.warn("column ", numbers[next] + 1, " follows the price, so it is not the volume; ",
-                    "if it is an adjusted close, say so with data.columns.adjusted_close");
-    } else {
-      const bool is_money = next + 1 < numbers.size() &&
-                            is_turnover_of(sample, numbers[next], numbers[next + 1], *close);
-      roles[Role::kVolume] = numbers[is_money ? next + 1 : next];
-    }
+  if (const Column close = roles[Role::kClose]) {
+    roles[Role::kVolume] =
+        find_volume(sample, std::span(numbers).subspan(prices), *close, findings);
   }
   return roles;
 }

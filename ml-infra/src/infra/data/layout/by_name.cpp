@@ -96,20 +96,26 @@ bool holds_epochs_in_order(const Sample& sample, std::size_t column) {
          (std::ranges::is_sorted(times) || std::ranges::is_sorted(times, std::greater()));
 }
 
+// pandas leaves its index without a name, or under that of something else.
+Column find_unnamed_time(const Table& table, const Sample& sample, const Roles& roles) {
+  for (std::size_t at = 0; at < table.header.size(); ++at) {
+    const bool is_index = at == 0 || plain_name(table.header[at]).starts_with("index");
+    if (!sample.mostly(at, is_index ? looks_like_time : is_date)) continue;
+    return may_be_serial_number(table, sample, at) ? Column() : at;
+  }
+  for (std::size_t at = 0; at < table.header.size(); ++at) {
+    if (!roles.uses(at) && holds_epochs_in_order(sample, at)) return at;
+  }
+  return std::nullopt;
+}
+
 Status find_time(const Table& table, const Sample& sample, const Header& header, Roles& roles,
                  Findings& findings) {
   const Columns named = header.all_of(Role::kTime);
   Columns times = named;
   std::erase_if(times, [&](std::size_t at) { return !sample.mostly(at, looks_like_time); });
-  // pandas leaves its index without a name, or under that of something else.
-  for (std::size_t at = 0; at < table.header.size() && times.empty() && named.empty(); ++at) {
-    const bool is_index = at == 0 || plain_name(table.header[at]).starts_with("index");
-    if (sample.mostly(at, is_index ? looks_like_time : is_date)) times.push_back(at);
-    if (!times.empty() && may_be_serial_number(table, sample, at)) return ok();
-  }
-
-  for (std::size_t at = 0; at < table.header.size() && times.empty() && named.empty(); ++at) {
-    if (!roles.uses(at) && holds_epochs_in_order(sample, at)) times.push_back(at);
+  if (named.empty()) {
+    if (const Column found = find_unnamed_time(table, sample, roles)) times.push_back(*found);
   }
 
   for (const std::size_t clock : header.all_of(Role::kClock)) {
@@ -150,14 +156,13 @@ Result<Roles> roles_by_name(const Table& table, const Sample& sample, const Role
   if (is_wide) roles[Role::kSymbol] = roles[Role::kContract] = std::nullopt;
   if (!settled[Role::kTime]) ML_RETURN_IF_ERROR(find_time(table, sample, header, roles, findings));
 
-  Column& volume = roles[Role::kVolume];
   Column& quote = roles[Role::kQuoteVolume];
   for (const Role kind : {Role::kVolume, Role::kQuoteVolume, Role::kLots}) {
     if (!roles[kind]) roles[kind] = header.find_volume(kind, roles);
   }
   if (!quote) quote = header.find_volume(Role::kVolume, roles);  // that of a pair's other asset
   // Beside a bar's volume, an amount is the same in the other unit, and either may be the base.
-  if (!quote && volume && roles[Role::kOpen]) quote = roles[Role::kSize];
+  if (!quote && roles[Role::kVolume] && roles[Role::kOpen]) quote = roles[Role::kSize];
   // A volume that the user chose is not swapped with another.
   if (settled[Role::kVolume]) quote = std::nullopt;
   return roles;

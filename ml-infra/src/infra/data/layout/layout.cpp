@@ -102,10 +102,6 @@ Status settle_kind(const Table& table, RowKind kind, Layout& layout, Findings& f
     return fault(table.name, ": the rows have an open, so they are not trades (data.rows)");
   }
   if (has_sizes && (like_trades || layout.has_trades)) roles[Role::kVolume] = roles[Role::kSize];
-  // An amount may be in either unit.
-  const Column size = std::exchange(roles[Role::kSize], std::nullopt);
-  if (!roles[Role::kVolume] && size && plain_name(table.header[*size]) != "amount")
-    roles[Role::kVolume] = size;
   // Only in a feed of book events is the action more than a side.
   if (!layout.has_trades || !roles[Role::kPublisher]) roles[Role::kAction] = std::nullopt;
   if (close_only && !layout.has_trades) {
@@ -224,7 +220,8 @@ Result<Layout> find_roles(const Table& table, const Sample& sample, const Roles&
   if (layout.is_guessed && table.has_names) {
     findings.warn("the prices have no known names, so their order and values say which is which");
   }
-  if (table.symbol_column) layout.roles[Role::kSymbol] = table.symbol_column;
+  if (!layout.roles[Role::kSymbol] && !layout.roles.are_of_one_symbol)
+    layout.roles[Role::kSymbol] = table.symbol_column;
   overrule(layout.roles, given);
   layout.has_foreign_names = std::ranges::any_of(table.header, is_foreign, plain_name);
   return layout;

@@ -82,6 +82,8 @@ void warn_of_times(const Table& table, const Sample& sample, const Layout& layou
 // Whether the times are at midnight in a zone that the file names.
 bool holds_local_midnights(const Table& table, const Sample& sample, std::size_t column);
 
+bool follows_price(const Sample& sample, std::size_t column, std::size_t close);
+
 // A time that is not one number.
 bool is_date(std::string_view cell);
 

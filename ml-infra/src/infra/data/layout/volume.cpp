@@ -23,6 +23,23 @@ bool is_minus_one_throughout(const Sample& sample, std::size_t column) {
          std::ranges::all_of(sample.values(column), is_minus_one);
 }
 
+// Whether the name ends in the currency with which the symbol begins, as in EURUSD's "Volume EUR".
+bool names_base(const Table& table, const Sample& sample, const Roles& roles, std::size_t column) {
+  const Column symbol = roles[Role::kSymbol];
+  const std::string pair = symbol && sample.size() > 0 ? plain_name(sample.cell(0, *symbol)) : "";
+  return pair.size() >= 6 && plain_name(table.header[column]).ends_with(pair.substr(0, 3));
+}
+
+// A turnover may also be a share of the units in issue, and is then always small.
+bool buys_units(const Sample& sample, std::size_t money, std::size_t close) {
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    if (sample.number(row, money).value_or(0) >
+        std::max(100.0, sample.number(row, close).value_or(0)))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void settle_volume(const Table& table, const Sample& sample, bool is_given, Layout& layout,
@@ -32,18 +49,25 @@ void settle_volume(const Table& table, const Sample& sample, bool is_given, Layo
   const Column lots = take(Role::kLots);
   const Column up = take(Role::kUpVolume);
   const Column down = take(Role::kDownVolume);
+  const Column size = take(Role::kSize);
   if (is_given) return;
 
   Column& volume = layout.roles[Role::kVolume];
   if (volume && is_minus_one_throughout(sample, *volume)) volume = std::nullopt;
-  if (!volume && up && down) {
+  // An amount may be in either unit, and a size may be a firm's.
+  if (!volume && size && plain_name(table.header[*size]).starts_with('q')) volume = size;
+  const std::size_t close = layout.prices.back();
+  Column& money = layout.roles[Role::kQuoteVolume];
+  if (!volume && money && names_base(table, sample, layout.roles, *money))
+    volume = take(Role::kQuoteVolume);
+  if (up && down && !has_traded(sample, volume) && !follows_price(sample, *up, close)) {
     volume = up;
     layout.roles[Role::kDownVolume] = down;
-  } else if (const Column money = layout.roles[Role::kQuoteVolume]; !volume && money) {
+  } else if (!volume && money && buys_units(sample, *money, close)) {
+    const std::string& name = table.header[*money];
     volume = take(Role::kQuoteVolume);
     layout.volume_from = Role::kQuoteVolume;
-    findings.decide(
-        "volume", concat(excerpt(table.header[*money]), " is money, and is divided by the close"));
+    findings.decide("volume", concat(excerpt(name), " is money, and is divided by the close"));
   } else if (!volume && lots) {
     volume = lots;
     layout.volume_from = Role::kLots;

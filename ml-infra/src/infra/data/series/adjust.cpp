@@ -37,12 +37,16 @@ void apply_adjusted_closes(Records& records, Records::Values& factors, Findings&
 // Many files name a split that their prices have been adjusted for, and some give its ratio the
 // other way up. So the prices say which it is.
 void remove_splits(Records& records, Records::Values& factors, Findings& findings) {
+  constexpr double kSmallStep = 0.15;
+  constexpr double kLargeStep = 0.35;
   double factor = 1;
   std::int64_t splits = 0;
   for (std::size_t at = records.splits.size(); at-- > 1;) {
     const double jump = std::log(records.bars[at].open / (factor * records.bars[at - 1].close));
-    const double step = std::copysign(std::log(records.splits[at]), jump);
-    if (std::abs(jump - step) < std::abs(step) / 3) {
+    const double stated = -std::log(records.splits[at]);
+    const double step = std::abs(stated) > kLargeStep ? std::copysign(stated, jump) : stated;
+    // A small ratio is easily matched by an ordinary night.
+    if (std::abs(jump - step) < std::abs(step) / (std::abs(step) > kSmallStep ? 2 : 4)) {
       factor *= std::exp(step);
       ++splits;
     }

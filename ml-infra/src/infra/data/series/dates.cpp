@@ -33,7 +33,8 @@ bool lies_within(const Bar& row, const Bar& bar, std::int64_t step_ns) {
            today <
                absl::NextWeekday(first, is_sunday ? absl::Weekday::sunday : absl::Weekday::monday);
   }
-  return step_ns >= 23 * kHourNs && today == first && hour_of(bar.time_ns).hour() < 9;
+  const int hour = hour_of(bar.time_ns).hour();  // near midnight in Europe or America
+  return step_ns >= 23 * kHourNs && today == first && (hour < 9 || hour > 20);
 }
 
 }  // namespace
@@ -54,10 +55,10 @@ void restore_local_dates(Bars& bars, bool are_local_midnights) {
     bar.time_ns = (local_date(bar.time_ns) - absl::CivilDay(1970)) * kNanosPerDay;
 }
 
-void join_partial_row(Records& records, Findings& findings) {
+bool join_partial_row(Records& records, Findings& findings) {
   constexpr std::size_t kStepsSeen = 8;
   Bars& bars = records.bars;
-  if (bars.size() < kStepsSeen + 2) return;
+  if (bars.size() < kStepsSeen + 2) return false;
   const std::size_t last = bars.size() - 1;
   std::int64_t step_ns = INT64_MAX;
   for (std::size_t at = last - kStepsSeen; at < last; ++at) {
@@ -66,7 +67,7 @@ void join_partial_row(Records& records, Findings& findings) {
   Bar& whole = bars[last - 1];
   const Bar& part = bars[last];
   if (nanos_between(whole.time_ns, part.time_ns) >= step_ns || !lies_within(part, whole, step_ns))
-    return;
+    return false;
 
   // A second row for one day is that day again, and later.
   const bool is_same_day = step_ns <= 3 * kNanosPerDay;
@@ -79,9 +80,12 @@ void join_partial_row(Records& records, Findings& findings) {
   for (Records::Values& values : records.extras) {
     if (!values.empty() && !std::isnan(values[last])) values[last - 1] = values[last];
   }
+  if (!records.adjusted_closes.empty())
+    records.adjusted_closes[last - 1] = records.adjusted_closes[last];
   findings.warn("the last row, at ", format_time(part.time_ns),
                 ", is a part of the bar before it, and was joined to that");
   records.each_column([](auto& column) { column.pop_back(); });
+  return true;
 }
 
 }  // namespace ml::data

@@ -11,7 +11,7 @@ namespace ml::data {
 void restore_local_dates(Bars& bars, bool are_local_midnights);
 
 // Some sources add a row for today to days, weeks or months. Where it lies in the last of those, it
-// is joined to that.
-void join_partial_row(Records& records, Findings& findings);
+// is joined to that, and this gives true.
+bool join_partial_row(Records& records, Findings& findings);
 
 }  // namespace ml::data

@@ -11,9 +11,10 @@
 namespace ml::data {
 namespace {
 
-constexpr std::size_t kNeighbours = 5;  // on each side
-constexpr double kLeastFactor = 5;      // that is looked at
-constexpr double kWildMove = 0.1;       // in decades; beside one nothing can be told
+constexpr std::size_t kNeighbours = 5;   // on each side
+constexpr double kLeastFactor = 5;       // that is looked at
+constexpr double kMaxQuietFactor = 200;  // of a bar's range, without a burst of volume
+constexpr double kWildMove = 0.1;        // in decades; beside two nothing can be told
 
 // How far a ratio is from a power of ten, in decades.
 double off_power_of_ten(double ratio) { return std::abs(std::remainder(std::log10(ratio), 1.0)); }
@@ -22,36 +23,39 @@ double off_power_of_ten(double ratio) { return std::abs(std::remainder(std::log1
 bool is_power_of_ten(double price) { return off_power_of_ten(price) < 1e-6; }
 
 struct Surroundings {
-  double largest_move = 0;  // in decades, whatever the unit
+  bool is_calm = true;
   double largest_volume = 0;
 
   Surroundings(const Bars& bars, std::size_t at) {
+    int wild_bars = 0;
     for (std::size_t other = at - std::min(at, kNeighbours);
          other <= std::min(at + kNeighbours, bars.size() - 1); ++other) {
       if (other == at) continue;
       const Bar& bar = bars[other];
       const double before = other > 0 && other != at + 1 ? bars[other - 1].close : bar.close;
-      largest_move = std::max({largest_move, off_power_of_ten(bar.high / bar.low),
-                               off_power_of_ten(bar.close / before)});
+      if (std::max(off_power_of_ten(bar.high / bar.low), off_power_of_ten(bar.close / before)) >
+          kWildMove)
+        ++wild_bars;
       largest_volume = std::max(largest_volume, bar.volume);
     }
+    is_calm = wild_bars < 2;
   }
 
   // The power of ten by which `price` is out from `usual`, or 0. A market does sometimes move
   // tenfold, so that has to fit closely.
   int shift(double price, double usual) const {
-    constexpr double kCloseFit = 0.02;
     const auto power = static_cast<int>(std::lround(std::log10(price / usual)));
-    const double tolerance =
-        std::abs(power) == 1 ? kCloseFit : std::max(kCloseFit, 2 * largest_move);
-    const bool fits = largest_move < kWildMove && off_power_of_ten(price / usual) <= tolerance;
+    const double tolerance = std::abs(power) == 1 ? 0.02 : 0.15;
+    const bool fits = is_calm && off_power_of_ten(price / usual) <= tolerance;
     return fits && !(is_power_of_ten(price) && is_power_of_ten(usual)) ? power : 0;
   }
 };
 
+constexpr const char* kIfReal = " (if that is real, set data.check_moves=false)";
+
 std::string out_by(int power) {
   return concat(" is ", std::pow(10, std::abs(power)), " times too ", power > 0 ? "high" : "low",
-                " (if that is real, set data.check_moves=false)");
+                kIfReal);
 }
 
 // Where only some prices of a bar are out. A real spike comes with a burst of volume.
@@ -59,7 +63,7 @@ std::optional<std::string> why_misprinted(const Bars& bars, std::size_t at) {
   const Bar& bar = bars[at];
   if (bar.high < kLeastFactor * bar.low || bars.size() == 1) return std::nullopt;
   const Surroundings around(bars, at);
-  if (bar.volume > 2 * around.largest_volume) return std::nullopt;
+  if (bar.volume > 4 * around.largest_volume) return std::nullopt;
   const double usual = at > 0 ? bars[at - 1].close : bars[1].open;
   // A tenfold fall that lasts is a crash.
   const bool lasts = at + 1 < bars.size() &&
@@ -68,7 +72,9 @@ std::optional<std::string> why_misprinted(const Bars& bars, std::size_t at) {
     const int power = around.shift(price, usual);
     if (std::abs(power) > (lasts ? 1 : 0)) return concat(name, price, out_by(power));
   }
-  return std::nullopt;
+  if (lasts || !around.is_calm || bar.high < kMaxQuietFactor * bar.low) return std::nullopt;
+  return concat("the range from ", bar.low, " to ", bar.high, " has lost or gained digits",
+                kIfReal);
 }
 
 // Bars in one unit.

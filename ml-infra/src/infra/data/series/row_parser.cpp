@@ -30,13 +30,16 @@ bool widen_range(Bar& bar) {
   return outside > kRounding;
 }
 
-// 2, 2:1 or 2/1. NaN for anything else.
+// 2, 2:1, 2/1 or 2-for-1. NaN for anything else.
 double split_ratio(std::string_view cell, char decimal) {
-  const std::size_t mark = cell.find_first_of(":/");
-  const double after = parse_number(trim(cell.substr(0, mark)), decimal).value_or(kNoValue);
-  return mark == kNowhere
-             ? after
-             : after / parse_number(trim(cell.substr(mark + 1)), decimal).value_or(kNoValue);
+  const auto number = [decimal](std::string_view text) {
+    return parse_number(trim(text), decimal).value_or(kNoValue);
+  };
+  for (const std::string_view mark : {":", "/", "-for-", "for"}) {
+    const std::size_t at = cell.find(mark);
+    if (at != kNowhere) return number(cell.substr(0, at)) / number(cell.substr(at + mark.size()));
+  }
+  return number(cell);
 }
 
 bool has_further_values(const Layout& layout) {

@@ -14,14 +14,10 @@ bool is_turnover(double base, double quote, const Bar& bar) {
   return base > 0 && quote >= 0.95 * base * bar.low && quote <= 1.05 * base * bar.high;
 }
 
-bool holds_for_most(const Bars& bars, const auto& holds) {
-  std::size_t traded = 0;
-  std::size_t fitting = 0;
-  for (std::size_t at = 0; at < bars.size(); ++at) {
-    if (bars[at].volume > 0) ++traded;
-    if (holds(at)) ++fitting;
-  }
-  return 2 * fitting > traded;
+std::size_t count_where(const Bars& bars, const auto& holds) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < bars.size(); ++at) count += holds(at) ? 1 : 0;
+  return count;
 }
 
 }  // namespace
@@ -36,27 +32,28 @@ bool reconcile_volumes(Records& records, Findings& findings) {
   const auto is_swapped = [&](std::size_t at) {
     return !is_straight(at) && is_turnover(quotes[at], bars[at].volume, bars[at]);
   };
-  if (holds_for_most(bars, [&](std::size_t at) { return is_straight(at) || is_swapped(at); })) {
-    for (std::size_t at = 0; at < bars.size(); ++at) {
-      if (!is_swapped(at)) continue;
-      bars[at].volume = quotes[at];
-      findings.swapped.add(records.places[at]);
-    }
-    return false;
-  }
+  const std::size_t traded = count_where(bars, [&](std::size_t at) { return bars[at].volume > 0; });
+  const std::size_t fitting =
+      count_where(bars, [&](std::size_t at) { return is_straight(at) || is_swapped(at); });
 
   // The units in a lot, and the money that the turnover counts in. China's has thousands.
   constexpr auto kLots =
       std::to_array<std::pair<double, double>>({{100, 1}, {1000, 1}, {100, 1000}});
   for (const std::pair<double, double>& lot : kLots) {
-    const auto fits = [&](std::size_t at) {
+    if (fitting == traded && is_straight(0)) break;
+    const std::size_t in_lots = count_where(bars, [&](std::size_t at) {
       return is_turnover(lot.first * bars[at].volume, lot.second * quotes[at], bars[at]);
-    };
-    if (!holds_for_most(bars, fits)) continue;
+    });
+    if (in_lots < fitting || 2 * in_lots <= traded) continue;
     for (Bar& bar : bars) bar.volume *= lot.first;
     findings.warn("the turnover shows that the volume is in lots of ", lot.first,
                   ", so it was multiplied by that");
     return true;
+  }
+  for (std::size_t at = 0; at < bars.size() && 2 * fitting > traded; ++at) {
+    if (!is_swapped(at)) continue;
+    bars[at].volume = quotes[at];
+    findings.swapped.add(records.places[at]);
   }
   return false;
 }

@@ -210,7 +210,8 @@ Result<Table> open_csv(const Source& source, const DataLimits& limits) {
                    " one on line ", top.lines[*best.header].number, "; move it to the top");
     }
     body.header.assign(names.begin(), names.end());
-    table.header.assign(names.begin(), names.begin() + width_of(names));
+    table.header.assign(names.begin(),
+                        names.begin() + (source.is_sheet ? names.size() : width_of(names)));
     if (lacks_index_name(best, names)) table.header.emplace(table.header.begin());
     first = join_header_rows(best, *best.header, table.header);
     if (first == top.lines.size())

@@ -1,6 +1,7 @@
 // Hive's partitions: a column that is the same in all rows of a file is left out of it, and written
 // into the name of a folder above it.
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <filesystem>
 #include <utility>
@@ -52,6 +53,19 @@ void add_column(Table& table, const std::string& name, const std::string& value)
   };
 }
 
+// A file's own column comes before any key but the plainest, since asset=equity is no symbol.
+bool gives_symbol(const std::string& key, const Table& table) {
+  constexpr auto kIds =
+      std::to_array<std::string_view>({"sym", "permno", "isin", "cusip", "figi", "instrumentid",
+                                       "stockcode", "coin", "productid", "market"});
+  const auto names_symbol = [](const std::string& name) {
+    return rank_of(plain_name(name), Role::kSymbol).has_value();
+  };
+  if (key == "symbol" || key == "ticker") return true;
+  return (names_symbol(key) || std::ranges::count(kIds, key) > 0) &&
+         std::ranges::none_of(table.header, names_symbol);
+}
+
 Result<bool> has_times(const Table& table) {
   bool found = false;
   ML_RETURN_IF_ERROR(table.scan([&](const Row& row) {
@@ -70,7 +84,7 @@ Status add_partition_columns(const std::string& path, Table& table) {
     const std::string key = folder.substr(0, equals);
     if (equals == kNowhere || std::ranges::count(table.header, key) > 0) continue;
     const std::string value = partition_value(std::string_view(folder).substr(equals + 1));
-    if (rank_of(plain_name(key), Role::kSymbol)) {
+    if (gives_symbol(plain_name(key), table)) {
       table.symbol_column = table.header.size();
       add_column(table, key, value);
     } else if (looks_like_time(value)) {
