@@ -121,11 +121,6 @@ TEST_CASE_METHOD(Twins,
     CHECK(bars(csv(), dropping).size() == 199);
     CHECK(bars(csv(), {.check_moves = false}).size() == 200);
   }
-  SECTION("a low without its first digits") {
-    flawed[100].low = 0.04;
-    flawed[100].volume = flawed[99].volume;
-    CHECK_THAT(refusal(csv()), Contains("bars.csv:102: "));
-  }
   SECTION("the last rows") {
     for (int at = 180; at < 200; ++at) scale(flawed[at], factor > 1 ? 100 : 0.01);
     CHECK_THAT(refusal(csv()), Contains("bars.csv:182: "));
@@ -135,7 +130,6 @@ TEST_CASE_METHOD(Twins,
 TEST_CASE_METHOD(Twins, "real crashes and spikes are read as they are") {
   for (int at = 150; at < 200; ++at) scale(clean[at], 0.1);
   clean[40].low /= 3200;
-  clean[40].volume *= 50;
   clean[60].high *= 7;
   clean[80].low /= 100;
   clean[80].volume *= 50;
@@ -143,7 +137,9 @@ TEST_CASE_METHOD(Twins, "real crashes and spikes are read as they are") {
   CHECK(is_clean(bars(csv())));
 }
 
-TEST_CASE("LUNA's collapse is read", "[data]") {
+TEST_CASE("LUNA's collapse is read, and so is Bitcoin's trade at 6 cents", "[data]") {
+  const Bars bitcoin = must(read_bars(data_file("exports/lean_btcusd_daily.zip")));
+  CHECK(std::ranges::min(bitcoin, {}, &Bar::low).low == 0.06);
   const auto path = data_file("panels/crypto_hourly.csv.gz");
   const Bars bars = must(read_bars(path, {.symbol = "LUNA"}));
   CHECK(bars == must(read_bars(path, {.symbol = "LUNA", .check_moves = false})));

@@ -11,10 +11,9 @@
 namespace ml::data {
 namespace {
 
-constexpr std::size_t kNeighbours = 5;   // on each side
-constexpr double kLeastFactor = 5;       // that is looked at
-constexpr double kMaxQuietFactor = 200;  // of a bar's range, without a burst of volume
-constexpr double kWildMove = 0.1;        // in decades; beside two nothing can be told
+constexpr std::size_t kNeighbours = 5;  // on each side
+constexpr double kLeastFactor = 5;      // that is looked at
+constexpr double kWildMove = 0.1;       // in decades; beside two nothing can be told
 
 // How far a ratio is from a power of ten, in decades.
 double off_power_of_ten(double ratio) { return std::abs(std::remainder(std::log10(ratio), 1.0)); }
@@ -51,11 +50,9 @@ struct Surroundings {
   }
 };
 
-constexpr const char* kIfReal = " (if that is real, set data.check_moves=false)";
-
 std::string out_by(int power) {
   return concat(" is ", std::pow(10, std::abs(power)), " times too ", power > 0 ? "high" : "low",
-                kIfReal);
+                " (if that is real, set data.check_moves=false)");
 }
 
 // Where only some prices of a bar are out. A real spike comes with a burst of volume.
@@ -72,9 +69,7 @@ std::optional<std::string> why_misprinted(const Bars& bars, std::size_t at) {
     const int power = around.shift(price, usual);
     if (std::abs(power) > (lasts ? 1 : 0)) return concat(name, price, out_by(power));
   }
-  if (lasts || !around.is_calm || bar.high < kMaxQuietFactor * bar.low) return std::nullopt;
-  return concat("the range from ", bar.low, " to ", bar.high, " has lost or gained digits",
-                kIfReal);
+  return std::nullopt;
 }
 
 // Bars in one unit.
