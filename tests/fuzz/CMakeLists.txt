@@ -37,8 +37,8 @@ set(base "${root}/ml-core/src/base")
 file(GLOB sources CONFIGURE_DEPENDS "${base}/options/*.cpp" "${base}/storage/*.cpp"
      "${base}/policy/*.cpp" "${root}/ml-infra/src/runtime/*.cpp")
 foreach(name agent bars calendar column_stream columns features indicators market market_options
-             normalizer price_quality spans ticks zone ../status ../statistics/spread
-             ../statistics/returns ../statistics/sums)
+             normalizer price_quality spans ticks zone ../status ../statistics/correlation
+             ../statistics/spread ../statistics/returns ../statistics/sums)
   list(APPEND sources "${base}/market/${name}.cpp")
 endforeach()
 add_library(runtime STATIC ${sources})
