@@ -45,6 +45,11 @@ Result<BarFile> load_bars(const RunOptions& options) {
   return BarFile{.bars = std::move(bars)};
 }
 
+void settle_volume_unit(const BarFile& data, MarketOptions& market) {
+  if (data.volume_is_ticks) market.volume_unit = VolumeUnit::kTicks;
+  if (data.volume_is_base) market.volume_unit = VolumeUnit::kBase;
+}
+
 Status name_data(const Status& status, const RunOptions& options) {
   if (kind_of(status) != ErrorKind::kData) return status;
   return with_context(status, options.data_file.empty() ? "synthetic.bars" : options.data_file);

@@ -16,6 +16,9 @@ DataOptions with_account_columns(DataOptions data, const MarketOptions& market);
 // The file's bars, with all that inspect() warns of in them, or the synthetic market's.
 Result<BarFile> load_bars(const RunOptions& options);
 
+// Where the reader has found what the volume counts, that takes the place of the option.
+void settle_volume_unit(const BarFile& data, MarketOptions& market);
+
 // An error of the data gets the data's name in front. Any other is returned as it is.
 Status name_data(const Status& status, const RunOptions& options);
 

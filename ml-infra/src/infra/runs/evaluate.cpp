@@ -160,8 +160,7 @@ Result<RunSummary> score_folds_again(const fs::path& study, const Catalog& catal
   RunOptions trained = options;
   ML_RETURN_IF_ERROR(apply_changes(changes, saved.config));
   ML_ASSIGN_OR_RETURN(const BarFile data, load_bars(options));
-  if (data.volume_is_ticks) trained.market.volume_unit = VolumeUnit::kTicks;
-  if (data.volume_is_base) trained.market.volume_unit = VolumeUnit::kBase;
+  settle_volume_unit(data, trained.market);
   if (!sets(changes, "data.volume_unit")) options.market.volume_unit = trained.market.volume_unit;
   Executor executor;
   ML_ASSIGN_OR_RETURN(TradedFolds traded,

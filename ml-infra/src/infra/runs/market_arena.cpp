@@ -148,8 +148,7 @@ Result<OpenArena> open_market(RunOptions& options, Recipe& recipe, Device device
   const ForecastRecipe* forecaster = as_forecaster(recipe);
   if (forecaster != nullptr) ML_RETURN_IF_ERROR(check_forecaster_keys(options));
   ML_ASSIGN_OR_RETURN(BarFile data, source.bars(options));
-  if (data.volume_is_ticks) options.market.volume_unit = VolumeUnit::kTicks;
-  if (data.volume_is_base) options.market.volume_unit = VolumeUnit::kBase;
+  settle_volume_unit(data, options.market);
 
   ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
   if (!options.market.instrument.lot && !options.data_file.empty() &&
