@@ -89,6 +89,7 @@ set_tests_properties(infra cli supervised dqn PROPERTIES COST 100)
 
 add_test(NAME layers
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
+add_test(NAME tidy COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/tools/tidy_test.py")
 add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PROJECT_BINARY_DIR}")
 
 ml_add_tests(formats LIBRARIES ml::infra absl::strings ml_test_peers)
