@@ -6,12 +6,19 @@ target_include_directories(ml_test_support PUBLIC .)
 target_link_libraries(ml_test_support PUBLIC Catch2::Catch2 rapidcheck ml::base absl::time ml_warnings)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-# ml_add_tests(NAME [ATEN] LIBRARIES targets...) builds tests/NAME into the program test-NAME.
+# ml_add_tests(NAME [ATEN] [FOLDERS folders...] LIBRARIES targets...) builds the folders, or else
+# tests/NAME, into the program test-NAME. The folders mirror those of the source.
 function(ml_add_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ATEN" "" "LIBRARIES")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ATEN" "" "FOLDERS;LIBRARIES")
+  if(NOT arg_FOLDERS)
+    set(arg_FOLDERS ${name})
+  endif()
+  list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   add_executable(test-${name} ${sources})
-  ml_unite_folders(test-${name})
+  # Catch2's header takes most of a file's time, so several folders are compiled as one.
+  set_target_properties(test-${name} PROPERTIES UNITY_BUILD ${ML_UNITY} UNITY_BUILD_BATCH_SIZE 14)
+  target_compile_options(test-${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   target_link_libraries(test-${name} PRIVATE ml_test_support ${arg_LIBRARIES})
   # Catch2's macros take the optimiser longer than the tests take to run.
   target_compile_options(test-${name} PRIVATE -O1)
@@ -30,9 +37,11 @@ endfunction()
 ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
 ml_add_tests(core ATEN LIBRARIES ml::core hwy::hwy)
 target_include_directories(test-core PRIVATE ../ml-core/src)
-ml_add_tests(infra ATEN LIBRARIES ml::infra absl::strings nlohmann_json::nlohmann_json)
+ml_add_tests(infra ATEN FOLDERS infra/config infra/prediction infra/studies infra/tasks infra/training
+             LIBRARIES ml::infra ml::ppo absl::strings nlohmann_json::nlohmann_json)
+target_sources(test-infra PRIVATE support/toy_model.cpp)
 target_compile_definitions(test-infra PRIVATE ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
-ml_add_tests(report LIBRARIES ml::infra absl::strings)
+ml_add_tests(report FOLDERS infra/report LIBRARIES ml::infra absl::strings)
 target_include_directories(test-report PRIVATE ../ml-infra/src)
 ml_add_tests(data LIBRARIES ml::infra absl::strings absl::str_format PkgConfig::compression ml_arrow)
 target_include_directories(test-data PRIVATE ../ml-infra/src) # to choose the threads and blocks
@@ -46,8 +55,6 @@ target_include_directories(test-supervised PRIVATE ../ml-supervised/src)
 
 ml_add_tests(runtime LIBRARIES ml::runtime absl::strings)
 set_source_files_properties(runtime/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-ml_add_tests(deploy ATEN LIBRARIES ml::infra absl::strings)
-target_sources(test-deploy PRIVATE infra/toy_model.cpp)
 
 # Other people's programs, and the other ends of connections.
 execute_process(COMMAND "${PROJECT_SOURCE_DIR}/tools/setup" --readers-path
@@ -66,7 +73,7 @@ target_include_directories(test-monitoring PRIVATE ../ml-infra/src)
 target_compile_definitions(test-monitoring PRIVATE
   ML_DASHBOARD="${PROJECT_SOURCE_DIR}/docs/grafana-dashboard.json")
 
-ml_add_tests(serving LIBRARIES ml::infra ml_test_peers)
+ml_add_tests(serving FOLDERS infra/serving LIBRARIES ml::infra ml_test_peers)
 add_dependencies(test-serving mltrade example-decide)
 target_include_directories(test-serving PRIVATE ../ml-infra/src)
 target_compile_definitions(test-serving PRIVATE ML_EXAMPLES="${PROJECT_SOURCE_DIR}/apps/examples"
@@ -88,7 +95,7 @@ target_include_directories(test-cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generat
 set_tests_properties(infra cli supervised dqn PROPERTIES COST 100)
 
 add_test(NAME layers
-  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
+  COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py")
 add_test(NAME tidy COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/tools/tidy_test.py")
 add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PROJECT_BINARY_DIR}")
 

@@ -9,9 +9,10 @@
 
 #include <ml/base/options.hpp>
 #include <ml/core/memory/usage.hpp>
-#include <ml/core/training/forecast.hpp>
+#include <ml/core/models/forecaster.hpp>
 #include <ml/supervised/entries.hpp>
 #include <ml/supervised/recurrence.hpp>
+#include <ml/supervised/trainer.hpp>
 
 #include "settings.hpp"
 #include "timing.hpp"
@@ -53,10 +54,10 @@ Result<double> bar_us(const ModelEntry& entry, Device device, double seconds) {
   constexpr int kFeatures = 42;
   const Series bars{noise({1000, kFeatures}, -2, 2, device), noise({1000, 1}, -2, 2, device)};
   const auto recipe = entry.make_recipe(Domain::kMarket);
-  ML_ASSIGN_OR_RETURN(const auto trainer, as_forecaster(*recipe)->create_on(bars, device, {}));
+  ML_ASSIGN_OR_RETURN(const auto trainer,
+                      recipe->make_trainer({.device = device, .series = bars}, {}));
   ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, trainer->checkpoint());
-  ML_ASSIGN_OR_RETURN(const auto loaded, entry.load(checkpoint));
-  ML_ASSIGN_OR_RETURN(const auto model, as_forecaster(*loaded)->to(device));
+  ML_ASSIGN_OR_RETURN(const auto model, supervised::load_forecaster(checkpoint, device));
   ForecastState state = model->start(1);
   const at::Tensor bar = bars.inputs[0].view({1, 1, kFeatures});
   return replayed_us([&] { return model->advance(bar, state).status(); }, device, seconds);
@@ -91,7 +92,7 @@ Result<ForecasterTimes> time_forecaster(const std::string& workload, Device devi
   ML_RETURN_IF_ERROR(apply_all(settings, keys));
   const Series table{noise({8640, 7}, -2, 2, device)};
   ML_ASSIGN_OR_RETURN(const auto trainer,
-                      as_forecaster(*recipe)->create_on(table, device, execution));
+                      recipe->make_trainer({.device = device, .series = table}, execution));
 
   ForecasterTimes times{.choice = trainer->execution()};
   const int updates = device.is_cuda() ? 20 : 2;

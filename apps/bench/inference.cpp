@@ -4,9 +4,10 @@
 #include <ATen/ATen.h>
 #include <nlohmann/json.hpp>
 
-#include <ml/base/market/synthetic.hpp>
+#include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/core/inference/top_k.hpp>
-#include <ml/infra/deploy/engine.hpp>
+#include <ml/core/models/agent.hpp>
+#include <ml/infra/prediction/engine.hpp>
 #include <ml/runtime/trader.hpp>
 
 #include "timing.hpp"

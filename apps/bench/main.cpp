@@ -11,7 +11,7 @@
 #include <nlohmann/json.hpp>
 
 #include <ml/base/build.hpp>
-#include <ml/base/market/benchmark_market.hpp>
+#include <ml/base/market/synthetic/detail/benchmark_market.hpp>
 #include <ml/base/options.hpp>
 #include <ml/core/device/executor.hpp>
 #include <ml/core/device/guarded.hpp>
@@ -158,7 +158,7 @@ Result<Json> measure(const Arguments& arguments) {
       {"runs", arguments.runs},
       {"env_steps_per_s", std::llround(all.env_steps_per_s)},
       {"times_one", all.env_steps_per_s / result["env_steps_per_s"].get<double>()},
-      {"least_last_reward", all.least_last_reward}};
+      {"min_last_reward", all.min_last_reward}};
   return result;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/infra/deploy/model_registry.hpp>
+#include <ml/infra/serving/model_registry.hpp>
 #include <ml/runtime/trader.hpp>
 
 #include "command.hpp"

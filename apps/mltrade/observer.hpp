@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include <ml/infra/runs/observer.hpp>
+#include <ml/infra/training/observer.hpp>
 
 #include "console.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <catch2/catch.hpp>
 
-#include <ml/base/detail/folder.hpp>
+#include <ml/base/storage/detail/folder.hpp>
 
 #include "cli/researcher.hpp"
 

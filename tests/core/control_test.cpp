@@ -5,6 +5,7 @@
 #include <catch2/catch.hpp>
 
 #include <ml/core/env/control.hpp>
+#include <ml/core/env/episodes.hpp>
 
 #include "core/env/control_tasks.hpp"
 #include "support/devices.hpp"

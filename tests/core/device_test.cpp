@@ -5,7 +5,7 @@
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/env/sizing.hpp>
-#include <ml/core/training/catalog.hpp>
+#include <ml/core/models/catalog.hpp>
 #include <ml/core/training/path.hpp>
 #include <ml/core/training/tally.hpp>
 

@@ -145,7 +145,7 @@ ML_DEVICE_TEST("ruin terminates an episode with a finite reward, and a new one s
     REQUIRE(shown(*env).isfinite().all().item<bool>());
     REQUIRE((io.reward.index({ruined}) < 0).all().item<bool>());
     REQUIRE_FALSE(io.observation.index({ruined})
-                      .narrow(1, kMarketFeatures, kBookFeatures)
+                      .narrow(1, kMarketFeatures, kAccountFeatures)
                       .any()
                       .item<bool>());
   }

@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include <ml/base/market/synthetic.hpp>
+#include <ml/base/market/synthetic/synthetic.hpp>
 
 #include "data/reading.hpp"
 

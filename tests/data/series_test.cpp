@@ -1,7 +1,7 @@
 // From rows to bars: checks, symbols, adjustment, resampling and further columns.
 #include <sstream>
 
-#include <ml/base/market/market_options.hpp>
+#include <ml/base/market/data/market_options.hpp>
 #include <ml/infra/data/feature_table.hpp>
 
 #include "data/reading.hpp"

@@ -55,7 +55,7 @@ Checkpoint train_briefly(Device device, const Execution& execution, const Option
 }
 
 PolicyRunner runner_of(const Checkpoint& checkpoint) {
-  return must(PolicyRunner::create(must(must(entry().load(checkpoint))->policy())));
+  return must(PolicyRunner::create(must(policy_in(checkpoint))));
 }
 
 ML_DEVICE_TEST("truncation bootstraps, and termination does not") {

@@ -11,11 +11,11 @@
 #include <nlohmann/json.hpp>
 
 #include <ml/infra/catalog.hpp>
-#include <ml/infra/deploy/advisers.hpp>
-#include <ml/infra/deploy/model_registry.hpp>
-#include <ml/infra/deploy/predict.hpp>
-#include <ml/infra/deploy/server.hpp>
-#include <ml/infra/runs/evaluate.hpp>
+#include <ml/infra/evaluate.hpp>
+#include <ml/infra/prediction/predict.hpp>
+#include <ml/infra/prediction/strategies.hpp>
+#include <ml/infra/serving/model_registry.hpp>
+#include <ml/infra/serving/server.hpp>
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
@@ -190,7 +190,7 @@ TEST_CASE("a stored state is restored by the runtime, and a server answers from 
   const std::vector<std::byte>& state = file.tensors.at("trader").bytes;
   runtime::Trader trader = must(runtime::Trader::open("bundles/dqn"));
   must(trader.restore({reinterpret_cast<const char*>(state.data()), state.size()}));
-  CHECK(trader.instrument().book().position == 70);
+  CHECK(trader.instrument().position().units == 70);
 
   const json before = json_in("audit.jsonl");
   const auto server = must(Server::start({.bundles = {"m"}, .port = 0, .state_folder = "state"}));

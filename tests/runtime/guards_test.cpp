@@ -50,7 +50,7 @@ struct Hourly {
   void check_distrusts(Distrust cause, double hours, double scale = 1) {
     const Bar bar = next(hours, scale);
     for (const Exposure wanted : {Exposure::kShort, Exposure::kFlat, Exposure::kLong}) {
-      script.action = {wanted, OrderType::kLimit};
+      script = Target::of({wanted, OrderType::kLimit});
       Trader restarted = create(bundle);
       must(restarted.restore(trader.save()));
       const Decision decision = must(restarted.decide({bar}, {1e5}));
@@ -62,7 +62,7 @@ struct Hourly {
   }
 
   Bundle bundle;
-  Advice script{.action = {Exposure::kLong}};
+  Target script{.exposure = 1};
   Trader trader = create(bundle);
   std::int64_t time_ns = time_of("2024-03-08T20:00") - (100 * kHourNs);
   int bars = 0;
@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Hourly, "a bar that is under way is refused, and taken once it 
 TEST_CASE_METHOD(Hourly, "while the broker's position differs, orders only reduce what both hold") {
   CHECK(after(1, 1, {.equity = 1e5, .position = 100}).distrust == Distrust::kNone);
   CHECK(after(1, 1, {.equity = 1e5, .position = 1000}).units == 0);
-  script.action = {};
+  script = {};
   CHECK(after(1, 1, {.equity = 1e5, .position = 40}).units == -40);
   CHECK(after(1, 1, {.equity = 1e5, .position = -40}).units == 0);
   CHECK(after(1, 1, {.equity = 1e5, .position = 0}).distrust == Distrust::kPositionMismatch);
@@ -182,7 +182,7 @@ TEST_CASE_METHOD(Hourly,
                  "an operator's limits hold without training, and no other model loosens them") {
   must(trader.set_limits({.tick = 0.25, .lot = 0.1, .max_position = 300.35, .max_drawdown = 0.1}));
   CHECK_FALSE(trader.set_limits({.lot = -1}).ok());
-  script.action.order = OrderType::kLimit;
+  script.order = OrderType::kLimit;
   Bundle looser = bundle;
   looser.market.account.leverage = 5;
   const std::string state = trader.save();

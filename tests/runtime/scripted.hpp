@@ -1,22 +1,14 @@
 #pragma once
 
-#include <memory>
-
-#include <ml/runtime/adviser.hpp>
+#include <ml/runtime/strategy_loader.hpp>
 
 namespace ml::test {
 
 // Gives what the test has it give.
-struct Scripted final : runtime::Adviser {
-  explicit Scripted(const Advice* script) : advice(script) {}
-  std::unique_ptr<Adviser> clone() const override { return std::make_unique<Scripted>(*this); }
-  Advice advise(const Situation&) override { return *advice; }
-
-  const Advice* advice;
-};
-
-inline runtime::AdviserFactory scripted(const Advice* script) {
-  return [script](const runtime::Bundle&) { return std::make_unique<Scripted>(script); };
+inline runtime::StrategyLoader scripted(const Target* script) {
+  return [script](const runtime::Bundle&) {
+    return Strategy([script](const Situation&) { return *script; });
+  };
 }
 
 }  // namespace ml::test

@@ -32,11 +32,11 @@ struct Live {
   Decision step(double equity, const std::vector<Trade>& fills = {}) {
     return must(trader.decide(input_at(market, next++), {equity, fills}));
   }
-  const Book<double>& book() const { return trader.instrument().book(); }
+  const PositionState<double>& position() const { return trader.instrument().position(); }
 
   Market market;
   Bundle bundle = bundle_of(random_policy({.branches = {5, 3, 3}}), market);
-  Advice script{.action = {Exposure::kLong}};
+  Target script{.exposure = 1};
   Trader trader = trader_of(bundle, {.make_adviser = scripted(&script)});
   std::int64_t next = 0;
 };
@@ -72,36 +72,36 @@ TEST_CASE(
     row.action = decision.action.index();
     row.position = decision.position;
     row.equity = account.equity();
-    row.halted = account.trader().instrument().book().halted();
+    row.halted = account.trader().instrument().account().halted();
   }
   const std::int64_t after = allocations();
   CHECK(after == before);
   CHECK(std::ranges::mismatch(rows, expected.rows).in1 - rows.begin() == span.size());
 }
 
-TEST_CASE_METHOD(Live, "the book follows the real fills, through a rejection and parts") {
+TEST_CASE_METHOD(Live, "the position follows the real fills, through a rejection and parts") {
   const double price = market.bars()[next].close;
   const Decision first = step(50'000);
   CHECK(first.units == Approx(50'000 / price));
 
   const Decision rejected = step(50'000);
   CHECK(rejected.position == 0);
-  CHECK(book().last_miss == 1);
+  CHECK(position().last_miss == 1);
 
   const double tenth = rejected.units / 10;
   const Decision partial = step(50'100, {{tenth, 100}, {2 * tenth, 103}});
   CHECK(partial.position == Approx(3 * tenth));
-  CHECK(book().entry_price == Approx(102));
-  CHECK(book().last_miss == Approx(0.7));
+  CHECK(position().entry_price == Approx(102));
+  CHECK(position().last_miss == Approx(0.7));
   CHECK(partial.units == Approx((50'100 / market.bars()[next - 1].close) - (3 * tenth)));
 
-  script.action = {};
+  script = {};
   CHECK(step(49'000).units == -partial.position);
-  CHECK(book().drawdown() == Approx(1 - (49'000.0 / 50'100)));
-  CHECK(book().bars_held == 2);
+  CHECK(trader.instrument().account().drawdown() == Approx(1 - (49'000.0 / 50'100)));
+  CHECK(position().bars_held == 2);
   const double third = partial.position / 3;
   CHECK(step(49'000, {{-third, 99}, {-0.7 * third, 99}, {-1.3 * third, 99}}).units == 0);
-  CHECK(book().position == 0);
+  CHECK(position().units == 0);
 }
 
 TEST_CASE("a trader that is saved and restored at every bar decides as an unbroken one") {
@@ -127,10 +127,10 @@ TEST_CASE("a trader that is saved and restored at every bar decides as an unbrok
 }
 
 TEST_CASE_METHOD(Live, "a position that is open at the start is taken over") {
-  script.action = {};
+  script = {};
   CHECK(step(1e5, {{-40, 98}}).units == 40);
-  CHECK(book().entry_price == 98);
-  CHECK(book().last_fill == 0);
+  CHECK(position().entry_price == 98);
+  CHECK(position().last_fill == 0);
 }
 
 TEST_CASE_METHOD(Live, "what is refused leaves the state as it was") {
@@ -174,10 +174,35 @@ TEST_CASE_METHOD(Live, "what is refused leaves the state as it was") {
   CHECK(trader.decide(timely, {1e5}).ok());
 }
 
+TEST_CASE("exposures between the five are traded live as in the backtest") {
+  const Market market = market_of(thin_bars(600), real_account());
+  const Strategy rule = [](const Situation& now) {
+    return now.route(std::tanh(static_cast<double>(now.observation[0]))).within(now.mask);
+  };
+  const Span span{300, market.size()};
+  const Backtest expected = must(backtest(market, span, rule));
+  const Bundle bundle = bundle_of(random_policy({.branches = {5}}), market);
+  const TraderOptions options{.make_adviser = [&](const Bundle&) { return Strategy(rule); },
+                              .guards = false};
+  PaperAccount paper = must(PaperAccount::create(trader_of(bundle, options), bundle));
+  for (std::int64_t bar = 0; bar < span.begin; ++bar) must(paper.warm_up(input_at(market, bar)));
+
+  int between = 0;
+  for (std::int64_t bar = span.begin; bar < span.end; ++bar) {
+    const Decision decision = must(paper.decide(input_at(market, bar)));
+    const BacktestRow& row = expected.rows[bar - span.begin];
+    REQUIRE(decision.exposure == row.exposure);
+    REQUIRE(paper.equity() == Approx(row.equity).epsilon(1e-12));
+    between += row.exposure != share_of(decision.action.exposure) ? 1 : 0;
+  }
+  CHECK(between > 20);
+}
+
 TEST_CASE("output that is not finite or breaks a limit goes flat") {
   Live live({.account = {.allow_short = false}});
   live.step(1e5, {{10, 100}});
-  for (const Advice& bad : {Advice{{Exposure::kLong}, 1, NAN}, Advice{{Exposure::kShort}}}) {
+  for (const Target& bad :
+       {Target{.exposure = 1, .gain = NAN}, Target{-1}, Target{-0.01}, Target{1.01}, Target{NAN}}) {
     live.script = bad;
     const Decision decision = live.step(1e5);
     CHECK(decision.standing == Standing::kGuarded);
@@ -222,8 +247,8 @@ TEST_CASE("a limit order is priced on the tick, behind the close or within reach
   const auto [exposure, side] =
       GENERATE(std::pair(Exposure::kLong, 1), std::pair(Exposure::kShort, -1));
   for (const OrderType type : {OrderType::kLimit, OrderType::kImmediateOrCancel}) {
-    live.script.action = {exposure, type,
-                          type == OrderType::kLimit ? Urgency::kPatient : Urgency::kAggressive};
+    live.script = Target::of(
+        {exposure, type, type == OrderType::kLimit ? Urgency::kPatient : Urgency::kAggressive});
     const double price = live.step(1e5).limit_price;
     const MarketBar<double>& now = live.market.columns()[live.next - 1];
     const double reach = now.price * (now.half_spread + (now.volatility / 2));
@@ -248,21 +273,22 @@ TEST_CASE_METHOD(Live, "a feature that leaves its training span is named") {
 }
 
 TEST_CASE("an ensemble votes or takes the mean, and says how far its members differ") {
-  const std::vector<Advice> advice = {{{Exposure::kLong, OrderType::kLimit}, 0.8F},
-                                      {{Exposure::kHalfLong}, 0.4F},
-                                      {{Exposure::kShort}, 0.9F}};
+  const std::vector<Target> targets = {
+      {.exposure = 1, .order = OrderType::kLimit, .confidence = 0.8F},
+      {.exposure = 0.5, .confidence = 0.4F},
+      {.exposure = -1, .confidence = 0.9F}};
   const auto of = [&](const std::vector<double>& weights, Combine rule) {
-    return combine(advice, weights, rule);
+    return combine(targets, weights, rule);
   };
   const Consensus voted = of({2, 1, 1}, Combine::kVote);
-  CHECK(voted.action == advice[0].action);
+  CHECK(voted.target.value_or(Target()).nearest_action() == targets[0].nearest_action());
   CHECK(voted.confidence == Approx(0.5));
   CHECK(voted.disagreement == Approx(std::sqrt((3.25 / 4) - (0.375 * 0.375))));
   CHECK(of({1, 1, 1}, Combine::kVote).exposure == Exposure::kFlat);
   CHECK(of({2, 2, 1}, Combine::kVote).exposure == Exposure::kHalfLong);
   CHECK(of({2, 1, 1}, Combine::kMean).exposure == Exposure::kHalfLong);
   CHECK(of({1, 2, 1}, Combine::kMean).exposure == Exposure::kFlat);  // 0.25
-  CHECK_FALSE(of({1, 1, 9}, Combine::kMean).action);                 // half short, which none chose
+  CHECK_FALSE(of({1, 1, 9}, Combine::kMean).target);                 // half short, which none chose
 }
 
 TEST_CASE("a member with most of the weight decides, through its own normaliser") {

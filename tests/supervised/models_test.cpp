@@ -36,7 +36,6 @@ ML_DEVICE_TEST("a forecaster learns a trivial task, and is saved and loaded") {
   CHECK(loaded->metadata().name == describe(model).name);
   CHECK(loaded->metadata().trained_steps == steps);
   CHECK(loaded->is_recurrent() == (describe(model).can_recur && !is_table));
-  CHECK(kind_of(loaded->policy().status()) == ErrorKind::kConfiguration);
 
   const at::Tensor forecasts = must(forecast_rows(*loaded, series.inputs, {320, 390}, 64));
   const at::Tensor next = forecasts.select(1, 0).select(2, loaded->shape().point());

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 #include <ml/base/random.hpp>
 #include <ml/base/status.hpp>
 

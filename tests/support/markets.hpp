@@ -6,8 +6,8 @@
 
 #include <absl/time/time.h>
 
-#include <ml/base/market/backtest.hpp>
-#include <ml/base/market/synthetic.hpp>
+#include <ml/base/market/backtest/backtest.hpp>
+#include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/base/random.hpp>
 
 #include "support/results.hpp"

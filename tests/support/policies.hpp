@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <ml/base/detail/policy_head.hpp>
+#include <ml/base/policy/detail/head.hpp>
 #include <ml/base/random.hpp>
 
 namespace ml::test {

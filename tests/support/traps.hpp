@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 #include <ml/base/random.hpp>
 
 // Hourly bars that are made of single trades, so that a test can spoil them as data vendors do.

@@ -1,4 +1,4 @@
-#include <ml/infra/runs/evaluate.hpp>
+#include <ml/infra/evaluate.hpp>
 
 #include <memory>
 

@@ -1,4 +1,4 @@
-#include <ml/infra/deploy/export.hpp>
+#include <ml/infra/export/export.hpp>
 
 #include <memory>
 

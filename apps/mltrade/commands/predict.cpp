@@ -1,4 +1,4 @@
-#include <ml/infra/deploy/predict.hpp>
+#include <ml/infra/prediction/predict.hpp>
 
 #include <filesystem>
 #include <iostream>

@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 
-#include <ml/infra/deploy/server.hpp>
+#include <ml/infra/serving/server.hpp>
 
 #include "bundle_arguments.hpp"
 #include "commands/commands.hpp"

@@ -1,4 +1,4 @@
-#include <ml/infra/runs/train.hpp>
+#include <ml/infra/training/train.hpp>
 
 #include <memory>
 #include <utility>

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include <ml/base/detail/file.hpp>
+#include <ml/base/storage/detail/file.hpp>
 #include <ml/infra/data/read_bars.hpp>
 
 #include "infra/data/bytes/sources.hpp"

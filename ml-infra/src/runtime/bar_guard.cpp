@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ml/base/market/features.hpp>
+#include <ml/base/market/features/features.hpp>
 
 namespace ml::runtime {
 namespace {

@@ -21,36 +21,33 @@ Exposure most_voted(const Shares& shares) {
   return static_cast<Exposure>(std::clamp(kFlat, lowest, highest));
 }
 
-Exposure nearest(double share) {
-  const double halves = std::floor((2 * std::abs(share)) + 0.5 - kRounding);
-  return static_cast<Exposure>(kFlat + static_cast<int>(std::copysign(halves, share)));
-}
-
 }  // namespace
 
-Consensus combine(std::span<const Advice> advice, std::span<const double> weights, Combine rule) {
+Consensus combine(std::span<const Target> targets, std::span<const double> weights, Combine rule) {
   const double total = std::reduce(weights.begin(), weights.end());
   Shares shares{};
   double mean = 0;
-  for (std::size_t member = 0; member < advice.size(); ++member) {
-    const Exposure exposure = advice[member].action.exposure;
-    shares.at(static_cast<int>(exposure)) += weights[member] / total;
-    mean += share_of(exposure) * weights[member] / total;
+  for (std::size_t member = 0; member < targets.size(); ++member) {
+    const double exposure = targets[member].exposure;
+    shares.at(static_cast<int>(nearest_exposure(exposure))) += weights[member] / total;
+    mean += exposure * weights[member] / total;
   }
 
-  Consensus consensus{.exposure = rule == Combine::kVote ? most_voted(shares) : nearest(mean)};
+  Consensus consensus{.exposure =
+                          rule == Combine::kVote ? most_voted(shares) : nearest_exposure(mean)};
   const TradingAction side = FactoredAction{consensus.exposure}.plain();
   double heaviest = 0;
   double confidence = 0;
   double variance = 0;
-  for (std::size_t member = 0; member < advice.size(); ++member) {
-    const FactoredAction action = advice[member].action;
+  for (std::size_t member = 0; member < targets.size(); ++member) {
+    const Target& target = targets[member];
+    const FactoredAction action = target.nearest_action();
     const double share = weights[member] / total;
-    variance += share * std::pow(share_of(action.exposure) - mean, 2);
-    if (action.plain() == side) confidence += share * advice[member].confidence;
+    variance += share * std::pow(target.exposure - mean, 2);
+    if (action.plain() == side) confidence += share * target.confidence;
     if (action.exposure != consensus.exposure || share <= heaviest) continue;
     heaviest = share;
-    consensus.action = action;
+    consensus.target = target;
   }
   consensus.confidence = static_cast<float>(confidence);
   consensus.disagreement =

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ml/base/detail/tape.hpp>
+#include <ml/base/detail/state_archive.hpp>
 #include <ml/base/options.hpp>
 
 namespace ml::runtime {
 namespace {
 
-constexpr int kMostRows = 1 << 16;
+constexpr int kMaxRows = 1 << 16;
 
 Status bad_input(const auto&... why) { return error(ErrorKind::kData, why...); }
 
@@ -37,8 +37,8 @@ double on_grid(double units, double lot) {
 Result<Instrument> Instrument::create(const Bundle& bundle, int memory, bool guards) {
   ML_RETURN_IF_ERROR(validate(bundle.market));
   ML_RETURN_IF_ERROR(check_fit(bundle.fit, bundle.features()));
-  if (memory < 0 || memory >= kMostRows) {
-    return error(ErrorKind::kShape, "a model may look back on under ", kMostRows, " bars, not ",
+  if (memory < 0 || memory >= kMaxRows) {
+    return error(ErrorKind::kShape, "a model may look back on under ", kMaxRows, " bars, not ",
                  memory);
   }
   ML_ASSIGN_OR_RETURN(const ColumnStream columns, ColumnStream::create(bundle.market, bundle.fit));
@@ -56,7 +56,7 @@ Instrument::Instrument(const Bundle& bundle, const ColumnStream& columns, int ro
       columns_(columns),
       features_(static_cast<std::size_t>(rows) * width_),
       guard_(interval_s_),
-      book_(Book<double>::fresh(rules_)) {
+      account_(AccountState<double>::with_equity(rules_.first_equity)) {
   tighten_limits(Limits::of(bundle.market));
 }
 
@@ -127,8 +127,8 @@ Status Instrument::check(const Input& input) const {
 }
 
 Status Instrument::check(const Account& account) const {
-  constexpr double kMost = 1e30;  // so that no sum or product overflows
-  const auto is_usable = [](double value) { return std::abs(value) <= kMost; };
+  constexpr double kMax = 1e30;  // so that no sum or product overflows
+  const auto is_usable = [](double value) { return std::abs(value) <= kMax; };
   if (!is_usable(account.equity) || account.equity == 0 || (!has_account_ && account.equity < 0) ||
       std::isinf(account.lowest_equity)) {
     return bad_input("the equity must be finite, not 0, and at first above 0; it is ",
@@ -156,8 +156,8 @@ Status Instrument::advance(const Input& given, const Account* account) {
   const double price_before = std::exchange(bar_, input.bar).close;
   ++bars_;
   remember(input);
-  if (now_.session.starts_day) book_.start_day();
-  if (account != nullptr) keep_book(*account, price_before);
+  if (now_.session.starts_day) account_.start_day();
+  if (account != nullptr) reconcile(*account, price_before);
   return ok();
 }
 
@@ -174,40 +174,41 @@ void Instrument::remember(const Input& input) {
 }
 
 // What step_market() does, with real fills and equity in place of simulated ones.
-void Instrument::keep_book(const Account& account, double price_before) {
+void Instrument::reconcile(const Account& account, double price_before) {
   const bool is_first = !std::exchange(has_account_, true);
   if (is_first) {
     rules_.first_equity = account.equity;
-    book_ = Book<double>::fresh(rules_);
+    account_ = AccountState<double>::with_equity(account.equity);
   }
   double filled = 0;
   for (const Trade& fill : account.fills) {
     if (fill.units == 0) continue;
     // Parts that close a position need not add up to it exactly.
-    const bool closes = std::abs(book_.position + fill.units) < 1e-12 * std::abs(fill.units);
-    book_.trade(closes ? -book_.position : fill.units, fill.price);
+    const bool closes = std::abs(position_.units + fill.units) < 1e-12 * std::abs(fill.units);
+    position_.trade(closes ? -position_.units : fill.units, fill.price);
     filled += fill.forced ? 0 : fill.units;
     if (std::abs(fill.units - unreported_) <= 1e-6 * std::abs(fill.units)) unreported_ = 0;
   }
-  const double stated = account.position.value_or(book_.position + unreported_);
-  if (is_first && book_.position == 0 && stated != 0) book_.trade(stated, bar_.close);
-  const double difference = stated - book_.position;
+  const double stated = account.position.value_or(position_.units + unreported_);
+  if (is_first && position_.units == 0 && stated != 0) position_.trade(stated, bar_.close);
+  const double difference = stated - position_.units;
   unreported_ = std::abs(difference) > 1e-6 * std::abs(stated) ? difference : 0;
   if (is_first) return;
 
-  const double worst_price = book_.position > 0 ? bar_.low : bar_.high;
+  const double worst_price = position_.units > 0 ? bar_.low : bar_.high;
   const double lowest =
       std::isnan(account.lowest_equity)
-          ? account.equity + (book_.position * rules_.multiplier * (worst_price - bar_.close))
+          ? account.equity + (position_.units * rules_.multiplier * (worst_price - bar_.close))
           : account.lowest_equity;
-  const Liquidation cause = must_liquidate(rules_, book_, account.equity, lowest, now_);
+  const Liquidation cause = must_liquidate(rules_, account_, account.equity, lowest, now_);
   // A gain at a price that may be a bad print would set a peak that no later bar comes near.
   const double equity =
-      guards_ && guard_.awaits_price() ? std::min(account.equity, book_.equity) : account.equity;
-  book_.end_bar(std::max(equity, kLeastEquityShare * rules_.first_equity),
-                std::exchange(ordered_, 0), filled, price_before * rules_.multiplier);
-  book_.last_miss = std::clamp(book_.last_miss, 0.0, 1.0);
-  if (is_breach(cause)) halt(cause, rules_, book_);
+      guards_ && guard_.awaits_price() ? std::min(account.equity, account_.equity) : account.equity;
+  position_.end_bar(std::exchange(ordered_, 0), filled, price_before * rules_.multiplier,
+                    account_.equity);
+  account_.mark_to_market(std::max(equity, kMinEquityShare * rules_.first_equity));
+  position_.last_miss = std::clamp(position_.last_miss, 0.0, 1.0);
+  if (is_breach(cause)) halt(cause, rules_, account_);
   is_ruined_ = is_ruined_ || cause == Liquidation::kRuin;
 }
 
@@ -215,19 +216,22 @@ std::span<const float> Instrument::features(int ago) const {
   return std::span(features_).subspan(static_cast<std::size_t>(rows_ - 1 - ago) * width_, width_);
 }
 
-Situation Instrument::situation(const Normalizer& normalizer, std::span<float> observation) const {
-  write_observation(normalizer, features(), observation.data());
+Situation Instrument::situation(const Normalizer& normalizer, std::span<float> observation,
+                                int ago) const {
+  write_observation(normalizer, features(ago), observation.data());
   // The model reads a loss as it learned to, whatever limits have been set since.
   Rules<double> learned = rules_;
   learned.max_drawdown = trained_.max_drawdown;
   learned.max_daily_loss = trained_.max_daily_loss;
-  write_book_features(learned, book_, now_, &observation[kMarketFeatures]);
-  return {0, {&bar_, 1}, observation, legal_actions(rules_, book_, now_), rules_, book_, now_};
+  write_account_features(learned, account_, position_, now_, &observation[kMarketFeatures]);
+  return {0,      {&bar_, 1}, observation, legal_actions(rules_, account_, now_),
+          rules_, account_,   position_,   now_};
 }
 
-Order<double> Instrument::order(FactoredAction action) {
-  Order<double> order = order_for(action, rules_, book_, now_);
-  const double held = book_.position;
+Order<double> Instrument::order(const Target& target) {
+  Order<double> order{units_to_order(target.exposure, rules_, account_, position_, now_),
+                      target.order, target.urgency};
+  const double held = position_.units;
   const double wanted = held + order.units;
   const double most =
       whole_lots(limits_.max_position.value_or(Rules<double>::kNoLimit), rules_.lot);
@@ -251,24 +255,25 @@ Order<double> Instrument::order(FactoredAction action) {
   return order;
 }
 
-void Instrument::carry(Tape& tape) {
-  tape(stream_, columns_, bars_, bar_.time_ns, bar_.close, has_account_, is_ruined_, ordered_,
-       rules_.first_equity, book_.equity, book_.peak_equity, book_.day_equity, book_.halt_days,
-       book_.position, book_.entry_price, book_.bars_held, book_.last_fill, book_.last_miss);
+void Instrument::serialize(StateArchive& archive) {
+  archive(stream_, columns_, bars_, bar_.time_ns, bar_.close, has_account_, is_ruined_, ordered_,
+          rules_.first_equity, account_.equity, account_.peak_equity, account_.day_equity,
+          account_.halt_days, position_.units, position_.entry_price, position_.bars_held,
+          position_.last_fill, position_.last_miss);
 
   // From the newest back, since the model that saved them may have had another memory.
-  tape(remembered_);
-  remembered_ = std::clamp(remembered_, 0, kMostRows);
+  archive(remembered_);
+  remembered_ = std::clamp(remembered_, 0, kMaxRows);
   float unwanted = 0;
   for (std::size_t back = 1; back <= static_cast<std::size_t>(remembered_) * width_; ++back) {
-    tape(back <= features_.size() ? features_[features_.size() - back] : unwanted);
+    archive(back <= features_.size() ? features_[features_.size() - back] : unwanted);
   }
   remembered_ = std::min(remembered_, rows_);
 }
 
-void Instrument::carry_safeguards(Tape& tape) {
+void Instrument::serialize_safeguards(StateArchive& archive) {
   Limits limits = limits_;
-  tape(guard_, volatility_, unreported_, limits);
+  archive(guard_, volatility_, unreported_, limits);
   tighten_limits(limits);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <ml/base/market/rules.hpp>
+#include <ml/base/market/execution/rules.hpp>
 #include <ml/base/options.hpp>
 
 namespace ml::runtime {

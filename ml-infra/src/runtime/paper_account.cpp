@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <ml/base/detail/tape.hpp>
+#include <ml/base/detail/state_archive.hpp>
 
 namespace ml::runtime {
 
@@ -17,7 +17,8 @@ PaperAccount::PaperAccount(Trader trader, const ColumnStream& columns, std::uint
     : trader_(std::move(trader)),
       columns_(columns),
       queue_(seed, Stream::kQueue),
-      book_(trader_.instrument().book()) {}
+      account_(trader_.instrument().account()),
+      position_(trader_.instrument().position()) {}
 
 Status PaperAccount::warm_up(const Input& input) {
   const Bar bar = trader_.instrument().vetted(input.bar);
@@ -32,21 +33,23 @@ Result<Decision> PaperAccount::decide(const Input& input) {
   ML_ASSIGN_OR_RETURN(const MarketBar<double> next,
                       columns.update(instrument.vetted(input.bar), input.quotes));
 
-  Book<double> book = book_;
+  AccountState<double> stepped = account_;
+  PositionState<double> position = position_;
   std::array<Trade, 2> fills{};
-  Account account{.equity = book.equity, .fills = fills};
+  Account account{.equity = stepped.equity, .fills = fills};
   if (has_order_ && !instrument.is_ruined()) {
-    const double draw = queue_draw(queue_, 0, next.time_ns);
-    const auto step = step_order(order_, instrument.rules(), book, now_, next, draw);
+    const auto step = step_market(order_, instrument.rules(), stepped, position, now_, next,
+                                  BarFills<double>{queue_draw(queue_, 0, next.time_ns)});
     fills = {Trade{step.fill.units, now_.price * (1 + step.fill.price)},
              Trade{step.liquidation.units, next.price * (1 + step.liquidation.price), true}};
-    account.equity = book.equity;
+    account.equity = stepped.equity;
     account.lowest_equity = step.lowest_equity;
   }
 
   ML_ASSIGN_OR_RETURN(const Decision decision, trader_.decide(input, account));
   columns_ = columns;
-  book_ = book;
+  account_ = stepped;
+  position_ = position;
   now_ = next;
   has_order_ = has_order_ || decision.standing != Standing::kWarmingUp;
   order_ = {decision.units, decision.action.order, decision.action.urgency};
@@ -54,31 +57,32 @@ Result<Decision> PaperAccount::decide(const Input& input) {
 }
 
 // Of the last bar, only what a step reads of the bar that it starts from.
-void PaperAccount::carry(Tape& tape) {
-  tape(columns_, now_.price, now_.volatility, now_.half_spread, now_.typical_volume,
-       now_.adjustment, has_order_, order_.units, order_.type, order_.urgency, book_.equity,
-       book_.peak_equity, book_.day_equity, book_.halt_days, book_.position, book_.entry_price);
-  columns_.carry_liquidity(tape);
+void PaperAccount::serialize(StateArchive& archive) {
+  archive(columns_, now_.price, now_.volatility, now_.half_spread, now_.typical_volume,
+          now_.adjustment, has_order_, order_.units, order_.type, order_.urgency, account_.equity,
+          account_.peak_equity, account_.day_equity, account_.halt_days, position_.units,
+          position_.entry_price);
+  columns_.serialize_liquidity(archive);
 }
 
 std::string PaperAccount::save() const {
-  Tape tape;
-  PaperAccount(*this).carry(tape);
-  const std::vector<std::uint64_t>& words = tape.words();
+  StateArchive archive;
+  PaperAccount(*this).serialize(archive);
+  const std::vector<std::uint64_t>& words = archive.words();
   return std::string(reinterpret_cast<const char*>(words.data()), sizeof words[0] * words.size()) +
          trader_.save();
 }
 
 Status PaperAccount::restore(std::string_view state) {
   PaperAccount next = *this;
-  Tape own;
-  next.carry(own);
+  StateArchive own;
+  next.serialize(own);
   std::vector<std::uint64_t> words(own.words().size());
   const std::size_t bytes =
       state.copy(reinterpret_cast<char*>(words.data()), sizeof words[0] * words.size());
   ML_RETURN_IF_ERROR(next.trader_.restore(state.substr(bytes)));
-  Tape tape(std::move(words));
-  next.carry(tape);
+  StateArchive archive(std::move(words));
+  next.serialize(archive);
   *this = std::move(next);
   return ok();
 }

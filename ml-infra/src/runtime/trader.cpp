@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include <ml/base/detail/tape.hpp>
+#include <ml/base/detail/state_archive.hpp>
 #include <ml/base/options.hpp>
 
 namespace ml::runtime {
@@ -16,7 +16,7 @@ namespace {
 constexpr int kDriftBars = 64;
 constexpr double kDriftDeviations = 3;
 
-// A state is these two, the instrument's kind, the tape, and a checksum.
+// A state is these two, the instrument's kind, the archive, and a checksum.
 constexpr std::uint64_t kStateMark = 0x6574617473746c6dULL;  // "mltstate"
 constexpr std::uint64_t kStateVersion = 2;
 
@@ -35,7 +35,7 @@ Status check_options(const TraderOptions& options, std::size_t members) {
                  " bundles");
   }
   if (options.max_age_s.value_or(0) >= 0) return ok();
-  return error(ErrorKind::kConfiguration, "the most age of a bar must be at least 0 seconds");
+  return error(ErrorKind::kConfiguration, "the maximum age of a bar must be at least 0 seconds");
 }
 
 // On the side of the tick that is no worse than asked for.
@@ -69,12 +69,11 @@ Result<Trader> Trader::create(std::span<const Bundle> bundles, const TraderOptio
   settings.weights.resize(bundles.size(), 1);
   std::ranges::copy(first.extra_features, std::back_inserter(settings.feature_names));
 
-  std::vector<Member> members;
   int memory = 0;
   for (const Bundle& bundle : bundles) {
-    ML_ASSIGN_OR_RETURN(auto adviser, options.make_adviser(bundle));
-    memory = std::max(memory, adviser->memory());
-    members.emplace_back(std::move(adviser));
+    ML_ASSIGN_OR_RETURN(Strategy strategy, options.make_adviser(bundle));
+    memory = std::max(memory, strategy.lookback() - 1);
+    settings.fresh.push_back(std::move(strategy));
     settings.normalizers.push_back(bundle.fit.normalizer);
   }
   ML_ASSIGN_OR_RETURN(Instrument instrument, Instrument::create(first, memory, options.guards));
@@ -85,8 +84,7 @@ Result<Trader> Trader::create(std::span<const Bundle> bundles, const TraderOptio
     return error(ErrorKind::kConfiguration, "bundle ", member + 1, " cannot join the first: they ",
                  kOtherKind);
   }
-  return Trader(std::move(settings), std::move(members), std::move(instrument),
-                first.observation_size());
+  return Trader(std::move(settings), std::move(instrument), first.observation_size());
 }
 
 Result<Trader> Trader::open(const std::filesystem::path& bundle,
@@ -95,13 +93,13 @@ Result<Trader> Trader::open(const std::filesystem::path& bundle,
   return create({&read, 1});
 }
 
-Trader::Trader(Settings settings, std::vector<Member> members, Instrument instrument, int width)
+Trader::Trader(Settings settings, Instrument instrument, int width)
     : settings_(std::make_shared<const Settings>(std::move(settings))),
-      members_(std::move(members)),
+      members_(settings_->fresh),
       instrument_(std::move(instrument)),
       drift_(settings_->feature_names.size(), Average::exponential(kDriftBars)),
       observation_(width),
-      advice_(members_.size()) {}
+      targets_(members_.size()) {}
 
 Status Trader::set_limits(const Limits& limits) {
   ML_RETURN_IF_ERROR(validate(limits));
@@ -160,16 +158,16 @@ Result<Decision> Trader::decide(const Input& input, const Account& account) {
   ML_RETURN_IF_ERROR(instrument_.advance(input, &account));
   Decision decision{.standing = Standing::kWarmingUp};
   if (instrument_.is_warm()) {
-    decision = consult();
+    decision = ask_members();
     decision.drifting_feature = watch_drift();
   }
   // The account's rules hold whether or not a model can be asked.
-  const Book<double>& book = instrument_.book();
   const bool is_unasked =
       decision.standing == Standing::kWarmingUp || decision.standing == Standing::kGuarded;
-  if (instrument_.is_ruined() || (book.halted() && is_unasked)) {
+  if (instrument_.is_ruined() || (instrument_.account().halted() && is_unasked)) {
     decision = {.standing = Standing::kHalted};
-  } else if (instrument_.now().session.closing != Closing::kNone && book.position != 0) {
+  } else if (instrument_.now().session.closing != Closing::kNone &&
+             instrument_.position().units != 0) {
     decision = {.standing = Standing::kClosing};
   }
   decision.distrust = instrument_.distrust();
@@ -196,46 +194,51 @@ int Trader::watch_drift() {
   return furthest;
 }
 
-void Trader::remind() {
+void Trader::replay_lookback() {
   for (std::size_t member = 0; member < members_.size(); ++member) {
-    Adviser& adviser = *members_[member].adviser;
-    adviser.forget();
-    for (int ago = adviser.memory(); ago > 0; --ago) {
-      write_observation(settings_->normalizers[member], instrument_.features(ago),
-                        observation_.data());
-      adviser.recall(observation_);
+    Strategy& strategy = members_[member];
+    if (strategy.lookback() == 0) continue;
+    strategy = settings_->fresh[member];
+    for (int ago = strategy.lookback() - 1; ago > 0; --ago) {
+      strategy.decide(instrument_.situation(settings_->normalizers[member], observation_, ago));
     }
   }
 }
 
-Decision Trader::consult() {
-  if (!std::exchange(members_are_current_, true)) remind();
-  const Book<double>& book = instrument_.book();
-  const ActionMask mask = legal_actions(instrument_.rules(), book, instrument_.now());
+Decision Trader::ask_members() {
+  if (!std::exchange(members_are_current_, true)) replay_lookback();
+  const AccountState<double>& account = instrument_.account();
+  const ActionMask mask = legal_actions(instrument_.rules(), account, instrument_.now());
   bool is_sound = true;
   for (std::size_t member = 0; member < members_.size(); ++member) {
-    const Advice& advice = advice_[member] = members_[member].adviser->advise(
+    const Target& target = targets_[member] = members_[member].decide(
         instrument_.situation(settings_->normalizers[member], observation_));
-    is_sound = is_sound && std::isfinite(advice.gain + advice.confidence) &&
-               advice.action.exposure >= mask.lowest && advice.action.exposure <= mask.highest;
+    is_sound = is_sound && std::isfinite(target.gain + target.confidence) &&
+               target.within(mask).exposure == target.exposure;
   }
   if (!is_sound) return {.standing = Standing::kGuarded};
 
-  const Consensus all = combine(advice_, settings_->weights, settings_->combine);
-  const FactoredAction routed = route(all.exposure, instrument_.rules(), book, instrument_.now());
-  return {.action = mask.nearest_legal(all.action.value_or(routed)),
-          .standing = book.halted() ? Standing::kHalted : Standing::kTrading,
+  const Consensus all = combine(targets_, settings_->weights, settings_->combine);
+  const double agreed = share_of(all.exposure);
+  const OrderStyle style =
+      route(agreed, instrument_.rules(), account, instrument_.position(), instrument_.now());
+  const Target target =
+      all.target.value_or(Target{agreed, style.order, style.urgency}).within(mask);
+  return {.action = target.nearest_action(),
+          .exposure = target.exposure,
+          .standing = account.halted() ? Standing::kHalted : Standing::kTrading,
           .confidence = all.confidence,
           .disagreement = all.disagreement};
 }
 
 void Trader::place_order(Decision& decision) {
-  const Order<double> order = decision.standing == Standing::kWarmingUp
-                                  ? Order<double>()
-                                  : instrument_.order(decision.action);
+  const Order<double> order =
+      decision.standing == Standing::kWarmingUp
+          ? Order<double>()
+          : instrument_.order({decision.exposure, decision.action.order, decision.action.urgency});
   decision.units = order.units + 0.0;  // never -0
   decision.limit_price = limit_price(order, instrument_.rules(), instrument_.now());
-  decision.position = instrument_.book().position;
+  decision.position = instrument_.position().units;
   decision.close_with_next_bar = instrument_.next_bar_closes();
 }
 
@@ -243,12 +246,13 @@ std::string Trader::save() const {
   Instrument instrument = instrument_;
   std::vector<Average> drift = drift_;
   std::array head = {kStateMark, kStateVersion, instrument.kind()};
-  Tape tape;
-  tape(head, instrument, drift);
-  instrument.carry_safeguards(tape);
-  std::uint64_t sum = checksum(tape.words());
-  tape(sum);
-  return {reinterpret_cast<const char*>(tape.words().data()), sizeof sum * tape.words().size()};
+  StateArchive archive;
+  archive(head, instrument, drift);
+  instrument.serialize_safeguards(archive);
+  std::uint64_t sum = checksum(archive.words());
+  archive(sum);
+  return {reinterpret_cast<const char*>(archive.words().data()),
+          sizeof sum * archive.words().size()};
 }
 
 Status Trader::restore(std::string_view state) {
@@ -270,10 +274,10 @@ Status Trader::restore(std::string_view state) {
 
   Instrument instrument = instrument_;
   std::vector<Average> drift = drift_;
-  Tape tape(std::move(words));
-  tape(head, instrument, drift);
-  if (head[1] > 1) instrument.carry_safeguards(tape);
-  if (!tape.was_read_whole()) return refusal("it is damaged");
+  StateArchive archive(std::move(words));
+  archive(head, instrument, drift);
+  if (head[1] > 1) instrument.serialize_safeguards(archive);
+  if (!archive.was_read_whole()) return refusal("it is damaged");
   instrument_ = std::move(instrument);
   drift_ = std::move(drift);
   members_are_current_ = false;

@@ -6,7 +6,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/base/permutation.hpp>
+#include <ml/base/detail/permutation.hpp>
 #include <ml/core/tensor/state.hpp>
 
 namespace ml::ppo {

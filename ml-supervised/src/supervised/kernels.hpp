@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <ml/base/permutation.hpp>
+#include <ml/base/detail/permutation.hpp>
 #include <ml/base/random.hpp>
 
 namespace ml::supervised {

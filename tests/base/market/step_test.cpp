@@ -4,7 +4,8 @@
 
 #include <catch2/catch.hpp>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/account/account_features.hpp>
+#include <ml/base/market/data/bars.hpp>
 #include <ml/base/market/step.hpp>
 
 namespace ml {
@@ -14,7 +15,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // An account of 10,000 at a price of 100, so a full position is 100 units. The spread is 0.2, the
 // tick 0.01 and a bar's volatility 1.
-struct Desk {
+struct StepFixture {
   Rules<double> rules{.first_equity = 10'000,
                       .leverage = 1,
                       .max_position = kInfinity,
@@ -27,7 +28,9 @@ struct Desk {
                       .volume_share = 0.1,
                       .reward_scale = 1,
                       .invested_deviation = 0.01};
-  Book<double> book = Book<double>::fresh(rules);
+  AccountState<double> account = AccountState<double>::with_equity(rules.first_equity);
+  PositionState<double> position;
+  DifferentialSharpe<double> sharpe = DifferentialSharpe<double>::fresh(rules);
   MarketBar<double> now{
       .price = 100, .volatility = 0.01, .half_spread = 0.001, .typical_volume = 10'000};
 
@@ -44,11 +47,29 @@ struct Desk {
 
   Fill<double> fill(double units, OrderType type, Urgency urgency, const Bar& bar,
                     double draw = 0) const {
-    return fill_order({units, type, urgency}, rules, now, after(bar), draw);
+    return BarFills<double>{draw}.fill({units, type, urgency}, rules, now, after(bar));
+  }
+
+  double ordered(Exposure exposure) const {
+    return units_to_order(share_of(exposure), rules, account, position, now);
+  }
+
+  StepResult<double> step(FactoredAction action, const MarketBar<double>& next) {
+    return step_market({ordered(action.exposure), action.order, action.urgency}, rules, account,
+                       position, now, next, BarFills<double>());
   }
 
   StepResult<double> step(Exposure exposure, const Bar& bar) {
-    return step_market({.exposure = exposure}, rules, book, now, after(bar), 0.0);
+    return step(FactoredAction{exposure}, after(bar));
+  }
+
+  double reward(Exposure exposure, const Bar& bar) {
+    return reward_for(step(exposure, bar).change, rules, sharpe);
+  }
+
+  FactoredAction routed() const {
+    const OrderStyle style = route(1.0, rules, account, position, now);
+    return {Exposure::kLong, style.order, style.urgency};
   }
 };
 
@@ -71,7 +92,7 @@ TEST_CASE("the 45 actions are numbered branch by branch, and have a plain view")
   CHECK(FactoredAction{kHalfShort}.plain() == TradingAction::kSell);
 }
 
-TEST_CASE_METHOD(Desk, "a market order pays the open, half the spread, impact and the fee") {
+TEST_CASE_METHOD(StepFixture, "a market order pays the open, half the spread, impact and the fee") {
   rules.impact = 0.5;  // 0.5 * 0.01 * sqrt(100 / 10,000) = 0.0005
   CHECK(paid(fill(100, kMarket, kNormal, still(102))) == Approx(102 * 1.0015).epsilon(1e-12));
   CHECK(paid(fill(-100, kMarket, kNormal, still(102))) == Approx(102 * 0.9985).epsilon(1e-12));
@@ -81,10 +102,10 @@ TEST_CASE_METHOD(Desk, "a market order pays the open, half the spread, impact an
   CHECK(result.profit.spread == Approx(10.2));
   CHECK(result.profit.impact == Approx(5.1));
   CHECK(result.profit.fees == Approx(10'215.3 * 2e-4));
-  CHECK(book.equity == Approx(10'300 - (10'215.3 * 1.0002) + 10'000).epsilon(1e-12));
+  CHECK(account.equity == Approx(10'300 - (10'215.3 * 1.0002) + 10'000).epsilon(1e-12));
 }
 
-TEST_CASE_METHOD(Desk, "volume caps a fill, by urgency and in whole lots") {
+TEST_CASE_METHOD(StepFixture, "volume caps a fill, by urgency and in whole lots") {
   CHECK(fill(100, kMarket, kPatient, still(100, 300)).units == Approx(15));
   CHECK(fill(-100, kMarket, kAggressive, still(100, 300)).units == Approx(-60));
   CHECK_FALSE(fill(10, kMarket, kPatient, still(100, 300)).capped);
@@ -92,17 +113,17 @@ TEST_CASE_METHOD(Desk, "volume caps a fill, by urgency and in whole lots") {
   CHECK(fill(100, kMarket, kNormal, still(100, kInfinity)).units == 100);
   rules.lot = 7;
   CHECK(fill(98, kMarket, kNormal, still(100, 300)).units == 28);
-  CHECK(order_for({kShort}, rules, book, now).units == -98);
+  CHECK(ordered(kShort) == -98);
 }
 
-TEST_CASE_METHOD(Desk, "an immediate-or-cancel order fills only within its tolerance") {
+TEST_CASE_METHOD(StepFixture, "an immediate-or-cancel order fills only within its tolerance") {
   CHECK(fill(100, kImmediateOrCancel, kPatient, still(100.2)).units == 0);
   CHECK(paid(fill(100, kImmediateOrCancel, kNormal, still(100.2))) == Approx(100.2 * 1.001));
   CHECK(fill(-100, kImmediateOrCancel, kNormal, still(99.6)).units == 0);
   CHECK(fill(-100, kImmediateOrCancel, kAggressive, still(99.6)).units == -100);
 }
 
-TEST_CASE_METHOD(Desk, "a limit order fills at its own price, and only if traded through") {
+TEST_CASE_METHOD(StepFixture, "a limit order fills at its own price, and only if traded through") {
   const double side = GENERATE(1.0, -1.0);
   const auto reaching = [side](double distance) {
     return side > 0 ? Bar{0, 100, 100, 100 - distance, 100, 1e6}
@@ -127,7 +148,7 @@ TEST_CASE_METHOD(Desk, "a limit order fills at its own price, and only if traded
   CHECK(fill(side, kLimit, kNormal, reaching(0.61)).units == side);
 }
 
-TEST_CASE_METHOD(Desk, "a limit order pays the impact of its size, resting or marketable") {
+TEST_CASE_METHOD(StepFixture, "a limit order pays the impact of its size, resting or marketable") {
   rules.impact = 0.5;
   const double side = GENERATE(1.0, -1.0);
   const Bar wide{0, 100, 105, 95, 100, 1e6};
@@ -140,14 +161,14 @@ TEST_CASE_METHOD(Desk, "a limit order pays the impact of its size, resting or ma
         fill(40'000 * side, kMarket, kNormal, gapped).price);
 }
 
-TEST_CASE_METHOD(Desk, "funding within a bar falls on the dearer side of a resting fill") {
-  book.position = 100;
+TEST_CASE_METHOD(StepFixture, "funding within a bar falls on the dearer side of a resting fill") {
+  position.units = 100;
   const double rate = GENERATE(0.001, -0.001);
   MarketBar<double> next = after({0, 100, 101, 99, 100, 1e6});
   next.funding_within = rate;
   const auto carry_of = [&](OrderType type) {
-    Book<double> own = book;
-    return step_market({kFlat, type}, rules, own, now, next, 0.0).profit.carry;
+    StepFixture own = *this;
+    return own.step({kFlat, type}, next).profit.carry;
   };
   CHECK(carry_of(kMarket) == 0);
   CHECK(carry_of(kLimit) == Approx(rate > 0 ? 10 : 0));
@@ -171,24 +192,47 @@ TEST_CASE("queue draws are uniform, jointly for neighbouring bars and environmen
   CHECK(chi_squared < 148.2);  // 99 degrees of freedom, p = 0.001
 }
 
-TEST_CASE_METHOD(Desk, "a target within the dead band sends no order, unless it is flat") {
-  book.position = 91;
-  CHECK(order_for({kLong}, rules, book, now).units == 0);
-  book.position = 89;
-  CHECK(order_for({kLong}, rules, book, now).units == 11);
-  book.position = 3;
-  CHECK(order_for({kFlat}, rules, book, now).units == -3);
+TEST_CASE_METHOD(StepFixture, "a target within the dead band sends no order, unless it is flat") {
+  position.units = 91;
+  CHECK(ordered(kLong) == 0);
+  position.units = 89;
+  CHECK(ordered(kLong) == 11);
+  position.units = 3;
+  CHECK(ordered(kFlat) == -3);
 }
 
-TEST_CASE_METHOD(Desk, "a flip pays fees on twice the size") {
+// Fills half of each order at 1% above the close, and a forced one 2% below it.
+struct HalfFills {
+  static Fill<double> fill(const Order<double>& order, const Rules<double>&,
+                           const MarketBar<double>&, const MarketBar<double>&) {
+    return {.units = order.units / 2, .price = 0.01};
+  }
+  static Fill<double> liquidate(double units, const Rules<double>&, const MarketBar<double>&) {
+    return {.units = units, .price = -0.02};
+  }
+};
+
+TEST_CASE_METHOD(StepFixture, "another fill model shares the rest of the step") {
+  rules.taker_fee = 0;
+  MarketBar<double> next = after(still(110));
+  const bool closes = GENERATE(false, true);
+  if (closes) next.session.closing = Closing::kDue;
+  step_market({.units = 100}, rules, account, position, now, next, HalfFills());
+  CHECK(position.units == (closes ? 0 : 50));
+  CHECK(position.last_miss == 0.5);
+  CHECK(account.equity == Approx(10'000 + (50 * ((closes ? 107.8 : 110) - 101))));
+}
+
+TEST_CASE_METHOD(StepFixture, "a flip pays fees on twice the size") {
   now.half_spread = 0;
-  Desk other = *this;
-  other.book.position = -100;
+  StepFixture other = *this;
+  other.position.units = -100;
   CHECK(other.step(kLong, still(100)).profit.fees == Approx(4));
   CHECK(step(kLong, still(100)).profit.fees == Approx(2));
 }
 
-TEST_CASE_METHOD(Desk, "a rebate is paid unless there is a minimum fee, and no fill is free") {
+TEST_CASE_METHOD(StepFixture,
+                 "a rebate is paid unless there is a minimum fee, and no fill is free") {
   rules.maker_fee = -1e-4;
   CHECK(fee_for({.units = -10, .rested = true}, 100.0, 1.0, rules) == Approx(-0.1));
   rules.min_fee = 1;
@@ -196,23 +240,23 @@ TEST_CASE_METHOD(Desk, "a rebate is paid unless there is a minimum fee, and no f
   CHECK(fee_for({}, 100.0, 1.0, rules) == 0);
 }
 
-TEST_CASE_METHOD(Desk, "a resting exit does not escape a worst price that may have come first") {
+TEST_CASE_METHOD(StepFixture,
+                 "a resting exit does not escape a worst price that may have come first") {
   rules.max_drawdown = 0.05;
-  book.position = 100;
+  position.units = 100;
   const OrderType type = GENERATE(kLimit, kMarket);
-  const StepResult<double> result =
-      step_market({kFlat, type}, rules, book, now, after({0, 100, 101, 90, 100, 1e6}), 0.0);
+  const StepResult<double> result = step({kFlat, type}, after({0, 100, 101, 90, 100, 1e6}));
   CHECK(result.fill.units == -100);
-  CHECK(book.halted() == (type == kLimit));
+  CHECK(account.halted() == (type == kLimit));
 }
 
-TEST_CASE_METHOD(Desk, "the book's features follow the position") {
+TEST_CASE_METHOD(StepFixture, "the account's features follow the position") {
   now.half_spread = 0;
   rules.taker_fee = 0;
   step(kHalfShort, still(100));
   step(kShort, {0, 100, 102, 100, 102, 250});  // 25 of 50 units fill
-  std::array<float, kBookFeatures> features{};
-  write_book_features(rules, book, after(still(102)), features.data());
+  std::array<float, kAccountFeatures> features{};
+  write_account_features(rules, account, position, after(still(102)), features.data());
   CHECK(features[0] == Approx(-75 * 102 / 9850.0));
   CHECK(features[1] == Approx(-0.02 / 0.08));
   CHECK(features[2] == Approx(0.015 / 0.16));
@@ -221,10 +265,10 @@ TEST_CASE_METHOD(Desk, "the book's features follow the position") {
   CHECK(features[5] == Approx(0.5));
 }
 
-TEST_CASE_METHOD(Desk, "masks follow the risk limits") {
+TEST_CASE_METHOD(StepFixture, "masks follow the risk limits") {
   const auto flags = [this] {
     std::array<std::uint8_t, kMaskSize> written{};
-    legal_actions(rules, book, now).write(written.data());
+    legal_actions(rules, account, now).write(written.data());
     std::string text;
     for (const int flag : written) text += std::to_string(flag);
     return text;
@@ -239,30 +283,29 @@ TEST_CASE_METHOD(Desk, "masks follow the risk limits") {
   CHECK(flags() == "00100100111");
 }
 
-TEST_CASE_METHOD(Desk, "the router goes by size, spread and volatility") {
-  CHECK(route(kLong, rules, book, now) == FactoredAction{kLong, kMarket, kNormal});
+TEST_CASE_METHOD(StepFixture, "the router goes by size, spread and volatility") {
+  CHECK(routed() == FactoredAction{kLong, kMarket, kNormal});
   now.volatility = 0.0005;
-  CHECK(route(kLong, rules, book, now) == FactoredAction{kLong, kLimit, kAggressive});
+  CHECK(routed() == FactoredAction{kLong, kLimit, kAggressive});
   now.typical_volume = 1000;
-  CHECK(route(kLong, rules, book, now) == FactoredAction{kLong, kMarket, kAggressive});
+  CHECK(routed() == FactoredAction{kLong, kMarket, kAggressive});
 }
 
-TEST_CASE_METHOD(Desk, "ruin liquidates, with a finite reward") {
+TEST_CASE_METHOD(StepFixture, "ruin liquidates, with a finite reward") {
   const StepResult<double> result = step(kShort, {0, 100, 300, 100, 300, 1e6});
   CHECK(result.ruined);
-  CHECK(book.position == 0);
-  CHECK(result.reward == Approx(std::log(kLeastEquityShare)));
-  CHECK(result.profit.net() == Approx(book.equity - 10'000));
+  CHECK(position.units == 0);
+  CHECK(result.change.log_return == Approx(std::log(kMinEquityShare)));
+  CHECK(result.profit.net() == Approx(account.equity - 10'000));
 }
 
-TEST_CASE_METHOD(Desk, "penalties are taken from the log return before it is scaled") {
+TEST_CASE_METHOD(StepFixture, "penalties are taken from the log return before it is scaled") {
   now.half_spread = 0;
   rules.taker_fee = 0;
   rules.reward_scale = 10;
   rules.drawdown_penalty = 2;
   rules.turnover_penalty = 0.001;
-  CHECK(step(kLong, {0, 100, 100, 95, 95, 1e6}).reward ==
-        Approx(10 * (std::log(0.95) - 0.1 - 0.001)));
+  CHECK(reward(kLong, {0, 100, 100, 95, 95, 1e6}) == Approx(10 * (std::log(0.95) - 0.1 - 0.001)));
 }
 
 TEST_CASE("the differential Sharpe ratio gives the reference values") {
@@ -272,14 +315,15 @@ TEST_CASE("the differential Sharpe ratio gives the reference values") {
   CHECK(sharpe.update(0.005, 0.01, 1e-12) == Approx(0.4438280506).epsilon(1e-9));
 }
 
-TEST_CASE_METHOD(Desk, "the differential Sharpe reward starts warm, and stays bounded when idle") {
+TEST_CASE_METHOD(StepFixture,
+                 "the differential Sharpe reward starts warm, and stays bounded when idle") {
   rules.reward_kind = RewardKind::kDifferentialSharpe;
   rules.sharpe_rate = 0.01;
   const int idle_bars = GENERATE(0, 5000);
-  for (int i = 0; i < idle_bars; ++i) step(kFlat, still(100));
-  book.position = 100;
-  book.entry_price = 100;
-  CHECK(step(kLong, still(101)).reward == Approx(idle_bars == 0 ? 1 : 4).epsilon(0.01));
+  for (int i = 0; i < idle_bars; ++i) reward(kFlat, still(100));
+  position.units = 100;
+  position.entry_price = 100;
+  CHECK(reward(kLong, still(101)) == Approx(idle_bars == 0 ? 1 : 4).epsilon(0.01));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
-#include <ml/base/search/dimensions.hpp>
+#include <ml/base/search/detail/dimensions.hpp>
 
 #include "support/results.hpp"
 

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include <ml/base/detail/pruning.hpp>
+#include <ml/base/search/detail/pruning.hpp>
 
 namespace ml {
 namespace {

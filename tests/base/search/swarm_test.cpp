@@ -7,7 +7,7 @@
 
 #include <catch2/catch.hpp>
 
-#include <ml/base/search/swarm.hpp>
+#include <ml/base/search/detail/swarm.hpp>
 
 namespace ml {
 namespace {
@@ -17,15 +17,15 @@ constexpr int kParticles = 16;
 constexpr int kSeeds = 20;
 constexpr double kTurn = 2 * std::numbers::pi;
 
-using Cost = std::function<double(const Position&)>;
+using Cost = std::function<double(const SearchPoint&)>;
 
-double sphere(const Position& x) {
+double sphere(const SearchPoint& x) {
   double sum = 0;
   for (const double value : x) sum += value * value;
   return sum;
 }
 
-double rosenbrock(const Position& x) {
+double rosenbrock(const SearchPoint& x) {
   double sum = 0;
   for (int i = 0; i + 1 < kAxes; ++i) {
     sum += (100 * std::pow(x[i + 1] + 1 - std::pow(x[i] + 1, 2), 2)) + (x[i] * x[i]);
@@ -33,20 +33,20 @@ double rosenbrock(const Position& x) {
   return sum;
 }
 
-double cosines(const Position& x) {
+double cosines(const SearchPoint& x) {
   double sum = 0;
   for (const double value : x) sum += std::cos(kTurn * value);
   return sum;
 }
 
-double rastrigin(const Position& x) { return sphere(x) + (10 * (kAxes - cosines(x))); }
+double rastrigin(const SearchPoint& x) { return sphere(x) + (10 * (kAxes - cosines(x))); }
 
-double ackley(const Position& x) {
+double ackley(const SearchPoint& x) {
   return 20 + std::numbers::e - (20 * std::exp(-0.2 * std::sqrt(sphere(x) / kAxes))) -
          std::exp(cosines(x) / kAxes);
 }
 
-double griewank(const Position& x) {
+double griewank(const SearchPoint& x) {
   double product = 1;
   for (int i = 0; i < kAxes; ++i) product *= std::cos(x[i] / std::sqrt(i + 1));
   return 1 + (sphere(x) / 4000) - product;
@@ -72,12 +72,12 @@ double cost_ratio(const SearchSpace& space, const Cost& cost_of_offset, int budg
   for (int seed = 0; seed < kSeeds; ++seed) {
     std::mt19937 engine(seed);
     const auto draw = [&](double low, double high) {
-      Position position(kAxes);
+      SearchPoint position(kAxes);
       for (double& at : position) at = std::uniform_real_distribution(low, high)(engine);
       return position;
     };
-    const Position optimum = draw(0.1, 0.9);
-    const Cost cost = [&](Position position) {
+    const SearchPoint optimum = draw(0.1, 0.9);
+    const Cost cost = [&](SearchPoint position) {
       for (int axis = 0; axis < kAxes; ++axis) position[axis] -= optimum[axis];
       return cost_of_offset(position);
     };
@@ -100,7 +100,7 @@ TEST_CASE("at an equal budget the swarm beats random search on the standard func
       {"Griewank", griewank, 1200},
   }));
   const int budget = GENERATE(100, 1000);
-  const Cost cost = [&](Position offset) {
+  const Cost cost = [&](SearchPoint offset) {
     for (double& value : offset) value *= width;
     return function(offset);
   };
@@ -109,20 +109,20 @@ TEST_CASE("at an equal budget the swarm beats random search on the standard func
 }
 
 TEST_CASE("it also beats random search among choices, where a near miss is worth nothing") {
-  const Cost misses = [](const Position& offset) {
+  const Cost misses = [](const SearchPoint& offset) {
     return std::ranges::count_if(offset, [](double value) { return std::abs(value) > 0.125; });
   };
   CHECK(cost_ratio(SearchSpace(kAxes, one_of("", {"a", "b", "c", "d"})), misses, 100) < 0.9);
 }
 
 TEST_CASE("the swarm starts where it is told, stays in bounds and leaves a region that fails") {
-  const Position start = {0.25, 0.75};
+  const SearchPoint start = {0.25, 0.75};
   Swarm swarm(SearchSpace(2), 4, 1, start);
   CHECK(swarm.positions().front() == start);
   double best = 0;
   for (int generation = 0; generation < 60; ++generation) {
     std::vector<double> scores;
-    for (const Position& at : swarm.positions()) {
+    for (const SearchPoint& at : swarm.positions()) {
       REQUIRE((std::ranges::min(at) >= 0 && std::ranges::max(at) <= 1));
       scores.push_back(at[0] > 0.9 && generation > 0 ? at[1] : NAN);
       best = std::max(best, scores.back());

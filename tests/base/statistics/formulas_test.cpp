@@ -115,7 +115,7 @@ TEST_CASE("the intercept and its HAC error are those of statsmodels") {
 
 TEST_CASE("the intercept's error allows for long spells of luck") {
   constexpr int kCount = 2500;
-  constexpr int kSeeds = 60;
+  constexpr int kRepeats = 60;
   constexpr double kMemory = 0.95;
   // What Bartlett's weights make of an autoregression's covariances, less the share of the mean.
   const auto expected = [](int lags) {
@@ -126,15 +126,15 @@ TEST_CASE("the intercept's error allows for long spells of luck") {
   };
   double usual = 0;
   double short_sighted = 0;
-  for (int seed = 0; seed < kSeeds; ++seed) {
+  for (int seed = 0; seed < kRepeats; ++seed) {
     const Returns returns = noise(kCount, 2 + seed, 0, kMemory);
     const auto variance = [&](std::optional<int> lags) {
       return std::pow(
           fit_intercept(returns, noise(kCount, 1), lags).value_or(Intercept()).standard_error, 2);
     };
     CHECK(variance({}) == std::max(variance(8), variance(200)));
-    usual += variance({}) / kSeeds;
-    short_sighted += variance(8) / kSeeds;
+    usual += variance({}) / kRepeats;
+    short_sighted += variance(8) / kRepeats;
   }
   CHECK(usual / expected(200) == Approx(1).margin(0.1));
   CHECK(short_sighted / expected(8) == Approx(1).margin(0.1));

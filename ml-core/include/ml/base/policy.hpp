@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <ml/base/market/regime.hpp>
+#include <ml/base/market/data/regime.hpp>
 #include <ml/base/status.hpp>
 #include <ml/base/storage/checkpoint.hpp>
 
@@ -56,6 +56,9 @@ Policy quantized(Policy policy);
 // "support".
 Checkpoint to_checkpoint(const Policy& policy);
 Result<Policy> policy_in(const Checkpoint& checkpoint);
+inline bool holds_policy(const Checkpoint& checkpoint) {
+  return checkpoint.metadata.contains("policy.version");
+}
 
 // Runs a Policy with sums in fp32, one observation at a time, without allocating. One for each
 // thread: copies share the weights.

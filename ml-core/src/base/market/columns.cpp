@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ml/base/market/column_stream.hpp>
+#include <ml/base/market/detail/column_stream.hpp>
 
 namespace ml {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "base/finite.hpp"
 #include "base/market/columns.hpp"
-#include "base/market/price_quality.hpp"
-#include "base/market/ticks.hpp"
+#include "base/market/data/price_quality.hpp"
+#include "base/market/data/ticks.hpp"
 
 namespace ml {
 namespace {
@@ -145,7 +145,7 @@ double Market::periods_per_year(Span span) const {
 
 void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row) {
   for (int i = 0; i < std::ssize(features); ++i) {
-    row[i < kMarketFeatures ? i : i + kBookFeatures] = normalizer.apply(i, features[i]);
+    row[i < kMarketFeatures ? i : i + kAccountFeatures] = normalizer.apply(i, features[i]);
   }
 }
 

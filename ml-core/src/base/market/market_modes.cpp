@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ml/base/market/features.hpp>
+#include <ml/base/market/features/features.hpp>
 
 namespace ml {
 namespace {
 
 Result<std::optional<SeriesModes>> modes_if_enough(std::span<const double> series,
                                                    std::uint64_t seed) {
-  if (std::ssize(series) < kLeastValuesForModes) return std::nullopt;
+  if (std::ssize(series) < kMinValuesForModes) return std::nullopt;
   return find_modes(series, seed);
 }
 

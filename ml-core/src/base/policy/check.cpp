@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
-#include <ml/base/detail/policy_head.hpp>
 #include <ml/base/policy.hpp>
+#include <ml/base/policy/detail/head.hpp>
 
 #include "base/finite.hpp"
 

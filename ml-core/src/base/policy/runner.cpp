@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include <ml/base/detail/policy_decode.hpp>
-#include <ml/base/detail/policy_head.hpp>
 #include <ml/base/policy.hpp>
+#include <ml/base/policy/detail/decode.hpp>
+#include <ml/base/policy/detail/head.hpp>
 
 #include "base/policy/kernels.hpp"
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <utility>
 
-#include <ml/base/detail/policy_head.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/policy.hpp>
+#include <ml/base/policy/detail/head.hpp>
 
 namespace ml {
 namespace {

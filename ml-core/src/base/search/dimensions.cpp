@@ -1,4 +1,4 @@
-#include <ml/base/search/dimensions.hpp>
+#include <ml/base/search/detail/dimensions.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -109,7 +109,7 @@ std::optional<double> position_of(const Dimension& dimension, std::string_view v
 }
 
 std::vector<std::optional<std::string>> values_at(const SearchSpace& space,
-                                                  const Position& position) {
+                                                  const SearchPoint& position) {
   std::vector<std::optional<std::string>> values(space.size());
   for (std::size_t axis = 0; axis < space.size(); ++axis) {
     const Condition& when = space[axis].when;

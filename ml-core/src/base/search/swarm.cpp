@@ -1,4 +1,4 @@
-#include <ml/base/search/swarm.hpp>
+#include <ml/base/search/detail/swarm.hpp>
 
 #include <algorithm>
 #include <limits>
@@ -12,7 +12,7 @@ namespace {
 constexpr double kInertia = 0.6;
 constexpr double kFirstPull = 1;
 constexpr double kPullGrowth = 0.03;
-constexpr double kMostPull = 1.7;
+constexpr double kMaxPull = 1.7;
 
 // The chances of a choice: drawn afresh, the leader's, or the particle's own best. Else it stays.
 constexpr double kFresh = 0.1;
@@ -23,10 +23,10 @@ constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-Swarm::Swarm(const SearchSpace& space, int particles, std::uint64_t seed, const Position& start)
+Swarm::Swarm(const SearchSpace& space, int particles, std::uint64_t seed, const SearchPoint& start)
     : random_(seed, Stream::kSwarm),
       is_choice_(space.size()),
-      positions_(particles, Position(space.size())),
+      positions_(particles, SearchPoint(space.size())),
       velocities_(positions_),
       bests_(particles) {
   for (std::size_t axis = 0; axis < space.size(); ++axis) {
@@ -38,7 +38,7 @@ Swarm::Swarm(const SearchSpace& space, int particles, std::uint64_t seed, const 
     }
   }
   std::ranges::transform(positions_, bests_.begin(),
-                         [](const Position& position) { return Memory{position, kNoScore}; });
+                         [](const SearchPoint& position) { return Memory{position, kNoScore}; });
 }
 
 void Swarm::advance(std::span<const double> scores) {
@@ -68,7 +68,7 @@ double Swarm::draw(int use, std::size_t particle, std::size_t axis) const {
 void Swarm::fly(std::size_t particle, std::size_t axis, double leader) {
   double& at = positions_[particle][axis];
   double& velocity = velocities_[particle][axis];
-  const double pull = std::min(kFirstPull + (kPullGrowth * generation_), kMostPull);
+  const double pull = std::min(kFirstPull + (kPullGrowth * generation_), kMaxPull);
   velocity = (kInertia * velocity) +
              (pull * draw(0, particle, axis) * (bests_[particle].position[axis] - at)) +
              (pull * draw(1, particle, axis) * (leader - at));

@@ -5,7 +5,7 @@
 
 #include <sodium.h>
 
-#include <ml/base/detail/file.hpp>
+#include <ml/base/storage/detail/file.hpp>
 
 #include "base/storage/safetensors.hpp"
 

@@ -1,4 +1,4 @@
-#include <ml/base/detail/file.hpp>
+#include <ml/base/storage/detail/file.hpp>
 
 #include <array>
 #include <cerrno>

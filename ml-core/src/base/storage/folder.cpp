@@ -1,4 +1,4 @@
-#include <ml/base/detail/folder.hpp>
+#include <ml/base/storage/detail/folder.hpp>
 
 #include <algorithm>
 #include <chrono>

@@ -1,14 +1,14 @@
+#include <ml/core/env/episodes.hpp>
+
 #include <algorithm>
 #include <numeric>
 #include <span>
 #include <utility>
 
-#include <ml/core/env/control.hpp>
+#include <ATen/ATen.h>
 
 namespace ml {
 namespace {
-
-constexpr int kMostSteps = 100'000;
 
 // One environment's part of a buffer.
 template <class T>
@@ -17,8 +17,8 @@ std::span<T> row_of(const at::Tensor& buffer, std::int64_t env) {
   return {buffer.data_ptr<T>() + (env * width), static_cast<std::size_t>(width)};
 }
 
-// choose(step, i) writes the action of environment i.
-Result<std::vector<double>> play(Environment& env, const auto& choose) {
+// choose(step, going) writes the actions of the environments that are listed.
+Result<std::vector<double>> play(Environment& env, int max_steps, const auto& choose) {
   if (!env.device().is_cpu()) {
     return error(ErrorKind::kDevice, "episodes are scored on the CPU, not on ", env.device());
   }
@@ -27,8 +27,8 @@ Result<std::vector<double>> play(Environment& env, const auto& choose) {
   std::vector<int> going(returns.size());
   std::iota(going.begin(), going.end(), 0);
   env.reset();
-  for (int step = 0; step < kMostSteps && !going.empty(); ++step) {
-    for (const int i : going) choose(step, i);
+  for (int step = 0; step < max_steps && !going.empty(); ++step) {
+    choose(step, going);
     env.step();
     for (const int i : going) returns[i] += row_of<float>(io.earned, i)[0];
     std::erase_if(going, [&](int i) {
@@ -41,24 +41,39 @@ Result<std::vector<double>> play(Environment& env, const auto& choose) {
 
 }  // namespace
 
-Result<std::vector<double>> episode_returns(Environment& env, Policy policy) {
+Result<std::vector<double>> episode_returns(Environment& env, Policy policy, int max_steps) {
   const EnvSpec& spec = env.spec();
   if (policy.observation_size != spec.observation_size || policy.head.branches != spec.branches) {
     return error(ErrorKind::kShape, "the policy was trained on other observations or actions");
   }
   ML_ASSIGN_OR_RETURN(PolicyRunner runner, PolicyRunner::create(std::move(policy)));
   const EnvBuffers& io = env.buffers();
-  return play(env, [&](int /*step*/, int i) {
-    runner.act(row_of<float>(io.observation, i), row_of<std::uint8_t>(io.mask, i),
-               row_of<int>(io.action, i),
-               static_cast<Regime>(row_of<std::uint8_t>(io.regime, i)[0] % kRegimes));
+  return play(env, max_steps, [&](int /*step*/, const std::vector<int>& going) {
+    for (const int i : going) {
+      runner.act(row_of<float>(io.observation, i), row_of<std::uint8_t>(io.mask, i),
+                 row_of<int>(io.action, i),
+                 static_cast<Regime>(row_of<std::uint8_t>(io.regime, i)[0] % kRegimes));
+    }
   });
 }
 
-Result<std::vector<double>> episode_returns(Environment& env, Random random) {
+Result<std::vector<double>> episode_returns(
+    Environment& env, const std::function<at::Tensor(const at::Tensor&)>& logits, int max_steps) {
+  const EnvBuffers& io = env.buffers();
+  const std::vector<int> starts = env.spec().branch_starts();
+  return play(env, max_steps, [&](int /*step*/, const std::vector<int>& /*going*/) {
+    const at::Tensor legal = logits(io.observation).masked_fill(io.mask == 0, -INFINITY);
+    for (int branch = 0; branch + 1 < std::ssize(starts); ++branch) {
+      io.action.select(1, branch).copy_(
+          legal.slice(1, starts[branch], starts[branch + 1]).argmax(1));
+    }
+  });
+}
+
+Result<std::vector<double>> episode_returns(Environment& env, Random random, int max_steps) {
   const EnvBuffers& io = env.buffers();
   const std::vector<int>& branches = env.spec().branches;
-  return play(env, [&](int step, int i) {
+  const auto choose = [&](int step, int i) {
     std::span<const std::uint8_t> mask = row_of<std::uint8_t>(io.mask, i);
     for (std::size_t branch = 0; branch < branches.size();
          mask = mask.subspan(branches[branch++])) {
@@ -69,6 +84,9 @@ Result<std::vector<double>> episode_returns(Environment& env, Random random) {
       row_of<int>(io.action, i)[branch] =
           legal.empty() ? 0 : legal[random.fork(branch).below(std::ssize(legal), step, i)];
     }
+  };
+  return play(env, max_steps, [&](int step, const std::vector<int>& going) {
+    for (const int i : going) choose(step, i);
   });
 }
 

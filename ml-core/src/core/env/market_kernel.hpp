@@ -6,7 +6,8 @@
 #include <type_traits>
 
 #include <ml/base/host_device.hpp>
-#include <ml/base/market/features.hpp>
+#include <ml/base/market/account/account_features.hpp>
+#include <ml/base/market/features/features.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/random.hpp>
 #include <ml/core/device/team.hpp>
@@ -14,9 +15,11 @@
 
 namespace ml {
 
-// All that one environment carries from step to step.
+// All that one environment carries from step to step. A saved state holds its bytes.
 struct alignas(16) MarketEpisode {
-  Book<float> book;
+  AccountState<float> account;
+  PositionState<float> position;
+  DifferentialSharpe<float> sharpe;
   int bar = 0;  // at whose close the next action is taken
   int last_bar = 0;
   std::uint32_t number = 0;  // of episodes before this one
@@ -80,7 +83,7 @@ struct MarketKernel {
  private:
   // The part of a state that depends on the account.
   struct View {
-    std::array<float, kBookFeatures> book{};
+    std::array<float, kAccountFeatures> features{};
     ActionMask mask;
   };
 
@@ -92,30 +95,25 @@ struct MarketKernel {
     terminated[env] = 0;
     truncated[env] = 0;
     final_regime[env] = regime[env];
-    show(view_of(Book<float>::fresh(rules), bars[bar]), env, final_observation, final_mask);
+    show(view_of(episodes[env], bars[bar]), env, final_observation, final_mask);
   }
 
   ML_HOST_DEVICE void step(int env) const {
     MarketEpisode episode = episodes[env];
     const std::int64_t taken = steps[env];
-    const float equity = episode.book.equity;
+    const float equity = episode.account.equity;
     const MarketBar<float> now = bars[episode.bar];
     const MarketBar<float> next = bars[++episode.bar];
     const int* chosen = action + (env * (routed ? 1 : std::int64_t{3}));
-    const ActionMask allowed = legal_actions(rules, episode.book, now);
-    const FactoredAction wanted =
-        routed ? route(allowed.nearest_legal({static_cast<Exposure>(chosen[0])}).exposure, rules,
-                       episode.book, now)
-               : FactoredAction::from_branches(chosen[0], chosen[1], chosen[2]);
-    const FactoredAction legal = allowed.nearest_legal(wanted);
     const StepResult<float> result =
-        step_market(legal, rules, episode.book, now, next, queue_draw(queue, env, next.time_ns));
-
+        step_market(order_for(chosen, episode, now), rules, episode.account, episode.position, now,
+                    next, BarFills<float>{queue_draw(queue, env, next.time_ns)});
+    const float gained = reward_for(result.change, rules, episode.sharpe);
     const bool out_of_time = episode.bar == episode.last_bar;
-    const View view = view_of(episode.book, next);
+    const View view = view_of(episode, next);
     steps[env] = taken + 1;
-    earned[env] = result.reward;
-    reward[env] = result.reward + refund(result.profit, equity, static_cast<float>(taken));
+    earned[env] = gained;
+    reward[env] = gained + refund(result.profit, equity, static_cast<float>(taken));
     terminated[env] = result.ruined ? 1 : 0;
     truncated[env] = out_of_time && !result.ruined ? 1 : 0;
     final_regime[env] = static_cast<std::uint8_t>(next.regime);
@@ -130,6 +128,19 @@ struct MarketKernel {
     show(view, env, observation, mask);
   }
 
+  ML_HOST_DEVICE Order<float> order_for(const int* chosen, const MarketEpisode& episode,
+                                        const MarketBar<float>& now) const {
+    const FactoredAction wanted =
+        routed ? FactoredAction{static_cast<Exposure>(chosen[0])}
+               : FactoredAction::from_branches(chosen[0], chosen[1], chosen[2]);
+    const ActionMask allowed = legal_actions(rules, episode.account, now);
+    const auto exposure = share_of<float>(allowed.nearest_legal(wanted).exposure);
+    const OrderStyle style = routed ? route(exposure, rules, episode.account, episode.position, now)
+                                    : OrderStyle{wanted.order, wanted.urgency};
+    return {units_to_order(exposure, rules, episode.account, episode.position, now),
+            allowed.market_only ? OrderType::kMarket : style.order, style.urgency};
+  }
+
   // The part of a step's costs that the reward does not hold yet.
   ML_HOST_DEVICE float refund(const Profit<float>& profit, float equity, float taken) const {
     if (taken >= ramp_steps) return 0;
@@ -142,24 +153,28 @@ struct MarketKernel {
   ML_HOST_DEVICE int start_episode(int env, std::uint32_t number) const {
     const auto bar = static_cast<int>(starts.below(bar_count - episode_bars, number, env));
     const MarketBar<float> now = bars[bar];
-    const Book<float> book = Book<float>::fresh(rules);
-    episodes[env] = {book, bar, bar + episode_bars, number};
+    const MarketEpisode episode{.account = AccountState<float>::with_equity(rules.first_equity),
+                                .sharpe = DifferentialSharpe<float>::fresh(rules),
+                                .bar = bar,
+                                .last_bar = bar + episode_bars,
+                                .number = number};
+    episodes[env] = episode;
     regime[env] = static_cast<std::uint8_t>(now.regime);
     copy_features(bar, env, observation);
-    show(view_of(book, now), env, observation, mask);
+    show(view_of(episode, now), env, observation, mask);
     return bar;
   }
 
-  ML_HOST_DEVICE View view_of(const Book<float>& book, const MarketBar<float>& now) const {
-    View view{.mask = legal_actions(rules, book, now)};
-    write_book_features(rules, book, now, view.book.data());
+  ML_HOST_DEVICE View view_of(const MarketEpisode& episode, const MarketBar<float>& now) const {
+    View view{.mask = legal_actions(rules, episode.account, now)};
+    write_account_features(rules, episode.account, episode.position, now, view.features.data());
     return view;
   }
 
   ML_HOST_DEVICE void show(const View& view, std::int64_t env, float* observations,
                            std::uint8_t* masks) const {
-    float* book = observations + (env * width) + kMarketFeatures;
-    for (int i = 0; i < kBookFeatures; ++i) book[i] = view.book[i];
+    float* place = observations + (env * width) + kMarketFeatures;
+    for (int i = 0; i < kAccountFeatures; ++i) place[i] = view.features[i];
     if (routed) {
       view.mask.write_exposures(masks + (env * kExposures));
     } else {
@@ -167,7 +182,7 @@ struct MarketKernel {
     }
   }
 
-  // A row's width is a multiple of 4. show() then writes the book's features over their places.
+  // A row's width is a multiple of 4. show() then writes the account's features over their places.
   template <class Number>
   ML_HOST_DEVICE auto* quads_of(Number* rows, std::int64_t row) const {
     using Four = std::conditional_t<std::is_const_v<Number>, const Quad<float>, Quad<float>>;

@@ -2,14 +2,14 @@
 
 #include <cstdint>
 
-#include <ml/base/detail/policy_decode.hpp>
-#include <ml/base/market/advice.hpp>
+#include <ml/base/market/backtest/detail/scores.hpp>
+#include <ml/base/policy/detail/decode.hpp>
 #include <ml/core/device/team.hpp>
 #include <ml/core/inference/row_context.hpp>
 
 namespace ml {
 
-// From the last stage's outputs to advice. An item is a row of the batch.
+// From the last stage's outputs to a target. An item is a row of the batch.
 struct DecodeHead {
   static constexpr int kThreads = 32;
   static constexpr int kLanes = 32;
@@ -28,7 +28,7 @@ struct DecodeHead {
   bool dueling;
   bool by_regime;
   const RowContext* contexts;
-  Advice* advice;
+  Target* targets;
   float* gains;
 
   ML_HOST_DEVICE int width() const { return (actions + (dueling ? 1 : 0)) * atoms; }
@@ -77,9 +77,9 @@ struct DecodeHead {
     }
     team.sync();
     if (!team.leads()) return;
-    advice[item] =
-        context.is_scored() ? advice_from(scores, layout, context.mask) : Advice{.gain = NAN};
-    gains[item] = advice[item].gain;
+    targets[item] =
+        context.is_scored() ? target_from(scores, layout, context.mask) : Target{.gain = NAN};
+    gains[item] = targets[item].gain;
   }
 };
 

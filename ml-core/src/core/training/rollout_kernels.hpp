@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-#include <ml/base/permutation.hpp>
+#include <ml/base/detail/permutation.hpp>
 #include <ml/base/random.hpp>
 #include <ml/core/device/team.hpp>
 #include <ml/core/nn/masked_logits.hpp>

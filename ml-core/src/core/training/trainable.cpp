@@ -1,31 +1,13 @@
 #include <ml/core/training/trainable.hpp>
 
-#include <ranges>
 #include <utility>
 
-#include <ml/base/options.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/tensor/state.hpp>
 
 #include "core/safety/watchdog.hpp"
 
 namespace ml {
-namespace {
-
-class Agent final : public Model {
- public:
-  Agent(ModelMetadata metadata, Policy policy)
-      : metadata_(std::move(metadata)), policy_(std::move(policy)) {}
-
-  ModelMetadata metadata() const override { return metadata_; }
-  Result<Policy> policy() const override { return policy_; }
-
- private:
-  ModelMetadata metadata_;
-  Policy policy_;
-};
-
-}  // namespace
 
 void Diagnosis::declare(State& state) {
   state.add("warnings", warnings);
@@ -68,25 +50,6 @@ Checkpoint agent_checkpoint(std::string_view model, const Policy& policy, std::i
   checkpoint.metadata["model"] = model;
   checkpoint.metadata["steps"] = concat(steps);
   return checkpoint;
-}
-
-Result<std::unique_ptr<Model>> load_agent(const Checkpoint& checkpoint) {
-  ML_ASSIGN_OR_RETURN(Policy policy, policy_in(checkpoint));
-  ModelMetadata metadata{.observation_size = policy.observation_size};
-  OptionSet keys;
-  keys.add("model", metadata.name, "");
-  keys.add("steps", metadata.trained_steps, "").at_least(0);
-  for (const Option& key : keys) {
-    const auto stored = checkpoint.metadata.find(key.key());
-    if (stored == checkpoint.metadata.end() || !keys.set(key.key(), stored->second).ok()) {
-      return error(ErrorKind::kCheckpoint, "cannot load the agent: it has no valid '", key.key(),
-                   "'");
-    }
-  }
-  for (const PolicyLayer& layer : std::views::join(policy.stages)) {
-    metadata.parameters += std::ssize(layer.weight) + std::ssize(layer.bias);
-  }
-  return std::make_unique<Agent>(std::move(metadata), std::move(policy));
 }
 
 }  // namespace ml

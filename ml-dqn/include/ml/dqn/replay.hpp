@@ -6,7 +6,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/base/market/regime.hpp>
+#include <ml/base/market/data/regime.hpp>
 #include <ml/base/random.hpp>
 #include <ml/core/env/environment.hpp>
 #include <ml/core/optim/schedule.hpp>

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/base/market/regime.hpp>
+#include <ml/base/market/data/regime.hpp>
 #include <ml/base/random.hpp>
 #include <ml/core/optim/schedule.hpp>
 

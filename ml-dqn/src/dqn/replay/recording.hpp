@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include <ml/base/market/regime.hpp>
+#include <ml/base/market/data/regime.hpp>
 
 #include "dqn/replay/ring.hpp"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 
 namespace ml::runtime {
 
@@ -41,9 +41,9 @@ class BarGuard {
   // Whether the market has been seen to stop for a weekend, and not lately to trade on a Saturday.
   bool has_weekends() const { return has_weekends_ && always_open_for_s_ == 0; }
 
-  void carry(auto& tape) {
-    tape(cause_, bars_left_, odd_steps_, last_step_, awaits_price_, has_weekends_,
-         always_open_for_s_);
+  void serialize(auto& archive) {
+    archive(cause_, bars_left_, odd_steps_, last_step_, awaits_price_, has_weekends_,
+            always_open_for_s_);
   }
 
  private:

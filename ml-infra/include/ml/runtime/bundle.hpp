@@ -37,7 +37,6 @@ struct Bundle {
 
   int features() const { return kMarketFeatures + static_cast<int>(extra_features.size()); }
   int observation_size() const { return observation_size_for(features()); }
-  bool is_agent() const { return weights.metadata.contains("policy.version"); }
   bool is_int8() const;
 };
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include <ml/base/market/advice.hpp>
+#include <ml/base/market/execution/target.hpp>
 
 namespace ml::runtime {
 
@@ -18,12 +18,12 @@ inline constexpr std::array<std::string_view, 2> kCombineNames = {"vote", "mean"
 
 struct Consensus {
   Exposure exposure = Exposure::kFlat;
-  std::optional<FactoredAction> action;  // of the heaviest member that chose this exposure
-  float confidence = 0;    // the weighted mean, in which members on another side count as 0
-  float disagreement = 0;  // the weighted deviation of the exposures, from 0 to 1
+  std::optional<Target> target;  // of the heaviest member that is nearest to this exposure
+  float confidence = 0;          // the weighted mean, in which members on another side count as 0
+  float disagreement = 0;        // the weighted deviation of the exposures, from 0 to 1
 };
 
-// There is a weight above 0 for each piece of advice.
-Consensus combine(std::span<const Advice> advice, std::span<const double> weights, Combine rule);
+// There is a weight above 0 for each target.
+Consensus combine(std::span<const Target> targets, std::span<const double> weights, Combine rule);
 
 }  // namespace ml::runtime

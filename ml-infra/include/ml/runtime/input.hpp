@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include <ml/base/market/column_stream.hpp>
+#include <ml/base/market/detail/column_stream.hpp>
 
 // What a trading system tells the runtime at each bar's close.
 namespace ml::runtime {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <ml/base/market/backtest.hpp>
+#include <ml/base/market/backtest/backtest.hpp>
 #include <ml/runtime/bar_guard.hpp>
 #include <ml/runtime/bundle.hpp>
 #include <ml/runtime/input.hpp>
@@ -17,16 +17,16 @@ namespace ml::runtime {
 inline constexpr const char* kOtherKind =
     "differ in the length of a bar, the session, the unit of volume, the multiplier or the columns";
 
-// All that is remembered of one instrument: its features and its book. No model has a part in it,
-// so it outlasts a change of model.
+// All that is remembered of one instrument: its features, its position and its account. No model
+// has a part in it, so it outlasts a change of model.
 class Instrument {
  public:
   // It keeps the features of `memory` bars before the last. Without `guards` it trusts every bar,
   // as a backtest does.
   static Result<Instrument> create(const Bundle& bundle, int memory = 0, bool guards = false);
 
-  // Takes the next bar, and if `account` is not null brings the book up to its close. It does not
-  // allocate, and what is refused changes nothing.
+  // Takes the next bar, and if `account` is not null brings the account up to its close. It does
+  // not allocate, and what is refused changes nothing.
   Status advance(const Input& given, const Account* account);
 
   // Whether a bar can follow the last one.
@@ -54,14 +54,17 @@ class Instrument {
   std::span<const float> features(int ago = 0) const;
 
   // Writes what a model with this normaliser sees into `observation`, which the result refers to.
-  Situation situation(const Normalizer& normalizer, std::span<float> observation) const;
+  // With `ago` it has the market's features of an earlier bar.
+  Situation situation(const Normalizer& normalizer, std::span<float> observation,
+                      int ago = 0) const;
 
-  // The order for an action, as far as the limits and distrust() allow. The next fills are measured
+  // The order for a target, as far as the limits and distrust() allow. The next fills are measured
   // against it.
-  Order<double> order(FactoredAction action);
+  Order<double> order(const Target& target);
 
   const Rules<double>& rules() const { return rules_; }
-  const Book<double>& book() const { return book_; }
+  const AccountState<double>& account() const { return account_; }
+  const PositionState<double>& position() const { return position_; }
   const MarketBar<double>& now() const { return now_; }
   std::optional<std::int64_t> last_time_ns() const {
     return bars_ > 0 ? std::optional(bar_.time_ns) : std::nullopt;
@@ -75,17 +78,17 @@ class Instrument {
   // Equal for two that read the same bars in the same way, and so can take each other's state.
   std::uint64_t kind() const { return kind_; }
 
-  void carry(Tape& tape);
+  void serialize(StateArchive& archive);
 
   // The part of a state that format 1 lacks. What it reads only ever tightens the limits.
-  void carry_safeguards(Tape& tape);
+  void serialize_safeguards(StateArchive& archive);
 
  private:
   Instrument(const Bundle& bundle, const ColumnStream& columns, int rows, bool guards);
 
   Status check(const Account& account) const;
   void remember(const Input& input);
-  void keep_book(const Account& account, double price_before);
+  void reconcile(const Account& account, double price_before);
 
   std::uint64_t kind_;
   int width_;
@@ -109,7 +112,8 @@ class Instrument {
 
   bool has_account_ = false;
   bool is_ruined_ = false;
-  Book<double> book_;
+  AccountState<double> account_;
+  PositionState<double> position_;
   double ordered_ = 0;
   double unreported_ = 0;  // what the broker holds beyond the sum of the fills
 };

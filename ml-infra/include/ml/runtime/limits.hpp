@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <ml/base/market/market_options.hpp>
+#include <ml/base/market/data/market_options.hpp>
 
 namespace ml::runtime {
 
@@ -31,17 +31,17 @@ struct Limits {
   // With those that `other` sets in place of its own.
   Limits overridden_by(const Limits& other) const;
 
-  void carry(auto& tape) {
-    const auto pass = [&tape](auto& field) {
+  void serialize(auto& archive) {
+    const auto pass = [&archive](auto& field) {
       bool is_set = field.has_value();
       auto value = field.value_or(0);
-      tape(is_set, value);
+      archive(is_set, value);
       field = is_set ? std::optional(value) : std::nullopt;
     };
     for (auto* field : {&tick, &lot, &leverage, &max_position, &max_drawdown, &max_daily_loss})
       pass(*field);
     pass(rearm_days);
-    tape(allow_short);
+    archive(allow_short);
   }
 };
 

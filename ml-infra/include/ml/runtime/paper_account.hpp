@@ -25,18 +25,19 @@ class PaperAccount {
   std::string save() const;
   Status restore(std::string_view state);
 
-  double equity() const { return book_.equity; }
+  double equity() const { return account_.equity; }
   const Trader& trader() const { return trader_; }
 
  private:
   PaperAccount(Trader trader, const ColumnStream& columns, std::uint64_t seed);
 
-  void carry(Tape& tape);
+  void serialize(StateArchive& archive);
 
   Trader trader_;
   ColumnStream columns_;
   Random queue_;
-  Book<double> book_;
+  AccountState<double> account_;
+  PositionState<double> position_;
   MarketBar<double> now_;
   bool has_order_ = false;  // not until the trader is warm
   Order<double> order_;

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include <ml/runtime/adviser.hpp>
 #include <ml/runtime/ensemble.hpp>
 #include <ml/runtime/instrument.hpp>
+#include <ml/runtime/strategy_loader.hpp>
 
 namespace ml::runtime {
 
@@ -28,7 +28,8 @@ inline constexpr std::array<std::string_view, 6> kStandingNames = {
     "trading", "warming_up", "halted", "closing", "guarded", "untrusted"};
 
 struct Decision {
-  FactoredAction action;
+  FactoredAction action;  // the nearest to the target
+  double exposure = 0;    // of the target, from -1 to 1
   Standing standing = Standing::kTrading;
   bool close_with_next_bar = false;  // its session ends, and the account must then be flat
 
@@ -54,7 +55,8 @@ struct TraderOptions {
   // clock, or else by the system's.
   std::optional<double> max_age_s;
 
-  AdviserFactory make_adviser = agent_adviser;
+  // From a bundle to its strategy. ml::advisers_from() also loads the models that need LibTorch.
+  StrategyLoader make_adviser = load_policy_strategy;
 
   // An operator's, which take the place of the bundle's.
   Limits limits;
@@ -99,6 +101,7 @@ class Trader {
 
  private:
   struct Settings {
+    std::vector<Strategy> fresh;  // the members, before their first bar
     std::vector<Normalizer> normalizers;
     std::vector<double> weights;
     std::vector<std::string> feature_names;
@@ -108,35 +111,22 @@ class Trader {
     bool guards = true;
   };
 
-  struct Member {
-    explicit Member(std::unique_ptr<Adviser> own) : adviser(std::move(own)) {}
-    Member(const Member& other) : adviser(other.adviser->clone()) {}
-    Member(Member&&) = default;
-    Member& operator=(Member other) noexcept {
-      adviser = std::move(other.adviser);
-      return *this;
-    }
-    ~Member() = default;
-
-    std::unique_ptr<Adviser> adviser;
-  };
-
-  Trader(Settings settings, std::vector<Member> members, Instrument instrument, int width);
+  Trader(Settings settings, Instrument instrument, int width);
 
   Status check_finished(const Input& input) const;
   Status check_age(const Input& input) const;
   int watch_drift();
-  void remind();
-  Decision consult();
+  void replay_lookback();
+  Decision ask_members();
   void place_order(Decision& decision);
 
   std::shared_ptr<const Settings> settings_;
-  std::vector<Member> members_;
+  std::vector<Strategy> members_;
   Instrument instrument_;
   std::vector<Average> drift_;  // of each normalised feature
   bool members_are_current_ = false;
   std::vector<float> observation_;
-  std::vector<Advice> advice_;
+  std::vector<Target> targets_;
 };
 
 }  // namespace ml::runtime

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <ml/base/market/market_options.hpp>
+#include <ml/base/market/data/market_options.hpp>
 
 namespace ml {
 

@@ -3,10 +3,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include <ml/core/training/forecast.hpp>
 #include <ml/infra/config/run_config.hpp>
 
-#include "infra/studies/options.hpp"
+#include "infra/config/study_options.hpp"
 
 namespace ml {
 namespace {
@@ -83,13 +82,13 @@ std::string options_reference(const Catalog& catalog) {
   }
 
   for (const ModelEntry& entry : catalog.entries()) {
-    const std::unique_ptr<Recipe> market = entry.make_recipe(Domain::kMarket);
-    const std::unique_ptr<Recipe> control = entry.make_recipe(Domain::kControl);
+    const std::unique_ptr<ModelRecipe> market = entry.make_recipe(Domain::kMarket);
+    const std::unique_ptr<ModelRecipe> control = entry.make_recipe(Domain::kControl);
     OptionSet for_market;
     OptionSet for_control;
     market->declare(for_market);
     control->declare(for_control);
-    const bool forecasts = as_forecaster(*market) != nullptr;
+    const bool forecasts = market->learns_from() == LearnsFrom::kSeries;
     if (forecasts && std::exchange(section, "forecast") != "forecast")
       page += forecast_table(for_market);
     page += table_head(

@@ -1,8 +1,27 @@
 #include <ml/infra/config/run_config.hpp>
 
-#include <ml/core/training/forecast.hpp>
+#include <algorithm>
+
+#include "infra/config/resolved_config.hpp"
 
 namespace ml {
+namespace {
+
+// That the key is not one of another model.
+Status check_section(const Setting& setting, const OptionSet& declared, const std::string& model,
+                     const Catalog& catalog) {
+  const std::string section = setting.key.substr(0, setting.key.find('.'));
+  const auto is_in_section = [&](const Option& option) {
+    return option.key().starts_with(section + '.');
+  };
+  if (section == model || std::ranges::any_of(declared, is_in_section)) return ok();
+  if (section != "forecast" && !catalog.find(section).ok()) return ok();
+  return error(
+      ErrorKind::kConfiguration, setting.origin, ": '", setting.key, "' clashes with model=", model,
+      "; ", section == "forecast" ? "choose a forecaster with --model" : "add --model " + section);
+}
+
+}  // namespace
 
 void declare(OptionSet& set, ValidationOptions& options) {
   set.add("validation.count", options.count,
@@ -62,24 +81,23 @@ void declare(OptionSet& set, RunOptions& options) {
   declare(set, options.market);  // its first key is one more under data
   declare(set, options.synthetic);
   declare(set, options.split);
-  set.add("env.name", options.env_kind, kEnvNames, "What the agent acts in.");
+  set.add(
+      "env.name", options.env_name,
+      "What the agent acts in: market, cartpole, acrobot, or an environment that a program adds.");
   declare(set, options.env);
   declare(set, options.curiosity);
   declare(set, options.validation);
   declare(set, options.checkpoint);
   set.add("memory.limit_mib", options.memory_limit_mib,
-          "The most that a run plans to take of its device, for a shared card; auto is what is "
+          "The maximum memory that a run plans to take of its device, for a shared card; auto is "
+          "what is "
           "free.")
       .between(1, 1e9);
   declare(set, options.test);
   declare(set, options.monitor);
 }
 
-void declare(OptionSet& set, RunConfig& config) {
-  declare(set, config.options);
-  if (as_forecaster(*config.recipe) != nullptr) declare(set, config.options.forecast);
-  config.recipe->declare(set);
-}
+void declare(OptionSet& set, RunConfig& config) { declare(set, config.options, *config.recipe); }
 
 Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
   // The model comes first, since it decides which other keys there are. The environment decides
@@ -90,8 +108,13 @@ Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
   for (const Setting& setting : settings) {
     const auto* name = std::get_if<std::string>(&setting.value);
     if (name == nullptr) continue;
-    if (setting.key == "env.name")
-      domain = *name == kEnvNames.front() ? Domain::kMarket : Domain::kControl;
+    if (setting.key == "env.name") {
+      domain = *name == kMarketEnvName ? Domain::kMarket : Domain::kControl;
+      if (domain == Domain::kControl) {
+        ML_RETURN_IF_ERROR(
+            with_context(catalog.find_environment(*name).status(), setting.origin + ": env.name"));
+      }
+    }
     if (setting.key != "model") continue;
     config.options.model = *name;
     model_origin = setting.origin;
@@ -99,19 +122,11 @@ Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
   const Result<ModelEntry> entry = catalog.find(config.options.model);
   if (!entry.ok()) return with_context(entry.status(), model_origin);
   config.recipe = entry->make_recipe(domain);
-  for (const Setting& setting : settings) {
-    const std::string section = setting.key.substr(0, setting.key.find('.'));
-    if (section == "forecast" && as_forecaster(*config.recipe) == nullptr) {
-      return error(ErrorKind::kConfiguration, setting.origin, ": '", setting.key,
-                   "' clashes with model=", entry->name, "; choose a forecaster with --model");
-    }
-    if (section == entry->name || !catalog.find(section).ok()) continue;
-    return error(ErrorKind::kConfiguration, setting.origin, ": '", setting.key,
-                 "' clashes with model=", entry->name, "; add --model ", section);
-  }
-
   OptionSet options;
   declare(options, config);
+  for (const Setting& setting : settings) {
+    ML_RETURN_IF_ERROR(check_section(setting, options, entry->name, catalog));
+  }
   ML_RETURN_IF_ERROR(apply_settings(settings, options));
   return config;
 }

@@ -12,8 +12,8 @@
 #include <absl/strings/str_split.h>
 #include <yaml-cpp/yaml.h>
 
-#include <ml/base/detail/file.hpp>
 #include <ml/base/options.hpp>
+#include <ml/base/storage/detail/file.hpp>
 #include <ml/infra/config/settings.hpp>
 
 #include "infra/config/assumed_costs.hpp"

@@ -4,7 +4,7 @@
 #include <new>
 #include <utility>
 
-#include <ml/base/detail/zone.hpp>
+#include <ml/base/market/data/detail/zone.hpp>
 #include <ml/base/options.hpp>
 #include <ml/infra/data/read_bars.hpp>
 

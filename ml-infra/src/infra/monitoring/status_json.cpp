@@ -5,7 +5,7 @@
 #include <absl/time/clock.h>
 
 #include <ml/base/build.hpp>
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 
 #include "infra/text/json.hpp"
 

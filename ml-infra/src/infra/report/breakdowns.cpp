@@ -11,8 +11,8 @@
 
 #include <ml/base/statistics/returns.hpp>
 
+#include "infra/evaluation/names.hpp"
 #include "infra/report/sections.hpp"
-#include "infra/runs/names.hpp"
 
 namespace ml::report {
 namespace {

@@ -3,9 +3,9 @@
 #include <ml/base/build.hpp>
 #include <ml/infra/report/report.hpp>
 
+#include "infra/evaluation/names.hpp"
 #include "infra/report/sections.hpp"
 #include "infra/report/style.hpp"
-#include "infra/runs/names.hpp"
 
 namespace ml {
 namespace report {

@@ -4,12 +4,11 @@
 #include <optional>
 #include <utility>
 
-#include "infra/forecasts/trading.hpp"
-#include "infra/runs/bar_source.hpp"
-#include "infra/runs/provenance.hpp"
-#include "infra/runs/scoring.hpp"
-#include "infra/runs/summary_json.hpp"
+#include "infra/evaluation/scoring.hpp"
+#include "infra/evaluation/summary_json.hpp"
+#include "infra/storage/provenance.hpp"
 #include "infra/studies/study_folder.hpp"
+#include "infra/tasks/data_cache.hpp"
 
 namespace ml {
 namespace {
@@ -70,9 +69,10 @@ Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data
       }
       const Span span = provenance.spans.test;
       ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(checkpoint));
-      ML_ASSIGN_OR_RETURN(ModelStrategy trading,
-                          strategy_of(*model, *market, span, options, Feed::kBlocks));
-      folds[fold].push_back({*market, span, std::move(trading.make)});
+      ML_ASSIGN_OR_RETURN(
+          const SpanStrategy trading,
+          model->strategy_over(*market, span, options.forecast.cost_margin, Feed::kBlocks));
+      folds[fold].push_back({*market, span, copies_of(trading.strategy)});
     }
     return ok();
   }));
@@ -100,17 +100,19 @@ std::vector<Look> looks_of(const TradedFolds& traded, const RunOptions& options)
   return looks;
 }
 
-Result<SavedWalk> open_walk(const std::filesystem::path& study, const Catalog& catalog) {
+Result<SavedWalkForward> open_walk_forward(const std::filesystem::path& study,
+                                           const Catalog& catalog) {
   if (std::error_code absent; !std::filesystem::exists(study / run_files::kSummary, absent)) {
     return error(ErrorKind::kCheckpoint, study.string(), ": the study has no ", run_files::kSummary,
                  ", so it did not finish; wait for it, or finish it with walkforward --resume");
   }
-  SavedWalk saved;
+  SavedWalkForward saved;
   ML_ASSIGN_OR_RETURN(saved.summary, read_summary(study / run_files::kSummary));
   const auto configured = [&]() -> Result<WalkForwardOptions> {
     ML_ASSIGN_OR_RETURN(const Settings all, read_settings(study / study_files::kConfig));
     ML_ASSIGN_OR_RETURN(const StudySettings settings, StudySettings::from(all));
-    ML_ASSIGN_OR_RETURN(saved.config, configure(settings.run, catalog));
+    ML_RETURN_IF_ERROR(configure(settings.run, catalog).status());
+    saved.settings = settings.run;
     return settings.options.walkforward;
   };
   const Result<WalkForwardOptions> options = configured();

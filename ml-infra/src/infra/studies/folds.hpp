@@ -8,8 +8,8 @@
 #include <ml/core/device/executor.hpp>
 #include <ml/infra/config/run_config.hpp>
 
-#include "infra/runs/look.hpp"
-#include "infra/studies/options.hpp"
+#include "infra/config/study_options.hpp"
+#include "infra/evaluation/look.hpp"
 #include "infra/studies/outcome.hpp"
 
 // From the trained folds of a walk-forward to its track records, for walkforward and for evaluate.
@@ -41,12 +41,13 @@ Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data
 std::vector<Look> looks_of(const TradedFolds& traded, const RunOptions& options);
 
 // A walk-forward that has finished.
-struct SavedWalk {
-  RunConfig config;
+struct SavedWalkForward {
+  Settings settings;  // of its runs
   Json summary;
   TrainedFolds folds;
 };
 
-Result<SavedWalk> open_walk(const std::filesystem::path& study, const Catalog& catalog);
+Result<SavedWalkForward> open_walk_forward(const std::filesystem::path& study,
+                                           const Catalog& catalog);
 
 }  // namespace ml

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "infra/runs/summary_json.hpp"
+#include "infra/evaluation/summary_json.hpp"
 
 namespace ml {
 namespace {
@@ -37,8 +37,8 @@ Trial Assignment::trial() const {
   return trial;
 }
 
-LearningCurve Outcome::curve(bool is_forecaster) const {
-  if (!is_forecaster) return {.validation = validations};
+LearningCurve Outcome::curve(bool is_supervised) const {
+  if (!is_supervised) return {.validation = validations};
   LearningCurve losses{.validation_loss = validations};
   for (LearningPoint& point : losses.validation_loss) point.value = -point.value;
   return losses;

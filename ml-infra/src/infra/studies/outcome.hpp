@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/detail/pruning.hpp>
+#include <ml/base/search/detail/pruning.hpp>
 #include <ml/base/statistics/overfitting.hpp>
 #include <ml/base/statistics/sharpe.hpp>
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/infra/config/settings.hpp>
+#include <ml/infra/evaluation/summary.hpp>
+#include <ml/infra/evaluation/trial.hpp>
 #include <ml/infra/report/report.hpp>
-#include <ml/infra/runs/summary.hpp>
-#include <ml/infra/studies/trial.hpp>
 
 #include "infra/text/json.hpp"
 
@@ -43,7 +43,7 @@ struct Outcome {
   std::shared_ptr<const Checkpoint> model;  // no part of the JSON
 
   std::vector<Milestone> milestones() const;
-  LearningCurve curve(bool is_forecaster) const;
+  LearningCurve curve(bool is_supervised) const;
 };
 
 // Reading throws a Json::exception where the JSON is not what was written.

@@ -39,12 +39,11 @@ Status check_searchable(const std::string& key) {
 
 // Rewrites each value as the option itself writes it.
 Status normalize(Option& option, std::vector<std::string>& values) {
-  const std::string before = option.text();
   for (std::string& value : values) {
     ML_RETURN_IF_ERROR(option.set(value));
     value = option.text();
   }
-  return option.set(before);
+  return ok();
 }
 
 Status fit_to_option(Dimension& dimension, OptionSet& options) {
@@ -119,14 +118,12 @@ Status apply_to_space(const Setting& setting, const SearchSpace& defaults, Optio
 }
 
 // Whether the dimension's condition holds anywhere in the space.
-Result<bool> can_apply(const Dimension& dimension, const SearchSpace& space, OptionSet& options) {
+Result<bool> can_apply(const Dimension& dimension, const SearchSpace& space,
+                       const ResolvedConfig& config) {
   const Condition& when = dimension.when;
   if (when.key.empty()) return true;
   const auto parent = std::ranges::find(space, when.key, &Dimension::key);
-  if (parent == space.end()) {
-    ML_ASSIGN_OR_RETURN(const Option* const option, options.find(when.key));
-    return allows(when, option->text());
-  }
+  if (parent == space.end()) return allows(when, config.text_of(when.key));
   if (parent->choices.empty() || !parent->when.key.empty()) {
     return error(ErrorKind::kConfiguration, "the search of ", dimension.key, " depends on ",
                  when.key, ", which must then be a list of choices with no condition of its own");
@@ -137,10 +134,12 @@ Result<bool> can_apply(const Dimension& dimension, const SearchSpace& space, Opt
 
 }  // namespace
 
-Result<SearchSpace> space_of(const StudySettings& settings, RunConfig& fitted) {
+Result<SearchSpace> space_of(const StudySettings& settings, const ResolvedConfig& resolved,
+                             const Catalog& catalog) {
+  ML_ASSIGN_OR_RETURN(RunConfig scratch, configure(settings.run, catalog));
   OptionSet options;
-  declare(options, fitted);
-  const SearchSpace defaults = fitted.recipe->search_space();
+  declare(options, scratch);
+  const SearchSpace defaults = resolved.recipe().search_space();
   SearchSpace space;
   if (settings.options.tune.default_space) space = without_held(defaults, settings.run);
   for (Dimension& dimension : space) {
@@ -153,7 +152,7 @@ Result<SearchSpace> space_of(const StudySettings& settings, RunConfig& fitted) {
 
   SearchSpace live;
   for (const Dimension& dimension : space) {
-    ML_ASSIGN_OR_RETURN(const bool applies, can_apply(dimension, space, options));
+    ML_ASSIGN_OR_RETURN(const bool applies, can_apply(dimension, space, resolved));
     if (applies) {
       live.push_back(dimension);
     } else if (const auto own = std::ranges::find(settings.space, dimension.key, &Setting::key);
@@ -169,18 +168,15 @@ Result<SearchSpace> space_of(const StudySettings& settings, RunConfig& fitted) {
                "space, as in --set space.env.cost_ramp=0..0.7");
 }
 
-Position nearest_position(const SearchSpace& space, RunConfig& config) {
-  OptionSet options;
-  declare(options, config);
-  Position position(space.size());
+SearchPoint nearest_position(const SearchSpace& space, const ResolvedConfig& config) {
+  SearchPoint position(space.size());
   std::ranges::transform(space, position.begin(), [&](const Dimension& dimension) {
-    const Result<Option*> option = options.find(dimension.key);
-    return position_of(dimension, option.ok() ? (*option)->text() : "").value_or(0.5);
+    return position_of(dimension, config.text_of(dimension.key)).value_or(0.5);
   });
   return position;
 }
 
-Settings settings_at(const SearchSpace& space, const Position& position) {
+Settings settings_at(const SearchSpace& space, const SearchPoint& position) {
   const std::vector<std::optional<std::string>> values = values_at(space, position);
   Settings settings;
   for (std::size_t axis = 0; axis < space.size(); ++axis) {

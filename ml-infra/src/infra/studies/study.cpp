@@ -4,12 +4,12 @@
 #include <iterator>
 #include <utility>
 
-#include <ml/base/detail/file.hpp>
-#include <ml/base/search/dimensions.hpp>
+#include <ml/base/search/detail/dimensions.hpp>
+#include <ml/base/storage/detail/file.hpp>
 
-#include "infra/runs/folders.hpp"
-#include "infra/runs/run_folder.hpp"
-#include "infra/runs/scoring.hpp"
+#include "infra/evaluation/scoring.hpp"
+#include "infra/storage/folders.hpp"
+#include "infra/storage/run_folder.hpp"
 
 namespace ml {
 namespace {
@@ -26,18 +26,18 @@ Study::Study(std::string command, const Catalog& catalog, const Destination& des
     : command_(std::move(command)),
       destination_(destination),
       observer_(observer),
-      ground_{catalog},
+      context_{catalog},
       machine_{.processes = cluster != nullptr ? cluster->local_size() : 1},
-      crew_(cluster) {}
+      coordinator_(cluster) {}
 
 Status Study::prepare(const Settings& defaults, const Settings& given) {
-  ML_RETURN_IF_ERROR(crew_.check_leads());
+  ML_RETURN_IF_ERROR(coordinator_.check_leads());
   ML_ASSIGN_OR_RETURN(Settings all, StudyFolder::look_at(destination_, command_));
   all.insert(all.begin(), defaults.begin(), defaults.end());
   all.insert(all.end(), given.begin(), given.end());
   ML_ASSIGN_OR_RETURN(settings_, StudySettings::from(all));
-  ground_.settings = settings_.run;
-  ML_ASSIGN_OR_RETURN(const RunConfig config, ground_.configured({}));
+  context_.settings = settings_.run;
+  ML_ASSIGN_OR_RETURN(const RunConfig config, context_.configured({}));
   const RunOptions& options = config.options;
   ML_ASSIGN_OR_RETURN(
       reporter_, Reporter::start(options.monitor,
@@ -49,23 +49,21 @@ Status Study::prepare(const Settings& defaults, const Settings& given) {
   return ok();
 }
 
-Result<Opened> Study::open(const Settings& changes, std::optional<Device> device) {
-  return ground_.open(changes, device.value_or(machine_.devices.front()));
+Result<OpenTask> Study::open(const Settings& changes, std::optional<Device> device) {
+  return context_.open(changes, device.value_or(machine_.devices.front()));
 }
 
 void Study::fix(std::string key, std::string value) {
-  ground_.settings.push_back({std::move(key), std::move(value), "the study"});
+  context_.settings.push_back({std::move(key), std::move(value), "the study"});
 }
 
-Status Study::fix_sizes(Opened& fitted, const SearchSpace& space) {
-  ML_ASSIGN_OR_RETURN(RunConfig asked, ground_.configured({}));
+Status Study::fix_sizes(const OpenTask& fitted, const SearchSpace& space) {
+  ML_ASSIGN_OR_RETURN(RunConfig asked, context_.configured({}));
   OptionSet before;
-  OptionSet after;
   declare(before, asked);
-  fitted.config.options.steps = planned_steps_ = fitted.sizing.steps;
-  declare(after, fitted.config);
+  planned_steps_ = fitted.sizing.steps;
   auto original = before.begin();
-  for (const Option& option : after) {
+  for (const Option& option : fitted.config.keys()) {
     const bool was_settled = (original++)->is_empty() && !option.is_empty();
     const std::string& key = option.key();
     const bool follows_lookback = key == "forecast.burn_in";
@@ -78,8 +76,8 @@ Status Study::fix_sizes(Opened& fitted, const SearchSpace& space) {
   return ok();
 }
 
-Status Study::claim_folder(const Opened& base, const SearchSpace& space) {
-  ML_ASSIGN_OR_RETURN(RunConfig config, ground_.configured({}));
+Status Study::claim_folder(const OpenTask& base, const SearchSpace& space) {
+  ML_ASSIGN_OR_RETURN(RunConfig config, context_.configured({}));
   ML_RETURN_IF_ERROR(check_data_is_kept(destination_, config.options.data_file));
   StudyOptions options = settings_.options;
   options.workers.reset();
@@ -94,7 +92,7 @@ Status Study::claim_folder(const Opened& base, const SearchSpace& space) {
     keys += concat(keys.empty() ? "" : " ", dimension.key);
   }
 
-  Origin origin = Origin::of(base.arena->identity(), declared);
+  Origin origin = Origin::of(base.task->identity(), declared);
   for (const char* key : kOpenOnResume) origin.settings.erase(key);
   origin.settings["the steps of a training"] = origin.settings["steps"];
   origin.settings["the search"] = keys;
@@ -104,26 +102,26 @@ Status Study::claim_folder(const Opened& base, const SearchSpace& space) {
   return ok();
 }
 
-Status Study::begin(const Opened& base, const SearchSpace& space, std::int64_t count) {
+Status Study::begin(const OpenTask& base, const SearchSpace& space, std::int64_t count) {
   count_ = count;
   ML_RETURN_IF_ERROR(claim_folder(base, space));
   warn(base.warnings);
   warn(base.sizing.warnings);
   warn(folder_->warnings());
 
-  workshop_ = std::make_unique<Workshop>(ground_, machine_, reporter_.get());
+  pool_ = std::make_unique<WorkerPool>(context_, machine_, reporter_.get());
   ML_RETURN_IF_ERROR(
-      crew_.brief(*workshop_, ground_.settings, base.arena->identity(), machine_.workers));
-  while (!crew_.is_ready()) {
-    ML_RETURN_IF_ERROR(crew_.take().status());
+      coordinator_.brief(*pool_, context_.settings, base.task->identity(), machine_.workers));
+  while (!coordinator_.is_ready()) {
+    ML_RETURN_IF_ERROR(coordinator_.take().status());
     ML_RETURN_IF_ERROR(idle());
   }
   if (!folder_->outcomes().empty()) {
     note(concat("resuming after ", folder_->outcomes().size(), " trainings"));
   }
-  note(concat(count, " trainings of ", base.config.options.model, " for ", planned_steps_,
-              " steps on ", base.arena->description(), ", up to ", crew_.workers(), " at once (",
-              machine_.devices.front().is_cuda() ? "cuda" : "cpu", "), into ",
+  note(concat(count, " trainings of ", base.config.options().model, " for ", planned_steps_,
+              " steps on ", base.task->description(), ", up to ", coordinator_.workers(),
+              " at once (", machine_.devices.front().is_cuda() ? "cuda" : "cpu", "), into ",
               folder_->path().string()));
   return ok();
 }
@@ -142,14 +140,14 @@ Status Study::train(std::vector<Assignment> assignments,
     }
   }
   for (std::size_t left = waiting.size(); left > 0;) {
-    ML_ASSIGN_OR_RETURN(std::optional<Outcome> outcome, crew_.take());
+    ML_ASSIGN_OR_RETURN(std::optional<Outcome> outcome, coordinator_.take());
     if (outcome) {
       ML_RETURN_IF_ERROR(review(*outcome));
       ended_steps_ += outcome->trial.steps;
       ML_RETURN_IF_ERROR(folder_->record(*std::move(outcome)));
       --left;
     } else {
-      ML_RETURN_IF_ERROR(crew_.hand_out(waiting));
+      ML_RETURN_IF_ERROR(coordinator_.hand_out(waiting));
       ML_RETURN_IF_ERROR(idle());
       show_progress();
     }
@@ -168,7 +166,7 @@ void Study::show_progress() {
   if (Clock::now() < next_progress_) return;
   next_progress_ = Clock::now() + kBetweenProgress;
   const std::int64_t left = count_ - std::ssize(folder_->outcomes());
-  Progress progress{.steps = ended_steps_ + workshop_->steps(),
+  Progress progress{.steps = ended_steps_ + pool_->steps(),
                     .planned_steps = ended_steps_ + (left * planned_steps_),
                     .seconds = seconds()};
   progress.planned_steps = std::max(progress.planned_steps, progress.steps + 1);
@@ -178,31 +176,32 @@ void Study::show_progress() {
   if (progress.steps > 0) observer_.on_progress(progress);
 }
 
-std::int64_t Study::bytes_for(const Opened& base, const Settings& changes) const {
-  const Result<RunConfig> config = ground_.configured(changes);
-  Task task = base.task;
+std::int64_t Study::bytes_for(const OpenTask& base, const Settings& changes) const {
+  const Result<RunConfig> config = context_.configured(changes);
+  Task task = base.fitted_to;
   if (config.ok()) task.steps = config->options.steps;
   const Result<Sizing> sizing = config.ok() ? config->recipe->fit(task) : base.sizing;
   return task.memory.need_of((sizing.ok() ? *sizing : base.sizing).memory);
 }
 
-Result<TrackRecord> Study::track(const Trial& trial, const Opened& opened, Span span) const {
+Result<TrackRecord> Study::track(const Trial& trial, const Market& market, Span span,
+                                 const RunOptions& options) const {
   ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->writing_to(), trial));
-  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, ground_.catalog.load(checkpoint));
-  ML_ASSIGN_OR_RETURN(const StrategyFactory make, opened.trading()->strategy(*model, span));
-  return trade({{opened.trading()->market(), span, make}}, opened.config.options);
+  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, context_.catalog.load(checkpoint));
+  ML_ASSIGN_OR_RETURN(
+      const SpanStrategy trading,
+      model->strategy_over(market, span, options.forecast.cost_margin, Feed::kBlocks));
+  return trade({{market, span, copies_of(trading.strategy)}}, options);
 }
 
-Result<RunSummary> Study::publish(const Outcome& outcome, Opened& opened, const char* name,
+Result<RunSummary> Study::publish(const Outcome& outcome, const OpenTask& opened, const char* name,
                                   std::vector<std::string> warnings) {
   ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->writing_to(), outcome.trial));
-  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, ground_.catalog.load(checkpoint));
+  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, context_.catalog.load(checkpoint));
   const std::filesystem::path path = folder_->path() / name;
   ML_ASSIGN_OR_RETURN(const auto run,
                       RunFolder::claim(folder_->writing_to() / name, RunFolder::Use::kReplace, ""));
-  OptionSet declared;
-  declare(declared, opened.config);
-  ML_RETURN_IF_ERROR(run->write_config(to_yaml(declared)));
+  ML_RETURN_IF_ERROR(run->write_config(to_yaml(opened.config.keys())));
   ML_RETURN_IF_ERROR(save_checkpoint(checkpoint, run->file(run_files::kBest)));
 
   std::ranges::copy(outcome.training.warnings, std::back_inserter(warnings));
@@ -210,7 +209,7 @@ Result<RunSummary> Study::publish(const Outcome& outcome, Opened& opened, const 
                      .training = outcome.training,
                      .weights_sha256 = outcome.trial.weights_sha256,
                      .warnings = std::move(warnings)};
-  ML_ASSIGN_OR_RETURN(const auto found, opened.arena->test(*model, *run, summary));
+  ML_ASSIGN_OR_RETURN(const auto found, opened.task->test(*model, *run, summary));
   std::ranges::copy(found, std::back_inserter(summary.warnings));
   ML_RETURN_IF_ERROR(write_file_atomically(run->file(run_files::kSummary), to_json(summary)));
   ML_RETURN_IF_ERROR(run->commit());
@@ -225,7 +224,7 @@ void Study::warn(const std::vector<std::string>& warnings) {
 }
 
 void Study::finish(const Status& status, std::string_view summary_json) {
-  workshop_.reset();
+  pool_.reset();
   if (reporter_) reporter_->finish(status, summary_json);
 }
 

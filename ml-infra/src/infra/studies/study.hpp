@@ -8,10 +8,10 @@
 #include <vector>
 
 #include <ml/base/search/space.hpp>
-#include <ml/infra/runs/train.hpp>
+#include <ml/infra/training/train.hpp>
 
-#include "infra/studies/crew.hpp"
-#include "infra/studies/options.hpp"
+#include "infra/config/study_options.hpp"
+#include "infra/studies/coordinator.hpp"
 #include "infra/studies/study_folder.hpp"
 
 namespace ml {
@@ -27,34 +27,35 @@ class Study {
   Status prepare(const Settings& defaults, const Settings& given);
 
   const StudySettings& settings() const { return settings_; }
-  Ground& ground() { return ground_; }
-  Result<Opened> open(const Settings& changes, std::optional<Device> device = std::nullopt);
+  StudyContext& context() { return context_; }
+  Result<OpenTask> open(const Settings& changes, std::optional<Device> device = std::nullopt);
 
   // Gives every training what `fitted` chose for the options at auto, but for those in `space`. A
   // size that depended on the memory that is free just then would differ from worker to worker.
-  Status fix_sizes(Opened& fitted, const SearchSpace& space);
+  Status fix_sizes(const OpenTask& fitted, const SearchSpace& space);
   void fix(std::string key, std::string value);
 
   // Claims the folder, and waits for the other ranks. `count` trainings are to be had in all.
-  Status begin(const Opened& base, const SearchSpace& space, std::int64_t count);
+  Status begin(const OpenTask& base, const SearchSpace& space, std::int64_t count);
 
   // Trains those assignments that the ledger lacks, and records each after `review` has seen it.
   Status train(std::vector<Assignment> assignments, const std::function<Status(Outcome&)>& review);
 
   // About what a training takes of its device. That of `base`, where the model cannot tell.
-  std::int64_t bytes_for(const Opened& base, const Settings& changes) const;
+  std::int64_t bytes_for(const OpenTask& base, const Settings& changes) const;
 
-  // How the trial's model trades `span` of an arena that trades. Threads may call it at once.
-  Result<TrackRecord> track(const Trial& trial, const Opened& opened, Span span) const;
+  // How the trial's model trades `span`. Threads may call it at once.
+  Result<TrackRecord> track(const Trial& trial, const Market& market, Span span,
+                            const RunOptions& options) const;
 
   // Writes a run folder of this name, as train() would have for the outcome, and scores it.
-  Result<RunSummary> publish(const Outcome& outcome, Opened& opened, const char* name,
+  Result<RunSummary> publish(const Outcome& outcome, const OpenTask& opened, const char* name,
                              std::vector<std::string> warnings);
 
   void finish(const Status& status, std::string_view summary_json);
 
   StudyFolder& folder() { return *folder_; }
-  Executor& executor() { return workshop_->executor(); }
+  Executor& executor() { return pool_->executor(); }
   std::int64_t planned_steps() const { return planned_steps_; }
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
@@ -65,7 +66,7 @@ class Study {
  private:
   using Clock = std::chrono::steady_clock;
 
-  Status claim_folder(const Opened& base, const SearchSpace& space);
+  Status claim_folder(const OpenTask& base, const SearchSpace& space);
   Status idle();
   void show_progress();
 
@@ -77,7 +78,7 @@ class Study {
   std::vector<std::string> warnings_;
 
   StudySettings settings_;
-  Ground ground_;
+  StudyContext context_;
   ExecutorOptions machine_;
   std::int64_t count_ = 0;
   std::int64_t planned_steps_ = 0;
@@ -86,8 +87,8 @@ class Study {
   // Each uses those before it.
   std::unique_ptr<Reporter> reporter_;
   std::unique_ptr<StudyFolder> folder_;
-  Crew crew_;
-  std::unique_ptr<Workshop> workshop_;
+  Coordinator coordinator_;
+  std::unique_ptr<WorkerPool> pool_;
 };
 
 }  // namespace ml

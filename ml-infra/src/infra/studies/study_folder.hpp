@@ -6,11 +6,11 @@
 #include <memory>
 #include <string_view>
 
-#include <ml/infra/runs/train.hpp>
+#include <ml/infra/training/train.hpp>
 
-#include "infra/runs/folders.hpp"
-#include "infra/runs/origin.hpp"
-#include "infra/runs/run_folder.hpp"
+#include "infra/storage/folders.hpp"
+#include "infra/storage/origin.hpp"
+#include "infra/storage/run_folder.hpp"
 #include "infra/studies/outcome.hpp"
 
 namespace ml {

@@ -3,11 +3,11 @@
 
 #include <ml/base/build.hpp>
 #include <ml/base/detail/figures.hpp>
-#include <ml/base/search/dimensions.hpp>
+#include <ml/base/search/detail/dimensions.hpp>
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
-#include "infra/runs/summary_json.hpp"
+#include "infra/evaluation/summary_json.hpp"
 #include "infra/studies/folds.hpp"
 #include "infra/studies/study_folder.hpp"
 #include "infra/text/lines.hpp"

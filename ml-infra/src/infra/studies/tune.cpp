@@ -5,14 +5,13 @@
 #include <limits>
 #include <utility>
 
-#include <ml/base/detail/file.hpp>
-#include <ml/base/search/swarm.hpp>
+#include <ml/base/search/detail/swarm.hpp>
 #include <ml/base/statistics/returns.hpp>
+#include <ml/base/storage/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 
-#include "infra/runs/looks.hpp"
-#include "infra/runs/run_score.hpp"
-#include "infra/runs/scoring.hpp"
+#include "infra/evaluation/looks.hpp"
+#include "infra/evaluation/scoring.hpp"
 #include "infra/studies/space.hpp"
 #include "infra/studies/study.hpp"
 
@@ -37,18 +36,15 @@ class Tuner {
   explicit Tuner(Study& study) : study_(study), options_(study.settings().options.tune) {}
 
   Result<TuneSummary> run() {
-    ML_ASSIGN_OR_RETURN(Opened base, study_.open({}));
-    ML_ASSIGN_OR_RETURN(space_, space_of(study_.settings(), base.config));
+    ML_ASSIGN_OR_RETURN(const OpenTask base, study_.open({}));
+    ML_ASSIGN_OR_RETURN(space_, space_of(study_.settings(), base.config, study_.context().catalog));
     ML_RETURN_IF_ERROR(study_.fix_sizes(base, space_));
     // The trials keep the cores busy, and a validation that comes late cannot prune.
-    if (!base.config.options.validation.lag) study_.fix("validation.lag", "0");
-    if (base.trading() != nullptr) study_.fix("split.gap", concat(widest_gap(base)));
+    if (!base.config.options().validation.lag) study_.fix("validation.lag", "0");
+    if (base.bars) study_.fix("split.gap", concat(widest_gap(base)));
     ML_RETURN_IF_ERROR(study_.begin(base, space_, options_.trials));
-    if (const TradingArena* arena = base.trading()) {
-      const auto outlook = test_outlook(arena->market(), arena->spans().test, base.config.options,
-                                        study_.folder().path());
-      if (outlook) study_.note(*outlook);
-    }
+    if (const auto outlook = base.task->outlook(study_.folder().path())) study_.note(*outlook);
+
     const Status searched = search(base);
     ML_RETURN_IF_ERROR(
         note_in_folder(study_.folder().path(), looks_of_trials(base, 0, options_.trials)));
@@ -66,22 +62,22 @@ class Tuner {
   }
 
   // All trials get the gap that the furthest target needs, and so the same spans.
-  int widest_gap(const Opened& base) const {
-    int gap = std::max(base.config.options.split.gap, base.sizing.lookahead_bars);
+  int widest_gap(const OpenTask& base) const {
+    int gap = std::max(base.config.options().split.gap, base.sizing.lookahead_bars);
     for (const Dimension& dimension : space_) {
       std::vector<std::string> values = dimension.choices;
       if (values.empty()) values = {value_at(dimension, 0), value_at(dimension, 1)};
       for (const std::string& value : values) {
-        const Result<RunConfig> config = study_.ground().configured({{dimension.key, value}});
-        const Result<Sizing> sizing = config.ok() ? config->recipe->fit(base.task) : Sizing();
+        const Result<RunConfig> config = study_.context().configured({{dimension.key, value}});
+        const Result<Sizing> sizing = config.ok() ? config->recipe->fit(base.fitted_to) : Sizing();
         if (sizing.ok()) gap = std::max(gap, sizing->lookahead_bars);
       }
     }
     return gap;
   }
 
-  Status search(Opened& base) {
-    Swarm swarm(space_, options_.particles, base.config.options.seed,
+  Status search(const OpenTask& base) {
+    Swarm swarm(space_, options_.particles, base.config.options().seed,
                 nearest_position(space_, base.config));
     for (const auto& [number, outcome] : outcomes()) {
       if (beats(outcome.trial, best())) best_ = outcome.trial;
@@ -156,7 +152,7 @@ class Tuner {
     }
 
     ML_RETURN_IF_ERROR(write_best_config(winner.trial));
-    ML_ASSIGN_OR_RETURN(Opened opened, study_.open(changes_of(winner.trial)));
+    ML_ASSIGN_OR_RETURN(const OpenTask opened, study_.open(changes_of(winner.trial)));
     ML_ASSIGN_OR_RETURN(summary.winner,
                         study_.publish(winner, opened, study_files::kBestRun, study_.warnings()));
     study_.warn(summary.winner.warnings);
@@ -183,7 +179,7 @@ class Tuner {
   }
 
   Status write_best_config(const Trial& winner) const {
-    ML_ASSIGN_OR_RETURN(RunConfig config, study_.ground().configured(changes_of(winner)));
+    ML_ASSIGN_OR_RETURN(RunConfig config, study_.context().configured(changes_of(winner)));
     config.options.test.enabled = true;  // --no-test was about the search
     OptionSet declared;
     declare(declared, config);
@@ -194,12 +190,11 @@ class Tuner {
   }
 
   // Each is a look at the validation span, should a later result be scored on those bars.
-  std::vector<Look> looks_of_trials(const Opened& base, int first, int end) const {
-    const TradingArena* const arena = base.trading();
-    if (arena == nullptr) return {};
-    const Span span = arena->spans().validation;
-    Look look = Look::at(span.of(arena->market().bars()),
-                         look_id("", study_.ground().source.sha256(), span, base.config.options));
+  std::vector<Look> looks_of_trials(const OpenTask& base, int first, int end) const {
+    if (!base.bars) return {};
+    const Span span = base.bars->spans.validation;
+    Look look = Look::at(span.of(base.bars->market.bars()),
+                         look_id("", study_.context().cache.sha256(), span, base.config.options()));
     std::vector<Look> looks;
     for (auto at = outcomes().lower_bound(first); at != outcomes().lower_bound(end); ++at) {
       look.id.model = at->second.trial.weights_sha256;
@@ -208,28 +203,28 @@ class Tuner {
     return looks;
   }
 
-  Status write_report(const TuneSummary& summary, const Opened& opened, const Outcome& winner) {
-    const TradingArena* const arena = opened.trading();
-    if (arena == nullptr) return ok();
-    const RunOptions& options = opened.config.options;
-    const Span span = options.test.enabled ? arena->spans().test : arena->spans().validation;
+  Status write_report(const TuneSummary& summary, const OpenTask& opened, const Outcome& winner) {
+    if (!opened.bars) return ok();
+    const auto& [market, spans] = *opened.bars;
+    const RunOptions& options = opened.config.options();
+    const Span span = options.test.enabled ? spans.test : spans.validation;
     StudyReport page{.winner = {.model = options.model,
                                 .score = summary.winner.scorecard(),
-                                .learning = {winner.curve(opened.forecasts())},
+                                .learning = {winner.curve(opened.is_supervised())},
                                 .facts = {{"Study", summary.folder.string()},
                                           {"Model", concat(options.model, ", seed ", options.seed)},
                                           {"Trained", concat(options_.trials, " trials of up to ",
                                                              summary.planned_steps, " steps")},
                                           {"Weights", "SHA-256 " + winner.trial.weights_sha256}},
                                 .warnings = summary.warnings},
-                     .objective = opened.forecasts() ? "forecast loss on validation, negated"
-                                                     : "net log return on validation",
+                     .objective = opened.is_supervised() ? "forecast loss on validation, negated"
+                                                         : "net log return on validation",
                      .options = keys(),
                      .trials = summary.trials,
                      .best = summary.best,
                      .dsr = summary.dsr,
                      .pbo = summary.pbo};
-    ML_ASSIGN_OR_RETURN(page.winner.record, study_.track(winner.trial, opened, span));
+    ML_ASSIGN_OR_RETURN(page.winner.record, study_.track(winner.trial, market, span, options));
     return write_file_atomically(study_.folder().writing_to() / run_files::kReport, to_html(page));
   }
 

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include <ml/base/detail/file.hpp>
+#include <ml/base/storage/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 
-#include "infra/runs/ledgers.hpp"
-#include "infra/runs/looks.hpp"
-#include "infra/runs/run_score.hpp"
-#include "infra/runs/scoring.hpp"
-#include "infra/runs/summary_json.hpp"
+#include "infra/evaluation/ledgers.hpp"
+#include "infra/evaluation/looks.hpp"
+#include "infra/evaluation/scoring.hpp"
+#include "infra/evaluation/summary_json.hpp"
 #include "infra/studies/folds.hpp"
 #include "infra/studies/study.hpp"
 
@@ -28,19 +27,27 @@ Settings dates_of(const Spans& fold, const Bars& bars) {
           {"split.test_until", time(fold.test.end)}};
 }
 
-class Walker {
+class WalkForward {
  public:
-  explicit Walker(Study& study) : study_(study), options_(study.settings().options.walkforward) {}
+  explicit WalkForward(Study& study)
+      : study_(study), options_(study.settings().options.walkforward) {}
 
   Result<WalkForwardSummary> run() {
-    ML_ASSIGN_OR_RETURN(const Opened base, study_.open({}));
-    ML_RETURN_IF_ERROR(check(base));
-    const TradingArena& arena = *base.trading();
-    const Bars& bars = arena.market().bars();
-    const RunOptions& options = base.config.options;
-    ML_ASSIGN_OR_RETURN(folds_, lay_out_folds(arena.spans(), options_.folds, options_.window));
-    study_.fix("split.gap", concat(arena.spans().test.begin - arena.spans().validation.end));
-    ML_ASSIGN_OR_RETURN(Opened largest, study_.open(dates_of(folds_.back(), bars)));
+    ML_ASSIGN_OR_RETURN(const OpenTask base, study_.open({}));
+    const RunOptions& options = base.config.options();
+    if (!base.bars) {
+      return error(ErrorKind::kConfiguration, "walkforward needs a model that trades bars, and ",
+                   "this one trains on ", base.task->description(), "; use train or tune");
+    }
+    if (!options.test.enabled) {
+      return error(ErrorKind::kConfiguration, "test.enabled=false clashes with walkforward, whose ",
+                   "folds are the test; to keep the newest bars unseen, set split.test_until");
+    }
+    const Bars& bars = base.bars->market.bars();
+    const Spans& split = base.bars->spans;
+    ML_ASSIGN_OR_RETURN(folds_, lay_out_folds(split, options_.folds, options_.window));
+    study_.fix("split.gap", concat(split.test.begin - split.validation.end));
+    ML_ASSIGN_OR_RETURN(OpenTask largest, study_.open(dates_of(folds_.back(), bars)));
     ML_RETURN_IF_ERROR(study_.fix_sizes(largest, {}));
     std::erase_if(largest.sizing.warnings,
                   [](const std::string& text) { return text.starts_with(kShortSpanWarning); });
@@ -55,30 +62,17 @@ class Walker {
       for (const Spans& fold : folds_) assignment(fold, options.seed + seed);
     }
     if (options_.final) {
-      assignment(latest_window(arena.spans(), options_.window), options.seed);
+      assignment(latest_window(split, options_.window), options.seed);
       assignments_.back().changes.push_back({"test.enabled", "false"});
     }
 
     ML_RETURN_IF_ERROR(study_.begin(largest, {}, std::ssize(assignments_)));
-    const std::filesystem::path& folder = study_.folder().path();
-    study_.note(test_outlook(arena.market(), arena.spans().test, options, folder).value_or(""));
+    study_.note(base.task->outlook(study_.folder().path()).value_or(""));
     ML_RETURN_IF_ERROR(study_.train(assignments_, review));
-    return conclude(bars, options, base.forecasts());
+    return conclude(bars, options, base.is_supervised());
   }
 
  private:
-  static Status check(const Opened& base) {
-    if (base.trading() == nullptr) {
-      return error(ErrorKind::kConfiguration, "walkforward needs a model that trades bars, and ",
-                   "this one trains on ", base.arena->description(), "; use train or tune");
-    }
-    if (!base.config.options.test.enabled) {
-      return error(ErrorKind::kConfiguration, "test.enabled=false clashes with walkforward, whose ",
-                   "folds are the test; to keep the newest bars unseen, set split.test_until");
-    }
-    return ok();
-  }
-
   // To leave a fold or a seed out would flatter the rest.
   static Status review(const Outcome& outcome) {
     const Trial& trial = outcome.trial;
@@ -89,13 +83,13 @@ class Walker {
 
   Result<WalkForwardSummary> conclude(const Bars& bars, const RunOptions& options, bool forecasts) {
     const std::filesystem::path& folder = study_.folder().path();
-    Ground& ground = study_.ground();
+    StudyContext& context = study_.context();
     ML_ASSIGN_OR_RETURN(
         const TrainedFolds trained,
         TrainedFolds::of(study_.folder().writing_to(), study_.folder().outcomes(), options_));
-    ML_ASSIGN_OR_RETURN(const BarFile data, ground.source.bars(options));
+    ML_ASSIGN_OR_RETURN(const BarFile data, context.cache.bars(options));
     ML_ASSIGN_OR_RETURN(TradedFolds traded,
-                        trade_folds(trained, data, options, ground.catalog, study_.executor()));
+                        trade_folds(trained, data, options, context.catalog, study_.executor()));
     const std::vector<Look> looks = looks_of(traded, options);
     ML_RETURN_IF_ERROR(note_in_folder(folder, looks));
     Judgement result = judge(traded.seeds, looks, options, folder);
@@ -139,7 +133,7 @@ class Walker {
   Result<std::filesystem::path> publish_final(const Scorecard& score) {
     Json walk;
     add_score(score, walk);
-    ML_ASSIGN_OR_RETURN(Opened opened, study_.open(assignments_.back().changes));
+    ML_ASSIGN_OR_RETURN(const OpenTask opened, study_.open(assignments_.back().changes));
     const std::string label = concat(
         "this model was never tested; the walk-forward of its configuration has the verdict ",
         walk.value("verdict", ""), ": ", walk.value("reason", ""));
@@ -195,12 +189,12 @@ Result<WalkForwardSummary> walk_forward(const Settings& settings, const Catalog&
     const auto leaves_market = [](const Setting& setting) {
       const auto* name = std::get_if<std::string>(&setting.value);
       return setting.key == "forecast.split" ||
-             (setting.key == "env.name" && name != nullptr && *name != kEnvNames.front());
+             (setting.key == "env.name" && name != nullptr && *name != kMarketEnvName);
     };
     const Settings split = {{"split.test", "0.5"}, {"split.validation", "0.1"}};
     ML_RETURN_IF_ERROR(
         study.prepare(std::ranges::any_of(settings, leaves_market) ? Settings() : split, settings));
-    return Walker(study).run();
+    return WalkForward(study).run();
   });
   study.finish(summary.status(), summary.ok() ? to_json(*summary) : "");
   return summary;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 
 namespace ml {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ml/core/training/catalog.hpp>
+#include <ml/core/models/catalog.hpp>
 
 namespace ml::ppo {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <ml/core/training/catalog.hpp>
+#include <ml/core/models/catalog.hpp>
 
 namespace ml::supervised {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <ml/core/training/forecast.hpp>
+#include <ml/core/models/forecaster.hpp>
 #include <ml/core/training/trainable.hpp>
 #include <ml/supervised/options.hpp>
 

@@ -9,7 +9,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <ml/base/random.hpp>
-#include <ml/core/training/forecast.hpp>
+#include <ml/core/models/forecaster.hpp>
 
 namespace ml::supervised {
 

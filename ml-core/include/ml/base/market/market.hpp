@@ -6,14 +6,14 @@
 #include <vector>
 
 #include <ml/base/host_device.hpp>
-#include <ml/base/market/bars.hpp>
-#include <ml/base/market/book.hpp>
-#include <ml/base/market/features.hpp>
-#include <ml/base/market/market_bar.hpp>
-#include <ml/base/market/market_options.hpp>
-#include <ml/base/market/normalizer.hpp>
-#include <ml/base/market/rules.hpp>
-#include <ml/base/market/spans.hpp>
+#include <ml/base/market/account/account_features.hpp>
+#include <ml/base/market/data/bars.hpp>
+#include <ml/base/market/data/market_bar.hpp>
+#include <ml/base/market/data/market_options.hpp>
+#include <ml/base/market/data/spans.hpp>
+#include <ml/base/market/execution/rules.hpp>
+#include <ml/base/market/features/features.hpp>
+#include <ml/base/market/features/normalizer.hpp>
 #include <ml/base/status.hpp>
 
 namespace ml {
@@ -41,12 +41,14 @@ Status check_fit(const MarketFit& fit, int features);
 template <class Real = double>
 Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit);
 
-// Writes normalised features around the places of the book's.
+// Writes normalised features around the places of the account's.
 void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row);
 
-// 42 market features, 6 of the book, the user's own, and zeros up to a multiple of 8. `features`
+// 42 market features, 6 of the account, the user's own, and zeros up to a multiple of 8. `features`
 // counts the market's and the user's.
-constexpr int observation_size_for(int features) { return padded_width(features + kBookFeatures); }
+constexpr int observation_size_for(int features) {
+  return padded_width(features + kAccountFeatures);
+}
 
 // Bars made ready for trading on: checked, with their per-bar columns and normalised features.
 // Copies share all of that.
@@ -89,7 +91,7 @@ class Market {
     return observation_size_for(static_cast<int>(fit().normalizer.mean.size()));
   }
 
-  // [bars, observation_size], with zeros where the book's features go.
+  // [bars, observation_size], with zeros where the account's features go.
   std::span<const float> observations(Span span) const {
     return std::span(data_->observations)
         .subspan(span.begin * observation_size(), span.size() * observation_size());

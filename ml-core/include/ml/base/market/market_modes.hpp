@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 #include <ml/base/statistics/series_modes.hpp>
 #include <ml/base/status.hpp>
 

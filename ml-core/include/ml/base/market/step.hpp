@@ -4,20 +4,22 @@
 #include <cmath>
 
 #include <ml/base/host_device.hpp>
-#include <ml/base/market/actions.hpp>
-#include <ml/base/market/book.hpp>
-#include <ml/base/market/limits.hpp>
-#include <ml/base/market/market_bar.hpp>
-#include <ml/base/market/orders.hpp>
-#include <ml/base/market/reward.hpp>
-#include <ml/base/market/rules.hpp>
+#include <ml/base/market/account/account.hpp>
+#include <ml/base/market/account/limits.hpp>
+#include <ml/base/market/account/orders.hpp>
+#include <ml/base/market/account/position.hpp>
+#include <ml/base/market/account/reward.hpp>
+#include <ml/base/market/data/market_bar.hpp>
+#include <ml/base/market/execution/actions.hpp>
+#include <ml/base/market/execution/fills.hpp>
+#include <ml/base/market/execution/rules.hpp>
 
 namespace ml {
 
 // Shares of the first equity. At the first an account is ruined. Its loss stops at the second, so
 // that log equity stays finite.
 inline constexpr double kRuinShare = 0.01;
-inline constexpr double kLeastEquityShare = 0.001;
+inline constexpr double kMinEquityShare = 0.001;
 
 // Where money went, in the account's currency.
 template <class Real>
@@ -34,20 +36,20 @@ struct Profit {
 
 template <class Real>
 struct StepResult {
-  Order<Real> order;
   Fill<Real> fill;
   Fill<Real> liquidation;                  // at the close; its price is a move from that close
   Liquidation cause = Liquidation::kNone;  // set even where there was no position to close
   Profit<Real> profit;
   Real lowest_equity = 0;  // during the bar; worked out only under a loss limit
-  Real reward = 0;
+  StepReturn<Real> change;
   bool ruined = false;
 };
 
-// Books a fill during `bar` whose price is a move from `base`, and values it at the move `mark`.
+// Settles a fill during `bar` whose price is a move from `base`, and values it at the move `mark`.
 template <class Real>
 ML_HOST_DEVICE void settle(const Fill<Real>& fill, Real base, Real mark, const MarketBar<Real>& bar,
-                           const Rules<Real>& rules, Book<Real>& book, Profit<Real>& profit) {
+                           const Rules<Real>& rules, PositionState<Real>& position,
+                           Profit<Real>& profit) {
   if (fill.units == 0) return;
   const Real value = fill.units * base * rules.multiplier;
   const Real quoted = fill.price - std::copysign(fill.spread + fill.impact, fill.units);
@@ -55,7 +57,7 @@ ML_HOST_DEVICE void settle(const Fill<Real>& fill, Real base, Real mark, const M
   profit.spread += std::abs(value) * fill.spread;
   profit.impact += std::abs(value) * fill.impact;
   profit.fees += fee_for(fill, base, bar.adjustment, rules);
-  book.trade(fill.units, base * (1 + fill.price));
+  position.trade(fill.units, base * (1 + fill.price));
 }
 
 // What it costs to bring a position worth `value`, and the cash beside it, into `next`.
@@ -79,11 +81,12 @@ ML_HOST_DEVICE Real funding_within(Real position, const Fill<Real>& fill, Real u
 // Why `next` must end without a position, if it must, given the equity at its close and at its
 // worst.
 template <class Real>
-ML_HOST_DEVICE Liquidation must_liquidate(const Rules<Real>& rules, const Book<Real>& book,
-                                          Real equity, Real lowest, const MarketBar<Real>& next) {
+ML_HOST_DEVICE Liquidation must_liquidate(const Rules<Real>& rules,
+                                          const AccountState<Real>& account, Real equity,
+                                          Real lowest, const MarketBar<Real>& next) {
   if (equity <= Real(kRuinShare) * rules.first_equity) return Liquidation::kRuin;
   if (rules.has_loss_limit() && next.session.is_open) {
-    const Liquidation breach = breach_at(lowest, rules, book);
+    const Liquidation breach = breach_at(lowest, rules, account);
     if (breach != Liquidation::kNone) return breach;
   }
   if (next.session.closing == Closing::kNone) return Liquidation::kNone;
@@ -91,59 +94,53 @@ ML_HOST_DEVICE Liquidation must_liquidate(const Rules<Real>& rules, const Book<R
                                                : Liquidation::kMissedClose;
 }
 
-// Takes an account from the close of `now` to the close of `next`. This is the whole market model:
-// training on either device and the backtest all call it. `draw` is a queue_draw().
-template <class Real>
-ML_HOST_DEVICE StepResult<Real> step_order(const Order<Real>& order, const Rules<Real>& rules,
-                                           Book<Real>& book, const MarketBar<Real>& now,
-                                           const MarketBar<Real>& next, Real draw) {
+// Takes an account and its position from the close of `now` to the close of `next`. This is the
+// whole market model: training on either device, the backtest and the paper account all call it.
+// `fills` is a fill model, such as BarFills.
+template <class Real, class FillModel>
+ML_HOST_DEVICE StepResult<Real> step_market(const Order<Real>& order, const Rules<Real>& rules,
+                                            AccountState<Real>& account,
+                                            PositionState<Real>& position,
+                                            const MarketBar<Real>& now, const MarketBar<Real>& next,
+                                            const FillModel& fills) {
   StepResult<Real> result;
   Profit<Real>& profit = result.profit;
   const Real unit_value = now.price * rules.multiplier;
-  const Real equity = book.equity;
-  const Real drawdown = book.drawdown();
+  const Real equity = account.equity;
+  const Real drawdown = account.drawdown();
+  if (next.session.starts_day) account.start_day();
 
-  if (next.session.starts_day) book.start_day();
-  result.order = order;
-  result.fill = fill_order(result.order, rules, now, next, draw);
-  profit.gross = book.position * unit_value * next.close;
-  profit.carry = carry_cost(book.position * unit_value, equity, rules, next);
-  settle(result.fill, now.price, next.close, next, rules, book, profit);
-  profit.carry += funding_within(book.position, result.fill, unit_value, next);
+  result.fill = fills.fill(order, rules, now, next);
+  profit.gross = position.units * unit_value * next.close;
+  profit.carry = carry_cost(position.units * unit_value, equity, rules, next);
+  settle(result.fill, now.price, next.close, next, rules, position, profit);
+  profit.carry += funding_within(position.units, result.fill, unit_value, next);
 
   if (rules.has_loss_limit()) {
-    result.lowest_equity = worst_equity(book, result.fill, profit.net(), unit_value, next);
+    result.lowest_equity =
+        worst_equity(equity, position.units, result.fill, profit.net(), unit_value, next);
   }
   // At the close, not at the limit's own price: a bar does not show that this price could be had.
-  result.cause = must_liquidate(rules, book, equity + profit.net(), result.lowest_equity, next);
+  result.cause = must_liquidate(rules, account, equity + profit.net(), result.lowest_equity, next);
   result.ruined = result.cause == Liquidation::kRuin;
   // A halted account that is locked in sends a market order at each bar until it gets out.
   if (result.ruined ||
-      (result.cause != Liquidation::kNone && !is_locked_against(-book.position, next))) {
-    result.liquidation = take(-book.position, Real(0), rules, next);
-    settle(result.liquidation, next.price, Real(0), next, rules, book, profit);
+      (result.cause != Liquidation::kNone && !is_locked_against(-position.units, next))) {
+    result.liquidation = fills.liquidate(-position.units, rules, next);
+    settle(result.liquidation, next.price, Real(0), next, rules, position, profit);
   }
-  const Real floor = Real(kLeastEquityShare) * rules.first_equity;
-  const Real change = std::max(profit.net(), floor - equity);
-  profit.written_off = change - profit.net();
 
-  book.end_bar(std::max(equity + change, floor), result.order.units, result.fill.units, unit_value);
+  const Real floor = Real(kMinEquityShare) * rules.first_equity;
+  const Real gain = std::max(profit.net(), floor - equity);
+  profit.written_off = gain - profit.net();
+  position.end_bar(order.units, result.fill.units, unit_value, equity);
+  account.mark_to_market(std::max(equity + gain, floor));
 
   // log1p keeps a small return's digits, and the plain ratio those of a ruin.
-  const Real log_return =
-      result.ruined ? std::log(book.equity / equity) : std::log1p(change / equity);
-  const Real deepening = std::max(book.drawdown() - drawdown, Real(0));
-  result.reward = shape_reward(rules, book.sharpe, log_return, deepening, std::abs(book.last_fill));
-  if (is_breach(result.cause)) halt(result.cause, rules, book);
+  result.change = {result.ruined ? std::log(account.equity / equity) : std::log1p(gain / equity),
+                   std::max(account.drawdown() - drawdown, Real(0)), std::abs(position.last_fill)};
+  if (is_breach(result.cause)) halt(result.cause, rules, account);
   return result;
-}
-
-// The same with the order that an action stands for.
-template <class Real>
-ML_HOST_DEVICE StepResult<Real> step_market(FactoredAction action, const Rules<Real>& rules,
-                                            Book<Real>& book, const MarketBar<Real>& now,
-                                            const MarketBar<Real>& next, Real draw) {
-  return step_order(order_for(action, rules, book, now), rules, book, now, next, draw);
 }
 
 }  // namespace ml

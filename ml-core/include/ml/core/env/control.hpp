@@ -2,10 +2,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
-#include <ml/base/policy.hpp>
-#include <ml/base/random.hpp>
 #include <ml/base/status.hpp>
 #include <ml/core/env/environment.hpp>
 
@@ -23,10 +20,5 @@ Result<std::shared_ptr<Environment>> make_cartpole(const ControlOptions& options
 
 // Twist the joint between two hanging links. Each step costs 1, until the tip swings high enough.
 Result<std::shared_ptr<Environment>> make_acrobot(const ControlOptions& options, Device device);
-
-// What `policy`, or random legal actions, earn in the first episode of each of the environments,
-// which are on the CPU. An episode that still goes on after 100,000 steps counts as it stands.
-Result<std::vector<double>> episode_returns(Environment& env, Policy policy);
-Result<std::vector<double>> episode_returns(Environment& env, Random random);
 
 }  // namespace ml

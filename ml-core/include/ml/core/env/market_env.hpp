@@ -5,7 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 #include <ml/base/market/market.hpp>
 #include <ml/base/status.hpp>
 #include <ml/core/env/environment.hpp>

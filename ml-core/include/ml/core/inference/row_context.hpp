@@ -1,11 +1,11 @@
 #pragma once
 
-#include <ml/base/market/advice.hpp>
-#include <ml/base/market/regime.hpp>
+#include <ml/base/market/data/regime.hpp>
+#include <ml/base/market/execution/target.hpp>
 
 namespace ml {
 
-// What an agent is told of a row beside its observation.
+// What a model is told of a row beside its observation.
 struct alignas(8) RowContext {
   ActionMask mask;
   Regime regime = Regime::kRanging;
@@ -17,7 +17,7 @@ struct alignas(8) RowContext {
 
 struct Scored {
   int instrument = 0;
-  Advice advice;
+  Target target;
 };
 
 }  // namespace ml

@@ -77,26 +77,7 @@ class GuardedTrainer : public Trainable {
   std::unique_ptr<Watchdog> watchdog_;
 };
 
-struct ModelMetadata {
-  std::string name;  // of its catalog entry
-  int observation_size = 0;
-  std::int64_t parameters = 0;
-  std::int64_t trained_steps = 0;
-};
-
-// Something that has learned.
-class Model {
- public:
-  virtual ~Model() = default;
-
-  virtual ModelMetadata metadata() const = 0;
-
-  // A configuration error for a forecaster, which has none.
-  virtual Result<Policy> policy() const = 0;
-};
-
 // An agent's checkpoint is its policy, whatever trained it.
 Checkpoint agent_checkpoint(std::string_view model, const Policy& policy, std::int64_t steps);
-Result<std::unique_ptr<Model>> load_agent(const Checkpoint& checkpoint);
 
 }  // namespace ml

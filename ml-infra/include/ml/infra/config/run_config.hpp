@@ -7,22 +7,19 @@
 #include <string>
 #include <string_view>
 
-#include <ml/base/market/market_options.hpp>
-#include <ml/base/market/spans.hpp>
-#include <ml/base/market/synthetic.hpp>
+#include <ml/base/market/data/market_options.hpp>
+#include <ml/base/market/data/spans.hpp>
+#include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/base/options.hpp>
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/env/wrappers.hpp>
-#include <ml/core/training/catalog.hpp>
+#include <ml/core/models/catalog.hpp>
 #include <ml/infra/config/forecast_options.hpp>
 #include <ml/infra/config/settings.hpp>
 #include <ml/infra/data/read_bars.hpp>
 #include <ml/infra/monitoring/options.hpp>
 
 namespace ml {
-
-enum class EnvKind : std::uint8_t { kMarket, kCartPole, kAcrobot };
-inline constexpr std::array<std::string_view, 3> kEnvNames = {"market", "cartpole", "acrobot"};
 
 struct ValidationOptions {
   int count = 20;
@@ -56,7 +53,7 @@ struct RunOptions {
   SyntheticOptions synthetic;
   SplitOptions split;
   MarketOptions market;
-  EnvKind env_kind = EnvKind::kMarket;
+  std::string env_name{kMarketEnvName};
   MarketEnvOptions env;  // a run sets the count and the seed
   CuriosityOptions curiosity;
   ValidationOptions validation;
@@ -65,6 +62,9 @@ struct RunOptions {
   std::optional<std::int64_t> memory_limit_mib;
   MonitorOptions monitor;
   ForecastOptions forecast;  // has its keys only beside a forecaster
+
+  bool is_on_table() const { return forecast.input == ForecastInput::kTable; }
+  bool is_on_bars() const { return env_name == kMarketEnvName && !is_on_table(); }
 };
 
 void declare(OptionSet& set, ValidationOptions& options);
@@ -72,9 +72,10 @@ void declare(OptionSet& set, CheckpointOptions& options);
 void declare(OptionSet& set, TestOptions& options);
 void declare(OptionSet& set, RunOptions& options);
 
+// What was asked for, with some options still at auto.
 struct RunConfig {
   RunOptions options;
-  std::unique_ptr<Recipe> recipe;  // of options.model
+  std::unique_ptr<ModelRecipe> recipe;  // of options.model
 };
 
 void declare(OptionSet& set, RunConfig& config);

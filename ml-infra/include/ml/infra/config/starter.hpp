@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <ml/core/training/catalog.hpp>
+#include <ml/core/models/catalog.hpp>
 #include <ml/infra/config/settings.hpp>
 
 namespace ml {

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include <ml/base/market/features.hpp>
+#include <ml/base/market/features/features.hpp>
 #include <ml/infra/data/read_bars.hpp>
 
 namespace ml {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 #include <ml/base/status.hpp>
 #include <ml/infra/data/data_options.hpp>
 

@@ -7,18 +7,13 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/statistics/track_record.hpp>
-#include <ml/infra/runs/summary.hpp>
-#include <ml/infra/studies/trial.hpp>
+#include <ml/base/verdict/track_record.hpp>
+#include <ml/infra/evaluation/summary.hpp>
+#include <ml/infra/evaluation/trial.hpp>
 
 // report.html: one page with inline SVG, which runs no script and loads nothing. Its size does not
 // grow with the number of bars. Every string here is plain text, and is shown as such.
 namespace ml {
-
-struct Fact {
-  std::string label;  // "Device"
-  std::string value;
-};
 
 struct LearningPoint {
   std::int64_t steps = 0;

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include <ml/base/search/space.hpp>
-#include <ml/infra/runs/train.hpp>
+#include <ml/infra/evaluation/trial.hpp>
 #include <ml/infra/studies/cluster.hpp>
-#include <ml/infra/studies/trial.hpp>
+#include <ml/infra/training/train.hpp>
 
 namespace ml {
 

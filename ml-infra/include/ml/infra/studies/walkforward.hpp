@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <ml/infra/report/report.hpp>
-#include <ml/infra/runs/train.hpp>
 #include <ml/infra/studies/cluster.hpp>
+#include <ml/infra/training/train.hpp>
 
 namespace ml {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <utility>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"

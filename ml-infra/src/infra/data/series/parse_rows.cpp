@@ -4,7 +4,7 @@
 #include <future>
 #include <utility>
 
-#include <ml/base/detail/zone.hpp>
+#include <ml/base/market/data/detail/zone.hpp>
 
 #include "infra/data/series/order.hpp"
 #include "infra/data/series/row_parser.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 
 #include "infra/data/cells/simple_number.hpp"
 #include "infra/data/findings.hpp"

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include <ml/base/statistics/look_ahead.hpp>
+#include <ml/base/market/data/detail/look_ahead.hpp>
 
 #include "infra/data/elapsed.hpp"
 #include "infra/data/text.hpp"

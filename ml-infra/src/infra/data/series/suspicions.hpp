@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 
 // What is possible but unlikely in bars, as warnings.
 namespace ml::data {

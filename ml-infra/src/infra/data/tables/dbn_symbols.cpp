@@ -7,7 +7,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include <ml/base/market/bars.hpp>
+#include <ml/base/market/data/bars.hpp>
 
 #include "infra/data/cells/names.hpp"
 #include "infra/data/text.hpp"

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace ml {
+
+// Saves or restores a small state through one list of its fields:
+//
+//   void serialize(auto& archive) { archive(count_, mean_, window_); }
+//
+// Each number takes a 64-bit word, so what is saved does not depend on how a class is laid out.
+class StateArchive {
+ public:
+  // One that is written.
+  StateArchive() = default;
+
+  // One that is read. Past its end it gives zeros.
+  explicit StateArchive(std::vector<std::uint64_t> words)
+      : words_(std::move(words)), reads_(true) {}
+
+  // Numbers, enums, ranges of a known length, and classes that have serialize().
+  void operator()(auto&... fields) { (serialize(fields), ...); }
+
+  const std::vector<std::uint64_t>& words() const { return words_; }
+  bool was_read_whole() const { return next_ == words_.size(); }
+
+ private:
+  template <class T>
+  void serialize(T& field) {
+    if constexpr (std::is_floating_point_v<T>) {
+      field =
+          static_cast<T>(std::bit_cast<double>(pass(std::bit_cast<std::uint64_t>(1.0 * field))));
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      field = static_cast<T>(pass(static_cast<std::uint64_t>(field)));
+    } else if constexpr (std::ranges::range<T>) {
+      for (auto& element : field) serialize(element);
+    } else {
+      field.serialize(*this);
+    }
+  }
+
+  std::uint64_t pass(std::uint64_t word) {
+    if (!reads_) return words_.emplace_back(word);
+    return next_++ < words_.size() ? words_[next_ - 1] : 0;
+  }
+
+  std::vector<std::uint64_t> words_;
+  bool reads_ = false;
+  std::size_t next_ = 0;
+};
+
+}  // namespace ml

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <ml/base/market/backtest/backtest.hpp>
+
+// Rules to hold an agent against. Their orders go through the router, and pay the same costs.
+namespace ml {
+
+Strategy stay_flat();
+
+// Long by the whole leverage limit.
+Strategy buy_and_hold();
+
+// Any legal exposure, drawn anew at every bar.
+Strategy random_exposure(std::uint64_t seed);
+
+// Long while the mean of the last 10 closes is above that of the last 50, and short while below.
+Strategy moving_average_rule();
+
+struct Baseline {
+  std::string name;
+  Strategy strategy;
+};
+
+// "flat", "buy_and_hold", "random" and "moving_average".
+std::vector<Baseline> baselines(std::uint64_t seed);
+
+}  // namespace ml

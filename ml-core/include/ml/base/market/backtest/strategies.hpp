@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include <ml/base/market/backtest/backtest.hpp>
+
+// Ways to trade the same strategy again under other conditions.
+namespace ml {
+
+// Gives a strategy that has not traded yet, for this market.
+using StrategyFactory = std::function<Result<Strategy>(const Market&)>;
+
+// One strategy's turn at an account, such as a fold of a walk-forward.
+struct TradedSpan {
+  Market market;
+  Span span;
+  StrategyFactory make;
+};
+
+// Runs a trained agent in fp32. It has the branches 5, 3, 3, or the exposure branch alone, and then
+// the router places its orders.
+StrategyFactory policy_strategy(Policy policy);
+
+// Gives copies of `strategy`, which must hold whatever it remembers by value.
+StrategyFactory copies_of(Strategy strategy);
+
+// Takes each target of a backtest some bars later. To ask its strategy again would not do: that
+// would not know of the order that waits, and so would undo it.
+Strategy delayed(const Backtest& prompt, int bars = 1);
+
+// A backtest with fees, spread and impact multiplied. Carry and a maker's rebate stay as they are.
+// The strategy is shown the market's own costs: it is not told that they were too low.
+Result<Backtest> backtest_at_costs(const Market& market, Span span, const Strategy& strategy,
+                                   double multiple, std::uint64_t seed = 0);
+
+}  // namespace ml

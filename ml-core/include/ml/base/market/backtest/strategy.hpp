@@ -1,0 +1,97 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <ml/base/market/account/orders.hpp>
+#include <ml/base/market/data/bars.hpp>
+#include <ml/base/market/execution/target.hpp>
+
+namespace ml {
+
+// What a strategy knows of one instrument at a bar's close.
+struct Situation {
+  std::int64_t index;                  // of the bar, in the market
+  std::span<const Bar> history;        // up to this bar; in a backtest, from the market's first
+  std::span<const float> observation;  // what an agent sees
+  ActionMask mask;
+  const Rules<double>& rules;
+  const AccountState<double>& account;
+  const PositionState<double>& position;
+  const MarketBar<double>& now;
+
+  // This exposure, with the router's order type and urgency.
+  Target route(double exposure) const {
+    const OrderStyle style = ml::route(exposure, rules, account, position, now);
+    return {exposure, style.order, style.urgency};
+  }
+  FactoredAction route(Exposure exposure) const {
+    return route(share_of(exposure)).nearest_action();
+  }
+};
+
+// The strategy contract: given the situations of N instruments at a bar's close, and its own state,
+// a strategy gives each one's Target. Models, baselines and your own functions are all strategies,
+// and the backtest and the runtime know nothing else of them.
+//
+// It is asked once for each bar, in order, with the same instruments in the same places. A target
+// beyond the limits is cut to them. Like a std::function it changes its state even when it is
+// const, and a copy has a state of its own.
+class Strategy {
+ public:
+  using Batched = std::function<void(std::span<const Situation>, std::span<Target>)>;
+
+  // Empty, until another is assigned to it.
+  Strategy() = default;
+
+  // A strategy whose state follows from its last `lookback` observations says so. After a restart
+  // or a missed bar, a fresh copy is then first shown the earlier ones, and its answers are
+  // ignored.
+  explicit Strategy(Batched decide, int lookback = 0)
+      : decide_(std::move(decide)), lookback_(lookback) {}
+
+  // From a function of one Situation, which returns a Target or one of the 45 actions. Each
+  // instrument gets a copy of it.
+  template <std::invocable<const Situation&> Rule>
+    requires(!std::same_as<Rule, Strategy>)
+  Strategy(Rule rule)
+      : decide_([fresh = rule, rules = std::vector<Rule>{rule}](
+                    std::span<const Situation> situations, std::span<Target> targets) mutable {
+          while (rules.size() < situations.size()) rules.push_back(fresh);
+          for (std::size_t at = 0; at < situations.size(); ++at) {
+            targets[at] = as_target(rules[at](situations[at]));
+          }
+        }) {}
+
+  void decide(std::span<const Situation> situations, std::span<Target> targets) const {
+    decide_(situations, targets);
+  }
+
+  // For one instrument.
+  Target decide(const Situation& situation) const {
+    Target target;
+    decide({&situation, 1}, {&target, 1});
+    return target;
+  }
+
+  // The same, as the nearest of the 45 actions.
+  FactoredAction operator()(const Situation& situation) const {
+    return decide(situation).nearest_action();
+  }
+
+  int lookback() const { return lookback_; }
+
+ private:
+  static Target as_target(const Target& target) { return target; }
+  static Target as_target(FactoredAction action) { return Target::of(action); }
+
+  Batched decide_;
+  int lookback_ = 0;
+};
+
+}  // namespace ml

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include <ml/base/market/data/bars.hpp>
+
+namespace ml {
+
+// The strongest sign that a column knows more of later returns than any honest signal does, such as
+// "its value correlates by 0.52 with the return of the next 16 bars". Empty where there is none.
+// There is one value for each bar, and NaN where it has none.
+std::optional<std::string> look_ahead_evidence(std::span<const Bar> bars,
+                                               std::span<const double> values);
+
+}  // namespace ml

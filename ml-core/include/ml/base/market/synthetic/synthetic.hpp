@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include <ml/base/market/backtest/backtest.hpp>
+#include <ml/base/market/data/bars.hpp>
+#include <ml/base/status.hpp>
+
+namespace ml {
+
+class OptionSet;
+
+// What the next return is expected to do.
+enum class SignalKind : std::uint8_t {
+  kTrend,       // follow a trend until it tires
+  kMomentum,    // follow the last 10 bars
+  kReversal,    // undo them
+  kTimeOfDay,   // rise until noon UTC, and fall after it
+  kRegimeFlip,  // momentum in the trending regime, and reversal in the others
+};
+
+struct SyntheticOptions {
+  std::int64_t bars = 200'000;
+  double signal = 0.1;  // the most of the next return's variance that past bars explain
+  SignalKind signal_kind = SignalKind::kTrend;
+  double first_price = 100;
+  double volatility_bps = 11;
+  int interval_s = 300;
+  // The oracle multiplies its account by thousands over a test span. Trade is deep enough that even
+  // then it pays about what a new account pays, which is all that training shows an agent.
+  double value_traded = 1e12;
+  double drift_bps = 0;
+  std::uint64_t seed = 0;
+};
+
+void declare(OptionSet& set, SyntheticOptions& options);
+
+// Bars with volatility regimes, clustering and a planted signal. Without signal and drift the price
+// is a martingale.
+Result<Bars> synthetic_bars(const SyntheticOptions& options = {});
+
+// Knows the signal's formula, sees only past bars, and changes sides only where that is worth its
+// cost. `options` are those that made the bars.
+Strategy synthetic_oracle(const SyntheticOptions& options = {});
+
+}  // namespace ml

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <ml/core/models/forecast_score.hpp>
+#include <ml/core/models/forecaster.hpp>
+
+namespace ml {
+
+// A series, and how to say its targets in the user's terms.
+struct ScaledSeries {
+  Series series;
+  std::vector<TargetScale> targets;
+  std::vector<std::int64_t> times_ns;
+};
+
+// What a forecaster reads of some bars: the features, but for the account's, and as its target each
+// bar's return. Both have the scale of the training span.
+ScaledSeries series_of(const Market& market, Span span);
+
+// A model's forecasts at some rows of a series. The first of them are scored.
+struct Forecasts {
+  ForecastShape shape;
+  at::Tensor values;                   // [origins, horizon, targets, outputs]
+  at::Tensor labels;                   // [scored, horizon, targets]
+  std::vector<std::int64_t> times_ns;  // [scored]
+  ForecastScore score;
+};
+
+// At each of `origins`. Those are scored whose labels lie before the row `end`.
+Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& data, Span origins,
+                                 std::int64_t end, Feed feed);
+
+}  // namespace ml

@@ -1,0 +1,42 @@
+#include <ml/base/market/backtest/detail/forecast_rule.hpp>
+
+#include <cmath>
+
+namespace ml {
+namespace {
+
+// As a share of equity.
+double cost_of(double units, const Situation& situation) {
+  if (units == 0) return 0;
+  const Rules<double>& rules = situation.rules;
+  const MarketBar<double>& now = situation.now;
+  const Fill<double> fill = take(units, 0.0, rules, now);
+  const double slippage = std::abs(units * fill.price) * now.price * rules.multiplier;
+  return (slippage + fee_for(fill, now.price, now.adjustment, rules)) / situation.account.equity;
+}
+
+}  // namespace
+
+Exposure exposure_for(const ReturnForecast& forecast, double cost_margin,
+                      const Situation& situation) {
+  const double variance = forecast.bars * situation.now.volatility * situation.now.volatility;
+  const auto gain_of = [&](Exposure exposure) {
+    const double weight = share_of(exposure) * situation.rules.leverage;
+    const double units = units_to_order(share_of(exposure), situation.rules, situation.account,
+                                        situation.position, situation.now);
+    return (weight * forecast.expected_return) - (weight * weight * variance / 2) -
+           (cost_margin * cost_of(units, situation));
+  };
+  Exposure best = Exposure::kFlat;
+  double best_gain = gain_of(best);
+  for (int index = static_cast<int>(situation.mask.lowest);
+       index <= static_cast<int>(situation.mask.highest); ++index) {
+    const double gain = gain_of(static_cast<Exposure>(index));
+    if (gain <= best_gain) continue;
+    best = static_cast<Exposure>(index);
+    best_gain = gain;
+  }
+  return best;
+}
+
+}  // namespace ml

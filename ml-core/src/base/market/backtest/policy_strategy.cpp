@@ -1,0 +1,33 @@
+#include <ml/base/market/backtest/policy_strategy.hpp>
+
+#include <algorithm>
+
+#include <ml/base/market/backtest/detail/scores.hpp>
+
+namespace ml {
+
+Result<ScoreLayout> layout_of(const PolicyHead& head) {
+  if (head.branches == std::vector{kExposures}) return ScoreLayout::kRouted;
+  if (std::ranges::equal(head.branches, kActionBranches)) {
+    return head.joint ? ScoreLayout::kJoint : ScoreLayout::kBranches;
+  }
+  return error(ErrorKind::kShape, "a policy for a market needs the branches 5, 3, 3, or 5 alone");
+}
+
+Result<Strategy> strategy_of(Policy policy, int observation_size) {
+  if (policy.observation_size != observation_size) {
+    return error(ErrorKind::kShape, "the policy reads ", policy.observation_size,
+                 " numbers, but this market's observations have ", observation_size);
+  }
+  ML_ASSIGN_OR_RETURN(const ScoreLayout layout, layout_of(policy.head));
+  ML_ASSIGN_OR_RETURN(PolicyRunner runner, PolicyRunner::create(std::move(policy)));
+  return Strategy([runner = std::move(runner), layout](std::span<const Situation> situations,
+                                                       std::span<Target> targets) mutable {
+    std::ranges::transform(situations, targets.begin(), [&](const Situation& situation) {
+      const auto scores = runner.scores(situation.observation, situation.now.regime);
+      return target_from(scores.data(), layout, situation);
+    });
+  });
+}
+
+}  // namespace ml

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <cmath>
+
+#include <ml/base/market/backtest/backtest.hpp>
+
+namespace ml {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+void check_volume(const Market& market, Span span, Warnings& warnings) {
+  const auto unlimited =
+      std::ranges::count_if(span.of(market.columns()),
+                            [](const MarketBar<double>& bar) { return std::isinf(bar.volume); });
+  if (unlimited == 0) return;
+  const std::string lack = market.options().volume_unit == VolumeUnit::kTicks
+                               ? "data.volume_unit is ticks"
+                               : "the data has no volume";
+  warnings.push_back(concat(
+      lack, unlimited < span.size() ? concat(" in the span's first ", unlimited, " bars") : "",
+      ", so orders of any size fill and costs.impact has no effect"));
+}
+
+void check_sizes(const Market& market, Span span, Warnings& warnings) {
+  const AccountOptions& account = market.options().account;
+  const InstrumentOptions& instrument = market.options().instrument;
+  const double unit_value = instrument.multiplier * market.bars()[span.begin].close;
+  const double half_position = account.equity * account.leverage / 2;
+  const double lot_value = instrument.lot.value_or(0) * unit_value;
+  if (lot_value > half_position) {
+    warnings.push_back(concat(
+        "one lot is worth ", lot_value, ", so the account cannot hold a half position of ",
+        half_position, "; raise account.equity or account.leverage, or lower instrument.lot"));
+  }
+  if (account.max_position && *account.max_position * unit_value < half_position) {
+    warnings.push_back(concat("a half position is ", half_position / unit_value,
+                              " units, so account.max_position allows no position at all;",
+                              " raise it, or lower account.leverage"));
+  }
+}
+
+void check_hours(const Market& market, Span span, Warnings& warnings) {
+  const auto shut = std::ranges::count_if(
+      span.of(market.columns()), [](const MarketBar<double>& bar) { return !bar.session.is_open; });
+  if (10 * shut <= span.size()) return;
+  warnings.push_back(
+      concat(shut, " of ", span.size(),
+             " bars lie outside the trading hours, and fill no order; if they should, check "
+             "session.zone, session.open, session.close and the zone of the data's times"));
+}
+
+void check_costs(const Market& market, Span span, Warnings& warnings) {
+  const CostOptions& costs = market.options().costs;
+  if (costs.spread_bps && (costs.spread_ticks || !costs.spread_column.empty())) {
+    warnings.push_back(
+        concat("costs.spread_bps gives way to ",
+               costs.spread_column.empty() ? "costs.spread_ticks" : "costs.spread_column",
+               "; set only one of them"));
+  }
+
+  // Funding is seldom settled more often than every four hours.
+  const auto paying = std::ranges::count_if(
+      span.of(market.columns()), [](const MarketBar<double>& bar) { return bar.funding != 0; });
+  if (!market.options().carry.funding_hours && market.fit().interval_s < 4 * 3600 &&
+      2 * paying > span.size()) {
+    warnings.push_back(concat("funding is paid in full on ", paying, " of ", span.size(),
+                              " bars; if the column repeats the rate in force, set "
+                              "carry.funding_hours to the hours that a rate covers"));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> market_warnings(const Market& market, Span span) {
+  Warnings warnings;
+  for (const auto check : {check_volume, check_sizes, check_hours, check_costs})
+    check(market, span, warnings);
+  return warnings;
+}
+
+}  // namespace ml

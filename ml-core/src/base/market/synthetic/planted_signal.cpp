@@ -1,0 +1,49 @@
+#include "base/market/synthetic/planted_signal.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+namespace ml {
+namespace {
+
+double named(const Features& features, std::string_view name) {
+  return features.at(std::ranges::find(feature_names(), name) - feature_names().begin());
+}
+
+}  // namespace
+
+PlantedSignal::PlantedSignal(const SyntheticOptions& options)
+    : kind_(options.signal_kind),
+      strength_(std::sqrt(options.signal)),
+      bars_per_day_(86'400.0 / options.interval_s) {}
+
+void PlantedSignal::update(const Bar& bar) {
+  closes_.push(bar.close);
+  const double log_return = std::log(bar.close / closes_.ago(1));
+  direction_ = std::tanh(drive(bar, log_return / volatility_.update(log_return)));
+}
+
+double PlantedSignal::drive(const Bar& bar, double standardised_return) {
+  if (kind_ == SignalKind::kTrend) {
+    // The slow average ends each trend, which keeps the price in range.
+    return 12 * (fast_.update(standardised_return) - slow_.update(standardised_return));
+  }
+  const Features features = features_.update(bar);
+  if (kind_ == SignalKind::kTimeOfDay) return 3 * named(features, "day_sin");
+  const bool follows = kind_ == SignalKind::kRegimeFlip ? regime_of(features) == Regime::kTrending
+                                                        : kind_ == SignalKind::kMomentum;
+  return (follows ? 2 : -2) * named(features, "return_over_10");
+}
+
+// For a signal that wanders, the best threshold is about half the cost. Where costs dwarf the
+// signal, it grows only as their cube root, the width of a no-trade band. But a trade must pay for
+// itself before the signal fades: in half a day, or in the few bars that undo a move.
+double PlantedSignal::threshold(double cost) const {
+  if (kind_ == SignalKind::kTimeOfDay) return cost / (bars_per_day_ / 2);
+  const double band = std::min(cost / 2, std::cbrt(cost * amplitude() * amplitude()) / 2);
+  const bool undoes = kind_ == SignalKind::kReversal || kind_ == SignalKind::kRegimeFlip;
+  return undoes ? std::max(band, cost / 3.5) : band;
+}
+
+}  // namespace ml

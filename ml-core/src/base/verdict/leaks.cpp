@@ -1,0 +1,61 @@
+#include "base/verdict/leaks.hpp"
+
+#include <algorithm>
+
+#include <absl/strings/str_join.h>
+
+#include <ml/base/market/data/detail/look_ahead.hpp>
+
+#include "base/market/data/price_quality.hpp"
+
+namespace ml {
+namespace {
+
+// Columns that are harmless each alone may give the future away together.
+std::optional<std::string> evidence_in_positions(const Backtest& agent) {
+  Bars bars;
+  std::vector<double> targets;
+  for (const BacktestRow& row : agent.rows) {
+    bars.push_back({.close = row.close});
+    targets.push_back(share_of(FactoredAction::from_index(row.action).exposure));
+  }
+  return look_ahead_evidence(bars, targets);
+}
+
+}  // namespace
+
+std::vector<std::string> find_leaks(std::span<const TradedSpan> spans, const Backtest& agent,
+                                    std::span<const std::string> trusted) {
+  const Market& market = spans.back().market;
+  const Span all{0, spans.back().span.end};
+  const Span scored{std::max<std::int64_t>(all.end - std::ssize(agent.rows), 0), all.end};
+  const Span recent{std::min(all.end / 2, scored.begin), all.end};
+  std::vector<std::string> leaks;
+  std::vector<std::string> searched;
+  bool trusts_a_leak = false;
+  for (const auto& [name, values] : market.extra_features()) {
+    // The whole history shows more, but would hide a leak that began late.
+    auto evidence = look_ahead_evidence(all.of(market.bars()), all.of(values));
+    if (!evidence) evidence = look_ahead_evidence(recent.of(market.bars()), recent.of(values));
+    if (std::ranges::count(trusted, name) > 0) {
+      trusts_a_leak = trusts_a_leak || evidence;
+      continue;
+    }
+    searched.push_back(concat("'", name, "'"));
+    if (evidence)
+      leaks.push_back(concat("the column '", name, "' seems to know the future: ", *evidence));
+  }
+
+  // Positions that a trusted column or smoothed prices explain say nothing of the other columns.
+  if (!leaks.empty() || searched.empty() || trusts_a_leak ||
+      examine_prices(market.bars(), market.extra_columns(), scored).is_predictable()) {
+    return leaks;
+  }
+  if (const auto evidence = evidence_in_positions(agent)) {
+    leaks.push_back(concat("the position taken from ", absl::StrJoin(searched, ", "),
+                           " seems to know the future: ", *evidence));
+  }
+  return leaks;
+}
+
+}  // namespace ml

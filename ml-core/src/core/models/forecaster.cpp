@@ -1,0 +1,42 @@
+#include <ml/core/models/forecaster.hpp>
+
+#include <algorithm>
+
+#include <ATen/ATen.h>
+
+#include <ml/core/device/guarded.hpp>
+
+namespace ml {
+
+int ForecastShape::outputs() const { return std::max(1, static_cast<int>(percentiles.size())); }
+
+int ForecastShape::point() const {
+  return static_cast<int>(std::ranges::lower_bound(percentiles, 50) - percentiles.begin());
+}
+
+Result<at::Tensor> forecast_rows(const Forecaster& model, const at::Tensor& inputs, Span origins,
+                                 int rows_at_once) {
+  if (inputs.dim() != 2 || origins.begin < 0 || origins.size() < 1 ||
+      origins.end > inputs.size(0) || rows_at_once < 1) {
+    return error(ErrorKind::kShape, "forecast_rows: cannot forecast at the rows ", origins.begin,
+                 " to ", origins.end, " of ", inputs.sizes(), ", ", rows_at_once, " at a time");
+  }
+  return guarded([&]() -> Result<at::Tensor> {
+    const ForecastShape& shape = model.shape();
+    at::Tensor forecasts = at::empty(
+        {origins.size(), shape.horizon, shape.targets, shape.outputs()}, inputs.options());
+    ForecastState memory = model.start(1);
+    for (std::int64_t row = std::max<std::int64_t>(0, origins.begin - shape.lookback + 1);
+         row < origins.end;) {
+      const bool warms_up = row < origins.begin;
+      const std::int64_t end = std::min(row + rows_at_once, warms_up ? origins.begin : origins.end);
+      ML_ASSIGN_OR_RETURN(const at::Tensor made,
+                          model.advance(inputs.slice(0, row, end).unsqueeze(0), memory));
+      if (!warms_up) forecasts.narrow(0, row - origins.begin, end - row).copy_(made[0]);
+      row = end;
+    }
+    return forecasts;
+  });
+}
+
+}  // namespace ml

@@ -1,0 +1,164 @@
+// How a Forecaster trades: live, over a span whose forecasts are made beforehand, and on a device.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+
+#include <ATen/ATen.h>
+
+#include <ml/base/market/backtest/detail/forecast_rule.hpp>
+#include <ml/core/device/launch.hpp>
+#include <ml/core/models/detail/forecasts.hpp>
+#include <ml/core/tensor/ops.hpp>
+
+#include "core/inference/decode_forecast.hpp"
+
+namespace ml {
+namespace {
+
+// Copies the observation but for the account's features, and returns the end of what it wrote.
+float* copy_market_features(const float* observation, int features, float* inputs) {
+  return std::copy_n(observation + kMarketFeatures + kAccountFeatures, features - kMarketFeatures,
+                     std::copy_n(observation, kMarketFeatures, inputs));
+}
+
+// [series], from what advance() gave for one row of each: the first target over the whole horizon.
+at::Tensor totals_of(const at::Tensor& made, const ForecastShape& shape, at::ScalarType type) {
+  return made.select(4, shape.point()).select(3, 0).sum({1, 2}, /*keepdim=*/false, type);
+}
+
+// Each copy has a memory of its own.
+struct OwnedState {
+  OwnedState() = default;
+  OwnedState(const OwnedState& other) : tensors(other.tensors) {
+    for (at::Tensor& tensor : tensors) tensor = tensor.clone();
+  }
+  OwnedState& operator=(const OwnedState&) = delete;
+  ~OwnedState() = default;
+
+  ForecastState tensors;
+};
+
+struct LiveForecasts {
+  void operator()(std::span<const Situation> situations, std::span<Target> targets) {
+    const ForecastShape& shape = model->shape();
+    const int count = static_cast<int>(situations.size());
+    if (state.tensors.empty()) state.tensors = model->start(count);
+    const at::Tensor rows = at::empty({count, 1, shape.inputs});
+    auto* row = rows.data_ptr<float>();
+    for (const Situation& situation : situations) {
+      row = copy_market_features(situation.observation.data(), shape.inputs, row);
+    }
+    std::ranges::fill(targets, Target{.gain = NAN});
+    const Result<at::Tensor> made = model->advance(rows, state.tensors);
+    if (!made.ok()) return;
+    const at::Tensor totals = totals_of(*made, shape, at::kDouble);
+    for (int at = 0; at < count; ++at) {
+      const double total = totals.data_ptr<double>()[at];  // in deviations of a bar's return
+      if (!std::isfinite(total)) continue;
+      Target& target = targets[at] = situations[at].route(
+          share_of(exposure_for({total * deviation, shape.horizon}, cost_margin, situations[at])));
+      target.confidence = sign_confidence(static_cast<float>(total), shape.horizon);
+      target.gain = static_cast<float>(total * target.exposure);
+    }
+  }
+
+  std::shared_ptr<const Forecaster> model;
+  double deviation;
+  double cost_margin;
+  OwnedState state;
+};
+
+// An instrument's state moves on only with an active, finite row.
+class ForecasterOnDevice final : public DeviceStrategy {
+ public:
+  ForecasterOnDevice(std::unique_ptr<Forecaster> model, int instruments)
+      : model_(std::move(model)), state_(model_->start(instruments)) {}
+
+  void select_inputs(std::span<const float> observation, std::span<float> inputs) const override {
+    copy_market_features(observation.data(), static_cast<int>(inputs.size()), inputs.data());
+  }
+
+  void decide(const at::Tensor& inputs, const at::Tensor& contexts, Target* targets,
+              float* gains) override {
+    const std::int64_t count = inputs.size(0);
+    const at::Tensor is_active =
+        contexts.view(at::kBool).view({count, -1}).select(1, offsetof(RowContext, is_active));
+    ForecastState next;
+    next.reserve(state_.size());
+    for (const at::Tensor& all : state_) next.push_back(all.narrow(0, 0, count).clone());
+    const Result<at::Tensor> made = model_->advance(inputs.unsqueeze(1), next);
+    TORCH_CHECK(made.ok(), message_of(made.status()));
+    const at::Tensor totals = totals_of(*made, model_->shape(), at::kFloat) + (0 * inputs).sum(1);
+    const at::Tensor moves = (is_active & totals.isfinite()).unsqueeze(1);
+    for (std::size_t slot = 0; slot < state_.size(); ++slot) {
+      const at::Tensor kept = state_[slot].narrow(0, 0, count).flatten(1);
+      kept.copy_(at::where(moves, next[slot].flatten(1), kept));
+    }
+    launch(inputs.device(), static_cast<int>(count),
+           DecodeForecast{totals.data_ptr<float>(), model_->shape().horizon,
+                          structs_in<RowContext>(contexts), targets, gains});
+  }
+
+ private:
+  std::unique_ptr<Forecaster> model_;
+  ForecastState state_;
+};
+
+Status check_forecasts_returns(const ForecastShape& shape, const TradingTerms& terms) {
+  if (shape.inputs == terms.features() && shape.targets == 1) return ok();
+  return error(ErrorKind::kShape, "the model does not forecast returns from the market's ",
+               terms.features(), " features");
+}
+
+}  // namespace
+
+ScaledSeries series_of(const Market& market, Span span) {
+  const int features = static_cast<int>(market.fit().normalizer.mean.size());
+  const double deviation = market.fit().return_deviation;
+  ScaledSeries data{.series = {at::empty({span.size(), features}), at::empty({span.size(), 1})},
+                    .targets = {{.name = "return", .deviation = deviation}}};
+  data.times_ns.reserve(span.size());
+  auto* input = data.series.inputs.data_ptr<float>();
+  auto* target = data.series.targets.data_ptr<float>();
+  for (std::int64_t bar = span.begin; bar < span.end; ++bar) {
+    input = copy_market_features(market.observations({bar, bar + 1}).data(), features, input);
+    *target++ = static_cast<float>(market.columns()[bar].close / data.targets.front().deviation);
+    data.times_ns.push_back(market.columns()[bar].time_ns);
+  }
+  return data;
+}
+
+Result<Strategy> Forecaster::strategy(const TradingTerms& terms) const {
+  ML_RETURN_IF_ERROR(check_forecasts_returns(shape(), terms));
+  ML_ASSIGN_OR_RETURN(std::unique_ptr<Forecaster> copy, to(c10::kCPU));
+  return Strategy(LiveForecasts{std::move(copy), terms.fit.return_deviation, terms.cost_margin},
+                  shape().lookback);
+}
+
+// No forecast depends on the account, so they are made once, for all the backtests of a verdict.
+Result<SpanStrategy> Forecaster::strategy_over(const Market& market, Span span, double cost_margin,
+                                               Feed feed) const {
+  ML_RETURN_IF_ERROR(check_forecasts_returns(shape(), {market.fit()}));
+  const std::int64_t history = std::min<std::int64_t>(span.begin, shape().lookback - 1);
+  const ScaledSeries data = series_of(market, {span.begin - history, span.end});
+  const Span origins{history, history + span.size()};
+  ML_ASSIGN_OR_RETURN(Forecasts forecasts, make_forecasts(*this, data, origins, origins.end, feed));
+  const at::Tensor point = forecasts.values.select(3, shape().point()).select(2, 0).to(at::kDouble);
+  const auto rule = [totals = (point * market.fit().return_deviation).sum(1), span,
+                     bars = shape().horizon, cost_margin](const Situation& situation) {
+    TORCH_CHECK(situation.index >= span.begin && situation.index < span.end, "bar ",
+                situation.index, " is outside the span that was forecast");
+    const ReturnForecast forecast{totals.data_ptr<double>()[situation.index - span.begin], bars};
+    return situation.route(exposure_for(forecast, cost_margin, situation));
+  };
+  return SpanStrategy{rule, std::make_shared<const Forecasts>(std::move(forecasts))};
+}
+
+Result<std::unique_ptr<DeviceStrategy>> Forecaster::on_device(Device device, int instruments,
+                                                              Precision /*precision*/) const {
+  ML_ASSIGN_OR_RETURN(std::unique_ptr<Forecaster> copy, to(device));
+  return std::make_unique<ForecasterOnDevice>(std::move(copy), instruments);
+}
+
+}  // namespace ml

@@ -1,0 +1,103 @@
+#include <ml/core/models/detail/forecasts.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <ATen/ATen.h>
+
+#include <ml/base/host_device.hpp>
+#include <ml/core/memory/usage.hpp>
+
+namespace ml {
+namespace {
+
+constexpr std::int64_t kNumbersAtOnce = 1 << 16;  // of windows, which keeps a block in the cache
+constexpr int kRecurrentBlock = 512;
+
+int rows_at_once(const Forecaster& model, Feed feed) {
+  if (model.is_recurrent()) return feed == Feed::kRowByRow ? 1 : kRecurrentBlock;
+  const std::int64_t window = std::int64_t{model.shape().lookback} * model.shape().inputs;
+  return static_cast<int>(ceil_div(kNumbersAtOnce, window));
+}
+
+double mean_of(const at::Tensor& values) { return values.mean(at::kDouble).item<double>(); }
+
+ForecastErrors errors_of(std::string name, const at::Tensor& forecasts, const at::Tensor& labels) {
+  const at::Tensor missed = (forecasts - labels).abs_();
+  return {.name = std::move(name), .mse = mean_of(missed.square()), .mae = mean_of(missed)};
+}
+
+void add_direction(const at::Tensor& forecast, const at::Tensor& came, ForecastScore& score) {
+  const at::Tensor a = forecast - forecast.mean();
+  const at::Tensor b = came - came.mean();
+  const auto spread = (a.norm() * b.norm()).item<double>();
+  if (spread > 0) score.information_coefficient = a.dot(b).item<double>() / spread;
+  const at::Tensor agreement = forecast * came;
+  const auto calls = agreement.ne(0).sum().item<double>();
+  if (calls > 0) score.hit_rate = agreement.gt(0).sum().item<double>() / calls;
+}
+
+ForecastScore score_of(const Forecaster& model, const ScaledSeries& data, Span scored,
+                       const at::Tensor& values, const at::Tensor& labels) {
+  const ForecastShape& shape = model.shape();
+  const at::Tensor forecasts = values.narrow(0, 0, scored.size());
+  const at::Tensor point = forecasts.select(3, shape.point());
+  const at::Tensor& all = data.series.labels();
+  ForecastScore score{
+      .parameters = model.metadata().parameters,
+      .lookback = shape.lookback,
+      .horizon = shape.horizon,
+      .targets = data.targets,
+      .forecasts = scored.size(),
+      .loss = mean_of(model.loss(forecasts, labels)),
+      .errors = errors_of(model.metadata().name, point, labels),
+      .baselines = {
+          errors_of("last_value", all.slice(0, scored.begin, scored.end).unsqueeze(1), labels),
+          errors_of(shape.forecasts_inputs ? "training_mean" : "zero", at::zeros({}), labels)}};
+  for (int at = 0; at < std::ssize(shape.percentiles); ++at) {
+    score.coverage.push_back({shape.percentiles[at], mean_of(labels.le(forecasts.select(3, at)))});
+  }
+  if (shape.forecasts_inputs) {
+    const at::Tensor windows =
+        all.slice(0, scored.begin - shape.lookback + 1, scored.end).unfold(0, shape.lookback, 1);
+    score.baselines.push_back(errors_of("window_mean", windows.mean(2).unsqueeze(1), labels));
+  } else {
+    add_direction(point.to(at::kDouble).sum({1, 2}), labels.to(at::kDouble).sum({1, 2}), score);
+  }
+  return score;
+}
+
+}  // namespace
+
+Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& data, Span origins,
+                                 std::int64_t end, Feed feed) {
+  const ForecastShape& shape = model.shape();
+  if (end - origins.begin <= shape.horizon) {
+    return error(ErrorKind::kData, "the span is too short for one forecast of ", shape.horizon,
+                 " rows; use more data, or lower forecast.horizon");
+  }
+  constexpr std::int64_t kCopies = 5;  // that scoring holds at once
+  const std::int64_t numbers = origins.size() * shape.horizon * shape.targets * shape.outputs();
+  ML_RETURN_IF_ERROR(check_memory(c10::kCPU, kCopies * kBytesOf<float> * numbers, "the forecasts",
+                                  "forecast.horizon"));
+  ML_ASSIGN_OR_RETURN(const at::Tensor values,
+                      forecast_rows(model, data.series.inputs, origins, rows_at_once(model, feed)));
+  if (const at::Tensor sums = values.flatten(1).sum(1); !sums.isfinite().all().item<bool>()) {
+    const auto row =
+        origins.begin + sums.isfinite().logical_not().nonzero()[0].item<std::int64_t>();
+    return error(ErrorKind::kNumerical, "the forecast made at ", format_time(data.times_ns.at(row)),
+                 " is not finite; check the data there, or lower the learning rate");
+  }
+  const Span scored{origins.begin, end - shape.horizon};
+  const at::Tensor labels =
+      data.series.labels().slice(0, origins.begin + 1, end).unfold(0, shape.horizon, 1).mT();
+  const std::span<const std::int64_t> times_ns = scored.of(data.times_ns);
+  return Forecasts{shape,
+                   values,
+                   labels,
+                   {times_ns.begin(), times_ns.end()},
+                   score_of(model, data, scored, values, labels)};
+}
+
+}  // namespace ml

@@ -1,0 +1,47 @@
+#include "infra/evaluation/names.hpp"
+
+#include <cmath>
+
+#include <absl/strings/str_join.h>
+
+#include <ml/base/detail/figures.hpp>
+
+namespace ml {
+
+std::string break_even_words(std::optional<double> multiple, std::optional<double> bps) {
+  if (multiple == 0) return "there is no profit even without costs, so it breaks even at 0 bps";
+  const std::string words =
+      multiple ? concat(*multiple > 1 ? "the profit is gone at " : "a profit needs less than ",
+                        figure(*multiple, 3), " times the costs")
+               : "raising these costs does not lower the profit";
+  return bps ? concat(words, "; it breaks even at ", figure(*bps, 3), " bps each way") : words;
+}
+
+std::string trust_words(const std::vector<std::string>& features) {
+  return concat("the timing of '", absl::StrJoin(features, "', '"),
+                "' is vouched for in data.trusted_features, and was not tested for look-ahead");
+}
+
+std::vector<NamedCost> named_costs(const Scorecard& score) {
+  const CostOptions& costs = score.market.costs;
+  const auto named = [](std::string_view name, std::optional<double> stated, double assumed) {
+    return NamedCost{name, stated.value_or(assumed), !stated};
+  };
+  std::vector<NamedCost> all = {
+      named("spread_bps", costs.spread_bps, std::round(100 * score.mean_spread_bps) / 100),
+      named("taker_fee_bps", costs.taker_fee_bps, kAssumedTakerFeeBps),
+      named("maker_fee_bps", costs.maker_fee_bps, kAssumedMakerFeeBps),
+      named("impact", costs.impact, kAssumedImpact)};
+  if (costs.spread_ticks) all.front() = {"spread_ticks", *costs.spread_ticks};
+  if (!costs.spread_column.empty()) all.front() = {"spread_column", costs.spread_column};
+  if (costs.fee_per_unit > 0) all.push_back({"fee_per_unit", costs.fee_per_unit});
+  if (costs.min_fee > 0) all.push_back({"min_fee", costs.min_fee});
+  return all;
+}
+
+std::vector<KeyValue> account_settings(const MarketOptions& options) {
+  return changed_keys(options,
+                      {.costs = options.costs, .orders = options.orders, .reward = options.reward});
+}
+
+}  // namespace ml

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <ml/base/market/data/market_options.hpp>
+#include <ml/base/market/execution/actions.hpp>
+#include <ml/infra/evaluation/summary.hpp>
+
+#include "infra/config/keys.hpp"
+
+// The words that a run's files and its report share.
+namespace ml {
+
+// In the order of the enumerators.
+inline constexpr std::array<std::string_view, kExposures> kExposureNames = {
+    "short", "half_short", "flat", "half_long", "long"};
+inline constexpr std::array<std::string_view, kOrderTypes> kOrderTypeNames = {
+    "market", "limit", "immediate_or_cancel"};
+inline constexpr std::array<std::string_view, kUrgencies> kUrgencyNames = {"patient", "normal",
+                                                                           "aggressive"};
+
+inline constexpr std::array<std::string_view, 6> kLiquidationNames = {
+    "", "session_close", "missed_close", "daily_loss", "drawdown", "ruin"};
+
+inline constexpr std::array<std::string_view, 4> kScoredSpanNames = {"test", "validation", "all",
+                                                                     "folds"};
+inline constexpr std::array<std::string_view, 4> kScoredSpanWords = {
+    "the test span", "the validation span", "all after the warm-up", "the folds' test spans"};
+
+inline constexpr std::string_view kNoVerdictReason =
+    "The test span is still unseen; mltrade evaluate scores it, which spends a look.";
+
+// "the profit is gone at 3.2 times the costs; it breaks even at 6.4 bps each way"
+std::string break_even_words(std::optional<double> multiple, std::optional<double> bps);
+
+// "the timing of 'vix' was vouched for, and not tested"
+std::string trust_words(const std::vector<std::string>& features);
+
+struct NamedCost {
+  std::string_view name;  // its key, without "costs."
+  std::variant<double, std::string> value;
+  bool assumed = false;  // the user has not stated it
+};
+
+// The costs that are in force.
+std::vector<NamedCost> named_costs(const Scorecard& score);
+
+// Where the account, the instrument, carry and the session differ from their defaults.
+std::vector<KeyValue> account_settings(const MarketOptions& options);
+
+}  // namespace ml

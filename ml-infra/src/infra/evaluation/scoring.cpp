@@ -1,0 +1,141 @@
+#include "infra/evaluation/scoring.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <ml/base/market/backtest/baselines.hpp>
+#include <ml/runtime/keys.hpp>
+
+#include "infra/config/keys.hpp"
+#include "infra/evaluation/looks.hpp"
+#include "infra/text/json.hpp"
+
+namespace ml {
+namespace {
+
+ActionMix action_mix(const TrackRecord& record) {
+  ActionMix mix;
+  for (const BacktestRow& row : record.backtest.rows) {
+    const auto action = FactoredAction::from_index(row.action);
+    ++mix.exposure.at(static_cast<int>(action.exposure));
+    ++mix.order.at(static_cast<int>(action.order));
+    ++mix.urgency.at(static_cast<int>(action.urgency));
+  }
+  for (const std::span<double> branch :
+       {std::span<double>(mix.exposure), {mix.order}, {mix.urgency}}) {
+    for (double& share : branch) share /= static_cast<double>(record.agent.performance.bars);
+  }
+  return mix;
+}
+
+double mean_spread_bps(const TrackRecord& record) {
+  double sum = 0;
+  for (const auto& [market, span, make] : record.spans) {
+    for (const MarketBar<double>& bar : span.of(market.columns())) sum += 2 * bar.half_spread;
+  }
+  return sum / static_cast<double>(record.agent.performance.bars) / kBasisPoint;
+}
+
+Span span_of(const TrackRecord& record) {
+  return {record.spans.front().span.begin, record.spans.back().span.end};
+}
+
+std::span<const Bar> bars_of(const TrackRecord& record) {
+  return span_of(record).of(record.spans.back().market.bars());
+}
+
+}  // namespace
+
+Result<TrackRecord> trade(std::vector<TradedSpan> spans, const RunOptions& options) {
+  TrackOptions track{options.seed, baselines(options.seed), options.data.trusted_features,
+                     options.data_file.empty()};
+  if (track.is_synthetic)
+    track.baselines.push_back({"oracle", synthetic_oracle(options.synthetic)});
+  return track_record(std::move(spans), std::move(track));
+}
+
+std::map<std::string, std::string> trading_settings(const RunOptions& options) {
+  RunOptions bearing{.seed = options.seed, .data = options.data, .market = options.market};
+  bearing.data.limits = {};
+  bearing.market.reward = {};
+  std::map<std::string, std::string> settings;
+  for (const auto& changes :
+       {changed_keys(bearing),
+        changed_keys(ForecastOptions{.cost_margin = options.forecast.cost_margin})}) {
+    // As JSON will hold it, should it not be UTF-8.
+    for (const auto& [key, value] : changes) settings[key] = Json::parse(dump(value));
+  }
+  return settings;
+}
+
+// How the file was read is left out, since the data's hash says what came of that.
+LookId look_id(std::string weights_sha256, const std::string& data_sha256, Span span,
+               const RunOptions& options) {
+  const RunOptions terms{.market = options.market, .forecast = options.forecast};
+  const std::string text =
+      concat(dump(trading_settings(terms)), data_sha256, " ", span.begin, " ", span.end);
+  return {std::move(weights_sha256), runtime::sha256_of(text).substr(0, 32)};
+}
+
+Look look_of(const TrackRecord& record, std::string weights_sha256, const std::string& data_sha256,
+             const RunOptions& options) {
+  return Look::at(bars_of(record),
+                  look_id(std::move(weights_sha256), data_sha256, span_of(record), options));
+}
+
+Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
+  Scorecard score{.data_file = options.data_file,
+                  .symbol = options.data.symbol,
+                  .first_time_ns = record.backtest.rows.front().time_ns,
+                  .last_time_ns = record.periods.back().time_ns,
+                  .periods_per_year = record.periods_per_year,
+                  .market = options.market,
+                  .mean_spread_bps = mean_spread_bps(record),
+                  .agent = record.agent.performance,
+                  .profit = record.backtest.profit,
+                  .actions = action_mix(record)};
+  for (const Track& rival : record.baselines) {
+    score.baselines.push_back({rival.name, rival.performance});
+    if (rival.name == "oracle" && rival.performance.net_log_return > 0) {
+      score.oracle_share = score.agent.net_log_return / rival.performance.net_log_return;
+    }
+  }
+  return score;
+}
+
+std::vector<std::string> score_warnings(const TrackRecord& record) {
+  std::vector<std::string> warnings = record.backtest.warnings;
+  const Performance& agent = record.agent.performance;
+  if (agent.bars < kMinVerdictBars) {
+    warnings.push_back(concat("the scored span is short: ", agent.bars,
+                              " bars cannot tell skill from luck; use a longer file"));
+  }
+  if (agent.trades == 0) warnings.emplace_back("the agent made no trade");
+  if (record.backtest.ruined) {
+    warnings.emplace_back("the agent's account was ruined, and then stayed flat");
+  }
+  return warnings;
+}
+
+Judgement judge(std::span<const TrackRecord> seeds, std::span<const Look> looks,
+                const RunOptions& options, const std::filesystem::path& folder,
+                std::int64_t in_sample_bars) {
+  std::vector<std::string> warnings = note_in_ledger(looks);
+  std::vector<LookId> own(looks.size());
+  std::ranges::transform(looks, own.begin(), &Look::id);
+  const LookCount count = count_looks(folder, bars_of(seeds.front()), own);
+  const Assessment assessment =
+      assess(seeds, {options.test.prior_trials + count.looks, in_sample_bars});
+
+  const TrackRecord& median = seeds[assessment.median_seed];
+  Scorecard score = make_scorecard(median, options);
+  score.assessment = assessment;
+  score.basis = {.settings = trading_settings(options), .prior_trials = options.test.prior_trials};
+  for (const LookId& id : own) score.basis.looks.push_back({id.model, id.terms});
+  std::ranges::copy(count.warnings, std::back_inserter(warnings));
+  std::ranges::copy(score_warnings(median), std::back_inserter(warnings));
+  return {std::move(score), assessment.median_seed, std::move(warnings)};
+}
+
+}  // namespace ml

@@ -1,0 +1,214 @@
+#include "infra/evaluation/summary_json.hpp"
+
+#include <ml/base/build.hpp>
+#include <ml/base/storage/detail/file.hpp>
+
+#include "infra/evaluation/forecast_json.hpp"
+#include "infra/evaluation/names.hpp"
+
+namespace ml {
+namespace {
+
+constexpr int kSummaryVersion = 1;  // of the summary, and of the CSV files beside it
+constexpr std::size_t kMaxSummaryBytes = 1U << 26U;
+
+// One list of keys, for writing and for reading.
+void visit_record(auto& record, const auto& visit) {
+  visit("model", record.model);
+  visit("device", record.device);
+  visit("hardware", record.hardware);
+  visit("path", record.path);
+  visit("path_reason", record.path_reason);
+  visit("precision", record.precision);
+  visit("seed", record.seed);
+  visit("environments", record.environments);
+  visit("planned_steps", record.planned_steps);
+  visit("steps", record.steps);
+  visit("seconds", record.seconds);
+  visit("best_steps", record.best_steps);
+  visit("best_validation", record.best_validation);
+  visit("last_weights_sha256", record.last_weights_sha256);
+  visit("training_warnings", record.warnings);
+  visit("resumed_from_step", record.resumed_from_step);
+  visit("memory_estimated_bytes", record.memory.estimated_bytes);
+  visit("memory_estimated_parts", record.memory.estimated_parts);
+  visit("memory_peak_bytes", record.memory.peak_bytes);
+  visit("memory_peak_reserved_bytes", record.memory.peak_reserved_bytes);
+  visit("memory_peak_host_bytes", record.memory.peak_host_bytes);
+}
+
+Json by_name(std::span<const std::string_view> names, std::span<const double> shares) {
+  Json json;
+  for (std::size_t i = 0; i < names.size(); ++i) json[std::string(names[i])] = shares[i];
+  return json;
+}
+
+Json costs_json(const Scorecard& score) {
+  Json json;
+  Json assumed = Json::array();
+  for (const NamedCost& cost : named_costs(score)) {
+    std::visit([&](const auto& value) { json[std::string(cost.name)] = value; }, cost.value);
+    if (cost.assumed) assumed.push_back(cost.name);
+  }
+  json["assumed"] = std::move(assumed);
+  return json;
+}
+
+void add_score(const EpisodeScore& score, Json& json) {
+  json["env"] = score.env;
+  json["test"] = {{"episodes", score.episodes}, {"mean_return", score.mean_return}};
+  json["baselines"]["random"] = {{"episodes", score.episodes},
+                                 {"mean_return", score.random_mean_return}};
+  json["verdict"] = nullptr;
+}
+
+void add_score(const TableScore& score, Json& json) {
+  json["env"] = "table";
+  json["data"] = {{"synthetic", false},
+                  {"file", score.data_file},
+                  {"span", kScoredSpanNames.at(static_cast<int>(score.span))},
+                  {"first", format_time(score.first_time_ns)},
+                  {"last", format_time(score.last_time_ns)}};
+  json["test"] = nullptr;
+  json[score.span == ScoredSpan::kValidation ? "validation" : "test"] = {{"bars", score.rows}};
+  json["verdict"] = nullptr;
+}
+
+Json json_of(const std::optional<Interval>& interval) {
+  return interval ? Json::array({interval->low, interval->high}) : Json();
+}
+
+Json json_of(const std::optional<Intercept>& fit) {
+  if (!fit) return {};
+  return {{"alpha", fit->alpha},
+          {"beta", fit->beta},
+          {"standard_error", fit->standard_error},
+          {"p_value", fit->p_value}};
+}
+
+void add_assessment(const Assessment& result, Json& json) {
+  json["verdict"] = kVerdictNames.at(static_cast<int>(result.verdict));
+  json["reason"] = result.reason;
+  json["checks"] = {{"enough_trades", result.checks.enough_trades},
+                    {"deflated_sharpe", result.checks.deflated_sharpe},
+                    {"doubled_costs", result.checks.doubled_costs},
+                    {"beats_market", result.checks.beats_market},
+                    {"tradable_prices", result.checks.tradable_prices},
+                    {"high_costs", result.checks.high_costs},
+                    {"no_look_ahead", result.checks.no_look_ahead}};
+  json["looks"] = result.looks;
+  json["max_looks"] = result.max_looks;
+  json["psr"] = or_null(result.psr);
+  json["dsr"] = or_null(result.dsr);
+  json["intercept"] = json_of(result.intercept);
+  json["least_detectable_sharpe"] = result.least_detectable_sharpe;
+  json["intervals"] = {{"level", kIntervalLevel},
+                       {"net_log_return", json_of(result.intervals.net_log_return)},
+                       {"sharpe", json_of(result.intervals.sharpe)}};
+  json["break_even_costs"] = or_null(result.break_even_costs);
+  json["break_even_bps"] = or_null(result.break_even_bps);
+  json["doubled_costs"] = ml::json_of(result.doubled);
+  json["delayed"] = ml::json_of(result.delayed);
+  json["crossing"] = ml::json_of(result.crossing);
+  json["crossing"].update({{"spread_bps", result.crossing_spread_bps},
+                           {"dsr", or_null(result.crossing_dsr)},
+                           {"intercept", json_of(result.crossing_intercept)}});
+  json["high_costs"] = result.high_costs ? ml::json_of(*result.high_costs) : Json();
+  json["look_ahead"] = result.look_ahead;
+  json["trusted_features"] = result.trusted_features;
+}
+
+}  // namespace
+
+void add_score(const Scorecard& score, Json& json) {
+  json["env"] = "market";
+  json["data"] = {{"synthetic", score.is_synthetic()},
+                  {"file", score.is_synthetic() ? Json() : Json(score.data_file)},
+                  {"span", kScoredSpanNames.at(static_cast<int>(score.span))},
+                  {"first", format_time(score.first_time_ns)},
+                  {"last", format_time(score.last_time_ns)}};
+  json["periods_per_year"] = score.periods_per_year;
+  json["costs"] = costs_json(score);
+  json["account"] = Json::object();
+  for (const auto& [key, value] : account_settings(score.market)) json["account"][key] = value;
+  json["test"] = nullptr;
+  json[score.span == ScoredSpan::kValidation ? "validation" : "test"] = json_of(score.agent);
+  json["profit"] = {{"gross", score.profit.gross},   {"fees", score.profit.fees},
+                    {"spread", score.profit.spread}, {"impact", score.profit.impact},
+                    {"carry", score.profit.carry},   {"written_off", score.profit.written_off},
+                    {"net", score.profit.net()}};
+  json["action_mix"] = {{"exposure", by_name(kExposureNames, score.actions.exposure)},
+                        {"order", by_name(kOrderTypeNames, score.actions.order)},
+                        {"urgency", by_name(kUrgencyNames, score.actions.urgency)}};
+  for (const auto& [name, performance] : score.baselines) {
+    json["baselines"][name] = json_of(performance);
+  }
+  if (score.is_synthetic()) json["oracle_share"] = or_null(score.oracle_share);
+  json["verdict"] = nullptr;
+  if (!score.assessment) return;
+  add_assessment(*score.assessment, json);
+  json[kBasisKey] = {{"settings", score.basis.settings},
+                     {"looks", score.basis.looks},
+                     {"prior_trials", score.basis.prior_trials}};
+}
+
+VerdictBasis verdict_basis_from(const Json& summary) {
+  const Json& json = summary.at(kBasisKey);
+  return {json.at("settings"), json.at("looks"), json.at("prior_trials")};
+}
+
+Json json_of(const Performance& performance) {
+  return {{"bars", performance.bars},
+          {"net_log_return", performance.net_log_return},
+          {"sharpe", or_null(performance.sharpe)},
+          {"sortino", or_null(performance.sortino)},
+          {"calmar", or_null(performance.calmar)},
+          {"max_drawdown", performance.max_drawdown},
+          {"trades", performance.trades},
+          {"breaches", performance.breaches},
+          {"halted_bars", performance.halted_bars}};
+}
+
+Json json_of(const TrainingRecord& record) {
+  Json json;
+  visit_record(record, [&](const char* key, const auto& field) { json[key] = field; });
+  return json;
+}
+
+TrainingRecord training_record_from(const Json& json) {
+  TrainingRecord record;
+  visit_record(record, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+  return record;
+}
+
+std::string to_json(const RunSummary& summary) {
+  const TrainingRecord& training = summary.training;
+  Json json = {
+      {"version", kSummaryVersion}, {"mltrade", kVersion}, {"run", summary.folder.string()}};
+  json.update(json_of(training));
+  json["weights_sha256"] = summary.weights_sha256;
+  json["env_steps_per_s"] = training.env_steps_per_s();
+  json["stopped_early"] = training.steps < training.planned_steps;
+  std::visit([&](const auto& score) { add_score(score, json); }, summary.score);
+  if (summary.forecast) add_forecast(*summary.forecast, json);
+  json["warnings"] = summary.warnings;
+  return dump(json, 2) + '\n';
+}
+
+Result<Json> read_summary(const std::filesystem::path& file) {
+  ML_ASSIGN_OR_RETURN(const std::string text,
+                      read_file(file, kMaxSummaryBytes, ErrorKind::kCheckpoint));
+  try {
+    Result<Json> json = parse_stored(text, kSummaryVersion, "runs");
+    if (!json.ok()) return with_context(json.status(), file.string());
+    return json;
+  } catch (const Json::exception& failure) {
+    return damaged_summary(file, failure);
+  }
+}
+
+Status damaged_summary(const std::filesystem::path& file, const Json::exception& failure) {
+  return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
+}
+
+}  // namespace ml

@@ -1,0 +1,75 @@
+#include "infra/export/int8.hpp"
+
+#include <algorithm>
+
+#include <ATen/ATen.h>
+
+#include <ml/base/market/backtest/policy_strategy.hpp>
+#include <ml/core/inference/quantization.hpp>
+
+#include "infra/tasks/data_cache.hpp"
+
+namespace ml {
+namespace {
+
+// With the positions that the agent's own trading gives it.
+Result<at::Tensor> observations_on(const Market& market, Span span, const Strategy& agent,
+                                   std::uint64_t seed) {
+  constexpr std::int64_t kMaxBars = 500'000;
+  span.begin = std::max(span.begin, span.end - kMaxBars);
+  std::vector<float> seen;
+  const Strategy watched = [&](const Situation& situation) {
+    seen.insert(seen.end(), situation.observation.begin(), situation.observation.end());
+    return agent.decide(situation);
+  };
+  ML_RETURN_IF_ERROR(backtest(market, span, watched, seed).status());
+  return at::tensor(seen).view({-1, market.observation_size()});
+}
+
+Result<QuantizationEffect> compare(const Market& market, Span span, const Strategy& fp32,
+                                   const Policy& rounded, std::uint64_t seed) {
+  ML_ASSIGN_OR_RETURN(const Strategy int8, strategy_of(rounded, market.observation_size()));
+  QuantizationEffect effect;
+  const Strategy both = [&](const Situation& situation) {
+    const FactoredAction own = fp32(situation);
+    const FactoredAction other = int8(situation);
+    ++effect.bars;
+    effect.action_agreement += own == other ? 1 : 0;
+    effect.exposure_agreement += own.exposure == other.exposure ? 1 : 0;
+    return own;
+  };
+  ML_ASSIGN_OR_RETURN(const Backtest before, backtest(market, span, both, seed));
+  ML_ASSIGN_OR_RETURN(const Backtest after, backtest(market, span, rounded, seed));
+  effect.action_agreement /= static_cast<double>(effect.bars);
+  effect.exposure_agreement /= static_cast<double>(effect.bars);
+  effect.fp32_net_log_return = before.performance.net_log_return;
+  effect.int8_net_log_return = after.performance.net_log_return;
+  return effect;
+}
+
+}  // namespace
+
+Result<std::pair<Policy, QuantizationEffect>> to_int8(const SavedRun& run, int aware_updates) {
+  const RunOptions& options = run.options;
+  const Provenance& provenance = run.provenance;
+  ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
+  if (data_sha256(data) != provenance.data_sha256) {
+    return error(ErrorKind::kData, options.data_file, ": the bars have changed since the run was",
+                 " trained, so int8 cannot be checked on its validation span; restore them");
+  }
+  ML_ASSIGN_OR_RETURN(const Market market, market_under(provenance.fit, std::move(data), options));
+  ML_ASSIGN_OR_RETURN(const Policy policy, policy_in(run.best));
+  ML_ASSIGN_OR_RETURN(const Strategy agent, strategy_of(policy, market.observation_size()));
+  Policy rounded = quantized(policy);
+  if (aware_updates > 0) {
+    ML_ASSIGN_OR_RETURN(const at::Tensor seen,
+                        observations_on(market, provenance.spans.train, agent, options.seed));
+    ML_ASSIGN_OR_RETURN(
+        rounded, train_quantized(policy, seen, {.updates = aware_updates, .seed = options.seed}));
+  }
+  ML_ASSIGN_OR_RETURN(const QuantizationEffect effect,
+                      compare(market, provenance.spans.validation, agent, rounded, options.seed));
+  return std::pair(std::move(rounded), effect);
+}
+
+}  // namespace ml

@@ -1,0 +1,20 @@
+#include <ml/infra/prediction/strategies.hpp>
+
+#include <utility>
+
+namespace ml {
+
+Result<std::unique_ptr<Model>> load_model(const runtime::Bundle& bundle, const Catalog& catalog) {
+  return holds_policy(bundle.weights) ? load_agent(bundle.weights) : catalog.load(bundle.weights);
+}
+
+runtime::StrategyLoader advisers_from(Catalog catalog) {
+  return [catalog = std::move(catalog)](const runtime::Bundle& bundle) -> Result<Strategy> {
+    if (holds_policy(bundle.weights)) return runtime::load_policy_strategy(bundle);
+    ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(bundle.weights));
+    Result<Strategy> strategy = model->strategy({bundle.fit, bundle.cost_margin});
+    return strategy.ok() ? strategy : error(ErrorKind::kCheckpoint, message_of(strategy.status()));
+  };
+}
+
+}  // namespace ml

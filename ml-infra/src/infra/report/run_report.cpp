@@ -1,0 +1,36 @@
+#include "infra/report/run_report.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <ml/base/storage/detail/file.hpp>
+
+#include "infra/evaluation/forecast_text.hpp"
+#include "infra/report/html.hpp"
+
+namespace ml {
+
+Status write_run_report(const RunSummary& summary, TrackRecord record,
+                        const std::filesystem::path& metrics, const std::filesystem::path& file) {
+  using report::number;
+  const TrainingRecord& training = summary.training;
+  RunReport page{
+      .model = training.model,
+      .score = summary.scorecard(),
+      .record = std::move(record),
+      .facts = {{"Run", summary.folder.string()},
+                {"Model", concat(training.model, ", seed ", training.seed)},
+                {"Device", concat(training.device, " (", training.hardware, "), ", training.path,
+                                  ", ", training.precision)},
+                {"Trained", concat(number(training.steps), " steps in ", number(training.seconds),
+                                   " s; the best checkpoint is at ", number(training.best_steps))},
+                {"Weights", "SHA-256 " + summary.weights_sha256}},
+      .warnings = summary.warnings};
+  if (summary.forecast) {
+    std::ranges::copy(forecast_facts(*summary.forecast), std::back_inserter(page.facts));
+  }
+  if (const auto curve = read_learning_curve(metrics); curve.ok()) page.learning = {*curve};
+  return write_file_atomically(file, to_html(page));
+}
+
+}  // namespace ml

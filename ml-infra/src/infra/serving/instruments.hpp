@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "infra/serving/audit_log.hpp"
+#include "infra/serving/model_watch.hpp"
+#include "infra/serving/protocol.hpp"
+
+namespace ml::serving {
+
+// The state of every instrument. Requests for one instrument take turns, and others run side by
+// side.
+//
+// A decision is taken once its state is on the disk, so no kill can lead to a second one for the
+// same bar. It then goes into the audit log, and only then is it sent.
+class Instruments {
+ public:
+  explicit Instruments(const ServerOptions& options);
+
+  // Tries all stored states. An error where the audit log or their folder cannot be written.
+  Status prepare(const std::shared_ptr<const Served>& model);
+
+  Answer decide(const Json& body, const std::shared_ptr<const Served>& model);
+  Answer warm_up(const Json& body, const std::shared_ptr<const Served>& model);
+  Answer reset(const Json& body);
+  std::size_t count() const;
+
+  // Why requests would get 500, without names or paths. It tries again what failed before.
+  std::vector<std::string> troubles(const std::shared_ptr<const Served>& model);
+
+ private:
+  struct Entry {
+    runtime::Trader trader;
+    std::shared_ptr<const Served> model;
+    Json request;  // the last for a single bar, and its answer
+    Json answer;
+    std::string id;                 // of their line in the audit log
+    std::uintmax_t log_offset = 0;  // before which that line is not
+    bool is_logged = true;          // false where a kill may have come before it was written
+  };
+  using EntryPtr = std::shared_ptr<const Entry>;
+  using Step = Answer (Instruments::*)(const Json&, Entry, EntryPtr&);
+
+  Answer in_turn(const Json& body, const std::shared_ptr<const Served>& model, Step step);
+  Answer take_bar(const Json& body, Entry next, EntryPtr& entry);
+  Answer take_history(const Json& body, Entry next, EntryPtr& entry);
+  Answer repeat(EntryPtr& entry);
+  Status commit(const std::string& name, const EntryPtr& next, EntryPtr& entry, const char* event,
+                Json record);
+
+  std::mutex& turn_of(const std::string& name);
+  Result<EntryPtr> load(const std::filesystem::path& file,
+                        const std::shared_ptr<const Served>& model);
+  Status store(const std::string& name, const EntryPtr& entry) const;
+  Status announce(const char* event) const;
+  Status noted(const Status& writing);
+
+  const ServerOptions& options_;
+  AuditLog log_;
+  std::array<std::mutex, 64> turns_;
+  mutable std::mutex mutex_;
+  std::map<std::string, EntryPtr> entries_;
+  std::set<std::filesystem::path> unreadable_;  // states
+  std::string write_failure_;                   // the last, until a write succeeds
+};
+
+}  // namespace ml::serving

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <ml/infra/serving/model_registry.hpp>
+#include <ml/infra/serving/server.hpp>
+
+#include "infra/serving/limits_file.hpp"
+
+namespace ml::serving {
+
+struct Served {
+  runtime::Trader fresh;  // has seen no bar
+  std::vector<std::string> sha256s;
+};
+
+// Holds the model in force, and swaps it when the registry promotes another.
+class ModelWatch {
+ public:
+  struct Report {
+    std::shared_ptr<const Served> model;
+    std::int64_t swaps = 0;
+    std::string trouble;  // why the promoted model is not the one in force
+  };
+
+  // Reads the first model.
+  static Result<std::unique_ptr<ModelWatch>> create(const ServerOptions& options);
+
+  // For who holds the folder of states. From now on it follows promotions, and no model gets looser
+  // limits than the one before it had, even before a restart.
+  Status start();
+
+  Report report() const;
+
+ private:
+  explicit ModelWatch(const ServerOptions& options);
+
+  Status refresh();
+  Status keep_limits(const runtime::Limits& in_force, runtime::Trader& fresh) const;
+  void watch(const std::stop_token& stop);
+
+  ServerOptions options_;
+  ModelRegistry store_;
+  std::vector<std::filesystem::path> folders_;  // of the model in force
+  std::string checksums_;                       // in them
+  LimitsFile limits_file_;
+  mutable std::mutex mutex_;
+  Report report_;
+  std::jthread thread_;
+};
+
+}  // namespace ml::serving

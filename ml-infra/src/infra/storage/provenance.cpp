@@ -1,0 +1,83 @@
+#include "infra/storage/provenance.hpp"
+
+#include <utility>
+
+#include "infra/text/json.hpp"
+
+namespace ml {
+namespace {
+
+constexpr const char* kMetadataKey = "provenance";
+constexpr int kProvenanceVersion = 1;
+
+// One list of keys, for writing and for reading.
+void visit_provenance(auto& provenance, const auto& visit) {
+  visit("feature_mean", provenance.fit.normalizer.mean);
+  visit("feature_scale", provenance.fit.normalizer.scale);
+  visit("tick", provenance.fit.tick);
+  visit("return_deviation", provenance.fit.return_deviation);
+  visit("reward_scale", provenance.reward_scale);
+  visit("data_sha256", provenance.data_sha256);
+  visit("interval_s", provenance.fit.interval_s);
+  visit("first_seen_ns", provenance.first_seen_ns);
+  visit("last_seen_ns", provenance.last_seen_ns);
+  visit("train_begin", provenance.spans.train.begin);
+  visit("train_end", provenance.spans.train.end);
+  visit("validation_begin", provenance.spans.validation.begin);
+  visit("validation_end", provenance.spans.validation.end);
+  visit("test_begin", provenance.spans.test.begin);
+  visit("test_end", provenance.spans.test.end);
+}
+
+}  // namespace
+
+Provenance Provenance::of(const Market& market, const Spans& spans, std::string data_sha256) {
+  const Bars& bars = market.bars();
+  return {.fit = market.fit(),
+          .reward_scale = market.rules().reward_scale,
+          .data_sha256 = std::move(data_sha256),
+          .first_seen_ns = spans.train.of(bars).front().time_ns,
+          .last_seen_ns = spans.validation.of(bars).back().time_ns,
+          .spans = spans};
+}
+
+Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
+  const auto text = checkpoint.metadata.find(kMetadataKey);
+  if (text == checkpoint.metadata.end()) {
+    return error(ErrorKind::kCheckpoint, "it has no normaliser, so mltrade train did not write it");
+  }
+  try {
+    ML_ASSIGN_OR_RETURN(const Json json,
+                        parse_stored(text->second, kProvenanceVersion, "normalisers"));
+    Provenance provenance;
+    visit_provenance(provenance, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+    // 0.1.0 wrote neither.
+    provenance.fit.spread = json.value("spread", 0.0);
+    provenance.fit.has_ranges = json.value("has_ranges", true);
+    return provenance;
+  } catch (const Json::exception& failure) {
+    return error(ErrorKind::kCheckpoint, "its normaliser is damaged: ", failure.what());
+  }
+}
+
+void Provenance::write(Checkpoint& checkpoint) const {
+  Json json = {
+      {"version", kProvenanceVersion}, {"spread", fit.spread}, {"has_ranges", fit.has_ranges}};
+  visit_provenance(*this, [&](const char* key, const auto& field) { json[key] = field; });
+  checkpoint.metadata[kMetadataKey] = dump(json);
+}
+
+std::string data_sha256(const BarFile& data) {
+  static_assert(sizeof(Bar) == 48, "the hash covers a bar's bytes: six fields, and no padding");
+  Checkpoint holder;
+  const auto hold = [&](const std::string& name, std::span<const std::byte> bytes) {
+    holder.tensors[name] = {DType::kU8, {std::ssize(bytes)}, {bytes.begin(), bytes.end()}};
+  };
+  hold("bars", std::as_bytes(std::span(data.bars)));
+  for (const BarColumn& column : data.extra_features) {
+    hold("column." + column.name, std::as_bytes(std::span(column.values)));
+  }
+  return weights_sha256(holder);
+}
+
+}  // namespace ml

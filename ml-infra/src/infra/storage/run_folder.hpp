@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <ml/base/status.hpp>
+
+#include "infra/storage/folders.hpp"
+
+namespace ml {
+
+namespace run_files {
+inline constexpr const char* kConfig = "config.yaml";
+inline constexpr const char* kMetrics = "metrics.jsonl";
+inline constexpr const char* kCheckpoints = "checkpoints";
+inline constexpr const char* kOrigin = "checkpoints/origin.json";
+inline constexpr const char* kBest = "checkpoints/best.safetensors";
+inline constexpr const char* kLast = "checkpoints/last.safetensors";
+inline constexpr const char* kOrders = "orders.csv";
+inline constexpr const char* kEquity = "equity.csv";
+inline constexpr const char* kPredictions = "predictions.csv";
+inline constexpr const char* kValidationPredictions = "validation_predictions.csv";
+inline constexpr const char* kLooks = "looks.json";
+inline constexpr const char* kReport = "report.html";
+inline constexpr const char* kSummary = "summary.json";  // written last: it marks a finished run
+
+// Beside a run that is part of a study.
+inline constexpr const char* kStudyConfig = "study.yaml";
+inline constexpr const char* kStudyLedger = "trials.jsonl";
+inline constexpr const char* kBestRun = "best";
+inline constexpr const char* kFinalRun = "final";
+}  // namespace run_files
+
+// What a run may have written in `folder`, relative to that. Its looks are not among them, since
+// they outlast it.
+std::vector<std::filesystem::path> files_of_run(const std::filesystem::path& folder);
+
+// Whether `folder` is one of a study's runs, such as best/.
+bool is_in_study(const std::filesystem::path& folder);
+
+// The folder of a run in progress, locked against a second writer.
+//
+// A new run is written in place, so that it can be watched, and stays if it fails. One that
+// replaces another is written beside it, and takes its place only in commit(). If that one fails it
+// stays only where it has a state to resume from.
+class RunFolder {
+ public:
+  enum class Use : std::uint8_t { kNew, kReplace, kResume };
+
+  // Where the run is that kResume would go on with: an unfinished replacement comes first.
+  static std::optional<std::filesystem::path> run_in(const std::filesystem::path& folder);
+
+  // Whether claim() would succeed now. It changes nothing that was not committed already.
+  static Status check(const std::filesystem::path& folder, Use use);
+
+  // An empty `folder` makes a fresh one under runs/, named by the time and the model.
+  static Result<std::unique_ptr<RunFolder>> claim(std::filesystem::path folder, Use use,
+                                                  std::string_view model);
+
+  ~RunFolder();
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+
+  const std::filesystem::path& path() const { return folder_; }
+
+  // Where to write one of run_files.
+  std::filesystem::path file(std::string_view name) const { return writing_to_ / name; }
+
+  // Also marks the folder as a run that has not finished.
+  Status write_config(std::string_view yaml) const;
+
+  Status commit() const;
+
+ private:
+  explicit RunFolder(const std::filesystem::path& folder);
+
+  std::filesystem::path folder_;
+  std::filesystem::path writing_to_;
+  FolderLock lock_;
+};
+
+}  // namespace ml

@@ -1,0 +1,90 @@
+// Scores a finished run again, on its test span or on other bars.
+#include <algorithm>
+#include <utility>
+
+#include <ml/core/models/detail/forecasts.hpp>
+
+#include "infra/evaluation/looks.hpp"
+#include "infra/evaluation/scoring.hpp"
+#include "infra/report/run_report.hpp"
+#include "infra/tasks/kinds.hpp"
+
+namespace ml {
+namespace {
+
+Result<Span> test_span(const std::string& sha256, const Provenance& provenance) {
+  if (sha256 == provenance.data_sha256) return provenance.spans.test;
+  return error(ErrorKind::kData, "the bars have changed since the run was trained, so its test",
+               " span is gone; restore them, or score them as they are with --data");
+}
+
+std::int64_t bars_seen(std::span<const Bar> bars, const Provenance& provenance) {
+  return std::ranges::count_if(bars, [&](const Bar& bar) {
+    return bar.time_ns >= provenance.first_seen_ns && bar.time_ns <= provenance.last_seen_ns;
+  });
+}
+
+// How other data differs from what a result out of sample needs.
+std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
+                                             const Provenance& provenance, std::int64_t seen) {
+  std::vector<std::string> warnings;
+  if (seen > 0) {
+    warnings.push_back(concat(
+        seen, " of the ", bars.size(), " scored bars overlap the training and validation spans (",
+        format_time(provenance.first_seen_ns), " to ", format_time(provenance.last_seen_ns),
+        "), so this result is not out of sample"));
+  }
+  if (const double interval_s = typical_interval_s(bars); interval_s != provenance.fit.interval_s) {
+    warnings.push_back(concat("these bars are ", interval_s, " s apart, but the agent learned on ",
+                              "bars ", provenance.fit.interval_s, " s apart"));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
+  const auto& [saved, catalog, changes, report] = evaluation;
+  const bool trained_on_file = !saved.options.data_file.empty();
+  const bool own_data = !names_other_data(changes);
+  const Provenance& provenance = saved.provenance;
+  const LookId trained =
+      look_id(summary.weights_sha256, provenance.data_sha256, provenance.spans.test, saved.options);
+  ML_ASSIGN_OR_RETURN(const RunOptions options, options_after(saved.settings, changes, catalog));
+
+  ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
+  const std::string sha256 = data_sha256(data);
+  const Result<Span> span =
+      own_data ? test_span(sha256, provenance) : whole_span(std::ssize(data.bars));
+  if (!own_data) ML_RETURN_IF_ERROR(name_data(span.status(), options));
+  std::ranges::copy(data.warnings, std::back_inserter(summary.warnings));
+  const Result<Market> market = market_under(provenance.fit, std::move(data), options);
+  ML_RETURN_IF_ERROR(market.status());
+  // Only now, since features that do not fit the run say more than that the data has changed.
+  ML_RETURN_IF_ERROR(name_data(span.status(), options));
+  ML_ASSIGN_OR_RETURN(
+      const SpanStrategy trading,
+      saved.model->strategy_over(*market, *span, options.forecast.cost_margin, Feed::kRowByRow));
+  if (trading.forecasts) summary.forecast = trading.forecasts->score;
+  ML_ASSIGN_OR_RETURN(TrackRecord record,
+                      trade({{*market, *span, copies_of(trading.strategy)}}, options));
+
+  const std::span<const Bar> bars = span->of(market->bars());
+  const Look look = look_of(record, summary.weights_sha256, sha256, options);
+  if (own_data && !options.test.enabled)
+    ML_RETURN_IF_ERROR(note_in_folder(summary.folder, {&look, 1}));
+  // The ledger may not know the run: it may be another user's, or older than the ledger.
+  if (own_data && options.test.enabled) note_in_ledger(std::vector{Look{trained, look.probes}});
+  const std::int64_t seen = trained_on_file ? bars_seen(bars, provenance) : 0;
+  Judgement result = judge({&record, 1}, {&look, 1}, options, summary.folder, seen);
+  result.score.span = own_data ? ScoredSpan::kTest : ScoredSpan::kAll;
+  summary.score = std::move(result.score);
+  const auto warnings = std::back_inserter(summary.warnings);
+  if (!own_data) std::ranges::copy(other_data_warnings(bars, provenance, seen), warnings);
+  std::ranges::copy(result.warnings, warnings);
+  warn_of_changed_score(saved.summary, changes, summary);
+  if (report.empty()) return ok();
+  return write_run_report(summary, std::move(record), summary.folder / run_files::kMetrics, report);
+}
+
+}  // namespace ml

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "infra/tasks/task.hpp"
+
+// The kinds of task, among which task.cpp chooses.
+namespace ml {
+
+Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache);
+Result<OpenTask> open_table(RunConfig config, Device device, DataCache& cache);
+Result<OpenTask> open_environment(RunConfig config, const Catalog& catalog, Device device);
+
+Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary);
+Status evaluate_table(const Evaluation& evaluation, RunSummary& summary);
+Status evaluate_environment(const Evaluation& evaluation, RunSummary& summary);
+
+// What the options and the device's free memory say of a task. Each kind adds the rest.
+Task task_for(const RunOptions& options, Device device);
+
+// Fits the recipe, and settles the steps.
+Result<Sizing> fit_recipe(RunConfig& config, const Task& task);
+
+// So that the saved configuration finds the data from any folder.
+void make_data_path_absolute(RunOptions& options);
+
+}  // namespace ml

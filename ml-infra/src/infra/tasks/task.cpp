@@ -1,0 +1,87 @@
+#include "infra/tasks/task.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <ml/core/memory/usage.hpp>
+
+#include "infra/tasks/kinds.hpp"
+
+namespace ml {
+namespace {
+
+constexpr std::int64_t kMib = 1 << 20;
+
+// For what is no tensor: on a GPU the kernels that load later and the graphs, and on the host the
+// backtests and the report.
+constexpr std::int64_t kReserveOnGpu = 512 * kMib;
+constexpr std::int64_t kReserveOnHost = 128 * kMib;
+
+MemoryBudget budget_for(const RunOptions& options, Device device) {
+  const FreeMemory free = free_memory(device);
+  const std::int64_t reserve = device.is_cuda() ? kReserveOnGpu : kReserveOnHost;
+  MemoryBudget budget{.bytes = std::max<std::int64_t>(free.bytes - reserve, 0),
+                      .source = free.source,
+                      .holds_checkpoints = device.is_cpu() && options.checkpoint.keep > 0,
+                      .caches_temporaries = device.is_cuda()};
+  if (options.memory_limit_mib && *options.memory_limit_mib * kMib < budget.bytes) {
+    budget.bytes = *options.memory_limit_mib * kMib;
+    budget.source = "allowed by memory.limit_mib";
+  }
+  return budget;
+}
+
+}  // namespace
+
+Task task_for(const RunOptions& options, Device device) {
+  return {.device = device,
+          .steps = options.steps,
+          .execution = {.seed = options.seed, .path = options.path, .precision = options.precision},
+          .memory = budget_for(options, device)};
+}
+
+Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
+  ML_ASSIGN_OR_RETURN(Sizing sizing, config.recipe->fit(task));
+  config.options.steps = sizing.steps;
+  return sizing;
+}
+
+void make_data_path_absolute(RunOptions& options) {
+  if (options.data_file.empty() || options.data_file == kStandardInput) return;
+  options.data_file = std::filesystem::absolute(options.data_file);
+}
+
+Result<OpenTask> open_task(RunConfig config, const Catalog& catalog, Device device,
+                           DataCache& cache) {
+  RunOptions& options = config.options;
+  if (options.env_name != kMarketEnvName)
+    return open_environment(std::move(config), catalog, device);
+  const bool guesses = config.recipe->learns_from() == LearnsFrom::kSeries &&
+                       options.forecast.input == ForecastInput::kAuto;
+  if (guesses) {
+    const bool is_table =
+        !options.data_file.empty() && is_plain_table(options.data_file, options.data);
+    options.forecast.input = is_table ? ForecastInput::kTable : ForecastInput::kBars;
+  }
+  if (options.is_on_table()) return open_table(std::move(config), device, cache);
+
+  ML_ASSIGN_OR_RETURN(OpenTask open, open_bars(std::move(config), device, cache));
+  const auto has_no_range = [](const Bar& bar) { return bar.high == bar.low; };
+  if (guesses && open.bars && std::ranges::all_of(open.bars->market.bars(), has_no_range)) {
+    open.warnings.emplace_back(
+        "one column was taken for a close, and is traded; to forecast the file's columns instead, "
+        "set forecast.input=table");
+  }
+  return open;
+}
+
+Status evaluate_task(const Evaluation& evaluation, RunSummary& summary) {
+  const RunOptions& options = evaluation.run.options;
+  if (options.is_on_bars()) return evaluate_bars(evaluation, summary);
+  if (!evaluation.report.empty()) {
+    return error(ErrorKind::kConfiguration, "--report needs a run that was trained on a market");
+  }
+  return (options.is_on_table() ? evaluate_table : evaluate_environment)(evaluation, summary);
+}
+
+}  // namespace ml

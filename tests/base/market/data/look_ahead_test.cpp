@@ -1,0 +1,129 @@
+#include <cmath>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include <catch2/catch.hpp>
+
+#include <ml/base/market/data/detail/look_ahead.hpp>
+#include <ml/base/verdict/verdict.hpp>
+
+#include "support/markets.hpp"
+#include "support/traps.hpp"
+
+namespace ml::test {
+namespace {
+
+using Catch::Contains;
+
+constexpr int kColumnBars = 6000;
+
+std::vector<double> column_of(const std::function<double(int)>& value_at) {
+  std::vector<double> values(kColumnBars);
+  for (int bar = 0; bar < kColumnBars; ++bar) values[bar] = value_at(bar);
+  return values;
+}
+
+double log_close(const Bars& bars, int bar) {
+  return std::log(bars[std::clamp(bar, 0, kColumnBars - 1)].close);
+}
+
+TEST_CASE("a column that knows the future is found, with the evidence") {
+  const Bars bars = bars_of(true_trades({.bars = kColumnBars, .seed = GENERATE(0U, 1U, 2U)}));
+  const auto move = [&](int from, int to) { return log_close(bars, to) - log_close(bars, from); };
+  const auto period_return = [&](int length) {
+    return [&, length](int bar) {
+      return move((bar / length * length) - 1, (bar / length * length) + length - 1);
+    };
+  };
+  const auto centred = [&](int bar) {
+    double sum = 0;
+    for (int other = bar - 24; other <= bar + 24; ++other) sum += move(bar, other);
+    return sum / 49;
+  };
+  const auto evidence = [&](const std::function<double(int)>& value_at) {
+    return look_ahead_evidence(bars, column_of(value_at)).value_or("");
+  };
+  CHECK_THAT(evidence([&](int bar) { return move(bar, bar + 1); }),
+             Contains("its value") && Contains("the next return"));
+  CHECK_THAT(evidence([&](int bar) { return move(bar, bar + 100) > 0 ? 1 : 0; }),
+             Contains("the return of the next"));
+  CHECK_THAT(evidence([&](int bar) { return move(bar + 39, bar + 40); }),
+             Contains("40 bars later"));
+  CHECK_THAT(evidence([&](int bar) { return log_close(bars, bar + 7); }),
+             Contains("its change") && Contains("7 bars later"));
+  CHECK_THAT(evidence(period_return(24)), Contains("where it jumps"));
+  CHECK_FALSE(evidence(period_return(72)).empty());
+  CHECK_FALSE(evidence(centred).empty());
+  CHECK_FALSE(evidence([&](int bar) { return bar < 500 ? NAN : centred(bar); }).empty());
+}
+
+TEST_CASE("an honest column is left alone, however slow, and so is one made from the past") {
+  const std::uint64_t seed = GENERATE(range(0, 5));
+  for (const double memory : {1, 10, 50, 200}) {
+    CAPTURE(seed, memory);
+    const std::vector<double> drive = slow_drive(kColumnBars, 0.1, memory, seed);
+    CHECK(look_ahead_evidence(
+              bars_of(true_trades({.bars = kColumnBars, .seed = seed, .drive = drive})), drive)
+              .value_or("")
+              .empty());
+  }
+  const std::vector<double> noise = slow_drive(kColumnBars, 0.1, 1, seed);
+  const std::vector<double> daily = column_of([&](int bar) { return noise[bar / 24]; });
+  CHECK_FALSE(look_ahead_evidence(
+      bars_of(true_trades({.bars = kColumnBars, .seed = seed, .drive = daily})), daily));
+
+  const Bars bars = bars_of(bounced(true_trades({.bars = kColumnBars, .seed = seed}), 0.006));
+  for (const int back : {1, 2, 50, kColumnBars}) {
+    CHECK_FALSE(look_ahead_evidence(bars, column_of([&](int bar) {
+                                      return log_close(bars, bar) - log_close(bars, bar - back);
+                                    })));
+  }
+  CHECK_FALSE(look_ahead_evidence(bars, column_of([](int) { return 1; })));
+  CHECK_FALSE(look_ahead_evidence({}, {}));
+}
+
+// Holds the side of the sum of the user's features, here two, before they were normalised.
+Assessment verdict_with(const Bars& bars, const std::vector<double>& first,
+                        const std::vector<double>& second, std::vector<std::string> trusted = {}) {
+  const FeatureTable own = compute_features(bars);
+  FeatureTable table{
+      .width = own.width + 2, .regimes = own.regimes, .extra_names = {"first", "second"}};
+  for (int bar = 0; bar < kColumnBars; ++bar) {
+    table.values.insert(table.values.end(), own.row(bar).begin(), own.row(bar).end());
+    table.values.insert(table.values.end(),
+                        {static_cast<float>(first[bar]), static_cast<float>(second[bar])});
+  }
+  const Market market = must(Market::create(bars, table, {.costs = {1, 0.5}}, Span{0, 1000}));
+  const Strategy strategy = [&](const Situation& now) {
+    return FactoredAction{first[now.index] + second[now.index] > 0 ? Exposure::kLong
+                                                                   : Exposure::kShort};
+  };
+  return assess(must(track_record({{market, {1000, kColumnBars}, copies_of(strategy)}},
+                                  {.trusted_features = std::move(trusted)})));
+}
+
+TEST_CASE("look-ahead denies an edge and names the column, unless that is trusted") {
+  const std::vector<double> drive = slow_drive(kColumnBars, 0.1, 50);
+  const Bars bars = bars_of(true_trades({.bars = kColumnBars, .drive = drive}));
+  const std::vector<double> none(kColumnBars);
+  CHECK(verdict_with(bars, drive, none).verdict == Verdict::kEdge);
+
+  const auto label =
+      column_of([&](int bar) { return log_close(bars, bar + 1) - log_close(bars, bar); });
+  const Assessment leaky = verdict_with(bars, none, label, {"first"});
+  CHECK(leaky.verdict == Verdict::kNoEvidence);
+  CHECK_THAT(leaky.reason, Contains("the column 'second'") && Contains("correlates by"));
+  CHECK(verdict_with(bars, none, label, {"second"}).verdict == Verdict::kEdge);
+
+  const std::vector<double> mask = slow_drive(kColumnBars, 1, 1, 9);
+  const Assessment together =
+      verdict_with(bars, mask, column_of([&](int bar) { return label[bar] - mask[bar]; }));
+  CHECK(together.verdict == Verdict::kNoEvidence);
+  CHECK_THAT(together.reason, Contains("the position taken from 'first', 'second'"));
+  const auto masked = column_of([&](int bar) { return label[bar] - mask[bar]; });
+  CHECK(verdict_with(bars, mask, masked, {"first"}).verdict == Verdict::kNoEvidence);
+}
+
+}  // namespace
+}  // namespace ml::test
