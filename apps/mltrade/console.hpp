@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include <ml/infra/runs/progress.hpp>
+#include <ml/infra/monitoring/progress.hpp>
 
 namespace ml::cli {
 

@@ -13,11 +13,12 @@
 namespace ml::test {
 namespace {
 
-constexpr data::Pace kInOnePiece{.threads = 1, .block_bytes = 1U << 24U};
+constexpr data::Parallelism kInOnePiece{.threads = 1, .block_bytes = 1U << 24U};
 
-Result<data::Report> read_at(data::Pace pace, const std::string& text, const DataOptions& options) {
+Result<data::Report> read_at(data::Parallelism parallelism, const std::string& text,
+                             const DataOptions& options) {
   return data::read_sources({data::memory_source("bars.csv", text)}, "bars.csv", options,
-                            data::Unused::kRead, pace);
+                            data::Unused::kRead, parallelism);
 }
 
 // All that a user could learn.
@@ -118,8 +119,8 @@ TEST_CASE("a block that begins with a second symbol takes none of its rows") {
   for (int hour = 0; hour < 72; ++hour) {  // on a 12-hour clock, which would be another error
     text += absl::StrFormat("2024-01-%02d %02d:00,B,1\n", 2 + hour / 24, hour % 12);
   }
-  for (const data::Pace pace : {kInOnePiece, {.threads = 2, .block_bytes = 1}}) {
-    CHECK_THAT(outcome(read_at(pace, text, {})), Contains("several symbols"));
+  for (const data::Parallelism parallelism : {kInOnePiece, {.threads = 2, .block_bytes = 1}}) {
+    CHECK_THAT(outcome(read_at(parallelism, text, {})), Contains("several symbols"));
   }
 }
 
@@ -134,10 +135,10 @@ TEST_CASE("an error far into a file names its own line, whatever the later block
                         {std::string(20'000, '1'), "the row's length"},
                         {"\"" + std::string(20'000, '\n'), "a quote is left open"}};
   for (const auto& [row, cause] : faults) {
-    for (const data::Pace pace : {kInOnePiece, {.threads = 3, .block_bytes = 1000}}) {
-      CHECK_THAT(
-          outcome(read_at(pace, concat(text, row, std::string(3000, '\n'), "x,1\n"), options)),
-          Catch::StartsWith("bars.csv:12002: " + cause));
+    for (const data::Parallelism parallelism : {kInOnePiece, {.threads = 3, .block_bytes = 1000}}) {
+      CHECK_THAT(outcome(read_at(parallelism, concat(text, row, std::string(3000, '\n'), "x,1\n"),
+                                 options)),
+                 Catch::StartsWith("bars.csv:12002: " + cause));
     }
   }
 }

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "infra/data/reader.hpp"
-#include "infra/data/series/suspicions.hpp"
+#include "infra/data/series/quality.hpp"
 
 namespace ml::test {
 namespace {
@@ -30,8 +30,8 @@ void read_and_check(std::string bytes) {
   const DataOptions options = options_for(bytes.size());
   const std::size_t size = bytes.size();
   const data::Source source = data::memory_source("input", std::move(bytes));
-  const auto read = [&](data::Pace pace) {
-    return data::read_sources({source}, "input", options, data::Unused::kRead, pace);
+  const auto read = [&](data::Parallelism parallelism) {
+    return data::read_sources({source}, "input", options, data::Unused::kRead, parallelism);
   };
   const Result<data::Report> report = read({.threads = 1});
   if (size % 8 < 2) {
@@ -48,7 +48,7 @@ void read_and_check(std::string bytes) {
   for (const BarColumns* columns : {&report->file.extra_features, &report->unused_columns}) {
     for (const BarColumn& column : *columns) require(column.values.size() == bars.size());
   }
-  data::suspicions(bars, typical_interval_s(bars));
+  data::quality_warnings(bars, typical_interval_s(bars));
 }
 
 }  // namespace ml::test

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include <ml/infra/runs/progress.hpp>
+#include <ml/infra/monitoring/progress.hpp>
 
 namespace ml {
 

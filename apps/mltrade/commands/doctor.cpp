@@ -9,7 +9,7 @@ Command doctor_command() {
           .help = "Show versions, devices and memory, and try which paths can run",
           .examples = {"mltrade doctor", "mltrade doctor --json"},
           .flags = {json_flag()},
-          .run = [](const Call& call) { return call.shown(Result<Checkup>(doctor())); }};
+          .run = [](const Call& call) { return call.shown(Result<DoctorReport>(doctor())); }};
 }
 
 }  // namespace ml::cli

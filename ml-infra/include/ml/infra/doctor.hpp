@@ -11,13 +11,13 @@
 namespace ml {
 
 // What this program is, and what it can do on this machine.
-struct Checkup {
+struct DoctorReport {
   using Facts = std::vector<std::pair<std::string, std::string>>;
 
   struct Attempt {
     Path path = Path::kReference;
     Precision precision = Precision::kFp32;
-    std::optional<std::string> obstacle;  // it ran if there is none
+    std::optional<std::string> failure;  // it ran if there is none
   };
 
   struct Hardware {
@@ -26,7 +26,7 @@ struct Checkup {
     int processors = 0;          // CPU threads, or multiprocessors
     int compute_capability = 0;  // 90 for Hopper; 0 for a CPU
     std::int64_t free_bytes = 0;
-    std::optional<std::string> obstacle;  // to opening it at all
+    std::optional<std::string> failure;  // to opening it at all
     std::vector<Attempt> attempts;
   };
 
@@ -43,9 +43,9 @@ struct Checkup {
 
 // Trains the default model for a few updates on each device, on each path and in each precision.
 // What goes wrong is a finding, so it has no error of its own.
-Checkup doctor();
+DoctorReport doctor();
 
-std::string to_text(const Checkup& checkup);
-std::string to_json(const Checkup& checkup);
+std::string to_text(const DoctorReport& report);
+std::string to_json(const DoctorReport& report);
 
 }  // namespace ml

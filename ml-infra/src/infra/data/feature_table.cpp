@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/text/csv.hpp"
 
 namespace ml {

@@ -6,10 +6,10 @@
 
 #include <absl/strings/str_format.h>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/inspect_modes.hpp"
 #include "infra/data/reader.hpp"
-#include "infra/data/series/suspicions.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/series/quality.hpp"
 #include "infra/text/json.hpp"
 
 namespace ml {
@@ -46,7 +46,8 @@ Result<Inspection> inspect(const std::filesystem::path& path, const DataOptions&
     warnings.emplace_back("training stops at a bad row, unless data.on_bad_row=drop");
   }
   if (report.extent.bars == 0) warnings.emplace_back("no row has prices");
-  std::ranges::move(data::suspicions(bars, inspection.interval_s), std::back_inserter(warnings));
+  std::ranges::move(data::quality_warnings(bars, inspection.interval_s),
+                    std::back_inserter(warnings));
   for (const BarColumn& column : report.unused_columns) {
     if (auto warning = data::look_ahead_warning(bars, column))
       warnings.push_back(*std::move(warning));

@@ -13,7 +13,7 @@
 namespace ml::data {
 namespace {
 
-struct Subject {
+struct TestedSeries {
   const char* key;
   const char* label;
   std::optional<SeriesModes> MarketModes::* series;
@@ -23,21 +23,22 @@ struct Subject {
 
 std::string plain(double value) { return figure(value, 2); }
 
-constexpr std::array kSubjects = {
-    Subject{"returns", "returns", &MarketModes::returns,
-            [](double value) { return percent(value, 2); },
-            "moves of distinct sizes or directions"},
-    Subject{"log_volatility", "volatility", &MarketModes::volatility,
-            [](double value) { return percent(std::exp(value), 2); }, "calm and wild spells"},
-    Subject{"adx", "adx", &MarketModes::adx, plain, "ranging and trending spells"},
-    Subject{"cusum", "cusum", &MarketModes::cusum, plain, "quiet spells and runs of surprises"}};
+constexpr std::array kTestedSeries = {
+    TestedSeries{"returns", "returns", &MarketModes::returns,
+                 [](double value) { return percent(value, 2); },
+                 "moves of distinct sizes or directions"},
+    TestedSeries{"log_volatility", "volatility", &MarketModes::volatility,
+                 [](double value) { return percent(std::exp(value), 2); }, "calm and wild spells"},
+    TestedSeries{"adx", "adx", &MarketModes::adx, plain, "ranging and trending spells"},
+    TestedSeries{"cusum", "cusum", &MarketModes::cusum, plain,
+                 "quiet spells and runs of surprises"}};
 
-std::string line_of(const Subject& subject, const std::optional<SeriesModes>& series) {
+std::string line_of(const TestedSeries& tested, const std::optional<SeriesModes>& series) {
   if (!series) return concat("not tested: fewer than ", kLeastValuesForModes, " values");
   if (series->modes.empty()) return "hardly ever moves";
   const std::string places = absl::StrJoin(
       series->modes, " and ",
-      [&](std::string* text, const DensityPoint& mode) { *text += subject.place(mode.at); });
+      [&](std::string* text, const DensityPoint& mode) { *text += tested.place(mode.at); });
   const double p_value = series->test.p_value;
   return concat(series->has_several() ? "several modes" : "one mode", ", near ", places, " (p ",
                 p_value < 0.01 ? "< 0.01" : "= " + plain(p_value), "; ", series->size,
@@ -47,9 +48,9 @@ std::string line_of(const Subject& subject, const std::optional<SeriesModes>& se
 std::string meaning_of(const MarketModes& found) {
   if (!found.returns) return "there are too few bars to look for regimes";
   std::vector<std::string> signs;
-  for (const Subject& subject : kSubjects) {
-    const std::optional<SeriesModes>& series = found.*subject.series;
-    if (series && series->has_several()) signs.emplace_back(subject.several_mean);
+  for (const TestedSeries& tested : kTestedSeries) {
+    const std::optional<SeriesModes>& series = found.*tested.series;
+    if (series && series->has_several()) signs.emplace_back(tested.several_mean);
   }
   if (signs.empty()) {
     return "no sign of separate regimes: what changes seems to change by degrees, so start with "
@@ -73,9 +74,9 @@ Json json_of(const SeriesModes& series) {
 
 std::vector<ReadingChoice> describe_modes(const MarketModes& found) {
   std::vector<ReadingChoice> lines;
-  lines.reserve(kSubjects.size() + 2);
-  for (const Subject& subject : kSubjects) {
-    lines.push_back({subject.label, line_of(subject, found.*subject.series)});
+  lines.reserve(kTestedSeries.size() + 2);
+  for (const TestedSeries& tested : kTestedSeries) {
+    lines.push_back({tested.label, line_of(tested, found.*tested.series)});
   }
   if (found.blurred) lines.push_back({"ticks", "prices lie on a grid, which the test blurred"});
   lines.push_back({"regimes", meaning_of(found)});
@@ -84,9 +85,9 @@ std::vector<ReadingChoice> describe_modes(const MarketModes& found) {
 
 Json modes_json(const MarketModes& found) {
   Json modes = {{"meaning", meaning_of(found)}, {"ticks_blurred", found.blurred}};
-  for (const Subject& subject : kSubjects) {
-    const std::optional<SeriesModes>& series = found.*subject.series;
-    modes[subject.key] = series ? json_of(*series) : Json();
+  for (const TestedSeries& tested : kTestedSeries) {
+    const std::optional<SeriesModes>& series = found.*tested.series;
+    modes[tested.key] = series ? json_of(*series) : Json();
   }
   const auto of_returns = [&](const char* key) {
     return found.returns ? modes["returns"][key] : Json();

@@ -6,8 +6,8 @@
 #include <ml/base/options.hpp>
 
 #include "infra/data/bytes/sources.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/reader.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml {
 

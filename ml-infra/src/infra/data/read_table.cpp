@@ -9,20 +9,20 @@
 #include <ml/infra/data/read_bars.hpp>
 
 #include "infra/data/bytes/sources.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
-#include "infra/data/elapsed.hpp"
 #include "infra/data/layout/conventions.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/series/elapsed.hpp"
 
 namespace ml {
 namespace data {
 namespace {
 
-std::vector<std::string> column_names(const Sheet& sheet) {
-  std::vector<std::string> names(sheet.layout.extra.size());
-  std::ranges::transform(sheet.layout.extra, names.begin(),
-                         [&](std::size_t at) { return sheet.table.header[at]; });
+std::vector<std::string> column_names(const Input& input) {
+  std::vector<std::string> names(input.layout.extra.size());
+  std::ranges::transform(input.layout.extra, names.begin(),
+                         [&](std::size_t at) { return input.table.header[at]; });
   return names;
 }
 
@@ -34,13 +34,13 @@ class TableReader {
     ML_ASSIGN_OR_RETURN(
         const absl::TimeZone zone,
         load_zone("data.timezone", options_.timezone.empty() ? "UTC" : options_.timezone));
-    ML_RETURN_IF_ERROR(open_sheets(sources));
+    ML_RETURN_IF_ERROR(open_inputs(sources));
     ML_ASSIGN_OR_RETURN(const Conventions conventions,
-                        find_conventions(sheets_, options_, findings_));
-    for (int index = 0; index < std::ssize(sheets_); ++index) {
-      const Sheet& sheet = sheets_[index];
-      TimeReader times({conventions.time_format, zone, sheet.layout.clock_digits});
-      ML_RETURN_IF_ERROR(sheet.table.scan([&](const Row& row) {
+                        find_conventions(inputs_, options_, findings_));
+    for (int index = 0; index < std::ssize(inputs_); ++index) {
+      const Input& input = inputs_[index];
+      TimeReader times({conventions.time_format, zone, input.layout.clock_digits});
+      ML_RETURN_IF_ERROR(input.table.scan([&](const Row& row) {
         const Place place{index, row.number};
         const Status status = add_row(row, place, times, conventions.decimal);
         if (!status.ok()) findings_.bad.add(place, message_of(status));
@@ -57,34 +57,34 @@ class TableReader {
     std::size_t first_value;
   };
 
-  Status open_sheet(const Source& source) {
+  Status open_input(const Source& source) {
     ML_ASSIGN_OR_RETURN(Table table, open_table(source, options_));
     ML_ASSIGN_OR_RETURN(Layout layout, find_table_layout(table, options_, findings_));
-    sheets_.push_back({std::move(table), std::move(layout)});
-    std::vector<std::string> names = column_names(sheets_.back());
+    inputs_.push_back({std::move(table), std::move(layout)});
+    std::vector<std::string> names = column_names(inputs_.back());
     std::ranges::sort(names);
     if (const auto twice = std::ranges::adjacent_find(names); twice != names.end()) {
       return fault(source.name, ": two columns are named ", excerpt(*twice), "; rename one");
     }
-    if (column_names(sheets_.back()) == column_names(sheets_.front())) return ok();
-    return fault(source.name, ": its columns are not those of ", sheets_.front().table.name,
+    if (column_names(inputs_.back()) == column_names(inputs_.front())) return ok();
+    return fault(source.name, ": its columns are not those of ", inputs_.front().table.name,
                  "; name those that both have in forecast.columns");
   }
 
-  Status open_sheets(const std::vector<Source>& sources) {
+  Status open_inputs(const std::vector<Source>& sources) {
     std::string skipped;
     for (const Source& source : sources) {
-      const Status status = open_sheet(source);
+      const Status status = open_input(source);
       if (!is_not_bars(status)) ML_RETURN_IF_ERROR(status);
       if (!status.ok() && skipped.empty()) skipped = message_of(status);
     }
-    if (sheets_.empty()) return fault(skipped);
+    if (inputs_.empty()) return fault(skipped);
     if (!skipped.empty()) findings_.warn("skipped files without a table (", skipped, ")");
     return ok();
   }
 
   Status add_row(const Row& row, Place place, TimeReader& times, char decimal) {
-    const auto& [table, layout] = sheets_[place.table];
+    const auto& [table, layout] = inputs_[place.table];
     if (std::ranges::all_of(row.cells, is_missing)) return ok();
     const std::size_t width = table.header.size();
     if (row.cells.size() < width || !std::ranges::all_of(row.cells.subspan(width), is_missing)) {
@@ -109,11 +109,11 @@ class TableReader {
     return ok();
   }
 
-  std::string where(Place place) const { return sheets_[place.table].table.place(place.number); }
+  std::string where(Place place) const { return inputs_[place.table].table.place(place.number); }
 
   Result<NumberTable> finish() {
     NumberTable table;
-    for (std::string& name : column_names(sheets_.front()))
+    for (std::string& name : column_names(inputs_.front()))
       table.columns.push_back({std::move(name)});
     std::ranges::stable_sort(records_, {}, &Record::time_ns);
     const Record* last = nullptr;
@@ -127,14 +127,14 @@ class TableReader {
       const double* value = &values_[record.first_value];
       for (BarColumn& column : table.columns) column.values.push_back(*value++);
     }
-    if (const Tally& bad = findings_.bad; bad.count > 0) {
+    if (const RowCount& bad = findings_.bad; bad.count > 0) {
       const std::string first = concat(where(bad.first), ": ", bad.why);
       if (options_.on_bad_row == OnBadRow::kError) {
         return fault(first, "; fix the row, or drop such rows with data.on_bad_row=drop");
       }
       findings_.warn("dropped ", counted(bad.count, "row"), " as bad (", first, ")");
     }
-    if (last == nullptr) return fault(sheets_.front().table.name, ": no good row is left");
+    if (last == nullptr) return fault(inputs_.front().table.name, ": no good row is left");
     measure_steps(table);
     table.warnings = std::move(findings_.warnings);
     return table;
@@ -158,7 +158,7 @@ class TableReader {
   }
 
   DataOptions options_;
-  std::vector<Sheet> sheets_;
+  std::vector<Input> inputs_;
   Findings findings_;
   std::vector<Record> records_;
   std::vector<double> values_;

@@ -4,16 +4,16 @@
 
 #include <ml/base/detail/zone.hpp>
 
-#include "infra/data/elapsed.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/series/adjust.hpp"
 #include "infra/data/series/dates.hpp"
+#include "infra/data/series/elapsed.hpp"
 #include "infra/data/series/moves.hpp"
 #include "infra/data/series/parse_rows.hpp"
+#include "infra/data/series/quality.hpp"
 #include "infra/data/series/resample.hpp"
-#include "infra/data/series/suspicions.hpp"
 #include "infra/data/series/tidy.hpp"
 #include "infra/data/series/volumes.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {
@@ -24,19 +24,20 @@ class Reader {
       : name_(std::move(name)), options_(&options) {}
 
   // From sources, or from tables that are open.
-  Result<Report> run(const auto& sources, Unused unused, Pace pace) && {
+  Result<Report> run(const auto& sources, Unused unused, Parallelism parallelism) && {
     ML_ASSIGN_OR_RETURN(
         const absl::TimeZone zone,
         load_zone("data.timezone", options_->timezone.empty() ? "UTC" : options_->timezone));
     ML_ASSIGN_OR_RETURN(
         const Periods periods,
         Periods::parse(options_->interval.empty() ? "1m" : options_->interval, zone));
-    ML_RETURN_IF_ERROR(open_sheets(sources));
+    ML_RETURN_IF_ERROR(open_inputs(sources));
     ML_ASSIGN_OR_RETURN(const Conventions conventions,
-                        find_conventions(sheets_, *options_, findings_));
+                        find_conventions(inputs_, *options_, findings_));
     findings_.decide("zone", concat(zone.name(), ", where a time gives none"));
     choose_unused(unused);
-    ML_ASSIGN_OR_RETURN(records_, parse_rows(sheets_, conventions, *options_, pace, findings_));
+    ML_ASSIGN_OR_RETURN(records_,
+                        parse_rows(inputs_, conventions, *options_, parallelism, findings_));
     ML_RETURN_IF_ERROR(tidy());
     ML_RETURN_IF_ERROR(shape(periods));
     ML_ASSIGN_OR_RETURN(report_.file.dropped,
@@ -45,14 +46,14 @@ class Reader {
   }
 
  private:
-  const Layout& layout() const { return sheets_.front().layout; }
+  const Layout& layout() const { return inputs_.front().layout; }
 
-  Status open_sheet(const Source& source, bool is_alone) {
+  Status open_input(const Source& source, bool is_alone) {
     ML_ASSIGN_OR_RETURN(Table table, open_table(source, *options_));
-    return open_sheet(std::move(table), is_alone);
+    return open_input(std::move(table), is_alone);
   }
 
-  Status open_sheet(Table table, bool is_alone) {
+  Status open_input(Table table, bool is_alone) {
     bool has_rows = is_alone;
     if (!is_alone)
       ML_RETURN_IF_ERROR(table.scan([&](const Row&) {
@@ -63,24 +64,24 @@ class Reader {
     Findings findings = findings_;  // a file that is skipped leaves none
     findings.decide("format", table.format);
     ML_ASSIGN_OR_RETURN(Layout found, find_layout(table, *options_, findings));
-    if (!sheets_.empty() && found.has_trades != layout().has_trades) {
-      return fault(name_, ": of ", sheets_.front().table.name, " and ", table.name, " one holds",
+    if (!inputs_.empty() && found.has_trades != layout().has_trades) {
+      return fault(name_, ": of ", inputs_.front().table.name, " and ", table.name, " one holds",
                    " trades and one bars; choose one kind with a pattern");
     }
-    sheets_.push_back({.table = std::move(table), .layout = std::move(found)});
+    inputs_.push_back({.table = std::move(table), .layout = std::move(found)});
     findings_ = std::move(findings);
     return ok();
   }
 
-  Status open_sheets(const auto& sources) {
+  Status open_inputs(const auto& sources) {
     std::vector<std::string> skipped;
     for (const auto& source : sources) {
-      const Status status = open_sheet(source, sources.size() == 1);
+      const Status status = open_input(source, sources.size() == 1);
       if (!is_not_bars(status)) ML_RETURN_IF_ERROR(status);
       if (!status.ok()) skipped.push_back(message_of(status));
     }
-    if (sheets_.empty()) return fault(skipped.front());
-    if (sources.size() > 1) findings_.decide("files", std::to_string(sheets_.size()));
+    if (inputs_.empty()) return fault(skipped.front());
+    if (sources.size() > 1) findings_.decide("files", std::to_string(inputs_.size()));
     if (!skipped.empty()) {
       findings_.warn("skipped ", counted(std::ssize(skipped), "file"), " without bars (",
                      skipped.front().substr(0, skipped.front().find("; ")), ")");
@@ -91,12 +92,12 @@ class Reader {
   // They cost memory, and can be lined up only where the files agree on them.
   void choose_unused(Unused unused) {
     constexpr std::size_t kMost = 64;
-    const bool agree = std::ranges::all_of(sheets_, [&](const Sheet& sheet) {
-      return sheet.table.header == sheets_.front().table.header;
+    const bool agree = std::ranges::all_of(inputs_, [&](const Input& input) {
+      return input.table.header == inputs_.front().table.header;
     });
     std::vector<std::size_t> columns = layout().unused;
     columns.resize(unused == Unused::kRead && agree ? std::min(kMost, columns.size()) : 0);
-    for (Sheet& sheet : sheets_) sheet.layout.unused = columns;
+    for (Input& input : inputs_) input.layout.unused = columns;
   }
 
   Status tidy() {
@@ -131,7 +132,7 @@ class Reader {
   }
 
   Status check_widened() const {
-    const Tally& widened = findings_.widened;
+    const RowCount& widened = findings_.widened;
     if (widened.count < 10 || 2 * widened.count < std::ssize(records_.bars)) return ok();
     return fault(place(widened.first),
                  ": here and in most rows the open or the close is outside the",
@@ -142,8 +143,9 @@ class Reader {
     if (findings_.bad.count == 0) return ok();
 
     report_.bad_rows = findings_.bad.count;
-    if (const std::optional<Place> rival = std::exchange(findings_.rival, std::nullopt)) {
-      findings_.bad.why = concat(short_place(*rival), " has ", findings_.bad.why,
+    if (const std::optional<Place> conflicting_row =
+            std::exchange(findings_.conflicting_row, std::nullopt)) {
+      findings_.bad.why = concat(short_place(*conflicting_row), " has ", findings_.bad.why,
                                  layout().roles[Role::kOpen] ? "" : " (for trades, set data.rows)");
     }
     report_.first_bad_row = concat(place(findings_.bad.first), ": ", findings_.bad.why);
@@ -236,7 +238,7 @@ class Reader {
     }
     for (const std::size_t column : layout().unused) {
       report_.unused_columns.push_back(
-          {sheets_.front().table.header[column], std::move(*values++)});
+          {inputs_.front().table.header[column], std::move(*values++)});
     }
     for (const char* name : own_columns_)
       file.extra_columns.push_back({name, std::move(*values++)});
@@ -253,24 +255,24 @@ class Reader {
     return std::move(report_);
   }
 
-  std::string place(Place row) const { return sheets_[row.table].table.place(row.number); }
+  std::string place(Place row) const { return inputs_[row.table].table.place(row.number); }
 
   std::string short_place(Place row) const {
     const std::int64_t number = row.number;
-    if (sheets_.size() > 1) return place(row);
-    return concat(sheets_.front().table.has_lines ? "line " : "row ", number);
+    if (inputs_.size() > 1) return place(row);
+    return concat(inputs_.front().table.has_lines ? "line " : "row ", number);
   }
 
-  void warn(const Tally& tally, std::string_view verb, std::string_view which) {
-    if (tally.count == 0) return;
-    findings_.warn(verb, " ", counted(tally.count, "row"), " ", which,
-                   tally.count == 1 ? " (" : " (first on ", short_place(tally.first),
-                   tally.why.empty() ? "" : ": ", tally.why, ")");
+  void warn(const RowCount& rows, std::string_view verb, std::string_view which) {
+    if (rows.count == 0) return;
+    findings_.warn(verb, " ", counted(rows.count, "row"), " ", which,
+                   rows.count == 1 ? " (" : " (first on ", short_place(rows.first),
+                   rows.why.empty() ? "" : ": ", rows.why, ")");
   }
 
   std::string name_;
   const DataOptions* options_;
-  std::vector<Sheet> sheets_;
+  std::vector<Input> inputs_;
   Findings findings_;
   Records records_;
   std::vector<const char*> own_columns_;  // the last of its extras
@@ -281,8 +283,8 @@ class Reader {
 }  // namespace
 
 Result<Report> read_sources(const std::vector<Source>& sources, const std::string& name,
-                            const DataOptions& options, Unused unused, Pace pace) {
-  return Reader(name, options).run(sources, unused, pace);
+                            const DataOptions& options, Unused unused, Parallelism parallelism) {
+  return Reader(name, options).run(sources, unused, parallelism);
 }
 
 Result<Report> read_tables(const std::vector<Table>& tables, const std::string& name,

@@ -8,7 +8,7 @@
 #include <ml/infra/data/read_bars.hpp>
 
 #include "infra/data/bytes/stream.hpp"
-#include "infra/data/pace.hpp"
+#include "infra/data/series/parallelism.hpp"
 #include "infra/data/tables/table.hpp"
 
 namespace ml::data {
@@ -27,7 +27,8 @@ enum class Unused : std::uint8_t { kSkip, kRead };
 
 // The chain of stages behind read_bar_file() and inspect(). `name` stands for all of the sources.
 Result<Report> read_sources(const std::vector<Source>& sources, const std::string& name,
-                            const DataOptions& options, Unused unused, Pace pace = {});
+                            const DataOptions& options, Unused unused,
+                            Parallelism parallelism = {});
 
 Result<Report> read_tables(const std::vector<Table>& tables, const std::string& name,
                            const DataOptions& options);

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "infra/data/bytes/sources.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/layout/layout.hpp"
 #include "infra/data/reader.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {

@@ -9,7 +9,7 @@
 #include <ml/infra/catalog.hpp>
 
 #include "build_facts.hpp"
-#include "infra/doctor/gpu_clues.hpp"
+#include "infra/doctor/gpu_diagnostics.hpp"
 #include "infra/runs/arena.hpp"
 
 namespace ml {
@@ -38,14 +38,14 @@ Status train_briefly(Device device, Path path, Precision precision) {
   return ok();
 }
 
-std::optional<std::string> obstacle_to(const std::function<Status()>& work) {
+std::optional<std::string> failure_of(const std::function<Status()>& work) {
   const Status status = guarded(work);
   return status.ok() ? std::nullopt : std::optional(message_of(status));
 }
 
-Checkup::Hardware examine(Device device) {
-  Checkup::Hardware found{.device = device.str()};
-  found.obstacle = obstacle_to([&] {
+DoctorReport::Hardware probe_device(Device device) {
+  DoctorReport::Hardware found{.device = device.str()};
+  found.failure = failure_of([&] {
     const Capabilities capabilities = capabilities_of(device);
     found.name = capabilities.name;
     if (device.is_cpu()) found.name += " with " + at::get_cpu_capability();
@@ -54,11 +54,11 @@ Checkup::Hardware examine(Device device) {
     found.free_bytes = free_memory(device).bytes;
     return ok();
   });
-  if (found.obstacle) return found;
+  if (found.failure) return found;
   for (const Path path : {Path::kReference, Path::kGraph, Path::kFused}) {
     for (const Precision precision : {Precision::kFp32, Precision::kBf16, Precision::kFp16}) {
       found.attempts.push_back(
-          {path, precision, obstacle_to([&] { return train_briefly(device, path, precision); })});
+          {path, precision, failure_of([&] { return train_briefly(device, path, precision); })});
     }
   }
   return found;
@@ -66,24 +66,25 @@ Checkup::Hardware examine(Device device) {
 
 }  // namespace
 
-Checkup doctor() {
+DoctorReport doctor() {
   const HostMemory host = host_memory();
-  Checkup checkup{.build = build_facts(),
-                  .libraries = packaged_libraries(),
-                  .host_bytes = host.bytes,
-                  .container_limit_bytes = host.container_limit};
-  checkup.libraries.emplace(checkup.libraries.begin(), "libtorch", TORCH_VERSION);
-  checkup.libraries.emplace_back("protozero", PROTOZERO_VERSION_STRING);
+  DoctorReport report{.build = build_facts(),
+                      .libraries = packaged_libraries(),
+                      .host_bytes = host.bytes,
+                      .container_limit_bytes = host.container_limit};
+  report.libraries.emplace(report.libraries.begin(), "libtorch", TORCH_VERSION);
+  report.libraries.emplace_back("protozero", PROTOZERO_VERSION_STRING);
 
-  const GpuClues clues = find_gpu_clues();
-  if (clues.driver_cuda) checkup.driver_cuda = cuda_version_text(*clues.driver_cuda);
+  const GpuDiagnostics diagnostics = diagnose_gpu();
+  if (diagnostics.driver_cuda) report.driver_cuda = cuda_version_text(*diagnostics.driver_cuda);
   const int gpus = cuda_device_count();
-  if (gpus == 0) checkup.advice = explain_missing_gpu(clues);
-  checkup.devices.push_back(examine(c10::kCPU));
+  if (gpus == 0) report.advice = explain_missing_gpu(diagnostics);
+  report.devices.push_back(probe_device(c10::kCPU));
   for (int index = 0; index < gpus; ++index) {
-    checkup.devices.push_back(examine(Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index))));
+    report.devices.push_back(
+        probe_device(Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index))));
   }
-  return checkup;
+  return report;
 }
 
 }  // namespace ml

@@ -7,7 +7,7 @@
 #include <ml/core/memory/estimate.hpp>
 #include <ml/infra/doctor.hpp>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/text/json.hpp"
 
 namespace ml {
@@ -22,7 +22,7 @@ std::string line(const std::string& label, const std::string& text) {
 }
 
 // As many to a line as fit.
-std::string fact_lines(const char* label, const Checkup::Facts& facts) {
+std::string fact_lines(const char* label, const DoctorReport::Facts& facts) {
   std::vector<std::string> lines;
   for (const auto& [name, value] : facts) {
     const std::string fact = concat(name, " ", value.empty() ? "none" : value);
@@ -36,28 +36,28 @@ std::string fact_lines(const char* label, const Checkup::Facts& facts) {
 }
 
 // A line for each outcome that a path had, with the precisions that had it.
-std::string attempt_lines(std::vector<Checkup::Attempt> attempts) {
+std::string attempt_lines(std::vector<DoctorReport::Attempt> attempts) {
   std::string text;
   while (!attempts.empty()) {
-    const Checkup::Attempt first = attempts.front();
-    const auto is_alike = [&](const Checkup::Attempt& other) {
-      return other.path == first.path && other.obstacle == first.obstacle;
+    const DoctorReport::Attempt first = attempts.front();
+    const auto is_alike = [&](const DoctorReport::Attempt& other) {
+      return other.path == first.path && other.failure == first.failure;
     };
     std::string precisions;
-    for (const Checkup::Attempt& attempt : attempts) {
+    for (const DoctorReport::Attempt& attempt : attempts) {
       if (!is_alike(attempt)) continue;
       precisions += concat(precisions.empty() ? "" : ", ", name_of(attempt.precision));
     }
     std::erase_if(attempts, is_alike);
     text += line(concat("  ", name_of(first.path)),
-                 first.obstacle ? concat("not in ", precisions, ": ", *first.obstacle)
-                                : "runs in " + precisions);
+                 first.failure ? concat("not in ", precisions, ": ", *first.failure)
+                               : "runs in " + precisions);
   }
   return text;
 }
 
-std::string device_lines(const Checkup::Hardware& found) {
-  if (found.obstacle) return line(found.device, "cannot be opened: " + *found.obstacle);
+std::string device_lines(const DoctorReport::Hardware& found) {
+  if (found.failure) return line(found.device, "cannot be opened: " + *found.failure);
   const std::string processors =
       found.compute_capability == 0
           ? data::counted(found.processors, "thread")
@@ -73,59 +73,59 @@ Json maybe(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json facts_json(const Checkup::Facts& facts) {
+Json facts_json(const DoctorReport::Facts& facts) {
   Json json;
   for (const auto& [name, value] : facts) json[name] = value.empty() ? Json() : Json(value);
   return json;
 }
 
-Json device_json(const Checkup::Hardware& found) {
+Json device_json(const DoctorReport::Hardware& found) {
   Json attempts = Json::array();
-  for (const Checkup::Attempt& attempt : found.attempts) {
+  for (const DoctorReport::Attempt& attempt : found.attempts) {
     attempts.push_back({{"path", name_of(attempt.path)},
                         {"precision", name_of(attempt.precision)},
-                        {"runs", !attempt.obstacle},
-                        {"reason", maybe(attempt.obstacle)}});
+                        {"runs", !attempt.failure},
+                        {"reason", maybe(attempt.failure)}});
   }
   return {{"device", found.device},
           {"name", found.name},
           {"processors", found.processors},
           {"compute_capability", found.compute_capability},
           {"free_bytes", found.free_bytes},
-          {"error", maybe(found.obstacle)},
+          {"error", maybe(found.failure)},
           {"paths", attempts}};
 }
 
 }  // namespace
 
-std::string to_text(const Checkup& checkup) {
-  const auto& limit = checkup.container_limit_bytes;
+std::string to_text(const DoctorReport& report) {
+  const auto& limit = report.container_limit_bytes;
   std::string text =
-      line("mltrade", kVersion) + fact_lines("Build", checkup.build) +
-      fact_lines("Libraries", checkup.libraries) +
-      line("Memory", concat(describe_bytes(checkup.host_bytes), " on the host, ",
+      line("mltrade", kVersion) + fact_lines("Build", report.build) +
+      fact_lines("Libraries", report.libraries) +
+      line("Memory", concat(describe_bytes(report.host_bytes), " on the host, ",
                             limit ? "of which the container may use " + describe_bytes(*limit)
                                   : "and no container's limit"));
-  if (checkup.driver_cuda) text += line("Driver", "runs CUDA up to " + *checkup.driver_cuda);
-  for (const Checkup::Hardware& found : checkup.devices) text += '\n' + device_lines(found);
-  for (const std::string& advice : checkup.advice) {
-    text += &advice == checkup.advice.data() ? '\n' + line("No GPU", advice) : line("", advice);
+  if (report.driver_cuda) text += line("Driver", "runs CUDA up to " + *report.driver_cuda);
+  for (const DoctorReport::Hardware& found : report.devices) text += '\n' + device_lines(found);
+  for (const std::string& advice : report.advice) {
+    text += &advice == report.advice.data() ? '\n' + line("No GPU", advice) : line("", advice);
   }
   return text;
 }
 
-std::string to_json(const Checkup& checkup) {
+std::string to_json(const DoctorReport& report) {
   Json devices = Json::array();
-  for (const Checkup::Hardware& found : checkup.devices) devices.push_back(device_json(found));
+  for (const DoctorReport::Hardware& found : report.devices) devices.push_back(device_json(found));
   const Json json = {{"version", kFormatVersion},
                      {"mltrade", kVersion},
-                     {"build", facts_json(checkup.build)},
-                     {"libraries", facts_json(checkup.libraries)},
-                     {"host_bytes", checkup.host_bytes},
-                     {"container_limit_bytes", maybe(checkup.container_limit_bytes)},
-                     {"driver_cuda", maybe(checkup.driver_cuda)},
+                     {"build", facts_json(report.build)},
+                     {"libraries", facts_json(report.libraries)},
+                     {"host_bytes", report.host_bytes},
+                     {"container_limit_bytes", maybe(report.container_limit_bytes)},
+                     {"driver_cuda", maybe(report.driver_cuda)},
                      {"devices", devices},
-                     {"advice", checkup.advice}};
+                     {"advice", report.advice}};
   return dump(json, 2) + '\n';
 }
 

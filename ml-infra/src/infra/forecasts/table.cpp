@@ -6,7 +6,7 @@
 
 #include <ATen/ATen.h>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/text/json.hpp"
 
 namespace ml {

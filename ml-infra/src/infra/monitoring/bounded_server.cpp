@@ -75,7 +75,8 @@ class BoundedStream final : public httplib::Stream {
 
 }  // namespace
 
-BoundedServer::BoundedServer(std::chrono::milliseconds patience) : patience_(patience) {
+BoundedServer::BoundedServer(std::chrono::milliseconds request_timeout)
+    : request_timeout_(request_timeout) {
   set_keep_alive_timeout(kSilenceSeconds);
   set_read_timeout(kSilenceSeconds);
   set_write_timeout(kSilenceSeconds);
@@ -125,7 +126,7 @@ bool BoundedServer::answer_one(httplib::Stream& stream, bool is_last, Wait& wait
   const bool has_request = stream.is_readable();
   if (!wait.is_reading.exchange(false) || !has_request) return false;
   wait.slow_from = Clock::now() + kSlowRequest;
-  BoundedStream bounded(stream, Clock::now() + patience_, wait.is_reading);
+  BoundedStream bounded(stream, Clock::now() + request_timeout_, wait.is_reading);
   bool is_closed = false;
   return process_request(bounded, is_last, is_closed,
                          [&](httplib::Request&) { bounded.end_head(); }) &&

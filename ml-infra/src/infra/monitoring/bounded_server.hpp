@@ -17,8 +17,8 @@ class BoundedServer final : public httplib::Server {
  public:
   static constexpr std::size_t kMostHeadBytes = 16 << 10;
 
-  // `patience` is for a whole request, from its first byte.
-  explicit BoundedServer(std::chrono::milliseconds patience = std::chrono::seconds(10));
+  // `request_timeout` is for a whole request, from its first byte.
+  explicit BoundedServer(std::chrono::milliseconds request_timeout = std::chrono::seconds(10));
 
   // Ends the connection that has kept the server waiting the longest, if any has for long. One
   // whose request has arrived is never ended.
@@ -34,7 +34,7 @@ class BoundedServer final : public httplib::Server {
   bool process_and_close_socket(socket_t socket) override;
   bool answer_one(httplib::Stream& stream, bool is_last, Wait& wait);
 
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds request_timeout_;
   std::mutex mutex_;
   std::map<socket_t, Wait*> waits_;
 };

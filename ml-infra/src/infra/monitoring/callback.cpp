@@ -25,17 +25,17 @@ bool sleep_for(microseconds time, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-bool may_pass(const Reply& failure) {
+bool is_transient(const Reply& failure) {
   return failure.status == 0 || failure.status == 408 || failure.status == 429 ||
          failure.status >= 500;
 }
 
 }  // namespace
 
-Callback::Callback(Url url, MonitorOptions options, std::shared_ptr<Board> board)
+Callback::Callback(Url url, MonitorOptions options, std::shared_ptr<MetricsRegistry> registry)
     : url_(std::move(url)),
       options_(std::move(options)),
-      board_(std::move(board)),
+      registry_(std::move(registry)),
       thread_([this](const std::stop_token& stop) { post_progress(stop); }) {}
 
 std::optional<std::string> Callback::take_warning() {
@@ -46,24 +46,24 @@ std::optional<std::string> Callback::take_warning() {
 std::optional<std::string> Callback::finish(const Status& outcome, std::string_view summary_json) {
   thread_.request_stop();
   thread_.join();
-  const Reply reply = deliver(final_json(board_->snapshot(), sequence_, outcome, summary_json),
+  const Reply reply = deliver(final_json(registry_->snapshot(), sequence_, outcome, summary_json),
                               Clock::now() + from_seconds(options_.callback_final_wait_s), {});
   if (reply.is_success()) return std::nullopt;
-  return "the callback endpoint did not take the final status: " + reply.words;
+  return "the callback endpoint did not take the final status: " + reply.message;
 }
 
 void Callback::post_progress(const std::stop_token& stop) {
   bool has_warned = false;
   do {
     const Reply reply =
-        deliver(progress_json(board_->snapshot(), sequence_++), Clock::time_point::max(), stop);
+        deliver(progress_json(registry_->snapshot(), sequence_++), Clock::time_point::max(), stop);
     if (reply.is_success() || stop.stop_requested()) continue;
     if (!std::exchange(has_warned, true)) {
       const std::scoped_lock lock(warning_mutex_);
-      warning_ = concat("the callback endpoint did not take the progress: ", reply.words,
+      warning_ = concat("the callback endpoint did not take the progress: ", reply.message,
                         "; the run goes on, and so do the posts");
     }
-    board_->count_failed_post();
+    registry_->count_failed_post();
   } while (sleep_for(from_seconds(options_.callback_interval_s), stop));
 }
 
@@ -74,7 +74,7 @@ Reply Callback::deliver(const std::string& body, Clock::time_point deadline,
     Reply reply =
         post(url_, body, std::min(from_seconds(options_.callback_timeout_s), time_left()), stop);
     const microseconds backoff = kFirstBackoff * (1 << retries);
-    if (reply.is_success() || !may_pass(reply) || retries == options_.callback_retries ||
+    if (reply.is_success() || !is_transient(reply) || retries == options_.callback_retries ||
         backoff >= time_left() || !sleep_for(backoff, stop)) {
       return reply;
     }

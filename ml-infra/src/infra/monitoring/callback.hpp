@@ -12,16 +12,16 @@
 #include <ml/base/status.hpp>
 #include <ml/infra/monitoring/options.hpp>
 
-#include "infra/monitoring/board.hpp"
+#include "infra/monitoring/metrics_registry.hpp"
 #include "infra/monitoring/post.hpp"
 
 namespace ml::monitoring {
 
-// Posts the board at once and then after each interval, on a thread of its own. Nothing queues up
-// behind a slow listener: each post is of the board as it is by then.
+// Posts the registry at once and then after each interval, on a thread of its own. Nothing queues
+// up behind a slow listener: each post is of the registry as it is by then.
 class Callback {
  public:
-  Callback(Url url, MonitorOptions options, std::shared_ptr<Board> board);
+  Callback(Url url, MonitorOptions options, std::shared_ptr<MetricsRegistry> registry);
 
   // Of the first post of progress that was given up, and only once.
   std::optional<std::string> take_warning();
@@ -38,7 +38,7 @@ class Callback {
 
   Url url_;
   MonitorOptions options_;
-  std::shared_ptr<Board> board_;
+  std::shared_ptr<MetricsRegistry> registry_;
   std::int64_t sequence_ = 0;
   std::mutex warning_mutex_;
   std::optional<std::string> warning_;

@@ -18,7 +18,7 @@ void add_worker(Page& page, int number, const WorkerState& state) {
   page.gauge("mltrade_worker_healthy", "0 while its monitors see trouble, else 1.",
              state.healthy ? 1 : 0, worker);
   page.gauge("mltrade_worker_last_report_timestamp_seconds", "When it last reported.",
-             std::chrono::duration<double>(state.heard_at.time_since_epoch()).count(), worker);
+             std::chrono::duration<double>(state.reported_at.time_since_epoch()).count(), worker);
   if (state.steps_per_s) {
     page.gauge("mltrade_worker_steps_per_second", "Its rate over the last logging interval.",
                *state.steps_per_s, worker);
@@ -40,13 +40,13 @@ void add_worker(Page& page, int number, const WorkerState& state) {
 }  // namespace
 
 std::string exposition(const Snapshot& snapshot) {
-  const Subject& subject = snapshot.subject;
+  const RunInfo& run_info = snapshot.run_info;
   Page page;
   page.gauge("mltrade_info", "What is running.", 1,
              {{"version", kVersion},
-              {"command", subject.command},
-              {"model", subject.model},
-              {"device", subject.device}});
+              {"command", run_info.command},
+              {"model", run_info.model},
+              {"device", run_info.device}});
   page.gauge("mltrade_active_workers", "Trainings in progress.", snapshot.workers.size());
   page.counter("mltrade_steps_total", "Steps that this process took.", snapshot.steps);
   page.counter("mltrade_ended_trainings_total", "Trainings that ended, in whatever way.",

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "infra/monitoring/board.hpp"
+#include "infra/monitoring/metrics_registry.hpp"
 
 namespace ml::monitoring {
 

@@ -6,7 +6,7 @@
 namespace ml::monitoring {
 namespace {
 
-constexpr std::chrono::milliseconds kPatience(200);
+constexpr std::chrono::milliseconds kJoinTimeout(200);
 
 }  // namespace
 
@@ -23,7 +23,7 @@ NetworkThread::NetworkThread(std::function<void()> work) {
 }
 
 NetworkThread::~NetworkThread() {
-  if (ends_within(kPatience)) {
+  if (ends_within(kJoinTimeout)) {
     thread_.join();
   } else {
     thread_.detach();

@@ -6,10 +6,10 @@
 
 #include <ml/base/options.hpp>
 
-#include "infra/data/text.hpp"
 #include "infra/monitoring/callback.hpp"
 #include "infra/monitoring/exposition.hpp"
 #include "infra/monitoring/metrics_server.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml {
 namespace {
@@ -19,7 +19,7 @@ constexpr const char* kVariable = "CALLBACK_ENDPOINT";
 Result<std::optional<monitoring::Url>> callback_url(const MonitorOptions& options) {
   const char* variable = std::getenv(kVariable);
   const std::string given = options.callback_url.value_or(variable == nullptr ? "" : variable);
-  const std::string_view text = data::trim(given);  // a secret from a file ends in a newline
+  const std::string_view text = trim(given);  // a secret from a file ends in a newline
   if (text.empty()) return std::optional<monitoring::Url>();
   Result<monitoring::Url> url = monitoring::parse_url(text);
   if (url.ok()) return std::optional(*std::move(url));
@@ -30,32 +30,33 @@ Result<std::optional<monitoring::Url>> callback_url(const MonitorOptions& option
 }  // namespace
 
 Reporter::Worker::Worker(Reporter& reporter, std::int64_t resumed_from_step)
-    : reporter_(reporter), number_(reporter.board_->add_worker(resumed_from_step)) {}
+    : reporter_(reporter), number_(reporter.registry_->add_worker(resumed_from_step)) {}
 
-Reporter::Worker::~Worker() { reporter_.board_->remove_worker(number_); }
+Reporter::Worker::~Worker() { reporter_.registry_->remove_worker(number_); }
 
 void Reporter::Worker::report(const Progress& progress,
                               const std::map<std::string, double>& metrics, bool healthy) const {
-  reporter_.board_->update(number_, progress, metrics, healthy);
+  reporter_.registry_->update(number_, progress, metrics, healthy);
   if (std::this_thread::get_id() != reporter_.starter_ || !reporter_.callback_) return;
   if (const auto warning = reporter_.callback_->take_warning()) reporter_.on_warning_(*warning);
 }
 
 Result<std::unique_ptr<Reporter>> Reporter::start(const MonitorOptions& options,
-                                                  monitoring::Subject subject,
+                                                  monitoring::RunInfo run_info,
                                                   OnWarning on_warning) {
   ML_RETURN_IF_ERROR(validate(options));
   ML_ASSIGN_OR_RETURN(const std::optional<monitoring::Url> url, callback_url(options));
   std::unique_ptr<Reporter> reporter(new Reporter(std::move(on_warning)));
-  reporter->set_subject(std::move(subject));
+  reporter->set_run_info(std::move(run_info));
   if (options.prometheus_port) {
-    const auto page = [board = reporter->board_] { return exposition(board->snapshot()); };
+    const auto page = [registry = reporter->registry_] { return exposition(registry->snapshot()); };
     ML_ASSIGN_OR_RETURN(reporter->server_,
                         monitoring::MetricsServer::start(options.prometheus_address,
                                                          *options.prometheus_port, page));
   }
   if (url) {
-    reporter->callback_ = std::make_unique<monitoring::Callback>(*url, options, reporter->board_);
+    reporter->callback_ =
+        std::make_unique<monitoring::Callback>(*url, options, reporter->registry_);
   }
   return reporter;
 }
@@ -66,7 +67,9 @@ Reporter::~Reporter() {
   if (callback_) callback_->finish(error(ErrorKind::kOther, "it ended without a result"), "");
 }
 
-void Reporter::set_subject(monitoring::Subject subject) { board_->set_subject(std::move(subject)); }
+void Reporter::set_run_info(monitoring::RunInfo run_info) {
+  registry_->set_run_info(std::move(run_info));
+}
 
 void Reporter::finish(const Status& outcome, std::string_view summary_json) {
   const std::unique_ptr<monitoring::Callback> callback = std::move(callback_);

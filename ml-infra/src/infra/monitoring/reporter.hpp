@@ -10,9 +10,9 @@
 
 #include <ml/base/status.hpp>
 #include <ml/infra/monitoring/options.hpp>
-#include <ml/infra/runs/progress.hpp>
+#include <ml/infra/monitoring/progress.hpp>
 
-#include "infra/monitoring/board.hpp"
+#include "infra/monitoring/metrics_registry.hpp"
 
 namespace ml {
 
@@ -55,13 +55,14 @@ class Reporter {
   // A malformed URL and a busy port are configuration errors; whatever goes wrong later is a
   // warning. `on_warning` is called on this thread alone, from within report() or finish().
   static Result<std::unique_ptr<Reporter>> start(const MonitorOptions& options,
-                                                 monitoring::Subject subject, OnWarning on_warning);
+                                                 monitoring::RunInfo run_info,
+                                                 OnWarning on_warning);
 
   // Without a finish() before, as after an exception, it posts a failure.
   ~Reporter();
 
   // For a command that starts reporting before it knows its folder and device.
-  void set_subject(monitoring::Subject subject);
+  void set_run_info(monitoring::RunInfo run_info);
 
   // Posts the final status, and waits for that no longer than the options say. ErrorKind::kStopped
   // is a stop by a signal. `summary_json` may be empty.
@@ -72,7 +73,8 @@ class Reporter {
 
   OnWarning on_warning_;
   std::thread::id starter_ = std::this_thread::get_id();
-  std::shared_ptr<monitoring::Board> board_ = std::make_shared<monitoring::Board>();
+  std::shared_ptr<monitoring::MetricsRegistry> registry_ =
+      std::make_shared<monitoring::MetricsRegistry>();
   std::unique_ptr<monitoring::MetricsServer> server_;
   std::unique_ptr<monitoring::Callback> callback_;
 };

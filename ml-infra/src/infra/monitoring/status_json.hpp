@@ -6,7 +6,7 @@
 
 #include <ml/base/status.hpp>
 
-#include "infra/monitoring/board.hpp"
+#include "infra/monitoring/metrics_registry.hpp"
 
 // The bodies of the callback's posts. `sequence` counts them from 0.
 namespace ml::monitoring {

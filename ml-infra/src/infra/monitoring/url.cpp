@@ -8,12 +8,10 @@
 #include <absl/strings/numbers.h>
 #include <arpa/inet.h>
 
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::monitoring {
 namespace {
-
-using data::kNowhere;
 
 constexpr std::size_t kLongestUrl = 8000;
 
@@ -58,7 +56,7 @@ Status parse_authority(std::string_view text, Url& url) {
   url.port = url.is_secure ? 443 : 80;
   if (const std::size_t colon = text.rfind(':'); colon != kNowhere && !text.ends_with(']')) {
     const std::string port(text.substr(colon + 1));
-    if (!data::is_digits(port) || !absl::SimpleAtoi(port, &url.port) || url.port < 1 ||
+    if (!is_digits(port) || !absl::SimpleAtoi(port, &url.port) || url.port < 1 ||
         url.port > 65535) {
       return malformed("its port must be a number from 1 to 65535");
     }
@@ -79,7 +77,7 @@ Result<Url> parse_url(std::string_view text) {
   if (!url.is_secure && !absl::StartsWithIgnoreCase(whole, "http://")) {
     return malformed("it must start with http:// or https://");
   }
-  if (!std::ranges::all_of(text, data::is_visible_ascii)) {
+  if (!std::ranges::all_of(text, is_visible_ascii)) {
     return malformed("it holds a space or a character that is not ASCII; percent-encode it");
   }
   text = text.substr(0, text.find('#')).substr(text.find("//") + 2);

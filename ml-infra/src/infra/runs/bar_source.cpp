@@ -6,7 +6,7 @@
 
 #include <ml/infra/data/feature_table.hpp>
 
-#include "infra/data/series/suspicions.hpp"
+#include "infra/data/series/quality.hpp"
 #include "infra/runs/provenance.hpp"
 
 namespace ml {
@@ -27,7 +27,7 @@ Result<BarFile> load_bars(const RunOptions& options) {
     ML_ASSIGN_OR_RETURN(
         BarFile file,
         read_bar_file(options.data_file, with_account_columns(options.data, options.market)));
-    std::ranges::move(data::suspicions(file.bars, typical_interval_s(file.bars)),
+    std::ranges::move(data::quality_warnings(file.bars, typical_interval_s(file.bars)),
                       std::back_inserter(file.warnings));
     return file;
   }

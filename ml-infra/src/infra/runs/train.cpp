@@ -120,7 +120,7 @@ class Run {
 
   void announce(const Training& training, const LoopState& loop) {
     const RunOptions& options = config_.options;
-    reporter_.set_subject({"train", options.model, folder_->path(), options.device});
+    reporter_.set_run_info({"train", options.model, folder_->path(), options.device});
     warn(training.warnings);
     warn(training.sizing.warnings);
     if (const auto outlook = training.arena->outlook(*folder_)) observer_.on_note(*outlook);

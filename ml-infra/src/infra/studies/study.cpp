@@ -100,7 +100,7 @@ Status Study::claim_folder(const Opened& base, const SearchSpace& space) {
   origin.settings["the search"] = keys;
   ML_ASSIGN_OR_RETURN(
       folder_, StudyFolder::claim(destination_, command_, origin, to_yaml(declared), count_));
-  reporter_->set_subject({command_, config.options.model, folder_->path(), config.options.device});
+  reporter_->set_run_info({command_, config.options.model, folder_->path(), config.options.device});
   return ok();
 }
 

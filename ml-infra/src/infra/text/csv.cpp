@@ -2,14 +2,14 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml {
 
 std::string text_cell(std::string_view text) {
-  const bool like_formula = data::trim(text).find_first_of("=+-@") == 0;
+  const bool like_formula = trim(text).find_first_of("=+-@") == 0;
   std::string cell = concat(like_formula ? "'" : "", text);
-  if (cell.find_first_of(",;\"\t\r\n") == data::kNowhere) return cell;
+  if (cell.find_first_of(",;\"\t\r\n") == kNowhere) return cell;
   return concat('"', absl::StrReplaceAll(cell, {{"\"", "\"\""}}), '"');
 }
 

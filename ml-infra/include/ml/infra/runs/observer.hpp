@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include <ml/infra/runs/progress.hpp>
+#include <ml/infra/monitoring/progress.hpp>
 
 namespace ml {
 

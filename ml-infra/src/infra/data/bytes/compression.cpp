@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "infra/data/bytes/unpack.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

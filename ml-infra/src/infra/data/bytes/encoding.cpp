@@ -8,7 +8,8 @@
 #include <unicode/ucsdet.h>
 #include <unicode/ustring.h>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

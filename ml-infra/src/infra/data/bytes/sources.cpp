@@ -5,7 +5,8 @@
 #include <ml/infra/data/read_bars.hpp>
 
 #include "infra/data/bytes/unpack.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

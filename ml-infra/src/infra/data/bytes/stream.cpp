@@ -8,7 +8,7 @@
 
 #include <ml/infra/data/read_bars.hpp>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

@@ -12,8 +12,9 @@
 
 #include "infra/data/bytes/unpack.hpp"
 #include "infra/data/bytes/xml.hpp"
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/names.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <expat.h>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

@@ -5,7 +5,7 @@
 #include "infra/data/bytes/sources.hpp"
 #include "infra/data/bytes/unpack.hpp"
 #include "infra/data/bytes/workbook.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

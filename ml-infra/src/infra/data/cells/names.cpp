@@ -7,7 +7,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {
@@ -135,12 +135,12 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
-struct Meaning {
+struct NameRanks {
   std::array<std::optional<int>, kRoles> ranks;
   bool is_foreign = false;
 };
 
-using Dictionary = std::unordered_map<std::string_view, Meaning>;
+using Dictionary = std::unordered_map<std::string_view, NameRanks>;
 
 Dictionary make_dictionary() {
   Dictionary dictionary;
@@ -150,7 +150,7 @@ Dictionary make_dictionary() {
       const std::string_view list = foreign ? kVocabulary[role].foreign : kVocabulary[role].english;
       for (const absl::string_view word :
            absl::StrSplit(absl::string_view(list.data(), list.size()), ' ', absl::SkipEmpty())) {
-        Meaning& meaning = dictionary[{word.data(), word.size()}];
+        NameRanks& meaning = dictionary[{word.data(), word.size()}];
         meaning.ranks[role] = rank++;
         meaning.is_foreign = foreign;
       }
@@ -159,15 +159,15 @@ Dictionary make_dictionary() {
   return dictionary;
 }
 
-Meaning meaning_of(std::string_view plain) {
+NameRanks ranks_of(std::string_view plain) {
   static const Dictionary dictionary = make_dictionary();
   const auto found = dictionary.find(plain);
-  return found == dictionary.end() ? Meaning() : found->second;
+  return found == dictionary.end() ? NameRanks() : found->second;
 }
 
 // The first of the roles from `first` to `last` that has the name.
 std::optional<int> role_named(std::string_view plain, Role first, Role last) {
-  const Meaning meaning = meaning_of(plain);
+  const NameRanks meaning = ranks_of(plain);
   for (auto role = static_cast<int>(first); role <= static_cast<int>(last); ++role) {
     if (meaning.ranks[role]) return role;
   }
@@ -200,10 +200,10 @@ std::string plain_name(std::string_view name) {
 }
 
 std::optional<int> rank_of(std::string_view plain, Role role) {
-  return meaning_of(plain).ranks[static_cast<int>(role)];
+  return ranks_of(plain).ranks[static_cast<int>(role)];
 }
 
-bool is_foreign(std::string_view plain) { return meaning_of(plain).is_foreign; }
+bool is_foreign(std::string_view plain) { return ranks_of(plain).is_foreign; }
 
 int count_roles(std::span<const std::string_view> cells) {
   std::array<bool, kRoles> named{};

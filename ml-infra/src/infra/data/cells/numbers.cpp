@@ -10,7 +10,7 @@
 #include <absl/strings/match.h>
 
 #include "infra/data/cells/simple_number.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

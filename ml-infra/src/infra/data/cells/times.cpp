@@ -7,8 +7,9 @@
 #include <ml/base/detail/zone.hpp>
 #include <ml/base/market/bars.hpp>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

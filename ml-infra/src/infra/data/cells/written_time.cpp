@@ -8,7 +8,7 @@
 #include <ml/base/market/bars.hpp>
 
 #include "infra/data/cells/names.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

@@ -7,7 +7,7 @@
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/layout/layout.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

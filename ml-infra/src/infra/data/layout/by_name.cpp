@@ -1,10 +1,10 @@
 // Roles from the names in a header.
 #include <set>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/layout/layout.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {

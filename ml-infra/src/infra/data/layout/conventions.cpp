@@ -1,9 +1,10 @@
 #include "infra/data/layout/conventions.hpp"
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/layout/date_order.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {
@@ -22,46 +23,46 @@ struct Example {
   }
 };
 
-class TimeSurvey {
+class TimeFormatDetector {
  public:
-  void add(const Sheet& sheet, const Row& row) {
-    const std::string_view cell = row[sheet.layout.time];
+  void add(const Input& input, const Row& row) {
+    const std::string_view cell = row[input.layout.time];
     const std::optional<WrittenTime> time = scan_time(cell);
     if (parse_epoch(cell)) {
       // 2024013109 and 202401310930 are epochs too, but of 2034 and 1976.
       const bool is_date = time && cell.size() % 2 == 0 && time->date.days(TimeFormat::kYearFirst);
       ++(is_date ? dates_in_digits_ : epochs_);
-      if (is_date) open_.offer(sheet.table, row, cell);
+      if (is_date) open_.offer(input.table, row, cell);
     } else if (time && time->date.shape != WrittenDate::Shape::kSettled) {
       order_.add(time->date);
-      open_.offer(sheet.table, row, cell);
+      open_.offer(input.table, row, cell);
     }
   }
 
   bool is_settled() const { return order_.is_empty() || order_.is_settled(); }
 
-  Result<TimeFormat> judge(Findings& findings) const {
+  Result<TimeFormat> resolve(Findings& findings) const {
     if (order_.is_empty()) {
       if (epochs_ > 0 || dates_in_digits_ == 0) return TimeFormat::kAuto;
       if (dates_in_digits_ > 1) return TimeFormat::kYearFirst;
       return fault(open_.place, ": the time ", open_.cell, " could be an epoch or a date; ",
                    "set data.time_format to ymd, epoch_s or epoch_ms");
     }
-    const DateOrder::Verdict verdict = order_.judge();
+    const DateOrder::Resolution resolution = order_.resolve();
     std::string words;
     std::string keys;
-    for (const TimeFormat order : verdict.orders) {
+    for (const TimeFormat order : resolution.orders) {
       constexpr std::array kWords = {"", "year first", "day first", "month first"};
       constexpr std::array kKeys = {"", "ymd", "dmy", "mdy"};
       words += concat(words.empty() ? "" : " or ", kWords.at(static_cast<int>(order)));
       keys += concat(keys.empty() ? "" : " or ", kKeys.at(static_cast<int>(order)));
     }
-    if (verdict.orders.size() > 1) {
+    if (resolution.orders.size() > 1) {
       return fault(open_.place, ": the date ", open_.cell, " could be ", words,
                    ", and the other rows do not settle it; set data.time_format to ", keys);
     }
-    findings.decide("dates", concat(words, ": ", verdict.reason));
-    return verdict.orders[0];
+    findings.decide("dates", concat(words, ": ", resolution.reason));
+    return resolution.orders[0];
   }
 
  private:
@@ -71,22 +72,22 @@ class TimeSurvey {
   std::int64_t epochs_ = 0;
 };
 
-class DecimalSurvey {
+class DecimalMarkDetector {
  public:
-  void add(const Sheet& sheet, const Row& row) {
-    const Layout& layout = sheet.layout;
-    may_group_with_point_ |= sheet.table.has_semicolons || layout.has_foreign_names;
-    for (const std::size_t column : layout.prices) used_.add(sheet.table, row, row[column]);
-    for (const std::size_t column : layout.extra) used_.add(sheet.table, row, row[column]);
+  void add(const Input& input, const Row& row) {
+    const Layout& layout = input.layout;
+    may_group_with_point_ |= input.table.has_semicolons || layout.has_foreign_names;
+    for (const std::size_t column : layout.prices) used_.add(input.table, row, row[column]);
+    for (const std::size_t column : layout.extra) used_.add(input.table, row, row[column]);
     if (const Column volume = layout.roles[Role::kVolume])
-      used_.add(sheet.table, row, row[*volume]);
+      used_.add(input.table, row, row[*volume]);
     if (is_settled()) return;
-    for (const std::size_t column : layout.unused) others_.add(sheet.table, row, row[column]);
+    for (const std::size_t column : layout.unused) others_.add(input.table, row, row[column]);
   }
 
   bool is_settled() const { return used_.point || used_.comma; }
 
-  Result<char> judge() const {
+  Result<char> resolve() const {
     constexpr std::string_view kAdvice = "; set data.decimal to point or comma";
     if (used_.point && used_.comma) {
       return fault(used_.comma.place, ": ", used_.comma.cell, " has a decimal comma, but ",
@@ -128,22 +129,22 @@ class DecimalSurvey {
 
 }  // namespace
 
-Result<Conventions> find_conventions(std::span<const Sheet> sheets, const DataOptions& options,
+Result<Conventions> find_conventions(std::span<const Input> inputs, const DataOptions& options,
                                      Findings& findings) {
   const bool asks_times = options.time_format == TimeFormat::kAuto;
-  TimeSurvey times;
-  DecimalSurvey decimals;
-  for (const Sheet& sheet : sheets) {
+  TimeFormatDetector times;
+  DecimalMarkDetector decimals;
+  for (const Input& input : inputs) {
     const bool asks_decimals =
-        options.decimal == DecimalMark::kAuto && !sheet.table.has_plain_numbers;
+        options.decimal == DecimalMark::kAuto && !input.table.has_plain_numbers;
     std::int64_t rows = 0;
-    ML_RETURN_IF_ERROR(sheet.table.scan([&](const Row& row) {
+    ML_RETURN_IF_ERROR(input.table.scan([&](const Row& row) {
       const bool is_early = ++rows <= kLeastRows;
       const bool needs_time = asks_times && (is_early || !times.is_settled());
       const bool needs_decimal = asks_decimals && (is_early || !decimals.is_settled());
-      if (needs_time) times.add(sheet, row);
+      if (needs_time) times.add(input, row);
       // A row of another width is bad, and its cells are in the wrong columns.
-      if (needs_decimal && row.cells.size() >= sheet.table.header.size()) decimals.add(sheet, row);
+      if (needs_decimal && row.cells.size() >= input.table.header.size()) decimals.add(input, row);
       return needs_time || needs_decimal;
     }));
   }
@@ -151,10 +152,10 @@ Result<Conventions> find_conventions(std::span<const Sheet> sheets, const DataOp
   Conventions conventions{.time_format = options.time_format,
                           .decimal = options.decimal == DecimalMark::kComma ? ',' : '.'};
   if (asks_times) {
-    ML_ASSIGN_OR_RETURN(conventions.time_format, times.judge(findings));
+    ML_ASSIGN_OR_RETURN(conventions.time_format, times.resolve(findings));
   }
   if (options.decimal == DecimalMark::kAuto) {
-    ML_ASSIGN_OR_RETURN(conventions.decimal, decimals.judge());
+    ML_ASSIGN_OR_RETURN(conventions.decimal, decimals.resolve());
   }
   findings.decide("decimal", conventions.decimal == '.' ? "point" : "comma");
   return conventions;

@@ -7,7 +7,7 @@
 namespace ml::data {
 
 // A table, and what is where in it.
-struct Sheet {
+struct Input {
   Table table;
   Layout layout;
 };
@@ -18,10 +18,10 @@ struct Conventions {
   char decimal = '.';
 };
 
-// One for all sheets, since a file of one day says too little about its dates. It reads only as far
+// One for all inputs, since a file of one day says too little about its dates. It reads only as far
 // as it must. An error is of the data as a whole: dropping the rows that show it would misread the
 // rest.
-Result<Conventions> find_conventions(std::span<const Sheet> sheets, const DataOptions& options,
+Result<Conventions> find_conventions(std::span<const Input> inputs, const DataOptions& options,
                                      Findings& findings);
 
 }  // namespace ml::data

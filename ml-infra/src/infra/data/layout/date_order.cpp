@@ -58,7 +58,7 @@ bool DateOrder::is_settled() const {
   return std::ranges::count_if(impossible_, [](std::int64_t n) { return n < kBeyondTypos; }) <= 1;
 }
 
-DateOrder::Verdict DateOrder::judge() const {
+DateOrder::Resolution DateOrder::resolve() const {
   std::vector<Reading> readings;
   readings.reserve(kOrders.size());
   for (const TimeFormat order : kOrders) readings.push_back(read_as(order, dates_));
@@ -82,7 +82,7 @@ DateOrder::Verdict DateOrder::judge() const {
       return {.orders = {readings[0].order}, .reason = test.reason};
     }
   }
-  Verdict open;
+  Resolution open;
   for (const Reading& reading : readings) open.orders.push_back(reading.order);
   return open;
 }

@@ -12,7 +12,7 @@ namespace ml::data {
 // Settles whether dates such as 01/02/24 start with the day, the month or the year.
 class DateOrder {
  public:
-  struct Verdict {
+  struct Resolution {
     std::vector<TimeFormat> orders;  // one, unless the dates leave it open
     std::string reason;
   };
@@ -22,10 +22,10 @@ class DateOrder {
 
   bool is_empty() const { return dates_.empty(); }
 
-  // Whether further dates could hardly change the verdict.
+  // Whether further dates could hardly change the resolution.
   bool is_settled() const;
 
-  Verdict judge() const;
+  Resolution resolve() const;
 
  private:
   static constexpr std::array kOrders = {TimeFormat::kDayFirst, TimeFormat::kMonthFirst,

@@ -4,9 +4,10 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

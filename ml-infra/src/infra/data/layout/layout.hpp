@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "infra/data/cells/names.hpp"
-#include "infra/data/findings.hpp"
+#include "infra/data/layout/findings.hpp"
 #include "infra/data/layout/sample.hpp"
 #include "infra/data/tables/table.hpp"
 

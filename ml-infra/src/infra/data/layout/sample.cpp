@@ -1,7 +1,6 @@
 #include "infra/data/layout/sample.hpp"
 
 #include "infra/data/cells/numbers.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml::data {
 

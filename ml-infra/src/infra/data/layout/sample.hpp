@@ -10,7 +10,7 @@
 
 namespace ml::data {
 
-// The first rows of a table, by which its columns are judged.
+// The first rows of a table, by which its columns are identified.
 class Sample {
  public:
   static Result<Sample> of(const Table& table);

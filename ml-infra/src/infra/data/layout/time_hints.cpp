@@ -1,10 +1,11 @@
 // What a header hints at about the times, but only the user can confirm.
 #include <absl/strings/ascii.h>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/cells/written_time.hpp"
 #include "infra/data/layout/layout.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

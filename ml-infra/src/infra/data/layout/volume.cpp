@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/layout/layout.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <absl/time/time.h>
 
-#include "infra/data/elapsed.hpp"
+#include "infra/data/series/elapsed.hpp"
 
 namespace ml::data {
 namespace {

@@ -6,8 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "infra/data/text.hpp"
-
 namespace ml::data {
 namespace {
 
@@ -21,11 +19,11 @@ double off_power_of_ten(double ratio) { return std::abs(std::remainder(std::log1
 // A penny stock really goes from 0.0001 to 0.001.
 bool is_power_of_ten(double price) { return off_power_of_ten(price) < 1e-6; }
 
-struct Surroundings {
+struct Neighbourhood {
   bool is_calm = true;
   double largest_volume = 0;
 
-  Surroundings(const Bars& bars, std::size_t at) {
+  Neighbourhood(const Bars& bars, std::size_t at) {
     int wild_bars = 0;
     for (std::size_t other = at - std::min(at, kNeighbours);
          other <= std::min(at + kNeighbours, bars.size() - 1); ++other) {
@@ -56,10 +54,10 @@ std::string out_by(int power) {
 }
 
 // Where only some prices of a bar are out. A real spike comes with a burst of volume.
-std::optional<std::string> why_misprinted(const Bars& bars, std::size_t at) {
+std::optional<std::string> why_misscaled(const Bars& bars, std::size_t at) {
   const Bar& bar = bars[at];
   if (bar.high < kLeastFactor * bar.low || bars.size() == 1) return std::nullopt;
-  const Surroundings around(bars, at);
+  const Neighbourhood around(bars, at);
   if (bar.volume > 4 * around.largest_volume) return std::nullopt;
   const double usual = at > 0 ? bars[at - 1].close : bars[1].open;
   // A tenfold fall that lasts is a crash.
@@ -73,7 +71,7 @@ std::optional<std::string> why_misprinted(const Bars& bars, std::size_t at) {
 }
 
 // Bars in one unit.
-struct Stretch {
+struct Segment {
   std::size_t begin = 0;
   std::size_t end = 0;
   int power = 0;  // of its unit, against the first's
@@ -81,24 +79,25 @@ struct Stretch {
 
 // A step that lasts may be a crash, a split or a new currency, and is only warned of, unless it is
 // that between pounds and pence. A tenfold one has to be undone soon.
-std::vector<Stretch> stretches_of(const Bars& bars) {
+std::vector<Segment> segments_of(const Bars& bars) {
   std::vector<std::pair<std::size_t, int>> steps;
   for (std::size_t at = 1; at < bars.size(); ++at) {
     const double open = bars[at].open;
     const double before = bars[at - 1].close;
     if (open < kLeastFactor * before && before < kLeastFactor * open) continue;
-    if (const int power = Surroundings(bars, at).shift(open, before)) steps.emplace_back(at, power);
+    if (const int power = Neighbourhood(bars, at).shift(open, before))
+      steps.emplace_back(at, power);
   }
   const auto undoes = [&](std::size_t next) {
     return next > 0 && next < steps.size() && steps[next].second == -steps[next - 1].second &&
            (std::abs(steps[next].second) > 1 ||
             steps[next].first - steps[next - 1].first <= kNeighbours);
   };
-  std::vector<Stretch> stretches = {{0, bars.size(), 0}};
+  std::vector<Segment> segments = {{0, bars.size(), 0}};
   const auto add = [&](std::size_t step) {
-    stretches.back().end = steps[step].first;
-    stretches.push_back(
-        {steps[step].first, bars.size(), stretches.back().power + steps[step].second});
+    segments.back().end = steps[step].first;
+    segments.push_back(
+        {steps[step].first, bars.size(), segments.back().power + steps[step].second});
   };
   for (std::size_t step = 0; step < steps.size(); ++step) {
     if (undoes(step + 1)) {
@@ -108,13 +107,13 @@ std::vector<Stretch> stretches_of(const Bars& bars) {
       add(step);
     }
   }
-  return stretches;
+  return segments;
 }
 
-void drop_misprints(Records& records, Findings& findings) {
+void drop_misscaled(Records& records, Findings& findings) {
   std::vector<bool> kept;
   for (std::size_t at = 0; at < records.size(); ++at) {
-    const std::optional<std::string> why = why_misprinted(records.bars, at);
+    const std::optional<std::string> why = why_misscaled(records.bars, at);
     if (!why) continue;
     findings.bad.add(records.places[at], *why);
     kept.resize(records.size(), true);
@@ -132,21 +131,21 @@ void check_moves(Records& records, Findings& findings) {
   };
   if (std::ranges::adjacent_find(records.bars, is_far) == records.bars.end()) return;
 
-  drop_misprints(records, findings);
-  const std::vector<Stretch> stretches = stretches_of(records.bars);
-  if (stretches.size() == 1) return;
+  drop_misscaled(records, findings);
+  const std::vector<Segment> segments = segments_of(records.bars);
+  if (segments.size() == 1) return;
   std::map<int, std::size_t> counts;
-  for (const Stretch& stretch : stretches) counts[stretch.power] += stretch.end - stretch.begin;
+  for (const Segment& segment : segments) counts[segment.power] += segment.end - segment.begin;
   const int usual =
       std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
 
   std::vector<bool> kept(records.size(), true);
-  for (std::size_t index = 0; index < stretches.size(); ++index) {
-    const int power = stretches[index].power - usual;
-    const bool is_enclosed = index > 0 && index + 1 < stretches.size() &&
-                             stretches[index - 1].power == usual &&
-                             stretches[index + 1].power == usual;
-    for (std::size_t at = stretches[index].begin; power != 0 && at < stretches[index].end; ++at) {
+  for (std::size_t index = 0; index < segments.size(); ++index) {
+    const int power = segments[index].power - usual;
+    const bool is_enclosed = index > 0 && index + 1 < segments.size() &&
+                             segments[index - 1].power == usual &&
+                             segments[index + 1].power == usual;
+    for (std::size_t at = segments[index].begin; power != 0 && at < segments[index].end; ++at) {
       Bar& bar = records.bars[at];
       kept[at] = is_enclosed;
       if (!is_enclosed) {

@@ -8,7 +8,7 @@ namespace ml::data {
 // crash or spike is none: it does not land within the ordinary moves of a calm market once the
 // decimal point is shifted. The records are sorted, possible and adjusted.
 //
-// Whole rows in another unit, between rows in the usual one, are mended. The other rows are tallied
+// Whole rows in another unit, between rows in the usual one, are mended. The other rows are counted
 // as bad, and dropped.
 void check_moves(Records& records, Findings& findings);
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <numeric>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

@@ -6,24 +6,24 @@
 
 #include <ml/base/detail/zone.hpp>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/series/order.hpp"
 #include "infra/data/series/row_parser.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {
 
-// Parses the blocks of one sheet side by side, and joins them in order.
+// Parses the blocks of one input side by side, and joins them in order.
 class Pipeline {
  public:
-  // `whole` has read no time of this sheet yet.
-  Pipeline(const RowRules& rules, Pace pace, Parsed& whole)
-      : rules_(rules), pace_(pace), fresh_times_(whole.times), whole_(&whole) {}
+  // `whole` has read no time of this input yet.
+  Pipeline(const RowRules& rules, Parallelism parallelism, Parsed& whole)
+      : rules_(rules), parallelism_(parallelism), fresh_times_(whole.times), whole_(&whole) {}
 
   Status run() {
-    const Table& table = rules_.sheet->table;
+    const Table& table = rules_.input->table;
     if (!table.cut) return parse_block(table.scan, rules_, *whole_);
-    const Status cutting = table.cut(pace_.block_bytes, [&](RowScan block) {
+    const Status cutting = table.cut(parallelism_.block_bytes, [&](RowScan block) {
       add(std::move(block));
       return goes_on();
     });
@@ -43,7 +43,7 @@ class Pipeline {
 
   void add(RowScan block) {
     // The first block needs no thread, and shows how many records the others will have.
-    if (!block_records_ || pace_.threads == 1) {
+    if (!block_records_ || parallelism_.threads == 1) {
       const std::size_t before = whole_->records.size();
       status_ = parse_block(block, rules_, *whole_);
       block_records_ = whole_->records.size() - before;
@@ -55,7 +55,7 @@ class Pipeline {
     // Where no thread can be had, the job is done when its result is asked for.
     job.done = std::async(std::launch::async | std::launch::deferred,
                           [this, &job] { return parse_block(job.block, rules_, job.parsed); });
-    if (jobs_.size() > pace_.threads) join_oldest();
+    if (jobs_.size() > parallelism_.threads) join_oldest();
   }
 
   void join_oldest() {
@@ -67,7 +67,7 @@ class Pipeline {
   }
 
   RowRules rules_;
-  Pace pace_;
+  Parallelism parallelism_;
   TimeReader fresh_times_;
   Parsed* whole_;
   Status status_;
@@ -88,35 +88,36 @@ Result<TimeReader> time_reader(const Layout& layout, const Conventions& conventi
 
 }  // namespace
 
-Result<Records> parse_rows(std::span<const Sheet> sheets, const Conventions& conventions,
-                           const DataOptions& options, Pace pace, Findings& findings) {
+Result<Records> parse_rows(std::span<const Input> inputs, const Conventions& conventions,
+                           const DataOptions& options, Parallelism parallelism,
+                           Findings& findings) {
   Parsed whole{
       .symbols = SymbolFilter(options.symbol), .times = TimeReader({}), .findings = findings};
   Records& records = whole.records;
   std::int64_t rows = 0;
-  for (const Sheet& sheet : sheets) rows += sheet.table.expected_rows;
+  for (const Input& input : inputs) rows += input.table.expected_rows;
   if (options.symbol.empty()) records.try_to_reserve(rows + rows / 4);
 
-  for (std::int64_t index = 0; index < std::ssize(sheets); ++index) {
-    const Sheet& sheet = sheets[index];
-    const RowRules rules{&sheet, index, conventions.decimal, &options};
-    if (!options.symbol.empty() && !rules.has_symbols() && !sheet.layout.roles.are_of_one_symbol) {
-      return fault(sheet.table.name, ": there is no symbol column in which to find ",
+  for (std::int64_t index = 0; index < std::ssize(inputs); ++index) {
+    const Input& input = inputs[index];
+    const RowRules rules{&input, index, conventions.decimal, &options};
+    if (!options.symbol.empty() && !rules.has_symbols() && !input.layout.roles.are_of_one_symbol) {
+      return fault(input.table.name, ": there is no symbol column in which to find ",
                    excerpt(options.symbol), "; leave data.symbol (--symbol) out");
     }
     const std::size_t first = records.size();
-    ML_ASSIGN_OR_RETURN(whole.times, time_reader(sheet.layout, conventions, options));
-    ML_RETURN_IF_ERROR(Pipeline(rules, pace, whole).run());
+    ML_ASSIGN_OR_RETURN(whole.times, time_reader(input.layout, conventions, options));
+    ML_RETURN_IF_ERROR(Pipeline(rules, parallelism, whole).run());
     if (!orient(records, first)) {
-      ML_RETURN_IF_ERROR(check_disorder(std::span(records.bars).subspan(first), sheet.table.name));
+      ML_RETURN_IF_ERROR(check_disorder(std::span(records.bars).subspan(first), input.table.name));
       sort_by_time(records, first);
       whole.findings.warn("the rows were not in order of time, and have been sorted");
     }
   }
   findings = std::move(whole.findings);
-  ML_RETURN_IF_ERROR(whole.symbols.finish(sheets.front().table.name, findings));
+  ML_RETURN_IF_ERROR(whole.symbols.finish(inputs.front().table.name, findings));
   records.contract_names = whole.contracts.texts();
-  if (sheets.size() > 1 && !orient(records, 0)) sort_by_time(records, 0);
+  if (inputs.size() > 1 && !orient(records, 0)) sort_by_time(records, 0);
   return std::move(records);
 }
 

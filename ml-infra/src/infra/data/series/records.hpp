@@ -7,7 +7,7 @@
 #include <ml/base/market/bars.hpp>
 
 #include "infra/data/cells/simple_number.hpp"
-#include "infra/data/findings.hpp"
+#include "infra/data/layout/findings.hpp"
 
 namespace ml::data {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "infra/data/elapsed.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
+#include "infra/data/series/elapsed.hpp"
 
 namespace ml::data {
 namespace {

@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 // How a feed of whole prices says that there is none.
 constexpr std::string_view kNoInteger = "9223372036854775807";
 
-// A quick test that nearly every bar passes. why_impossible() judges the others.
+// A quick test that nearly every bar passes. why_impossible() checks the others.
 bool is_ordinary(const Bar& bar) {
   return bar.low > 0 && bar.low <= bar.open && bar.low <= bar.close && bar.open <= bar.high &&
          bar.close <= bar.high && bar.high < HUGE_VAL && bar.volume >= 0;
@@ -54,9 +55,9 @@ class Parser {
  public:
   Parser(const RowRules& rules, Parsed& parsed)
       : rules_(rules),
-        sheet_(rules.sheet),
+        input_(rules.input),
         has_symbols_(rules.has_symbols()),
-        has_further_values_(has_further_values(rules.sheet->layout)),
+        has_further_values_(has_further_values(rules.input->layout)),
         parsed_(&parsed),
         records_(&parsed.records),
         findings_(&parsed.findings) {}
@@ -76,7 +77,7 @@ class Parser {
   }
 
  private:
-  const Layout& layout() const { return sheet_->layout; }
+  const Layout& layout() const { return input_->layout; }
 
   static bool is_no_price(std::string_view cell) { return is_missing(cell) || cell == kNoInteger; }
 
@@ -99,7 +100,7 @@ class Parser {
   void add_row(const Row& row, Place place) {
     const Column action = layout().roles[Role::kAction];
     if (action && row[*action] != "T") return;
-    const std::size_t width = sheet_->table.header.size();
+    const std::size_t width = input_->table.header.size();
     const bool fits = row.cells.size() >= width &&
                       std::all_of(row.cells.begin() + width, row.cells.end(), is_missing);
     const bool is_priced = !has_no_prices(row);
@@ -119,7 +120,7 @@ class Parser {
   }
 
   Status no_number(const Row& row, std::size_t column) const {
-    const std::string name = excerpt(sheet_->table.header[column]);
+    const std::string name = excerpt(input_->table.header[column]);
     if (is_no_price(row[column])) return fault("column ", name, " has no value");
     return fault(excerpt(row[column]), " in column ", name, " is not a number with a decimal ",
                  rules_.decimal == '.' ? "point" : "comma");
@@ -226,7 +227,7 @@ class Parser {
   }
 
   RowRules rules_;
-  const Sheet* sheet_;
+  const Input* input_;
   bool has_symbols_;
   bool has_further_values_;
   Parsed* parsed_;

@@ -7,15 +7,15 @@
 
 namespace ml::data {
 
-// All that it takes to read any row of one sheet.
+// All that it takes to read any row of one input.
 struct RowRules {
-  const Sheet* sheet = nullptr;
-  std::int64_t index = 0;  // of the sheet
+  const Input* input = nullptr;
+  std::int64_t index = 0;  // of the input
   char decimal = '.';
   const DataOptions* options = nullptr;
 
   bool has_symbols() const {
-    return sheet->layout.roles[Role::kSymbol] || sheet->layout.roles[Role::kContract];
+    return input->layout.roles[Role::kSymbol] || input->layout.roles[Role::kContract];
   }
 
   // Where there are symbols, the user may first have to hear that one must be chosen.

@@ -1,6 +1,6 @@
 #include "infra/data/series/symbol_filter.hpp"
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "infra/data/elapsed.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
+#include "infra/data/series/elapsed.hpp"
 
 namespace ml::data {
 namespace {
@@ -32,7 +32,7 @@ Bar joined(const Bar& bar, const Bar& other, double& most_volume) {
 bool settle(Records& records, std::size_t first, std::size_t end, std::size_t extras,
             std::vector<bool>& kept, Findings& findings) {
   std::map<double, std::size_t> publishers;  // and the first record of each
-  Tally repeated = findings.repeated;
+  RowCount repeated = findings.repeated;
   for (std::size_t at = first; at < end; ++at) {
     kept[at] = false;
     const double publisher = records.publishers.empty() ? kNoValue : records.publishers[at];
@@ -124,8 +124,9 @@ std::int64_t keep_one_bar_a_time(Records& records, std::size_t extras, Findings&
     if (end - first == 1 || settle(records, first, end, extras, kept, findings)) continue;
     conflicting += static_cast<std::int64_t>(end - first);
     for (std::size_t at = end; at-- > first;) {
-      if (why_impossible(bars[at])) continue;  // and so already tallied
-      if (findings.bad.count == 0) findings.rival = records.places[at == first ? end - 1 : first];
+      if (why_impossible(bars[at])) continue;  // and so already counted
+      if (findings.bad.count == 0)
+        findings.conflicting_row = records.places[at == first ? end - 1 : first];
       findings.bad.add(records.places[at],
                        concat("another bar for ", format_time(bars[at].time_ns)));
     }

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
 namespace {

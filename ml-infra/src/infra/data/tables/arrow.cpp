@@ -1,6 +1,7 @@
 // Parquet, Feather and Arrow streams as a table, where the build has Arrow.
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/tables/table.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 #if ML_ARROW
 

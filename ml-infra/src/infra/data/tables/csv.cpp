@@ -3,24 +3,25 @@
 #include <set>
 #include <utility>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/names.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/tables/csv_body.hpp"
 #include "infra/data/tables/csv_rows.hpp"
 #include "infra/data/tables/table.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {
 
 using Cells = std::vector<std::string_view>;
 
-constexpr std::size_t kTopLines = 100;
+constexpr std::size_t kFirstLines = 100;
 constexpr std::string_view kSeparators = ",;\t| ";
 
 // The first lines of the file.
-struct Top {
+struct FirstLines {
   struct Line {
     std::string text;
     std::size_t offset = 0;
@@ -30,12 +31,12 @@ struct Top {
   std::size_t bytes = 0;
 };
 
-Result<Top> read_top(const Source& source, const DataLimits& limits) {
+Result<FirstLines> read_first_lines(const Source& source, const DataLimits& limits) {
   constexpr std::size_t kEnoughBytes = 4U << 20U;
   ML_ASSIGN_OR_RETURN(const StreamPtr stream, source.open());
-  Top top;
+  FirstLines top;
   std::int64_t number = 1;
-  for (std::size_t wanted = 1; top.lines.size() < kTopLines && top.bytes < kEnoughBytes;) {
+  for (std::size_t wanted = 1; top.lines.size() < kFirstLines && top.bytes < kEnoughBytes;) {
     ML_ASSIGN_OR_RETURN(const std::string_view text, stream->peek(wanted));
     if (text.empty()) break;
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
@@ -105,10 +106,10 @@ struct Reading {
   }
 };
 
-Reading read_with(char separator, const Top& top) {
+Reading read_with(char separator, const FirstLines& top) {
   Reading reading{.separator = separator};
   std::vector<std::size_t> data;
-  for (const Top::Line& line : top.lines) {
+  for (const FirstLines::Line& line : top.lines) {
     const std::size_t at = reading.rows.size();
     const Cells& cells =
         reading.rows.emplace_back(split_line(line.text, separator, reading.unescaped));
@@ -180,7 +181,7 @@ std::size_t join_header_rows(const Reading& reading, std::size_t at,
 }  // namespace
 
 Result<Table> open_csv(const Source& source, const DataLimits& limits) {
-  ML_ASSIGN_OR_RETURN(const Top top, read_top(source, limits));
+  ML_ASSIGN_OR_RETURN(const FirstLines top, read_first_lines(source, limits));
   Reading best;
   for (const char separator : kSeparators) {
     if (separator == ' ' && best.values > 0) break;
@@ -188,7 +189,8 @@ Result<Table> open_csv(const Source& source, const DataLimits& limits) {
     if (reading.strength() > best.strength()) best = std::move(reading);
   }
   if (!best.header && best.values == 0) {
-    return not_bars(source.name, ": its first ", kTopLines, " lines hold no header and no row of a",
+    return not_bars(source.name, ": its first ", kFirstLines,
+                    " lines hold no header and no row of a",
                     " time and prices; add a header such as time,open,high,low,close,volume");
   }
 

@@ -3,9 +3,10 @@
 #include <memory>
 #include <utility>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/names.hpp"
 #include "infra/data/tables/csv_rows.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

@@ -7,7 +7,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

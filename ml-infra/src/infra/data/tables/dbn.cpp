@@ -3,9 +3,9 @@
 #include <charconv>
 #include <optional>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/tables/dbn_symbols.hpp"
 #include "infra/data/tables/table.hpp"
-#include "infra/data/text.hpp"
 
 namespace ml::data {
 namespace {

@@ -2,9 +2,10 @@
 #include <map>
 #include <utility>
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/tables/json_rows.hpp"
 #include "infra/data/tables/table.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

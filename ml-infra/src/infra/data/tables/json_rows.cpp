@@ -1,8 +1,9 @@
 #include "infra/data/tables/json_rows.hpp"
 
+#include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/names.hpp"
 #include "infra/data/cells/times.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): parse_json() limits the depth
 namespace ml::data {
@@ -56,9 +57,9 @@ bool is_keyed_by_row(const JsonNode& node) {
          (is_digits(node.children[0].key) || looks_like_time(node.children[0].key));
 }
 
-class Finder {
+class RowFinder {
  public:
-  explicit Finder(const JsonNode& root) : root_(&root) { search(root, nullptr, ""); }
+  explicit RowFinder(const JsonNode& root) : root_(&root) { search(root, nullptr, ""); }
 
   Status visit(const JsonRowVisitor& visit) const {
     if (!lists_.empty()) {
@@ -165,7 +166,7 @@ class Finder {
 }  // namespace
 
 Status visit_json_rows(const JsonNode& root, const JsonRowVisitor& visit) {
-  return Finder(root).visit(visit);
+  return RowFinder(root).visit(visit);
 }
 
 }  // namespace ml::data

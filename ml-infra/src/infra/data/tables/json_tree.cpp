@@ -4,7 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "infra/data/cells/names.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 

@@ -9,7 +9,7 @@
 #include "infra/data/cells/names.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/tables/table.hpp"
-#include "infra/data/text.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {

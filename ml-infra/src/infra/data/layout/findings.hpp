@@ -18,7 +18,7 @@ struct Place {
 };
 
 // Rows of one kind.
-struct Tally {
+struct RowCount {
   std::int64_t count = 0;
   Place first;
   std::string why;  // for the first
@@ -29,7 +29,7 @@ struct Tally {
     why = detail;
   }
 
-  void append(const Tally& later) {
+  void append(const RowCount& later) {
     if (count > 0) {
       count += later.count;
     } else {
@@ -42,14 +42,15 @@ struct Tally {
 struct Findings {
   std::vector<ReadingChoice> decisions;
   std::vector<std::string> warnings;
-  Tally no_prices;
-  Tally no_volume;
-  Tally repeated;
-  Tally swapped;
-  Tally widened;
-  Tally rescaled;
-  Tally bad;
-  std::optional<Place> rival;  // the row that the first bad one is at odds with, if that is why
+  RowCount no_prices;
+  RowCount no_volume;
+  RowCount repeated;
+  RowCount swapped;
+  RowCount widened;
+  RowCount rescaled;
+  RowCount bad;
+  std::optional<Place>
+      conflicting_row;  // the row that the first bad one is at odds with, if that is why
 
   void decide(std::string_view topic, std::string choice) {
     add_once(decisions, {.topic = std::string(topic), .choice = std::move(choice)});

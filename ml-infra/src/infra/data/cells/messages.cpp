@@ -1,6 +1,6 @@
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
 
-#include <array>
+#include <algorithm>
 #include <utility>
 
 #include <ml/base/market/bars.hpp>
@@ -8,22 +8,6 @@
 #include "infra/text/json.hpp"
 
 namespace ml::data {
-
-std::string_view trim(std::string_view text) {
-  if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back())))
-    return text;
-
-  constexpr auto kSpaces = std::to_array<std::string_view>(
-      {" ", "\t", "\r", "\n", "\x1A", kNoBreakSpace, kNarrowSpace, "\u200B", kByteOrderMark});
-  for (std::size_t before = kNowhere; text.size() != before;) {
-    before = text.size();
-    for (const std::string_view space : kSpaces) {
-      take_prefix(text, space);
-      take_suffix(text, space);
-    }
-  }
-  return text;
-}
 
 std::string excerpt(std::string_view text) {
   constexpr std::size_t kLongest = 48;

@@ -8,12 +8,12 @@
 #include <optional>
 #include <string>
 
-#include <ml/infra/runs/progress.hpp>
+#include <ml/infra/monitoring/progress.hpp>
 
 namespace ml::monitoring {
 
 // The command that is reported on.
-struct Subject {
+struct RunInfo {
   std::string command;
   std::string model;
   std::filesystem::path folder;
@@ -25,11 +25,11 @@ struct WorkerState {
   std::optional<double> steps_per_s;      // between its last two reports
   std::map<std::string, double> metrics;  // the latest value of each
   bool healthy = true;
-  std::chrono::system_clock::time_point heard_at = std::chrono::system_clock::now();
+  std::chrono::system_clock::time_point reported_at = std::chrono::system_clock::now();
 };
 
 struct Snapshot {
-  Subject subject;
+  RunInfo run_info;
   std::map<int, WorkerState> workers;  // the active ones
   std::int64_t steps = 0;              // that this process took, in ended trainings too
   std::int64_t ended_trainings = 0;
@@ -40,12 +40,12 @@ struct Snapshot {
 //
 // Workers and their metrics become labels, so both are bounded. A worker takes the lowest free
 // number, and metrics past these limits, or with other than letters, digits and _./- are left out.
-class Board {
+class MetricsRegistry {
  public:
   static constexpr std::size_t kMostMetrics = 128;
   static constexpr std::size_t kLongestName = 64;
 
-  void set_subject(Subject subject);
+  void set_run_info(RunInfo run_info);
   int add_worker(std::int64_t resumed_from_step);
   void update(int worker, const Progress& progress, const std::map<std::string, double>& metrics,
               bool healthy);

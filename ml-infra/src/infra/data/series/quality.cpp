@@ -1,4 +1,4 @@
-#include "infra/data/series/suspicions.hpp"
+#include "infra/data/series/quality.hpp"
 
 #include <array>
 #include <cmath>
@@ -7,8 +7,8 @@
 
 #include <ml/base/statistics/look_ahead.hpp>
 
-#include "infra/data/elapsed.hpp"
-#include "infra/data/text.hpp"
+#include "infra/data/cells/messages.hpp"
+#include "infra/data/series/elapsed.hpp"
 
 namespace ml::data {
 namespace {
@@ -140,7 +140,7 @@ Warning end_stamps(const Series& series) {
 
 }  // namespace
 
-std::vector<std::string> suspicions(std::span<const Bar> bars, double interval_s) {
+std::vector<std::string> quality_warnings(std::span<const Bar> bars, double interval_s) {
   if (bars.size() < 2) return {};
   Series series{.bars = bars, .interval_ns = interval_nanos(interval_s)};
   for (std::size_t at = 1; at < bars.size(); ++at) {

@@ -1,4 +1,4 @@
-#include "infra/monitoring/board.hpp"
+#include "infra/monitoring/metrics_registry.hpp"
 
 #include <algorithm>
 #include <string_view>
@@ -14,18 +14,18 @@ bool is_plain(std::string_view name) {
     return absl::ascii_isalnum(letter) ||
            std::string_view("_./-").find(letter) != std::string_view::npos;
   };
-  return !name.empty() && name.size() <= Board::kLongestName &&
+  return !name.empty() && name.size() <= MetricsRegistry::kLongestName &&
          std::ranges::all_of(name, is_allowed);
 }
 
 }  // namespace
 
-void Board::set_subject(Subject subject) {
+void MetricsRegistry::set_run_info(RunInfo run_info) {
   const std::scoped_lock lock(mutex_);
-  now_.subject = std::move(subject);
+  now_.run_info = std::move(run_info);
 }
 
-int Board::add_worker(std::int64_t resumed_from_step) {
+int MetricsRegistry::add_worker(std::int64_t resumed_from_step) {
   const std::scoped_lock lock(mutex_);
   int worker = 0;
   while (now_.workers.contains(worker)) ++worker;
@@ -33,8 +33,8 @@ int Board::add_worker(std::int64_t resumed_from_step) {
   return worker;
 }
 
-void Board::update(int worker, const Progress& progress,
-                   const std::map<std::string, double>& metrics, bool healthy) {
+void MetricsRegistry::update(int worker, const Progress& progress,
+                             const std::map<std::string, double>& metrics, bool healthy) {
   const std::scoped_lock lock(mutex_);
   WorkerState& state = now_.workers.at(worker);
   const std::int64_t steps = std::max<std::int64_t>(progress.steps - state.progress.steps, 0);
@@ -45,25 +45,25 @@ void Board::update(int worker, const Progress& progress,
   now_.steps += steps;
   state.progress = progress;
   state.healthy = healthy;
-  state.heard_at = std::chrono::system_clock::now();
+  state.reported_at = std::chrono::system_clock::now();
   for (const auto& [name, value] : metrics) {
     const bool has_room = state.metrics.size() < kMostMetrics || state.metrics.contains(name);
     if (has_room && is_plain(name)) state.metrics[name] = value;
   }
 }
 
-void Board::remove_worker(int worker) {
+void MetricsRegistry::remove_worker(int worker) {
   const std::scoped_lock lock(mutex_);
   now_.workers.erase(worker);
   ++now_.ended_trainings;
 }
 
-void Board::count_failed_post() {
+void MetricsRegistry::count_failed_post() {
   const std::scoped_lock lock(mutex_);
   ++now_.failed_posts;
 }
 
-Snapshot Board::snapshot() const {
+Snapshot MetricsRegistry::snapshot() const {
   const std::scoped_lock lock(mutex_);
   return now_;
 }

@@ -1,4 +1,4 @@
-#include <ml/infra/runs/progress.hpp>
+#include <ml/infra/monitoring/progress.hpp>
 
 #include <algorithm>
 #include <cmath>

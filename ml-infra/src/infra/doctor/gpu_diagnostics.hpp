@@ -8,7 +8,7 @@
 namespace ml {
 
 // The layers between a card and this program, each looked at by itself.
-struct GpuClues {
+struct GpuDiagnostics {
   bool is_built_with_cuda = false;
   bool has_card = false;  // NVIDIA's, on the PCI bus
   bool has_kernel_module = false;
@@ -20,12 +20,12 @@ struct GpuClues {
 };
 
 // The system's files are read under `root`.
-GpuClues find_gpu_clues(const std::filesystem::path& root = "/");
+GpuDiagnostics diagnose_gpu(const std::filesystem::path& root = "/");
 
 // "13.0"
 std::string cuda_version_text(int version);
 
 // For a machine on which no GPU is seen: the causes, each with what to do about it.
-std::vector<std::string> explain_missing_gpu(const GpuClues& clues);
+std::vector<std::string> explain_missing_gpu(const GpuDiagnostics& diagnostics);
 
 }  // namespace ml

@@ -12,7 +12,7 @@ namespace ml::data {
 
 // Gaps, made-up opens, filler bars, jumps, spikes, and times that seem to mark the ends of bars.
 // `interval_s` is the bars' typical one.
-std::vector<std::string> suspicions(std::span<const Bar> bars, double interval_s);
+std::vector<std::string> quality_warnings(std::span<const Bar> bars, double interval_s);
 
 // Where the column seems to know later returns.
 std::optional<std::string> look_ahead_warning(std::span<const Bar> bars, const BarColumn& column);
