@@ -4,6 +4,7 @@ find_package(yaml-cpp REQUIRED GLOBAL)
 find_package(Threads REQUIRED GLOBAL)
 pkg_check_modules(compression REQUIRED IMPORTED_TARGET GLOBAL zlib libzstd libzip)
 pkg_check_modules(text_formats REQUIRED IMPORTED_TARGET GLOBAL icu-uc icu-i18n expat)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET GLOBAL libcurl>=7.87)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
 

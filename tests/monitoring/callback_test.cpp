@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include <absl/strings/escaping.h>
 #include <catch2/catch.hpp>
 #include <rapidcheck/catch.h>
 
@@ -214,6 +215,7 @@ TEST_CASE_METHOD(Posting, "a malformed URL is an error at the start that shows n
            {"http://", "its host"},
            {"http:///s3cret", "its host"},
            {"http://s3cret@", "its host"},
+           {"http://me@s3cret@host.test/", "%40"},
            {"http://[s3cret]/", "its host"},
            {"http://::1/s3cret", "its host"},
            {"http://user:s3cret/", "its port"},
@@ -224,30 +226,42 @@ TEST_CASE_METHOD(Posting, "a malformed URL is an error at the start that shows n
            {"http://s3cret/\r\nHost: b", "a space"},
            {"http://s3cret/" + std::string(8000, 'a'), "limit of 8000"}}) {
     CAPTURE(url);
-    CHECK_THAT(message_of(monitoring::parse_url(url).status()),
-               Contains(why) && !Contains("s3cret"));
+    CHECK_THAT(message_of(monitoring::check_url(url)), Contains(why) && !Contains("s3cret"));
   }
 }
 
-TEST_CASE("a URL's parts are found again") {
-  rc::prop("whichever of them it has", [](bool is_secure, bool has_port, bool is_ipv6) {
-    const auto password = *rc::gen::arbitrary<std::string>();
-    const int port = *rc::gen::inRange(1, 65536);
-    const auto target = *rc::gen::element<std::string>("", "/", "?a=b@c:1", "/x:y@z//?%");
-    std::string text = is_secure ? "https://me:" : "http://me:";
+TEST_CASE_METHOD(Posting, "a URL's parts reach the listener") {
+  const Listener listener(port);
+  rc::prop("whichever of them it has", [&] {
+    const auto password = *rc::gen::container<std::string>(rc::gen::nonZero<char>());
+    const auto target =
+        *rc::gen::element<std::string>("", "/", "?a=b@c:1", "/x:y@z//?%", "/a/../b?c=d:///e");
+    std::string url = "http://me:";
     for (const unsigned char byte : password) {
-      text += {'%', "0123456789abcdef"[byte / 16], "0123456789ABCDEF"[byte % 16]};
+      url += {'%', "0123456789abcdef"[byte / 16], "0123456789ABCDEF"[byte % 16]};
     }
-    text += concat("@", is_ipv6 ? "[fd00::a]" : "my_host.test", has_port ? concat(":", port) : "");
-    const monitoring::Url url = must(monitoring::parse_url(text + target));
-    const int usual_port = is_secure ? 443 : 80;
-    RC_ASSERT(url.is_secure == is_secure);
-    RC_ASSERT(url.user.value() == "me");
-    RC_ASSERT(url.password == password);
-    RC_ASSERT(url.host == (is_ipv6 ? "fd00::a" : "my_host.test"));
-    RC_ASSERT(url.port == (has_port ? port : usual_port));
-    RC_ASSERT(url.target == (target.starts_with('/') ? target : "/" + target));
+    options.callback_url = concat(url, "@", port.address(), target);
+    must(start())->finish(ok(), "");
+    const Post post = listener.posts().back();
+    RC_ASSERT(post.authorization == "Basic " + absl::Base64Escape("me:" + password));
+    RC_ASSERT(post.target == (target.starts_with('/') ? target : "/" + target));
   });
+  CHECK(warnings.empty());
+  for (const char* url :
+       {"https://[fd00::a]", "http://[fd00::a]:1/", "http://my_host.test:65535"}) {
+    CHECK(monitoring::check_url(url).ok());
+  }
+}
+
+TEST_CASE_METHOD(Posting, "proxy variables are not read") {
+  const Listener listener(port);
+  const Port proxy;  // it refuses
+  setenv("http_proxy", ("http://" + proxy.address()).c_str(), /*replace=*/1);
+  setenv("no_proxy", "other.test", /*replace=*/1);
+  must(start())->finish(ok(), "");
+  unsetenv("http_proxy");
+  unsetenv("no_proxy");
+  CHECK(std::ranges::count_if(listener.posts(), is_final) == 1);
 }
 
 }  // namespace ml::test

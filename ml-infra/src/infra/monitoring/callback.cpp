@@ -32,7 +32,8 @@ bool is_transient(const Reply& failure) {
 
 }  // namespace
 
-Callback::Callback(Url url, MonitorOptions options, std::shared_ptr<MetricsRegistry> registry)
+Callback::Callback(std::string url, MonitorOptions options,
+                   std::shared_ptr<MetricsRegistry> registry)
     : url_(std::move(url)),
       options_(std::move(options)),
       registry_(std::move(registry)),

@@ -21,7 +21,7 @@ namespace ml::monitoring {
 // up behind a slow listener: each post is of the registry as it is by then.
 class Callback {
  public:
-  Callback(Url url, MonitorOptions options, std::shared_ptr<MetricsRegistry> registry);
+  Callback(std::string url, MonitorOptions options, std::shared_ptr<MetricsRegistry> registry);
 
   // Of the first post of progress that was given up, and only once.
   std::optional<std::string> take_warning();
@@ -36,7 +36,7 @@ class Callback {
   Reply deliver(const std::string& body, Clock::time_point deadline,
                 const std::stop_token& stop) const;
 
-  Url url_;
+  std::string url_;
   MonitorOptions options_;
   std::shared_ptr<MetricsRegistry> registry_;
   std::int64_t sequence_ = 0;

@@ -1,108 +1,105 @@
 #include "infra/monitoring/post.hpp"
 
-#include <condition_variable>
+#include <algorithm>
+#include <cstdlib>
 #include <memory>
-#include <mutex>
-#include <system_error>
 #include <utility>
 
-#include <httplib.h>
+#include <curl/curl.h>
 
 #include <ml/base/build.hpp>
-
-#include "infra/monitoring/network_thread.hpp"
 
 namespace ml::monitoring {
 namespace {
 
-// After a stop, for a listener in good health to finish, so that it sees whole posts in order.
-constexpr std::chrono::milliseconds kGrace(250);
-constexpr const char* kTimedOut = "it did not answer in time";
+template <class Handle, class Cleanup>
+auto owned(Handle* handle, Cleanup* cleanup) {
+  return std::unique_ptr<Handle, Cleanup*>(handle, cleanup);
+}
 
-// What the thread that sends shares with the one that waits. httplib times each read alone, and its
-// own stop() waits for a look-up, so the one that waits cuts the connection itself.
-class Exchange {
- public:
-  ~Exchange() { close(socket_); }
-
-  // Keeps a descriptor of its own, whose number cannot come to mean another file.
-  void watch(int socket) {
-    const std::scoped_lock lock(mutex_);
-    close(std::exchange(socket_, fcntl(socket, F_DUPFD_CLOEXEC, 0)));
-  }
-
-  void answer(Reply reply) {
-    const std::scoped_lock lock(mutex_);
-    reply_ = std::move(reply);
-    answered_.notify_one();
-  }
-
-  Reply await(std::chrono::microseconds timeout, const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    const auto has_reply = [this] { return reply_.has_value(); };
-    answered_.wait_for(lock, stop, timeout, has_reply);
-    if (stop.stop_requested()) answered_.wait_for(lock, kGrace, has_reply);
-    shutdown(socket_, SHUT_RDWR);
-    return reply_.value_or(Reply{.words = kTimedOut});
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable_any answered_;
-  std::optional<Reply> reply_;
-  int socket_ = -1;
-};
-
-const char* words_for(httplib::Error failure) {
+// libcurl's own messages name the host.
+const char* failure_message(CURLcode failure) {
   switch (failure) {
-    case httplib::Error::Connection:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
       return "its host is unknown, or takes no connection on that port";
-    case httplib::Error::ConnectionTimeout:
-      return kTimedOut;
-    case httplib::Error::SSLServerVerification:
-    case httplib::Error::SSLLoadingCerts:
+    case CURLE_OPERATION_TIMEDOUT:
+      return "it did not answer in time";
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
       return "its certificate is not trusted for that host; SSL_CERT_FILE can name its authority";
-    case httplib::Error::SSLConnection:
+    case CURLE_SSL_CONNECT_ERROR:
       return "the TLS handshake failed";
     default:
       return "the connection ended without an HTTP answer";
   }
 }
 
-Reply send(const Url& url, const std::string& body, std::chrono::microseconds timeout,
-           Exchange& exchange) {
-  const std::unique_ptr<httplib::ClientImpl> client =
-      url.is_secure ? std::make_unique<httplib::SSLClient>(url.host, url.port)
-                    : std::make_unique<httplib::ClientImpl>(url.host, url.port);
-  client->set_socket_options([&exchange](int socket) { exchange.watch(socket); });
-  client->set_connection_timeout(timeout + kGrace);
-  client->set_read_timeout(timeout + kGrace);
-  client->set_write_timeout(timeout + kGrace);
-  client->set_url_encode(false);  // it would spoil a signature in the query
-  client->set_decompress(false);
-  if (url.user) client->set_basic_auth(*url.user, url.password);
+std::size_t discard_body(char* /*bytes*/, std::size_t size, std::size_t count, void* /*unused*/) {
+  return size * count;
+}
 
-  httplib::Request request;
-  request.method = "POST";
-  request.path = url.target;
-  request.headers = {{"Content-Type", "application/json"},
-                     {"User-Agent", concat("mltrade/", kVersion)}};
-  request.body = body;
-  request.content_receiver = [](auto&&...) { return true; };  // the answer's body is dropped
-  const httplib::Result result = client->send(request);
-  if (!result) return {.words = words_for(result.error())};
-  return {result->status, concat("it answered HTTP ", result->status)};
+// By default libcurl verifies the certificate and its host, and follows no redirect.
+void set_connection_options(CURL* request, std::chrono::microseconds timeout) {
+  const auto timeout_ms = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
+  curl_easy_setopt(request, CURLOPT_TIMEOUT_MS, std::max(timeout_ms, 1L));  // 0 is no limit
+  curl_easy_setopt(request, CURLOPT_QUICK_EXIT, 1L);  // or it waits for a DNS lookup that hangs
+  curl_easy_setopt(request, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(request, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(request, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  curl_easy_setopt(request, CURLOPT_PROXY, "");  // whatever the environment says
+  for (const auto& [option, variable] :
+       {std::pair(CURLOPT_CAINFO, "SSL_CERT_FILE"), std::pair(CURLOPT_CAPATH, "SSL_CERT_DIR")}) {
+    const char* path = std::getenv(variable);
+    if (path != nullptr && *path != '\0') curl_easy_setopt(request, option, path);
+  }
+}
+
+// As curl_easy_perform(), which can take a second to notice a stop. After a stop, a healthy
+// listener has a moment to finish, so that it sees whole posts in order.
+CURLcode perform(CURL* request, const std::stop_token& stop) {
+  constexpr std::chrono::milliseconds kGrace(250);
+  constexpr int kPollMs = 50;
+  const auto transfers = owned(curl_multi_init(), curl_multi_cleanup);
+  curl_multi_add_handle(transfers.get(), request);
+  auto deadline = std::chrono::steady_clock::time_point::max();
+  int running = 0;
+  while (curl_multi_perform(transfers.get(), &running) == CURLM_OK && running > 0) {
+    const auto now = std::chrono::steady_clock::now();
+    if (stop.stop_requested()) deadline = std::min(deadline, now + kGrace);
+    if (now >= deadline) break;
+    curl_multi_poll(transfers.get(), nullptr, 0, kPollMs, nullptr);
+  }
+  int queued = 0;
+  const CURLMsg* done = curl_multi_info_read(transfers.get(), &queued);
+  const CURLcode result = done == nullptr ? CURLE_OPERATION_TIMEDOUT : done->data.result;
+  curl_multi_remove_handle(transfers.get(), request);
+  return result;
 }
 
 }  // namespace
 
-Reply post(const Url& url, const std::string& body, std::chrono::microseconds timeout,
-           const std::stop_token& stop) try {
-  const auto exchange = std::make_shared<Exchange>();
-  const NetworkThread thread([=] { exchange->answer(send(url, body, timeout, *exchange)); });
-  return exchange->await(timeout, stop);
-} catch (const std::system_error& failure) {
-  return {.words = concat("no thread could be started for it: ", failure.what())};
+Reply post(const std::string& url, const std::string& body, std::chrono::microseconds timeout,
+           const std::stop_token& stop) {
+  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
+  const auto headers =
+      owned(curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
+  const auto request = owned(kStarted == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
+  if (!request || !headers) return {.message = "libcurl could not be started"};
+
+  set_connection_options(request.get(), timeout);
+  curl_easy_setopt(request.get(), CURLOPT_URL, url.c_str());
+  curl_easy_setopt(request.get(), CURLOPT_PATH_AS_IS, 1L);  // it may be signed
+  curl_easy_setopt(request.get(), CURLOPT_USERAGENT, concat("mltrade/", kVersion).c_str());
+  curl_easy_setopt(request.get(), CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(request.get(), CURLOPT_POSTFIELDS, body.c_str());
+  curl_easy_setopt(request.get(), CURLOPT_WRITEFUNCTION, discard_body);
+  if (const CURLcode result = perform(request.get(), stop); result != CURLE_OK) {
+    return {.message = failure_message(result)};
+  }
+  long status = 0;
+  curl_easy_getinfo(request.get(), CURLINFO_RESPONSE_CODE, &status);
+  return {static_cast<int>(status), concat("it answered HTTP ", status)};
 }
 
 }  // namespace ml::monitoring

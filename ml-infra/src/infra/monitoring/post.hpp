@@ -4,20 +4,18 @@
 #include <stop_token>
 #include <string>
 
-#include "infra/monitoring/url.hpp"
-
 namespace ml::monitoring {
 
 struct Reply {
-  int status = 0;     // HTTP's, or 0 if there was no answer
-  std::string words;  // what happened, without any part of the URL or of the answer
+  int status = 0;       // HTTP's, or 0 if there was no answer
+  std::string message;  // what happened, without any part of the URL or of the answer
 
   bool is_success() const { return status >= 200 && status < 300; }
 };
 
-// One attempt to post JSON. It returns within half a second of `timeout` or of a stop, whatever the
-// resolver or the listener does. Redirects are not followed.
-Reply post(const Url& url, const std::string& body, std::chrono::microseconds timeout,
+// One attempt to post JSON to a URL that check_url() accepts. It returns within half a second of
+// `timeout` or of a stop, whatever the resolver or the listener does. Redirects are not followed.
+Reply post(const std::string& url, const std::string& body, std::chrono::microseconds timeout,
            const std::stop_token& stop);
 
 }  // namespace ml::monitoring

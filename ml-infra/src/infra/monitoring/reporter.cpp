@@ -9,6 +9,7 @@
 #include "infra/monitoring/callback.hpp"
 #include "infra/monitoring/exposition.hpp"
 #include "infra/monitoring/metrics_server.hpp"
+#include "infra/monitoring/url.hpp"
 #include "infra/text/strings.hpp"
 
 namespace ml {
@@ -16,14 +17,14 @@ namespace {
 
 constexpr const char* kVariable = "CALLBACK_ENDPOINT";
 
-Result<std::optional<monitoring::Url>> callback_url(const MonitorOptions& options) {
+// Empty where there is none.
+Result<std::string> callback_url(const MonitorOptions& options) {
   const char* variable = std::getenv(kVariable);
   const std::string given = options.callback_url.value_or(variable == nullptr ? "" : variable);
-  const std::string_view text = trim(given);  // a secret from a file ends in a newline
-  if (text.empty()) return std::optional<monitoring::Url>();
-  Result<monitoring::Url> url = monitoring::parse_url(text);
-  if (url.ok()) return std::optional(*std::move(url));
-  return with_context(url.status(),
+  std::string url(trim(given));  // a secret from a file ends in a newline
+  const Status status = url.empty() ? ok() : monitoring::check_url(url);
+  if (status.ok()) return url;
+  return with_context(status,
                       concat(options.callback_url ? "callback_url" : kVariable, " is no URL"));
 }
 
@@ -45,7 +46,7 @@ Result<std::unique_ptr<Reporter>> Reporter::start(const MonitorOptions& options,
                                                   monitoring::RunInfo run_info,
                                                   OnWarning on_warning) {
   ML_RETURN_IF_ERROR(validate(options));
-  ML_ASSIGN_OR_RETURN(const std::optional<monitoring::Url> url, callback_url(options));
+  ML_ASSIGN_OR_RETURN(const std::string url, callback_url(options));
   std::unique_ptr<Reporter> reporter(new Reporter(std::move(on_warning)));
   reporter->set_run_info(std::move(run_info));
   if (options.prometheus_port) {
@@ -54,9 +55,8 @@ Result<std::unique_ptr<Reporter>> Reporter::start(const MonitorOptions& options,
                         monitoring::MetricsServer::start(options.prometheus_address,
                                                          *options.prometheus_port, page));
   }
-  if (url) {
-    reporter->callback_ =
-        std::make_unique<monitoring::Callback>(*url, options, reporter->registry_);
+  if (!url.empty()) {
+    reporter->callback_ = std::make_unique<monitoring::Callback>(url, options, reporter->registry_);
   }
   return reporter;
 }

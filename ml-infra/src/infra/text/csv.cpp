@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_replace.h>
 
+#include <ml/base/status.hpp>
+
 #include "infra/text/strings.hpp"
 
 namespace ml {
