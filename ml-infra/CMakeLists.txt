@@ -7,10 +7,10 @@ ml_add_library(infra ATEN GLUE FAST data
   PUBLIC ml::core ml::runtime
   PRIVATE ml::dqn ml::ppo ml::supervised absl::strings absl::str_format absl::time
           nlohmann_json::nlohmann_json yaml-cpp PkgConfig::compression PkgConfig::sodium ml_arrow
-          PkgConfig::text_formats Threads::Threads)
+          PkgConfig::text_formats PkgConfig::curl Threads::Threads)
 
-set_source_files_properties(src/infra/data/tables/arrow.cpp PROPERTIES
-  COMPILE_DEFINITIONS ML_ARROW=${ml_has_arrow})
+set_source_files_properties(src/infra/data/tables/arrow_file.cpp src/infra/data/tables/arrow_table.cpp
+  PROPERTIES COMPILE_DEFINITIONS ML_ARROW=${ml_has_arrow})
 
 # httplib's header must see the definitions that its library was built with.
 target_compile_options(ml_infra PRIVATE ${httplib_CFLAGS})

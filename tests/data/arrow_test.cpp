@@ -2,6 +2,7 @@
 
 #if ML_ARROW
 
+#include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/feather.h>
 #include <arrow/ipc/writer.h>
@@ -9,6 +10,10 @@
 #include <arrow/table.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
+
+#include <ml/infra/data/read_table.hpp>
+
+#include "infra/data/symbols.hpp"
 
 namespace ml::test {
 namespace {
@@ -127,6 +132,108 @@ TEST_CASE_METHOD(Reader, "a day that starts at midnight in the column's zone kee
   const auto times = arrow::json::ArrayFromJSONString(type, "[1704121200, 1704207600]");
   const std::string bytes = as_parquet(*closes_beside(arrow::field("time", type), *times));
   CHECK(bars(bytes, {.interval = "1d"}).at(0).time_ns == kJanuary2);
+}
+
+struct JsonColumn {
+  std::string name;
+  std::shared_ptr<arrow::DataType> type;
+  std::string json;
+};
+
+// The columns as Feather, and as CSV in the text that Arrow itself makes of them.
+std::pair<std::string, std::string> feather_and_csv(const std::vector<JsonColumn>& columns) {
+  arrow::FieldVector fields;
+  arrow::ArrayVector arrays;
+  std::vector<std::string> lines;
+  for (const auto& [name, type, json] : columns) {
+    fields.push_back(arrow::field(name, type));
+    arrays.push_back(arrow::json::ArrayFromJSONString(type, json).ValueOrDie());
+    const auto texts = arrow::compute::Cast(*arrays.back(), arrow::utf8()).ValueOrDie();
+    const char* comma = lines.empty() ? "" : ",";
+    lines.resize(texts->length() + 1);
+    lines[0] += comma + name;
+    for (std::int64_t row = 0; row < texts->length(); ++row) {
+      lines[row + 1] += comma + (texts->IsNull(row) ? "" : (*texts->GetScalar(row))->ToString());
+    }
+  }
+  const auto out = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  const auto table = arrow::Table::Make(arrow::schema(fields), arrays);
+  REQUIRE(arrow::ipc::feather::WriteTable(*table, out.get()).ok());
+  return {out->Finish().ValueOrDie()->ToString(), absl::StrJoin(lines, "\n")};
+}
+
+TEST_CASE_METHOD(Reader, "typed times give the bars and the errors that their text does") {
+  using arrow::TimeUnit;
+  const std::vector<JsonColumn> times = {
+      {"date", arrow::date32(), "[-1, 19724]"},
+      {"date", arrow::date64(), "[-86400000, 1704153600000]"},
+      {"date", arrow::int32(), "[20240102, 20240103]"},
+      {"date", arrow::int64(), "[1704153600, 1704240000123]"},
+      {"date", arrow::uint64(), "[1704153600000001, 1704240000000000001]"},
+      {"date", arrow::uint64(), "[1704153600, 18446744073709551615]"},
+      {"date", arrow::timestamp(TimeUnit::SECOND), "[-8520336000, 7258118399]"},
+      {"date", arrow::timestamp(TimeUnit::SECOND), "[0, -8520336001]"},
+      {"date", arrow::timestamp(TimeUnit::MILLI, "UTC"), "[0, 7258118400000]"},
+      {"date", arrow::timestamp(TimeUnit::MICRO), "[1710037800000000, 1730597400000001]"},
+      {"date", arrow::timestamp(TimeUnit::NANO, "UTC"), "[-1, 1704153600123456789]"}};
+  const JsonColumn close{"close", arrow::float64(), "[11, 12.5]"};
+  const JsonColumn clock{"time", arrow::time32(TimeUnit::SECOND), "[34200, 34260]"};
+  const auto outcome = [&](const std::string& bytes, const DataOptions& options) {
+    const Result<BarFile> file = read(bytes, options);
+    if (file.ok()) return concat(file->bars.front().time_ns, " ", file->bars.back().time_ns);
+    const std::string message = message_of(file.status());
+    return message.substr(
+        message.find(": "));  // the place is a line in one, and a row in the other
+  };
+  for (const JsonColumn& time : times) {
+    for (const auto& [feather, csv] :
+         {feather_and_csv({time, close}), feather_and_csv({time, clock, close})}) {
+      for (const DataOptions& options : {DataOptions{},
+                                         {.timezone = "America/New_York"},
+                                         {.time_format = TimeFormat::kYearFirst},
+                                         {.time_format = TimeFormat::kEpochMillis}}) {
+        CAPTURE(csv, options.timezone, options.time_format);
+        CHECK(outcome(feather, options) == outcome(csv, options));
+      }
+    }
+  }
+}
+
+TEST_CASE_METHOD(Reader, "typed numbers are those of their text, in bars, panels and tables") {
+  const auto [feather, csv] = feather_and_csv(
+      {{"date", arrow::date32(), "[19724, 19725, 19726, null]"},
+       {"symbol", arrow::int8(), "[7, 7, 7, 7]"},
+       {"close", arrow::float64(), "[0.1, 0.10000000000000002, 0.11, NaN]"},
+       {"volume", arrow::uint64(), "[9007199254740993, 18446744073709551615, null, null]"},
+       {"rate", arrow::decimal128(30, 12),
+        R"(["0.100000000000", "-1234567.123456789012", "3.000000000000", null])"},
+       {"count", arrow::int64(), "[-9007199254740993, 0, 1, null]"}});
+  const DataOptions options{.extra_features = {"rate", "count"}};
+  const BarFile want = must(read(csv, options));
+  const std::filesystem::path path = dir.write("bars.feather", feather);
+  const NumberTable table = must(read_table(path, dropping, {"rate", "count"}));
+  for (const BarFile& file :
+       {must(read_bar_file(path, options)), must(data::read_symbols(path, options, {})).at("7")}) {
+    CHECK(file.bars == want.bars);
+    CHECK(file.dropped == 1);
+    for (const int at : {0, 1}) {
+      CHECK(file.extra_features.at(at).values == want.extra_features.at(at).values);
+      CHECK(table.columns.at(at).values == want.extra_features.at(at).values);
+    }
+  }
+}
+
+TEST_CASE_METHOD(Reader, "a typed price has no decimal mark, and must be finite") {
+  const JsonColumn date{"date", arrow::date32(), "[19724, 19725]"};
+  const auto closes = [&](const std::shared_ptr<arrow::DataType>& type, const char* json) {
+    return feather_and_csv({date, {"close", type, json}}).first;
+  };
+  CHECK(bars(closes(arrow::float32(), "[0.1, 0.1]")).at(0).close == double{0.1F});
+  CHECK(bars(closes(arrow::float64(), "[1.234, 1.5]"), {.decimal = DecimalMark::kComma})
+            .at(0)
+            .close == 1.234);
+  CHECK_THAT(refusal(closes(arrow::float64(), "[1, Inf]")),
+             Contains("row 2: 'inf' in column 'close'"));
 }
 
 }  // namespace

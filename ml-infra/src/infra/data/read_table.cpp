@@ -26,6 +26,14 @@ std::vector<std::string> column_names(const Input& input) {
   return names;
 }
 
+bool is_blank(const Row& row) {
+  const auto is_absent = [](const TypedCell& cell) {
+    return !std::holds_alternative<Timestamp>(cell.value()) && std::isnan(cell.number()) &&
+           is_missing(cell.text());
+  };
+  return std::ranges::all_of(row.typed, is_absent) && std::ranges::all_of(row.cells, is_missing);
+}
+
 class TableReader {
  public:
   explicit TableReader(DataOptions options) : options_(std::move(options)) {}
@@ -85,19 +93,16 @@ class TableReader {
 
   Status add_row(const Row& row, Place place, TimeReader& times, char decimal) {
     const auto& [table, layout] = inputs_[place.table];
-    if (std::ranges::all_of(row.cells, is_missing)) return ok();
+    if (is_blank(row)) return ok();
     const std::size_t width = table.header.size();
     if (row.cells.size() < width || !std::ranges::all_of(row.cells.subspan(width), is_missing)) {
       return fault("the row has ", counted(std::ssize(row.cells), "cell"), " and the table has ",
                    counted(static_cast<std::int64_t>(width), "column"));
     }
-    const Column clock = layout.roles[Role::kClock];
-    ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, clock
-                                                        ? times.read(row[layout.time], row[*clock])
-                                                        : times.read(row[layout.time]));
+    ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, read_time(row, layout, times));
     const std::size_t first = values_.size();
     for (const std::size_t at : layout.extra) {
-      const auto value = parse_quantity(row[at], table.has_plain_numbers ? '.' : decimal);
+      const auto value = row.quantity(at, table.has_plain_numbers ? '.' : decimal);
       if (!value) {
         values_.resize(first);
         return fault("column ", excerpt(table.header[at]), " has ",

@@ -1,4 +1,4 @@
-// Each stage has a folder: paths to bytes (bytes), bytes to rows of text (tables), columns and
+// Each stage has a folder: paths to bytes (bytes), bytes to rows of cells (tables), columns and
 // conventions (layout, with cells), and rows to checked bars (series).
 #include "infra/data/reader.hpp"
 

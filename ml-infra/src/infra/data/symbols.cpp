@@ -20,19 +20,23 @@ class KeptRows {
       text_ += cell;
       lengths_.push_back(cell.size());
     }
+    for (const TypedCell& cell : row.typed) values_.push_back(cell.value());
   }
 
   void scan(const RowVisitor& visit) const {
     std::string_view text = text_;
     auto length = lengths_.begin();
+    auto value = values_.begin();
     std::vector<std::string_view> cells;
+    std::vector<TypedCell> typed(values_.size() / rows_.size());
     for (const auto& [number, count] : rows_) {
       cells.resize(count);
       for (std::string_view& cell : cells) {
         cell = text.substr(0, *length);
         text.remove_prefix(*length++);
       }
-      if (!visit({number, cells})) return;
+      for (TypedCell& cell : typed) cell.set(*value++);
+      if (!visit({number, cells, typed})) return;
     }
   }
 
@@ -40,6 +44,7 @@ class KeptRows {
   std::vector<std::pair<std::int64_t, std::size_t>> rows_;  // the number, and how many cells
   std::vector<std::uint32_t> lengths_;
   std::string text_;
+  std::vector<TypedValue> values_;  // equally many for each row
 };
 
 using TablesBySymbol = std::map<std::string, std::vector<Table>>;

@@ -19,15 +19,19 @@ using Nanos = std::optional<std::int64_t>;
 // 1900 and 2100. The difference of two such times fits in 64 bits.
 constexpr std::int64_t kFirstSecond = -2'208'988'800;
 constexpr std::int64_t kLastSecond = 4'102'444'800;
+constexpr std::int64_t kMarch1973 = 100'000'000;
 constexpr std::int64_t kDaysOfHalfACentury = 18'262;
+constexpr std::array<std::int64_t, 4> kEpochUnitsNs = {kNanosPerSecond, 1'000'000, 1000, 1};
+
+bool is_epoch(std::int64_t count, std::int64_t unit_ns, std::int64_t first_second) {
+  const std::int64_t seconds = count / (kNanosPerSecond / unit_ns);
+  return seconds >= first_second && seconds <= kLastSecond;
+}
 
 Nanos parse_count(std::string_view cell, std::int64_t unit_ns, std::int64_t first_second) {
   std::int64_t count = 0;
   const auto [stop, failure] = std::from_chars(cell.data(), cell.data() + cell.size(), count);
-  const std::int64_t seconds = count / (kNanosPerSecond / unit_ns);
-  if (failure != std::errc() || seconds < first_second || seconds > kLastSecond) {
-    return std::nullopt;
-  }
+  if (failure != std::errc() || !is_epoch(count, unit_ns, first_second)) return std::nullopt;
   std::string_view rest = cell.substr(stop - cell.data());
   std::int64_t fraction = 0;
   if (!rest.empty()) {
@@ -64,6 +68,32 @@ std::int64_t epoch_unit_ns(TimeFormat format) {
   }
 }
 
+// A typed count of the unit that `format` names, or else of the one that its size shows.
+Nanos typed_epoch(const TypedValue& value, TimeFormat format) {
+  const auto* whole = std::get_if<std::int64_t>(&value);
+  if (whole == nullptr || format == TimeFormat::kYearFirst || format == TimeFormat::kSpreadsheet) {
+    return std::nullopt;
+  }
+  if (const std::int64_t unit_ns = epoch_unit_ns(format); unit_ns > 0) {
+    return is_epoch(*whole, unit_ns, kFirstSecond) ? Nanos(*whole * unit_ns) : std::nullopt;
+  }
+  for (const std::int64_t unit_ns : kEpochUnitsNs) {
+    if (is_epoch(*whole, unit_ns, kMarch1973)) return *whole * unit_ns;
+  }
+  return std::nullopt;
+}
+
+// From 1700 to 2199, as a written date.
+Nanos wall_nanos(const Timestamp& time) {
+  constexpr std::int64_t kSecondOf1700 = -8'520'336'000;
+  constexpr std::int64_t kSecondOf2200 = 7'258'118'400;
+  if (time.count < kSecondOf1700 * time.per_second ||
+      time.count >= kSecondOf2200 * time.per_second) {
+    return std::nullopt;
+  }
+  return time.count * (kNanosPerSecond / time.per_second);
+}
+
 Status unreadable(std::string_view cell) {
   if (!is_number(cell) || cell.size() == 8) {
     return fault("the time ", excerpt(cell),
@@ -80,7 +110,6 @@ Status unreadable(std::string_view cell) {
 }  // namespace
 
 Nanos parse_epoch(std::string_view cell) {
-  constexpr std::int64_t kMarch1973 = 100'000'000;
   std::string digits;  // of a count that a spreadsheet has put in groups
   if (const std::size_t first = leading_digits(cell); first < 9) {
     if (first > 3 || cell.size() < 11 || is_digit(cell[cell.size() - 4]) || !is_number(cell)) {
@@ -91,9 +120,9 @@ Nanos parse_epoch(std::string_view cell) {
     cell = digits;
   }
   // Seconds have 9 or 10 digits, and each finer unit three more.
-  constexpr std::array<std::int64_t, 4> kUnits = {kNanosPerSecond, 1'000'000, 1000, 1};
   const std::size_t unit = (leading_digits(cell) - 9) / 3;
-  return unit < kUnits.size() ? parse_count(cell, kUnits[unit], kMarch1973) : std::nullopt;
+  return unit < kEpochUnitsNs.size() ? parse_count(cell, kEpochUnitsNs[unit], kMarch1973)
+                                     : std::nullopt;
 }
 
 bool looks_like_time(std::string_view cell) {
@@ -149,6 +178,12 @@ Result<std::int64_t> TimeReader::read(std::string_view date, std::string_view cl
   return follow(time_ns);
 }
 
+Result<std::int64_t> TimeReader::read(const TypedCell& cell,
+                                      std::optional<std::string_view> clock) {
+  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(cell, clock));
+  return follow(time_ns);
+}
+
 bool TimeReader::append(const TimeReader& later) {
   const auto is_near = [&](std::int64_t day) { return follows_in_century(day); };
   if (later.guessed_hour_ || !std::ranges::all_of(later.unchecked_days_, is_near)) return false;
@@ -191,8 +226,28 @@ Result<std::int64_t> TimeReader::instant(std::string_view cell,
     }
   }
   if (!wall_ns) return unreadable(cell);
+  return on_day(*wall_ns, written, clock);
+}
 
-  std::string padded;  // outlives `written`, which may view it
+Result<std::int64_t> TimeReader::instant(const TypedCell& cell,
+                                         std::optional<std::string_view> clock) {
+  if (const Nanos epoch = typed_epoch(cell.value(), rules_.format); epoch && !clock) return *epoch;
+  const auto* time = std::get_if<Timestamp>(&cell.value());
+  // The digits say what 20240102 or 1704187800.25 is.
+  if (time == nullptr) return instant(cell.text(), clock);
+  const Nanos wall_ns = wall_nanos(*time);
+  if (!wall_ns || rules_.format == TimeFormat::kSpreadsheet || epoch_unit_ns(rules_.format) > 0) {
+    return unreadable(cell.text());
+  }
+  const WrittenClock written{.nanos = ((*wall_ns % kNanosPerDay) + kNanosPerDay) % kNanosPerDay,
+                             .offset_ns = time->is_utc ? Nanos(0) : std::nullopt};
+  return on_day(*wall_ns - written.nanos, written, clock);
+}
+
+// A `clock` of its own replaces the time of day that was written with the date.
+Result<std::int64_t> TimeReader::on_day(std::int64_t midnight_ns, WrittenClock written,
+                                        std::optional<std::string_view> clock) {
+  std::string padded;  // which `written` may come to view
   if (clock) {
     if (is_digits(*clock) && clock->size() < rules_.clock_digits) {
       padded.assign(rules_.clock_digits - clock->size(), '0');
@@ -203,7 +258,7 @@ Result<std::int64_t> TimeReader::instant(std::string_view cell,
     if (own->offset_ns || !own->zone.empty()) written = *own;
     written.nanos = own->nanos;
   }
-  return from_wall(*wall_ns + written.nanos, written);
+  return from_wall(midnight_ns + written.nanos, written);
 }
 
 Result<std::int64_t> TimeReader::from_wall(std::int64_t wall_ns, const WrittenClock& clock) {

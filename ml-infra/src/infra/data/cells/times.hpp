@@ -11,6 +11,7 @@
 #include <ml/base/status.hpp>
 #include <ml/infra/data/data_options.hpp>
 
+#include "infra/data/cells/typed_cell.hpp"
 #include "infra/data/cells/written_time.hpp"
 
 // Instants, as nanoseconds since 1970, from cells.
@@ -39,6 +40,7 @@ class TimeReader {
   // An error says what is wrong. `clock` is the time of day, where that has a cell of its own.
   Result<std::int64_t> read(std::string_view cell);
   Result<std::int64_t> read(std::string_view date, std::string_view clock);
+  Result<std::int64_t> read(const TypedCell& cell, std::optional<std::string_view> clock);
 
   // Goes on from where `later` stopped, which began afresh on the rows after this one's. False,
   // with nothing changed, if it might have read them otherwise after these.
@@ -61,6 +63,9 @@ class TimeReader {
   std::int64_t follow(std::int64_t time_ns);
   bool follows_in_century(std::int64_t day);
   Result<std::int64_t> instant(std::string_view cell, std::optional<std::string_view> clock);
+  Result<std::int64_t> instant(const TypedCell& cell, std::optional<std::string_view> clock);
+  Result<std::int64_t> on_day(std::int64_t midnight_ns, WrittenClock written,
+                              std::optional<std::string_view> clock);
   Result<std::int64_t> from_wall(std::int64_t wall_ns, const WrittenClock& clock);
   Result<std::int64_t> in_zone(std::int64_t wall_ns, absl::TimeZone zone);
 

@@ -77,12 +77,11 @@ class DecimalMarkDetector {
   void add(const Input& input, const Row& row) {
     const Layout& layout = input.layout;
     may_group_with_point_ |= input.table.has_semicolons || layout.has_foreign_names;
-    for (const std::size_t column : layout.prices) used_.add(input.table, row, row[column]);
-    for (const std::size_t column : layout.extra) used_.add(input.table, row, row[column]);
-    if (const Column volume = layout.roles[Role::kVolume])
-      used_.add(input.table, row, row[*volume]);
+    for (const std::size_t column : layout.prices) used_.add(input.table, row, column);
+    for (const std::size_t column : layout.extra) used_.add(input.table, row, column);
+    if (const Column volume = layout.roles[Role::kVolume]) used_.add(input.table, row, *volume);
     if (is_settled()) return;
-    for (const std::size_t column : layout.unused) others_.add(input.table, row, row[column]);
+    for (const std::size_t column : layout.unused) others_.add(input.table, row, column);
   }
 
   bool is_settled() const { return used_.point || used_.comma; }
@@ -111,7 +110,8 @@ class DecimalMarkDetector {
     Example open_point;  // 1.234
     Example open_comma;  // 1,234
 
-    void add(const Table& table, const Row& row, std::string_view cell) {
+    void add(const Table& table, const Row& row, std::size_t column) {
+      const std::string_view cell = row.cells[column];  // a typed number has no mark
       if (is_digits(cell)) return;
       const std::optional<double> with_point = parse_quantity(cell, '.');
       const std::optional<double> with_comma = parse_quantity(cell, ',');

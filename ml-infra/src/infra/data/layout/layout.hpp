@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "infra/data/cells/names.hpp"
+#include "infra/data/cells/times.hpp"
 #include "infra/data/layout/findings.hpp"
 #include "infra/data/layout/sample.hpp"
 #include "infra/data/tables/table.hpp"
@@ -55,6 +56,14 @@ struct Layout {
   std::size_t clock_digits = 0;  // see TimeReader
   double price_divisor = 1;
 };
+
+inline Result<std::int64_t> read_time(const Row& row, const Layout& layout, TimeReader& times) {
+  const Column clock = layout.roles[Role::kClock];
+  if (const TypedCell* cell = row.typed_at(layout.time)) {
+    return times.read(*cell, clock ? std::optional(row[*clock]) : std::nullopt);
+  }
+  return clock ? times.read(row[layout.time], row[*clock]) : times.read(row[layout.time]);
+}
 
 Result<Layout> find_layout(const Table& table, const DataOptions& options, Findings& findings);
 

@@ -12,6 +12,12 @@ namespace {
 // How a feed of whole prices says that there is none.
 constexpr std::string_view kNoInteger = "9223372036854775807";
 
+// NaN for a cell of text, and for what may be kNoInteger.
+double typed_price(const Row& row, std::size_t column) {
+  const double price = row.typed_number(column);
+  return price == static_cast<double>(INT64_MAX) ? kNoValue : price;
+}
+
 // A quick test that nearly every bar passes. why_impossible() checks the others.
 bool is_ordinary(const Bar& bar) {
   return bar.low > 0 && bar.low <= bar.open && bar.low <= bar.close && bar.open <= bar.high &&
@@ -32,7 +38,9 @@ bool widen_range(Bar& bar) {
 }
 
 // 2, 2:1, 2/1 or 2-for-1. NaN for anything else.
-double split_ratio(std::string_view cell, char decimal) {
+double split_ratio(const Row& row, std::size_t column, char decimal) {
+  if (const double typed = row.typed_number(column); !std::isnan(typed)) return typed;
+  const std::string_view cell = row[column];
   const auto number = [decimal](std::string_view text) {
     return parse_number(trim(text), decimal).value_or(kNoValue);
   };
@@ -83,6 +91,7 @@ class Parser {
 
   // A holiday, or a note under the table. What starts like a time but is none may be a broken row.
   bool has_no_prices(const Row& row) const {
+    if (!std::isnan(typed_price(row, layout().prices.back()))) return false;
     const std::string_view close = row[layout().prices.back()];
     if (starts_with_digit(close) && close.size() < kNoInteger.size()) return false;
     const auto every_price = [&](auto test) {
@@ -127,14 +136,18 @@ class Parser {
   }
 
   // These two give NaN for what is no number.
-  double number_in(std::string_view cell) const {
+  double number_in(const Row& row, std::size_t column) const {
+    if (const double typed = row.typed_number(column); !std::isnan(typed)) return typed;
+    const std::string_view cell = row[column];
     const double simple = parse_simple_number(cell, rules_.decimal);
     return std::isnan(simple) ? parse_number(cell, rules_.decimal).value_or(kNoValue) : simple;
   }
 
-  double price_in(std::string_view cell) const {
-    double price = parse_simple_number(cell, rules_.decimal);
+  double price_in(const Row& row, std::size_t column) const {
+    double price = typed_price(row, column);
+    if (std::isnan(price)) price = parse_simple_number(row.cells[column], rules_.decimal);
     if (std::isnan(price)) {
+      const std::string_view cell = row[column];
       // 110'165 is a bond's price in 32nds more often than a Swiss one in thousands.
       const bool like_bond = cell.size() > 4 && cell[cell.size() - 4] == '\'';
       if (like_bond || cell == kNoInteger) return kNoValue;
@@ -144,27 +157,24 @@ class Parser {
   }
 
   Status read_bar(const Row& row, Bar& bar) const {
-    const Column clock = layout().roles[Role::kClock];
-    const std::string_view time = row[layout().time];
-    TimeReader& times = parsed_->times;
-    ML_ASSIGN_OR_RETURN(bar.time_ns, clock ? times.read(time, row[*clock]) : times.read(time));
+    ML_ASSIGN_OR_RETURN(bar.time_ns, read_time(row, layout(), parsed_->times));
     const std::array prices = {&bar.open, &bar.high, &bar.low, &bar.close};
     for (std::size_t at = 0; at < prices.size(); ++at) {
-      *prices[at] = price_in(row.cells[layout().prices[at]]);
+      *prices[at] = price_in(row, layout().prices[at]);
       if (std::isnan(*prices[at])) return no_number(row, layout().prices[at]);
     }
     if (const Column column = layout().roles[Role::kVolume]) {
-      bar.volume = number_in(row[*column]);
+      bar.volume = number_in(row, *column);
       if (std::isnan(bar.volume) && !is_missing(row[*column])) return no_number(row, *column);
     }
     return ok();
   }
 
   Status complete_volume(const Row& row, Bar& bar) const {
-    if (const Column down = layout().roles[Role::kDownVolume]; down && !is_missing(row[*down])) {
-      const double part = number_in(row[*down]);
-      if (std::isnan(part)) return no_number(row, *down);
-      bar.volume = std::isnan(bar.volume) ? part : bar.volume + part;
+    if (const Column down = layout().roles[Role::kDownVolume]) {
+      const double part = number_in(row, *down);
+      if (std::isnan(part) && !is_missing(row[*down])) return no_number(row, *down);
+      if (!std::isnan(part)) bar.volume = std::isnan(bar.volume) ? part : bar.volume + part;
     }
     if (layout().volume_from == Role::kQuoteVolume && bar.close > 0) bar.volume /= bar.close;
     return ok();
@@ -173,12 +183,12 @@ class Parser {
   // What the record has beside its bar.
   Status add_further_values(const Row& row, const Bar& bar) {
     const Roles& roles = layout().roles;
-    const auto quantity = [&](std::size_t at) { return parse_quantity(row[at], rules_.decimal); };
+    const auto quantity = [&](std::size_t at) { return row.quantity(at, rules_.decimal); };
     for (const std::size_t column : layout().extra) {
       if (!quantity(column) && !is_missing(row[column])) return no_number(row, column);
     }
     const Column adjusted = rules_.options->adjust ? roles[Role::kAdjustedClose] : std::nullopt;
-    const double adjusted_close = adjusted ? price_in(row[*adjusted]) : kNoValue;
+    const double adjusted_close = adjusted ? price_in(row, *adjusted) : kNoValue;
     if (adjusted && !(adjusted_close > 0) && !is_missing(row[*adjusted]) && bar.close > 0) {
       return fault("the adjusted close ", excerpt(row[*adjusted]),
                    " is no price (data.adjust=false leaves the column out)");
@@ -193,7 +203,7 @@ class Parser {
       append(records_->quote_volumes, quantity(*at).value_or(kNoValue));
     }
     if (const Column at = roles[Role::kSplit])
-      append(records_->splits, split_ratio(row[*at], rules_.decimal));
+      append(records_->splits, split_ratio(row, *at, rules_.decimal));
     if (const Column at = roles[Role::kContract])
       append(records_->contracts, parsed_->contracts.of(row[*at]));
     if (const Column at = roles[Role::kPublisher]) {

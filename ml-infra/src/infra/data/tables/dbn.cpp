@@ -1,6 +1,5 @@
 // Databento's binary encoding, versions 1 to 3, as a table of bars or of trades.
 #include <array>
-#include <charconv>
 #include <optional>
 
 #include "infra/data/cells/messages.hpp"
@@ -83,36 +82,33 @@ class Records {
   std::int64_t count_ = 0;
 };
 
-// A record's fields as text, in the order of header_of().
-class RecordCells {
+// A record's fields, in the order of header_of(). Only the symbol is text.
+class RecordRow {
  public:
-  std::span<const std::string_view> of(std::string_view record, const DbnSymbols& symbols) {
-    cells_.clear();
+  Row of(std::int64_t number, std::string_view record, const DbnSymbols& symbols) {
     const bool bar = is_bar(type_of(record));
     // Databento builds its bars on the time at which a trade was received, and so could be known.
     const auto time_ns = field_at<std::uint64_t>(record, bar ? 8 : 32);
     const auto instrument = field_at<std::uint32_t>(record, 4);
-    add(time_ns);
-    add(field_at<std::uint16_t>(record, 2));
-    add(instrument);
     const std::string_view symbol = symbols.find(instrument, time_ns);
-    cells_.push_back(symbol.empty() ? cells_.back() : symbol);
+    std::size_t count = 0;
+    const auto add = [&](const TypedValue& value) { typed_[count++].set(value); };
+    add(whole_number(time_ns));
+    add(whole_number(field_at<std::uint16_t>(record, 2)));
+    add(whole_number(instrument));
+    cells_[count] = symbol;
+    add(symbol.empty() ? whole_number(instrument) : TypedValue());
     for (int price = 0; price < (bar ? 4 : 1); ++price) {
       add(field_at<std::int64_t>(record, kRecordHeaderBytes + 8 * price));
     }
-    add(bar ? field_at<std::uint64_t>(record, 48) : field_at<std::uint32_t>(record, 24));
-    return cells_;
+    add(whole_number(bar ? field_at<std::uint64_t>(record, 48)
+                         : field_at<std::uint32_t>(record, 24)));
+    return {number, std::span(cells_).first(count), std::span(typed_).first(count)};
   }
 
  private:
-  template <class Integer>
-  void add(Integer value) {
-    auto& digits = digits_.at(cells_.size());
-    cells_.emplace_back(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
-  }
-
-  std::array<std::array<char, 24>, 9> digits_{};
-  std::vector<std::string_view> cells_;
+  std::array<std::string_view, 9> cells_;
+  std::array<TypedCell, 9> typed_;
 };
 
 std::vector<std::string> header_of(bool bars) {
@@ -124,7 +120,7 @@ std::vector<std::string> header_of(bool bars) {
 Status scan(const Source& source, const std::string& symbol, int type, const RowVisitor& visit) {
   constexpr std::size_t kActionAt = 28;
   ML_ASSIGN_OR_RETURN(Records records, Records::open(source, symbol));
-  RecordCells cells;
+  RecordRow row;
   while (true) {
     ML_ASSIGN_OR_RETURN(const std::string_view record, records.next());
     if (record.empty()) return ok();
@@ -133,9 +129,7 @@ Status scan(const Source& source, const std::string& symbol, int type, const Row
                    " and earlier ones of type ", type, "; give each schema a file of its own");
     }
     if (is_book_event(type) && record[kActionAt] != 'T') continue;
-    if (!visit({.number = records.count(), .cells = cells.of(record, records.symbols())})) {
-      return ok();
-    }
+    if (!visit(row.of(records.count(), record, records.symbols()))) return ok();
   }
 }
 

@@ -37,7 +37,7 @@ RowScan with_cell(RowScan scan, std::size_t column, const std::string& value) {
       cells.assign(row.cells.begin(), row.cells.end());
       if (cells.size() >= column)
         cells.emplace(cells.begin() + static_cast<std::ptrdiff_t>(column), value);
-      return visit({row.number, cells});
+      return visit({row.number, cells, row.typed});
     });
   };
 }
@@ -69,7 +69,7 @@ bool gives_symbol(const std::string& key, const Table& table) {
 Result<bool> has_times(const Table& table) {
   bool found = false;
   ML_RETURN_IF_ERROR(table.scan([&](const Row& row) {
-    found = std::ranges::any_of(row.cells, looks_like_time);
+    for (std::size_t at = 0; at < row.cells.size(); ++at) found = found || looks_like_time(row[at]);
     return false;
   }));
   return found;

@@ -13,16 +13,36 @@
 #include <ml/infra/data/data_options.hpp>
 
 #include "infra/data/bytes/stream.hpp"
+#include "infra/data/cells/numbers.hpp"
+#include "infra/data/cells/typed_cell.hpp"
 
 namespace ml::data {
 
 struct Row {
   std::int64_t number = 0;                  // the line in text, and else the row's count from 1
   std::span<const std::string_view> cells;  // without the quotes and spaces around them
+  std::span<const TypedCell> typed;  // in a binary format; where one has a value, `cells` is empty
 
-  // Empty past the end of a short row.
+  // Null for a cell of text.
+  const TypedCell* typed_at(std::size_t column) const {
+    return column < typed.size() && typed[column].has_value() ? &typed[column] : nullptr;
+  }
+
+  // NaN unless the cell is typed, and a finite number.
+  double typed_number(std::size_t column) const {
+    return column < typed.size() ? typed[column].number() : kNoValue;
+  }
+
+  // Any cell as text. Empty past the end of a short row.
   std::string_view operator[](std::size_t column) const {
+    if (const TypedCell* cell = typed_at(column)) return cell->text();
     return column < cells.size() ? cells[column] : std::string_view();
+  }
+
+  // A typed number, or else as parse_quantity() reads the text.
+  std::optional<double> quantity(std::size_t column, char decimal) const {
+    const double value = typed_number(column);
+    return std::isnan(value) ? parse_quantity((*this)[column], decimal) : value;
   }
 };
 
@@ -35,7 +55,7 @@ using RowScan = std::function<Status(const RowVisitor&)>;
 // Takes the scan of some rows, which it may keep and call on any thread. False ends the cutting.
 using BlockVisitor = std::function<bool(RowScan)>;
 
-// Every format becomes rows of text, so that all share one set of rules.
+// Every format becomes rows of cells, so that all share one set of rules.
 struct Table {
   std::string name;
   std::string format;               // "gzip, CSV separated by ';'"
