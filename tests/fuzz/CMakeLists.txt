@@ -16,6 +16,7 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-infra/src/infra/data/*.cpp")
 list(FILTER sources EXCLUDE REGEX "/(data_options|feature_table|inspect.*|read_bars|read_table|symbols)\\.cpp$")
 add_library(reader STATIC ${sources} read.cpp "${root}/ml-infra/src/infra/text/json.cpp"
+            "${root}/ml-infra/src/infra/text/strings.cpp"
             "${root}/ml-core/src/base/status.cpp"
             "${root}/ml-core/src/base/statistics/correlation.cpp"
             "${root}/ml-core/src/base/statistics/look_ahead.cpp"

@@ -22,7 +22,7 @@ class DateOrder {
 
   bool is_empty() const { return dates_.empty(); }
 
-  // Whether further dates could hardly change the resolution.
+  // Whether further dates could hardly change the result.
   bool is_settled() const;
 
   Resolution resolve() const;
