@@ -75,7 +75,7 @@ struct CategoricalHead {
   ML_HOST_DEVICE float score(const float* logits) const {
     const int atoms = support.atoms;
 #ifndef __CUDA_ARCH__
-    if (cvar == 1 && atoms >= vectors::kLeastAtoms) return vectors::mean_atom(logits, atoms);
+    if (cvar == 1 && atoms >= vectors::kMinAtoms) return vectors::mean_atom(logits, atoms);
 #endif
     float top = logits[0];
     ML_UNROLL(8)
@@ -133,7 +133,7 @@ struct CategoricalHead {
   template <class Team>
   ML_HOST_DEVICE float softmax(Team team, const float* logits, float* probabilities) const {
 #ifndef __CUDA_ARCH__
-    if (support.atoms >= vectors::kLeastAtoms)
+    if (support.atoms >= vectors::kMinAtoms)
       return vectors::softmax(logits, support.atoms, probabilities);
 #endif
     float top = logits[0];

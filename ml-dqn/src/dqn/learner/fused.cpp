@@ -156,8 +156,8 @@ class FusedLearner final : public Learner {
 }  // namespace
 
 bool fits_in_warps(const QShape& shape) {
-  return shape.head == Head::kCategorical && shape.cvar == 1 && shape.points <= kMostWarpAtoms &&
-         std::ranges::max(shape.branches) <= kMostWarpActions;
+  return shape.head == Head::kCategorical && shape.cvar == 1 && shape.points <= kMaxWarpAtoms &&
+         std::ranges::max(shape.branches) <= kMaxWarpActions;
 }
 
 std::optional<std::string> fused_obstacle(const QNetwork& network) {

@@ -13,13 +13,13 @@
 namespace ml::cuda::hopper {
 
 // The patches that a group can hold of a layer's inputs, beside the sums of as many.
-inline constexpr int kMostPatches = 4;
+inline constexpr int kMaxPatches = 4;
 
 // Calls visit(0) to visit(count - 1) with constants, as an array in registers needs.
 template <class Visit>
 __device__ __forceinline__ void each_patch(int count, Visit visit) {
 #pragma unroll
-  for (int index = 0; index < kMostPatches; ++index) {
+  for (int index = 0; index < kMaxPatches; ++index) {
     if (index < count) visit(index);
   }
 }
@@ -174,7 +174,7 @@ struct Outlet {
 template <class T>
 struct Biases {
   static constexpr int kLayers = 8;
-  static constexpr int kBytes = 1024 * kMostPatches;
+  static constexpr int kBytes = 1024 * kMaxPatches;
 
   Address at;
 
@@ -220,12 +220,12 @@ struct NoBias {};
 // Makes the sums of a layer with kSlabs times 64 columns and `depth` patches of inputs. For each of
 // those, weights.take() waits for kSlabs slabs, and weights.release() gives the oldest ones back.
 template <class T, int kSlabs, bool kDeep, class Bias, class Weights>
-__device__ __forceinline__ void multiply_layer(Sums<> (&sums)[kMostPatches],
-                                               const Patch<T> (&inputs)[kMostPatches], int depth,
+__device__ __forceinline__ void multiply_layer(Sums<> (&sums)[kMaxPatches],
+                                               const Patch<T> (&inputs)[kMaxPatches], int depth,
                                                const Bias& bias, Weights&& weights) {
   constexpr bool kHasBias = !std::is_same_v<Bias, NoBias>;
 #pragma unroll
-  for (int k = 0; k < kMostPatches; ++k) {
+  for (int k = 0; k < kMaxPatches; ++k) {
     if (k > 0 && k >= depth) break;
     const auto slabs = Operand::at(weights.take());
     begin_products();

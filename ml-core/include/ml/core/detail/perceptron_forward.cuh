@@ -21,17 +21,17 @@ inline constexpr int kWorkerBytes = 3 * kSlabBytes + 2048;
 // Writes the last layer's gradient over a group's rows to `matrix`, or adds it to what this thread
 // wrote there. The rows are the depth of these products, so their operands cross shared memory.
 template <class T, int kSlabs>
-__device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMostPatches],
+__device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMaxPatches],
                                                   const std::uint32_t (&slopes)[4], Address own,
                                                   int group, float* matrix, bool is_first) {
-  constexpr int kWidth = PerceptronWeights::kMostOutputs;
+  constexpr int kWidth = PerceptronWeights::kMaxOutputs;
   const Address slopes_slab = own + 3 * kSlabBytes;
   const Operand across = Operand::at(slopes_slab);
   const std::uint32_t one = pack<T, false>(1, 1);
   std::uint32_t ones[4] = {one, one, one, one};
   pin(ones);
   write_blocks_across(slopes_slab + place_across(), slopes);
-  Sums<kWidth> sums[kMostPatches];
+  Sums<kWidth> sums[kMaxPatches];
   Sums<kWidth> bias;
 #pragma unroll
   for (int n = 0; n < kSlabs; n += 2) {
@@ -56,7 +56,7 @@ __device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMost
   const auto write = [&](auto put) {
     each_patch(kSlabs, [&](int n) { sums[n].each_pair(matrix + n * kSlab * kWidth, kWidth, put); });
     if (own_row() > 0) return;
-    float* const last_row = matrix + PerceptronWeights::kMostWidth * kWidth + own_column();
+    float* const last_row = matrix + PerceptronWeights::kMaxWidth * kWidth + own_column();
     put(last_row, {bias.at[0], bias.at[1]});
     put(last_row + 8, {bias.at[4], bias.at[5]});
   };
@@ -108,7 +108,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
   for (int row = worker * kSlab;;) {
     const int next_row = row + pass.workers * kSlab;
     sources = sources_of(next_row);
-    Patch<T> patches[kMostPatches];
+    Patch<T> patches[kMaxPatches];
     patches[0] = weights.with_ones(input);
     Outlet{pass.kept_input, 0, row, 0}.send(third, 1, [&] { patches[0].write(third); });
     auto outputs = weights.forward(patches);
@@ -129,7 +129,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
 
     // The second layer's gradient leaves in two lots, so that neither waits for a slab.
     const auto send = [&](int first, int count, Address slabs) {
-      Sums<> sums[kMostPatches];
+      Sums<> sums[kMaxPatches];
       multiply([&] {
         each_patch(count,
                    [&](int n) { sums[n].add<T, true>(slopes, weights.last(first + n), true); });
@@ -137,7 +137,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
       Outlet{pass.second_gradient, 0, row, first * kSlab}.send(slabs, count, [&] {
         each_patch(count, [&](int n) {
           sums[n].pin();
-          patches[(first + n) % kMostPatches].gate(sums[n]).write(slabs + n * kSlabBytes);
+          patches[(first + n) % kMaxPatches].gate(sums[n]).write(slabs + n * kSlabBytes);
         });
       });
     };

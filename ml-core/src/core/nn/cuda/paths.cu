@@ -12,9 +12,9 @@ namespace {
 
 using namespace hopper;
 
-constexpr int kSetBytes = kMostPatches * kSlabBytes;
+constexpr int kSetBytes = kMaxPatches * kSlabBytes;
 constexpr int kBiasBytes = Biases<__half>::kBytes + 1024;
-static_assert(Paths::kMostWidth == kMostPatches * kSlab);
+static_assert(Paths::kMaxWidth == kMaxPatches * kSlab);
 
 template <class T, bool kBackward>
 class PathBlock {
@@ -56,7 +56,7 @@ class PathBlock {
   }
 
  private:
-  using Patches = Patch<T>[kMostPatches];
+  using Patches = Patch<T>[kMaxPatches];
 
   __device__ const Paths::Leg& leg(int index) const { return paths_.legs[head_][index]; }
   __device__ static int slabs_of(const Paths::Leg& leg) { return leg.columns > 2 * kSlab ? 4 : 2; }
@@ -104,7 +104,7 @@ class PathBlock {
         static_cast<const T*>(paths_.all_weights) + std::int64_t{pass_} * paths_.pass_weights;
 #pragma unroll 1
     for (int index = threadIdx.x / 32; index < Biases<T>::kLayers; index += 4 * paths_.groups) {
-      const Paths::Leg& own = leg(min(index, Paths::kMostLegs - 1));
+      const Paths::Leg& own = leg(min(index, Paths::kMaxLegs - 1));
       biases_.fetch(index, weights + own.bias, index < paths_.leg_count ? own.columns : 0);
     }
     // Through shared memory, so that one copy of this code reads every patch.
@@ -144,7 +144,7 @@ class PathBlock {
   template <int kSlabs>
   __device__ __forceinline__ void take_leg(Patches& patches, int index) {
     const Paths::Leg& own = leg(index);
-    Sums<> sums[kMostPatches];
+    Sums<> sums[kMaxPatches];
     if constexpr (kBackward) {
       multiply_layer<T, kSlabs, false>(sums, patches, own.depth_slabs, NoBias{}, ring_);
       gate<kSlabs>(sums, own.scale, patches);
@@ -161,8 +161,7 @@ class PathBlock {
   }
 
   template <int kSlabs>
-  __device__ __forceinline__ void gate(Sums<> (&sums)[kMostPatches], float scale,
-                                       Patches& patches) {
+  __device__ __forceinline__ void gate(Sums<> (&sums)[kMaxPatches], float scale, Patches& patches) {
     if (scale != 1) {
       each_patch(kSlabs, [&](int n) {
         for (float& sum : sums[n].at) sum *= scale;
@@ -182,7 +181,7 @@ class PathBlock {
   }
 
   template <int kSlabs>
-  __device__ __forceinline__ void write_output(const Sums<> (&sums)[kMostPatches],
+  __device__ __forceinline__ void write_output(const Sums<> (&sums)[kMaxPatches],
                                                const Paths::Leg& own) const {
     const Address slabs = passage(group_);
     if (paths_.has_fp16_output) {
@@ -198,7 +197,7 @@ class PathBlock {
 #pragma unroll
         for (int n = 0; n < 32; ++n) {
           const int column = n / 2 * 8;
-          const float* two = &sums[2 * lot % kMostPatches + n / 16].at[2 * (n % 16)];
+          const float* two = &sums[2 * lot % kMaxPatches + n / 16].at[2 * (n % 16)];
           const Address piece = piece_of(0, own_row(), (column % 32 + own_column()) / 4);
           *pointer<float2>(slabs + piece + own_column() % 4 * 4 + column / 32 * kSlabBytes +
                            n % 2 * 1024) = {two[0], two[1]};

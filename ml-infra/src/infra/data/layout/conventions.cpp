@@ -9,7 +9,7 @@
 namespace ml::data {
 namespace {
 
-constexpr std::int64_t kLeastRows = 1000;
+constexpr std::int64_t kMinRows = 1000;
 
 // The first cell of some kind.
 struct Example {
@@ -139,7 +139,7 @@ Result<Conventions> find_conventions(std::span<const Input> inputs, const DataOp
         options.decimal == DecimalMark::kAuto && !input.table.has_plain_numbers;
     std::int64_t rows = 0;
     ML_RETURN_IF_ERROR(input.table.scan([&](const Row& row) {
-      const bool is_early = ++rows <= kLeastRows;
+      const bool is_early = ++rows <= kMinRows;
       const bool needs_time = asks_times && (is_early || !times.is_settled());
       const bool needs_decimal = asks_decimals && (is_early || !decimals.is_settled());
       if (needs_time) times.add(input, row);
