@@ -43,7 +43,7 @@ target_sources(test-infra PRIVATE support/toy_model.cpp)
 target_compile_definitions(test-infra PRIVATE ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
 ml_add_tests(report FOLDERS infra/report LIBRARIES ml::infra absl::strings)
 target_include_directories(test-report PRIVATE ../ml-infra/src)
-ml_add_tests(data LIBRARIES ml::infra absl::strings absl::str_format PkgConfig::compression ml_arrow)
+ml_add_tests(data FOLDERS infra/data LIBRARIES ml::infra absl::strings absl::str_format PkgConfig::compression ml_arrow)
 target_include_directories(test-data PRIVATE ../ml-infra/src) # to choose the threads and blocks
 target_compile_definitions(test-data PRIVATE ML_ARROW=${ml_has_arrow})
 ml_add_tests(dqn ATEN LIBRARIES ml::dqn hwy::hwy)
@@ -67,7 +67,8 @@ target_compile_options(ml_test_peers PRIVATE -O1)
 target_compile_definitions(ml_test_peers PRIVATE
   ML_READERS_PATH="${readers_path}" ML_PROMETHEUS_DIR="${prometheus_dir}")
 
-ml_add_tests(monitoring LIBRARIES ml::infra absl::strings ml_test_peers)
+ml_add_tests(monitoring FOLDERS infra/monitoring infra/doctor
+             LIBRARIES ml::infra absl::strings ml_test_peers)
 add_dependencies(test-monitoring mltrade)
 target_include_directories(test-monitoring PRIVATE ../ml-infra/src)
 target_compile_definitions(test-monitoring PRIVATE

@@ -20,15 +20,17 @@ NAMES_THE_MODELS = "ml-infra/src/infra/catalog.cpp"
 # From the bottom up. "." stands for the files at a library's top, and a header for the folder of
 # its name. A folder named cpu, cuda or detail belongs to the one that it is in, unless it is listed.
 FOLDERS = {
-    "base": """. options statistics statistics/modes storage search market/data policy
+    "base": """. options statistics statistics/modes statistics/series_modes storage
+        search market/data policy
         market/features market/execution market/account market market/backtest market/synthetic
         verdict""",
     "runtime": ".",
-    "core": "CORE",
-    "dqn": "DQN",
-    "ppo": "PPO",
-    "supervised": "SUPERVISED",
-    "infra": """text DATA monitoring config storage evaluation report tasks training export
+    "core": ".",
+    "dqn": ".",
+    "ppo": ".",
+    "supervised": ". recurrence network models options trainer training entries",
+    "infra": """text data/data_options data/cells data/bytes data/tables data/layout
+        data/series data monitoring config storage evaluation report tasks training export
         prediction studies serving catalog doctor .""",
 }
 

@@ -13,40 +13,31 @@ add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,addr
                     -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-infra/src/infra/data/*.cpp")
-list(FILTER sources EXCLUDE REGEX "/(data_options|feature_table|inspect.*|read_bars|read_table|symbols)\\.cpp$")
-add_library(reader STATIC ${sources} read.cpp "${root}/ml-infra/src/infra/text/json.cpp"
-            "${root}/ml-infra/src/infra/text/strings.cpp"
-            "${root}/ml-core/src/base/status.cpp"
-            "${root}/ml-core/src/base/statistics/correlation.cpp"
-            "${root}/ml-core/src/base/statistics/look_ahead.cpp"
-            "${root}/ml-core/src/base/market/bars.cpp" "${root}/ml-core/src/base/market/zone.cpp")
-target_include_directories(reader PUBLIC "${root}/ml-core/include" "${root}/ml-core/src"
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-core/src/base/*.cpp")
+list(FILTER sources EXCLUDE REGEX "/(search|synthetic|verdict|modes)/")
+add_library(base STATIC ${sources})
+target_include_directories(base PUBLIC "${root}/ml-core/include" "${root}/ml-core/src"
                            "${root}/ml-infra/include" "${root}/ml-infra/src")
-target_link_libraries(reader PUBLIC absl::statusor absl::strings absl::time PkgConfig::compression
-                      PkgConfig::text_formats)
+target_link_libraries(base PUBLIC absl::statusor absl::strings absl::time hwy::hwy
+                      nlohmann_json::nlohmann_json PkgConfig::sodium)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-infra/src/infra/data/*.cpp"
+     "${root}/ml-infra/src/infra/text/*.cpp")
+list(FILTER sources EXCLUDE REGEX "/(data_options|feature_table|inspect.*|read_bars|read_table|symbols)\\.cpp$")
+add_library(reader STATIC ${sources} read.cpp)
+target_link_libraries(reader PUBLIC base PkgConfig::compression PkgConfig::text_formats)
 
 foreach(name text dbn)
   add_executable(fuzz-${name} ${name}.cpp)
   target_link_libraries(fuzz-${name} PRIVATE reader)
 endforeach()
 
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
-set(base "${root}/ml-core/src/base")
-file(GLOB sources CONFIGURE_DEPENDS "${base}/options/*.cpp" "${base}/storage/*.cpp"
-     "${base}/policy/*.cpp" "${root}/ml-infra/src/runtime/*.cpp")
-foreach(name agent bars calendar column_stream columns features indicators market market_options
-             normalizer price_quality spans ticks zone ../status ../statistics/correlation
-             ../statistics/spread ../statistics/returns ../statistics/sums)
-  list(APPEND sources "${base}/market/${name}.cpp")
-endforeach()
+file(GLOB sources CONFIGURE_DEPENDS "${root}/ml-infra/src/runtime/*.cpp")
 add_library(runtime STATIC ${sources})
-target_include_directories(runtime PUBLIC "${root}/ml-core/include" "${root}/ml-core/src"
-                           "${root}/ml-infra/include" "${root}/ml-infra/src")
-target_link_libraries(runtime PUBLIC absl::statusor absl::strings absl::time hwy::hwy
-                      nlohmann_json::nlohmann_json PkgConfig::sodium)
+target_link_libraries(runtime PUBLIC base)
 
 foreach(name checkpoint bundle)
   add_executable(fuzz-${name} ${name}.cpp)

@@ -4,6 +4,8 @@
 #include <iostream>
 #include <vector>
 
+#include <torch/nn/module.h>
+
 #include <ml/ml.hpp>
 
 extern ml::Device device;
@@ -23,5 +25,10 @@ extern std::vector<ml::runtime::Trade> fills;
 extern double equity;
 extern int instruments;
 
+struct MyModule : torch::nn::Module {
+  at::Tensor forward(const at::Tensor& observations);
+};
+
+std::shared_ptr<MyModule> make_my_module(int inputs, int outputs);
 std::unique_ptr<ml::Recipe> make_my_recipe(ml::Domain domain);
 std::shared_ptr<ml::Environment> make_my_environment(int count);

@@ -55,7 +55,7 @@ void declare(OptionSet& set, Limits& limits) {
       .between(0, 1e15);
   set.add("account.leverage", limits.leverage, "A full position, as a multiple of equity.")
       .between(0.001, 1000);
-  set.add("account.max_position", limits.max_position, "The most units that are held.")
+  set.add("account.max_position", limits.max_position, "The maximum position, in units.")
       .between(0, 1e30);
   set.add("account.max_drawdown", limits.max_drawdown,
           "The fall from the peak that halts; 1 for none.")

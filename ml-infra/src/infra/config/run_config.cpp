@@ -45,12 +45,13 @@ void declare(OptionSet& set, CheckpointOptions& options) {
           "The steps between two checkpoints to resume from; auto goes by the clock.")
       .between(1, 1e15);
   set.add("checkpoint.every_seconds", options.every_seconds,
-          "The time between two, where it goes by the clock. It is stretched so that copying the "
+          "The seconds between two checkpoints, where they go by the clock. It is stretched so "
+          "that copying the "
           "state takes under 2% of the run.")
       .between(0, 1e9);
-  set.add(
-         "checkpoint.keep", options.keep,
-         "How many of the newest are kept. At 0 none is written, and a run resumes from its start.")
+  set.add("checkpoint.keep", options.keep,
+          "How many of the newest checkpoints are kept. At 0 none is written, and a run resumes "
+          "from its start.")
       .between(0, 1000);
 }
 

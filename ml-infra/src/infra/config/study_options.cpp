@@ -14,7 +14,7 @@ void declare(OptionSet& set, StudyOptions& options) {
   TuneOptions& tune = options.tune;
   set.add("tune.trials", tune.trials, "How many configurations are tried.").between(1, 10'000);
   set.add("tune.particles", tune.particles,
-          "The trials in a generation of the swarm, which are also the most that run at once.")
+          "The trials in a generation of the swarm, which is also the maximum that run at once.")
       .between(2, 1024);
   set.add("tune.default_space", tune.default_space,
           "Searches the model's own space, beside the keys under space.");
@@ -36,7 +36,8 @@ void declare(OptionSet& set, StudyOptions& options) {
       .between(1, 100);
   set.add("walkforward.window", walk.window, {"expanding", "rolling"},
           "Whether a later fold trains on all earlier bars, or on as many as the first.");
-  set.add("walkforward.final", walk.final, "Then trains a model to deploy, on the latest window.");
+  set.add("walkforward.final", walk.final,
+          "After the folds, trains a model to deploy, on the latest window.");
 }
 
 Result<StudySettings> StudySettings::from(const Settings& settings) {

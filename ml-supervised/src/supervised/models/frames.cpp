@@ -14,7 +14,7 @@ constexpr int kUsualLookback = 96;
 constexpr int kStackTokens = 6;
 
 void declare_sizes(const Section& keys, int& width, int& layers, float& dropout) {
-  keys.add("width", width, "The numbers that stand for a token.").between(2, kMaxWidth);
+  keys.add("width", width, "The width of a token's embedding.").between(2, kMaxWidth);
   keys.add("layers", layers, "How many blocks are stacked.").between(1, 16);
   keys.add("dropout", dropout, "The share of activations that training drops.").between(0, 0.9);
 }
@@ -145,7 +145,8 @@ void declare(const Section& keys, Stack& stack) {
 
 void declare(const Section& keys, Encoder& encoder) {
   declare_sizes(keys, encoder.width, encoder.layers, encoder.dropout);
-  keys.add("heads", encoder.heads, "Of the attention. They share the width.").between(1, 64);
+  keys.add("heads", encoder.heads, "The number of attention heads, which share the width.")
+      .between(1, 64);
   keys.add("hidden", encoder.hidden, "The width inside the feed-forward layers.")
       .between(1, 4 * kMaxWidth);
 }

@@ -57,9 +57,10 @@ Layer swiglu(Blueprint& make, const Stack& stack) {
 
 void declare(const Section& keys, GatedDeltaNet& model) {
   declare(keys, model.stack);
-  keys.add("heads", model.heads, "Each has a state of its own. Their values share the width.")
+  keys.add("heads", model.heads,
+           "The number of heads, each with a state of its own. Their values share the width.")
       .between(1, 64);
-  keys.add("key_width", model.key_width, "Of each head's queries and keys.")
+  keys.add("key_width", model.key_width, "The width of each head's queries and keys.")
       .between(1, kMaxKeyWidth);
 }
 

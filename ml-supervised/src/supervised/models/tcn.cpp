@@ -35,7 +35,8 @@ Layer convolution(Blueprint& make, const std::string& name, const Tcn& model, in
 
 void declare(const Section& keys, Tcn& model) {
   declare(keys, model.stack);
-  keys.add("kernel", model.kernel, "The taps of a convolution. Each block doubles their distance.")
+  keys.add("kernel", model.kernel,
+           "The kernel size of a convolution. Each block doubles its dilation.")
       .between(2, 16);
 }
 

@@ -138,7 +138,8 @@ class TftBuilder {
 
 void declare(const Section& keys, Tft& model) {
   declare(keys, model.stack);
-  keys.add("heads", model.heads, "Of the attention. They share the width.").between(1, 64);
+  keys.add("heads", model.heads, "The number of attention heads, which share the width.")
+      .between(1, 64);
 }
 
 Status build(Blueprint& make, const Tft& model) {

@@ -82,7 +82,8 @@ Layer scalar_block(Blueprint& make, const Xlstm& model) {
 
 void declare(const Section& keys, Xlstm& model) {
   declare(keys, model.stack);
-  keys.add("heads", model.heads, "Of both cells. They share the width.").between(1, 64);
+  keys.add("heads", model.heads, "The number of heads in both cells, which share the width.")
+      .between(1, 64);
 }
 
 Status build(Blueprint& make, const Xlstm& model) {

@@ -27,16 +27,16 @@ void declare(OptionSet& set, Options& options) {
           "Standardises each window of a table by itself, and scales the forecast back. `auto` "
           "does, except for `dlinear`.");
   set.add("forecast.loss", options.loss, {"auto", "mse", "huber", "quantile"},
-          "What training minimises, and validation stops it by. `auto` is `quantile` on bars and "
+          "The loss for training and for early stopping. `auto` is `quantile` on bars and "
           "for `tft`, and else `mse`.");
   set.add("forecast.huber_delta", options.huber_delta,
           "The error, in standard deviations, from which Huber's loss grows linearly.")
       .between(1e-6, 1e6);
   set.add("forecast.percentiles", options.percentiles,
-          "Those that the quantile loss forecasts. The median is the point forecast.")
+          "The percentiles that the quantile loss forecasts. The median is the point forecast.")
       .between(1, 99);
   set.add("forecast.batch", options.batch,
-          "The windows in an update. `auto` is 32, or 128 on bars for a model that is not "
+          "The batch size, in windows. `auto` is 32, or 128 on bars for a model that is not "
           "recurrent.")
       .between(1, 1 << 16);
   set.add(

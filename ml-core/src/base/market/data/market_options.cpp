@@ -62,8 +62,7 @@ void declare(OptionSet& set, CostOptions& costs) {
   set.add("costs.fee_per_unit", costs.fee_per_unit,
           "A further fee for each share or contract traded, in the account's currency.")
       .between(0, 1e9);
-  set.add("costs.min_fee", costs.min_fee,
-          "The least that an order pays in fees if any of it fills.")
+  set.add("costs.min_fee", costs.min_fee, "The minimum fee of an order, if any of it fills.")
       .between(0, 1e9);
   set.add("costs.spread_ticks", costs.spread_ticks,
           "The full spread in ticks, in place of costs.spread_bps.")
@@ -72,7 +71,7 @@ void declare(OptionSet& set, CostOptions& costs) {
   set.add("costs.spread_column", costs.spread_column,
           "A column of the data with the full spread at each bar's close, in place of both.");
   set.add("costs.spread_column_unit", costs.spread_column_unit, {"price", "bps", "ticks"},
-          "What that column is measured in.");
+          "The unit of costs.spread_column.");
 }
 
 void declare(OptionSet& set, CarryOptions& carry) {
@@ -80,7 +79,8 @@ void declare(OptionSet& set, CarryOptions& carry) {
           "The share of its value that a long position earns in a year; negative to pay.")
       .between(-10, 10);
   set.add("carry.short_rate", carry.short_rate,
-          "The same for a short position: -0.01 is a borrowing fee of 1%.")
+          "The share of its value that a short position earns in a year: -0.01 is a borrowing fee "
+          "of 1%.")
       .between(-10, 10);
   set.add("carry.cash_rate", carry.cash_rate,
           "The yearly interest on cash, which negative cash pays.")
@@ -88,7 +88,8 @@ void declare(OptionSet& set, CarryOptions& carry) {
   set.add("carry.funding_column", carry.funding_column,
           "A column of the data with the share of its value that a long pays and a short earns.");
   set.add("carry.funding_hours", carry.funding_hours,
-          "That column holds the rate in force, for this many hours; with none, single payments.")
+          "The funding column holds the rate in force, for this many hours; with none, single "
+          "payments.")
       .between(0.01, 8784)
       .when_empty("none");
 }
@@ -99,7 +100,7 @@ void declare(OptionSet& set, SessionOptions& session) {
   set.add("session.open", session.open,
           "When trading starts, such as 09:30; without it the market never closes.");
   set.add("session.close", session.close,
-          "When it ends. If that is not after the open, the session opens on the day before.");
+          "When trading ends. If that is not after the open, the session opens on the day before.");
   set.add("session.days", session.days, "The days, mon to sun, on which a session closes.");
   set.add("session.flat_at_close", session.flat_at_close,
           "Closes the position at the end of every session.");
@@ -113,7 +114,8 @@ void declare(OptionSet& set, OrderOptions& orders) {
       .at_least(0)
       .below(0.5);
   set.add("orders.volume_share", orders.volume_share,
-          "The most of a bar's volume that an order takes; half if patient, twice if aggressive.")
+          "The maximum share of a bar's volume that an order takes; half if patient, twice if "
+          "aggressive.")
       .above(0)
       .at_most(0.5);
   set.add(

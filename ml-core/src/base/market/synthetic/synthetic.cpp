@@ -59,7 +59,8 @@ void declare(OptionSet& set, SyntheticOptions& options) {
   set.add("synthetic.bars", options.bars, "The length of the synthetic market.")
       .between(1, 10'000'000);
   set.add("synthetic.signal", options.signal,
-          "The most of the next return's variance that past bars explain; 0 leaves only noise.")
+          "The maximum share of the next return's variance that past bars explain; 0 leaves only "
+          "noise.")
       .between(0, 0.25);
   set.add("synthetic.signal_kind", options.signal_kind,
           {"trend", "momentum", "reversal", "time_of_day", "regime_flip"},

@@ -89,4 +89,15 @@ struct DataOptions {
 
 void declare(OptionSet& set, DataOptions& options);
 
+// The path that stands for standard input.
+inline constexpr const char* kStandardInput = "-";
+
+// One thing that the reader worked out, such as {"dates", "day first"}.
+struct ReadingChoice {
+  std::string topic;
+  std::string choice;
+
+  bool operator==(const ReadingChoice&) const = default;
+};
+
 }  // namespace ml

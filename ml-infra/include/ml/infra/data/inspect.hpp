@@ -21,14 +21,6 @@ struct Extent {
   double last_close = 0;
 };
 
-// One thing that the reader worked out, such as {"dates", "day first"}.
-struct ReadingChoice {
-  std::string topic;
-  std::string choice;
-
-  bool operator==(const ReadingChoice&) const = default;
-};
-
 struct Inspection {
   std::string path;
   Extent extent;

@@ -11,9 +11,6 @@
 
 namespace ml {
 
-// The path that stands for standard input.
-inline constexpr const char* kStandardInput = "-";
-
 struct BarFile {
   Bars bars;                     // at least one
   BarColumns extra_features;     // as DataOptions asked for them, with a value for every bar

@@ -2,7 +2,7 @@
 
 #include <glob.h>
 
-#include <ml/infra/data/read_bars.hpp>
+#include <ml/infra/data/data_options.hpp>
 
 #include "infra/data/bytes/unpack.hpp"
 #include "infra/data/cells/messages.hpp"

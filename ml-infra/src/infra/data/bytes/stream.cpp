@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include <ml/infra/data/read_bars.hpp>
+#include <ml/infra/data/data_options.hpp>
 
 #include "infra/data/cells/messages.hpp"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <ml/infra/data/inspect.hpp>
+#include <ml/infra/data/data_options.hpp>
 
 namespace ml::data {
 

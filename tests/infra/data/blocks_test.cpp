@@ -6,9 +6,9 @@
 #include <absl/strings/str_format.h>
 #include <absl/time/time.h>
 
-#include "data/reading.hpp"
 #include "infra/data/cells/simple_number.hpp"
 #include "infra/data/reader.hpp"
+#include "infra/data/reading.hpp"
 
 namespace ml::test {
 namespace {

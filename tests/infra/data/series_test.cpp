@@ -4,7 +4,7 @@
 #include <ml/base/market/data/market_options.hpp>
 #include <ml/infra/data/feature_table.hpp>
 
-#include "data/reading.hpp"
+#include "infra/data/reading.hpp"
 #include "support/bar_files.hpp"
 
 namespace ml::test {

@@ -6,7 +6,7 @@
 
 #include <ml/base/market/synthetic/synthetic.hpp>
 
-#include "data/reading.hpp"
+#include "infra/data/reading.hpp"
 
 namespace ml::test {
 namespace {

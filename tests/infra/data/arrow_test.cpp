@@ -1,4 +1,4 @@
-#include "data/reading.hpp"
+#include "infra/data/reading.hpp"
 
 #if ML_ARROW
 

@@ -6,9 +6,9 @@
 #include <catch2/catch.hpp>
 #include <zlib.h>
 
+#include <ml/base/market/data/detail/spread.hpp>
 #include <ml/infra/data/read_bars.hpp>
 
-#include <ml/base/market/data/detail/spread.hpp>
 #include "support/files.hpp"
 #include "support/markets.hpp"
 

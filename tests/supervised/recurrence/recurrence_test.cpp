@@ -3,7 +3,7 @@
 
 #include <ml/supervised/recurrence.hpp>
 
-#include "cases.hpp"
+#include "supervised/cases.hpp"
 #include "support/devices.hpp"
 
 namespace ml::supervised::test {

@@ -3,7 +3,7 @@
 
 #include <ml/core/device/graph.hpp>
 
-#include "cases.hpp"
+#include "supervised/cases.hpp"
 #include "supervised/models/spline.hpp"
 #include "supervised/models/tft_layers.hpp"
 #include "supervised/models/xlstm_cells.hpp"

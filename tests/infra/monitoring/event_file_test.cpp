@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "infra/monitoring/event_file.hpp"
-#include "monitoring/tensorboard.hpp"
+#include "infra/monitoring/tensorboard.hpp"
 #include "support/results.hpp"
 
 namespace ml::test {

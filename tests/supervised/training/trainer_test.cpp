@@ -1,6 +1,6 @@
 #include <ml/core/tensor/state.hpp>
 
-#include "cases.hpp"
+#include "supervised/cases.hpp"
 #include "supervised/training/batches.hpp"
 #include "support/devices.hpp"
 

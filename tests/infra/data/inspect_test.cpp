@@ -4,7 +4,7 @@
 
 #include <ml/infra/data/inspect.hpp>
 
-#include "data/reading.hpp"
+#include "infra/data/reading.hpp"
 #include "support/bar_files.hpp"
 
 namespace ml::test {

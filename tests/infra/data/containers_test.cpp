@@ -3,7 +3,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "data/reading.hpp"
+#include "infra/data/reading.hpp"
 
 namespace ml::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "data/reading.hpp"
+#include "infra/data/reading.hpp"
 
 namespace ml::test {
 namespace {

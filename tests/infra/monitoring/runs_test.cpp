@@ -8,7 +8,7 @@
 
 #include <ml/base/storage/checkpoint.hpp>
 
-#include "monitoring/tensorboard.hpp"
+#include "infra/monitoring/tensorboard.hpp"
 #include "support/results.hpp"
 
 namespace ml::test {
