@@ -24,7 +24,7 @@ function(ml_unite_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ML_UNITY} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
-  list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/cuda/([^/]*/)?[^/]*$")
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
     file(STRINGS "${source}" dispatches REGEX "^#define HWY_TARGET_INCLUDE")
@@ -57,7 +57,7 @@ endfunction()
 
 # ml_add_library(NAME [ATEN] [GLUE] [FAST folder] [PUBLIC targets...] [PRIVATE targets...])
 #
-# Declares ml::NAME from include/ml/NAME and src/NAME. Files in a folder named cuda/ are compiled
+# Declares ml::NAME from include/ml/NAME and src/NAME. Files under a folder named cuda/ are compiled
 # only with ML_CUDA. ATEN turns on the precompiled header. GLUE is for a library that only calls what
 # is fast, and takes half as long to compile at -O1. Its folder FAST is still optimised in full, as
 # the target ml_NAME_fast, and needs no tensors.
@@ -65,7 +65,7 @@ function(ml_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "ATEN;GLUE" "FAST" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "src/${name}/*.cpp" "src/${name}/*.cu")
   if(NOT ML_CUDA)
-    list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
+    list(FILTER sources EXCLUDE REGEX "/cuda/([^/]*/)?[^/]*$")
   endif()
   set(kernels ${sources})
   list(FILTER kernels INCLUDE REGEX "\\.cu$")

@@ -8,7 +8,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/options.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 #include <ml/core/training/forecast.hpp>
 #include <ml/supervised/entries.hpp>
 #include <ml/supervised/recurrence.hpp>

@@ -6,7 +6,7 @@
 
 #include <ml/base/status.hpp>
 #include <ml/core/device/device.hpp>
-#include <ml/core/training/execution.hpp>
+#include <ml/core/device/execution.hpp>
 
 namespace ml::bench {
 

@@ -36,6 +36,7 @@ struct Arguments {
   std::string device = "auto";
   std::string path = "auto";
   std::string precision = "auto";
+  std::string kernels = "auto";
   std::uint64_t seed = 0;
   double seconds = 8;
   int runs = 1;
@@ -58,6 +59,8 @@ Result<Execution> execution_of(const Arguments& arguments, int run = 0) {
   ML_RETURN_IF_ERROR(flags.add("--path", execution.path, kPathNames, "").set(arguments.path));
   ML_RETURN_IF_ERROR(
       flags.add("--precision", execution.precision, kPrecisionNames, "").set(arguments.precision));
+  ML_RETURN_IF_ERROR(
+      flags.add("--kernels", execution.kernels, kKernelsNames, "").set(arguments.kernels));
   return execution;
 }
 
@@ -104,6 +107,10 @@ Result<Json> measure_inference(const Arguments& arguments, Device device) {
 // The first, which sets up and captures, counts towards the seconds but not towards the median.
 Result<Json> measure(const Arguments& arguments) {
   ML_ASSIGN_OR_RETURN(const Device device, select_device(arguments.device));
+  const auto* const agent = std::ranges::find(kWorkloads, arguments.workload, &Workload::name);
+  if (agent == kWorkloads.end() && arguments.kernels != "auto") {
+    return error(ErrorKind::kConfiguration, "--kernels is only for the workloads of dqn and ppo");
+  }
   if (arguments.workload == kModesWorkload) {
     return time_modes(device, arguments.seed, arguments.seconds, arguments.settings);
   }
@@ -111,7 +118,7 @@ Result<Json> measure(const Arguments& arguments) {
     return measure_forecaster(arguments, device);
   if (std::ranges::count(kInferenceWorkloads, arguments.workload) > 0)
     return measure_inference(arguments, device);
-  const Workload& workload = *std::ranges::find(kWorkloads, arguments.workload, &Workload::name);
+  const Workload& workload = *agent;
   ML_ASSIGN_OR_RETURN(GuardedTrainer trainer, make_trainer(arguments, workload, device));
   const auto [on_gpu, on_cpu] = workload.is_ppo() ? std::pair(2, 1) : std::pair(50, 10);
   const int per_call = device.is_cuda() ? on_gpu : on_cpu;
@@ -139,6 +146,7 @@ Result<Json> measure(const Arguments& arguments) {
               {"device", device.str()},
               {"hardware", capabilities_of(device).name},
               {"path", name_of(trainer.execution().path)},
+              {"kernels", name_of(trainer.execution().kernels)},
               {"precision", name_of(trainer.execution().precision)},
               {"iteration_us", std::round(median * 1e7) / 10},
               {"env_steps_per_s",
@@ -177,6 +185,8 @@ int run(int argc, char** argv) {
   app.add_option("--device", arguments.device, "auto, cpu or cuda[:N]");
   app.add_option("--path", arguments.path, "auto, reference, graph or fused");
   app.add_option("--precision", arguments.precision, "auto, fp32, bf16 or fp16");
+  app.add_option("--kernels", arguments.kernels,
+                 "auto, aten, tiled, generic, sm90, sm90-paths or sm90-perceptron");
   app.add_option("--seed", arguments.seed, "Of the agent and its episodes");
   app.add_option("--seconds", arguments.seconds, "How long to train")
       ->check(CLI::Range(0.0, 86400.0));

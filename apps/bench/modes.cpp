@@ -10,7 +10,7 @@
 
 #include <ml/base/options.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 #include <ml/core/statistics/modes.hpp>
 
 #include "settings.hpp"

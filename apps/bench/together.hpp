@@ -7,7 +7,7 @@
 
 namespace ml::bench {
 
-struct Crowd {
+struct ConcurrentRuns {
   int runs = 1;
   double seconds = 0;
   int iterations_per_call = 1;
@@ -20,6 +20,6 @@ struct Throughput {
 };
 
 // Trains all the runs at once, on the executor that studies use.
-Result<Throughput> measure_together(const Crowd& crowd, Device device);
+Result<Throughput> measure_together(const ConcurrentRuns& work, Device device);
 
 }  // namespace ml::bench

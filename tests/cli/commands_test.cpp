@@ -42,6 +42,7 @@ TEST_CASE_METHOD(Shell, "train gives one JSON object and a run folder, and evalu
   CHECK(result.at("model") == "dqn");
   CHECK(result.at("device") == "cpu");
   CHECK(result.at("path") == "fused");
+  CHECK(result.at("kernels") == "tiled");
   CHECK(result.at("precision") == "fp32");
   CHECK(result.at("steps") == 2048);
   CHECK(result.at("resumed_from_step") == 0);

@@ -65,6 +65,15 @@ TEST_CASE("the benchmark prints one line of JSON") {
         Approx(steps * 1e6).epsilon(0.01));
 }
 
+TEST_CASE("the benchmark runs the kernels that it is asked for, or says why it cannot") {
+  const Program bench("mltrade-bench");
+  const auto with = [&](const char* kernels) {
+    return bench.run({"dqn-small", "--seconds", "0", "--device", "cpu", "--kernels", kernels});
+  };
+  CHECK(with("generic").json().at("kernels") == "generic");
+  CHECK_THAT(with("sm90").err, Catch::Contains("'sm90' cannot run: they need a Hopper GPU"));
+}
+
 TEST_CASE("a control task gets its own defaults, and is scored by its mean return, twice alike") {
   const std::string model = GENERATE("dqn", "ppo");
   const Program program;

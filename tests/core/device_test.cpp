@@ -1,13 +1,13 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
+#include <ml/core/detail/sizing.hpp>
 #include <ml/core/device/device.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
-#include <ml/core/env/sizing.hpp>
+#include <ml/core/training/accumulator.hpp>
 #include <ml/core/training/catalog.hpp>
 #include <ml/core/training/path.hpp>
-#include <ml/core/training/tally.hpp>
 
 #include "support/devices.hpp"
 #include "support/results.hpp"
@@ -38,17 +38,17 @@ ML_DEVICE_TEST("a device reports its processors and memory") {
 ML_DEVICE_TEST("a captured step of ATen ops and kernels runs once for each call") {
   const at::Tensor counter = at::zeros({3}, device);
   const at::Tensor doubled = at::zeros({3}, device);
-  const Tally tally(counter);
+  const Accumulator accumulator(counter);
   const Step step = captured(device, [&] {
     counter.add_(1);
-    const Step join = aside(device, [&] { tally.add(); });
+    const Step join = on_side_stream(device, [&] { accumulator.add(); });
     doubled.copy_(2 * counter);
     join();
   });
   for (int call = 0; call < 5; ++call) step();
   CHECK(doubled.cpu().equal(at::full({3}, 10.0F)));
-  CHECK(tally.take() == 1 + 2 + 3 + 4 + 5);
-  CHECK(tally.take() == 0);
+  CHECK(accumulator.take() == 1 + 2 + 3 + 4 + 5);
+  CHECK(accumulator.take() == 0);
 }
 
 ML_DEVICE_TEST("running out of memory is a memory error of one line") {

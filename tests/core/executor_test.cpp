@@ -9,7 +9,7 @@
 
 #include <ml/core/device/executor.hpp>
 #include <ml/core/device/graph.hpp>
-#include <ml/core/training/tally.hpp>
+#include <ml/core/training/accumulator.hpp>
 
 #include "support/devices.hpp"
 #include "support/results.hpp"
@@ -110,10 +110,10 @@ ML_DEVICE_TEST("workers capture and replay steps with autograd while others allo
     const at::Tensor weights = at::zeros({16, 16}, device).requires_grad_();
     const at::Tensor gradient = at::zeros({16, 16}, device);
     const at::Tensor counter = at::zeros({1}, device);
-    const Tally tally(counter);
+    const Accumulator accumulator(counter);
     const Step step = captured(device, [&] {
       weights.mutable_grad() = gradient;
-      const Step join = aside(device, [&] { tally.add(); });
+      const Step join = on_side_stream(device, [&] { accumulator.add(); });
       at::mm(x, weights).sum().backward();
       join();
       counter.add_(1);
@@ -122,7 +122,7 @@ ML_DEVICE_TEST("workers capture and replay steps with autograd while others allo
       step();
       at::ones({(index + 1) * 20'000}, device).sum().item<float>();
     }
-    sums[index] = gradient.mean().item<double>() + tally.take();
+    sums[index] = gradient.mean().item<double>() + accumulator.take();
     return ok();
   });
   for (int index = 0; index < kJobs; ++index) {

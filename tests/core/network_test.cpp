@@ -1,16 +1,19 @@
 #include <array>
 #include <cmath>
 #include <tuple>
+#include <vector>
 
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
+#include <ml/base/build.hpp>
+#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/detail/precision.hpp>
+#include <ml/core/detail/random_buffer.hpp>
 #include <ml/core/device/graph.hpp>
-#include <ml/core/nn/fused_network.hpp>
 #include <ml/core/optim/adam.hpp>
-#include <ml/core/tensor/draws.hpp>
 #include <ml/core/tensor/ops.hpp>
-#include <ml/core/tensor/precision.hpp>
+#include <ml/core/training/path.hpp>
 
 #include "support/devices.hpp"
 #include "support/results.hpp"
@@ -34,6 +37,14 @@ Network branching_network(int inputs, int trunk, int stream) {
              .input_gradient_scale = 0.25F}},
            {{.name = "left", .inputs = stream, .outputs = 3, .noisy = true},
             {.name = "right", .input_offset = stream, .inputs = stream, .outputs = 77}}}};
+}
+
+std::vector<Kernels> families_for(const Network& network, Precision precision, Device device) {
+  std::vector families = {Kernels::kTiled, Kernels::kGeneric, Kernels::kSm90, Kernels::kPaths};
+  std::erase_if(families, [&](Kernels kernels) {
+    return !choose_kernels(kernels, network, precision, device).ok();
+  });
+  return families;
 }
 
 // Where the loss writes its gradient.
@@ -97,7 +108,7 @@ TEST_CASE("noise is factorised, and off where it is undefined") {
 }
 
 ML_DEVICE_TEST("noise is redrawn under graph replay, and is the signed root of a normal") {
-  Draws noise({50'000}, Law::kSignedRoot, kNetworkRandom, device);
+  RandomBuffer noise({50'000}, Distribution::kSignedRoot, kNetworkRandom, device);
   const Step redraw = captured(device, [&] { noise.redraw(); });
   for (int step = 0; step < 4; ++step) {
     redraw();
@@ -112,8 +123,8 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
       GENERATE(table<Precision, double, double>({{Precision::kFp32, 2e-6, 5e-6},
                                                  {Precision::kFp16, 2e-3, 4e-3},
                                                  {Precision::kBf16, 1e-2, 2e-2}}));
-  // On Hopper a whole pass is one launch, in short and in tall blocks. Forward, those up to 256
-  // wide go by paths. The rest needs streams of 16 times n, and the last is too wide for it.
+  // On Hopper a whole pass is one launch, in short and in tall blocks. Those up to 256 wide have
+  // paths. The chain needs streams of 16 times n, and the last is too wide for it.
   const auto [rows, inputs, trunk, stream] =
       GENERATE(table<int, int, int, int>({{1, 1, 3, 8},
                                           {37, 13, 64, 24},
@@ -125,12 +136,14 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
                                           {300, 48, 328, 32},
                                           {4300, 20, 264, 16},
                                           {21, 2000, 5, 16}}));
-  CAPTURE(name_of(precision), rows);
   const Network network = branching_network(inputs, trunk, stream);
+  const std::vector<Kernels> families = families_for(network, precision, device);
+  const Kernels kernels = GENERATE_COPY(from_range(families));
+  CAPTURE(name_of(precision), rows, name_of(kernels));
   FusedNetwork fused(network, {.rows = rows, .passes = 2, .differentiable = true}, precision,
-                     device);
+                     device, kernels);
 
-  Draws noise({2, network.noise_size()}, Law::kSignedRoot, kNetworkRandom, device);
+  RandomBuffer noise({2, network.noise_size()}, Distribution::kSignedRoot, kNetworkRandom, device);
   noise.redraw();
   std::array<FusedNetwork::Pass, 2> passes;
   for (int pass = 0; pass < 2; ++pass) {
@@ -209,7 +222,8 @@ ML_DEVICE_TEST("the fused network agrees with autograd on fourteen layers") {
 
 ML_DEVICE_TEST("a network's own step is Adam's, and the next pass sees its weights") {
   const Network network = branching_network(13, 200, 64);
-  Draws noise({5, 2, network.noise_size()}, Law::kSignedRoot, kNetworkRandom, device);
+  RandomBuffer noise({5, 2, network.noise_size()}, Distribution::kSignedRoot, kNetworkRandom,
+                     device);
   noise.redraw();
   const at::Tensor input = random_uniform({70, 13}, -2, 2, kNetworkRandom, 0).to(device);
   const auto train = [&](bool is_own_step) {
@@ -278,6 +292,36 @@ TEST_CASE("a network that cannot be fused says why") {
   const Network overlapping(
       8, {{{.name = "a", .inputs = 8, .outputs = 1}, {.name = "b", .inputs = 8, .outputs = 1}}});
   CHECK_THAT(FusedNetwork::obstacle(overlapping).value_or(""), Catch::Contains("'b'"));
+}
+
+ML_DEVICE_TEST("auto takes the fastest kernels, and those that were asked for never fall back") {
+  const Network narrow(48, trunk_stages(48, {64, 64, 12}));
+  const Network wide(48, trunk_stages(48, {512, 512, 12}));
+  const auto choose = [&](const Execution& asked, FusedModel model) {
+    return choose_execution(asked, device, std::nullopt, model);
+  };
+  const auto fastest = [&](Precision precision, FusedModel model) {
+    return must(choose({.precision = precision}, model)).kernels;
+  };
+  const bool is_hopper = kBuiltForHopper && capabilities_of(device).compute_capability == 90;
+  CHECK(fastest(Precision::kFp32, {&narrow}) ==
+        (device.is_cpu() ? Kernels::kTiled : Kernels::kGeneric));
+  CHECK(fastest(Precision::kFp16, {&narrow, true}) ==
+        (is_hopper ? Kernels::kPerceptron : Kernels::kGeneric));
+  CHECK(fastest(Precision::kFp16, {&narrow}) == (is_hopper ? Kernels::kPaths : Kernels::kGeneric));
+  CHECK(fastest(Precision::kFp16, {&wide, true}) ==
+        (is_hopper ? Kernels::kSm90 : Kernels::kGeneric));
+  CHECK(must(choose({.path = Path::kReference}, {&wide})).kernels == Kernels::kAten);
+  CHECK(must(choose({.kernels = Kernels::kAten}, {&wide})).path != Path::kFused);
+
+  const auto refusal = [&](const Execution& asked) {
+    return message_of(choose(asked, {&wide}).status());
+  };
+  CHECK_THAT(refusal({.kernels = Kernels::kPaths}), Catch::Contains("'sm90-paths' cannot run"));
+  CHECK_THAT(refusal({.path = Path::kFused, .kernels = Kernels::kAten}),
+             Catch::Contains("the path 'reference'"));
+  CHECK_THAT(refusal({.path = Path::kReference, .kernels = Kernels::kGeneric}),
+             Catch::Contains("'generic' cannot run on the path 'reference'"));
 }
 
 TEST_CASE("precision follows the card") {

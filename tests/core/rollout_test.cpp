@@ -5,9 +5,9 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
+#include <ml/core/detail/action_monitor.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
-#include <ml/core/training/action_monitor.hpp>
 #include <ml/core/training/rollout.hpp>
 
 #include "support/devices.hpp"
@@ -165,7 +165,7 @@ TEST_CASE("a policy has collapsed when it keeps to one action although it has a 
     Metrics metrics;
     Diagnosis diagnosis;
     for (int look = 0; look < looks; ++look)
-      monitor.look(action.view({-1, 1}), mask.to(at::kByte), metrics, diagnosis);
+      monitor.inspect(action.view({-1, 1}), mask.to(at::kByte), metrics, diagnosis);
     CHECK(metrics.at("action_share.0.2") == action.eq(2).mean(at::kDouble).item<double>());
     return diagnosis.warnings.size();
   };

@@ -88,7 +88,8 @@ ML_DEVICE_TEST("one number learns under the Huber loss") {
 
 // The first action pays 2 - x for an exponential x, and the second always 0.6. So the first has the
 // higher mean, 1, and the lower tail. The batch, N and N' are 128, 8 and 11.
-ML_DEVICE_TEST("quantiles fit a skewed law, and the greedy action maximises the mean or the CVaR") {
+ML_DEVICE_TEST(
+    "quantiles fit a skewed distribution, and the greedy action maximises the mean or the CVaR") {
   const auto [head, path] =
       GENERATE(table<Head, Path>({{Head::kQuantile, Path::kFused},
                                   {Head::kQuantile, Path::kReference},
@@ -116,8 +117,8 @@ ML_DEVICE_TEST("quantiles fit a skewed law, and the greedy action maximises the 
       path == Path::kFused ? make_fused_learner(setup) : make_reference_learner(setup);
   const at::Tensor no_noise = at::zeros({kPasses, 0}, device);
   for (int step = 0; step < 600; ++step) {
-    learner->measure(no_noise);
-    learner->differentiate(/*accumulate=*/false);
+    learner->forward(no_noise);
+    learner->backward(/*accumulate=*/false);
     adam.step();
   }
 

@@ -87,8 +87,8 @@ inline void run(const LearnerSetup& setup, Path path, float noise_size = 1) {
                                           -noise_size, noise_size, kRandom, 6)
                                .to(setup.online.options());
   learner->act(noise[0]);
-  learner->measure(noise);
-  learner->differentiate(/*accumulate=*/false);
+  learner->forward(noise);
+  learner->backward(/*accumulate=*/false);
 }
 
 }  // namespace ml::dqn

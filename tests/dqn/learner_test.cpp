@@ -131,31 +131,32 @@ ML_DEVICE_TEST("in 16 bits the reference path stays near fp64") {
   check_in_16_bits(Path::kReference, device);
 }
 
-ML_DEVICE_TEST("acting along gives some environments their actions, and leaves the loss alone") {
+ML_DEVICE_TEST(
+    "acting in a batch gives some environments their actions, and leaves the loss alone") {
   Case sizes{.rows = 70, .shape = {48, {5, 3, 7}, {64, 64}, 32, 21, 10}};
   sizes.shape.head = GENERATE(Head::kCategorical, Head::kQuantile);
   sizes.double_q = GENERATE(false, true);
   const Precision precision = GENERATE(Precision::kFp32, Precision::kBf16);
-  const auto measured = [&](bool is_along) {
+  const auto measured = [&](bool in_batch) {
     LearnerSetup setup = make_setup(sizes, device);
     setup.precision = precision;
     setup.env = make_setup({.rows = 100, .shape = sizes.shape}, device).env;
     const at::Tensor noise =
         random_uniform({kPasses + 1, setup.network.layers().noise_size()}, -1, 1, kRandom, 6)
             .to(device);
-    if (is_along) setup.along_noise = noise[kPasses];
+    if (in_batch) setup.acting_noise = noise[kPasses];
     const auto learner = make_fused_learner(setup);
-    is_along ? learner->act_along(30) : learner->act(noise[kPasses]);
-    learner->measure(noise.narrow(0, 0, kPasses));
-    learner->differentiate(/*accumulate=*/false);
+    in_batch ? learner->act_from(30) : learner->act(noise[kPasses]);
+    learner->forward(noise.narrow(0, 0, kPasses));
+    learner->backward(/*accumulate=*/false);
     return setup;
   };
   const LearnerSetup apart = measured(false);
-  const LearnerSetup along = measured(true);
-  CHECK(along.env.action.slice(0, 30).equal(apart.env.action.slice(0, 30)));
-  CHECK(along.env.action.slice(0, 0, 30).eq(-1).all().item<bool>());
-  CHECK(relative_error(along.errors, apart.errors) < 1e-6);
-  CHECK(relative_error(along.gradient, apart.gradient) < 1e-6);
+  const LearnerSetup together = measured(true);
+  CHECK(together.env.action.slice(0, 30).equal(apart.env.action.slice(0, 30)));
+  CHECK(together.env.action.slice(0, 0, 30).eq(-1).all().item<bool>());
+  CHECK(relative_error(together.errors, apart.errors) < 1e-6);
+  CHECK(relative_error(together.gradient, apart.gradient) < 1e-6);
 }
 
 // Networks whose logits are their last biases, so that the loss can be worked out by hand.

@@ -39,7 +39,7 @@ ML_DEVICE_TEST("the monitor describes Q under the mask, every 500 updates") {
   setup.gradient[7] = INFINITY;
   const auto look = [&](int updates) {
     Metrics metrics;
-    const Step finish = monitor.look(updates, metrics);
+    const Step finish = monitor.inspect(updates, metrics);
     setup.online.neg_();  // as training goes on
     finish();
     setup.online.neg_();
@@ -68,7 +68,7 @@ TEST_CASE("Q far past what the rewards add up to is a warning, and then divergen
   const auto diagnosis_at = [&](float size) {
     set_q(setup, {-size, -size, -size});
     Metrics metrics;
-    monitor.look(updates += 500, metrics)();
+    monitor.inspect(updates += 500, metrics)();
     return monitor.diagnosis();
   };
   CHECK(diagnosis_at(19).warnings.empty());

@@ -8,8 +8,8 @@
 #include <catch2/catch.hpp>
 
 #include <ml/core/tensor/ops.hpp>
-#include <ml/dqn/replay.hpp>
-#include <ml/dqn/staging.hpp>
+#include <ml/dqn/replay/replay.hpp>
+#include <ml/dqn/replay/staging.hpp>
 
 #include "support/devices.hpp"
 #include "support/results.hpp"

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <memory>
 #include <set>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include <catch2/catch.hpp>
@@ -11,7 +13,8 @@
 #include <ml/dqn/entry.hpp>
 #include <ml/dqn/trainer.hpp>
 
-#include "dqn/collector/collector.hpp"
+#include "dqn/exploration/epsilon_greedy.hpp"
+#include "dqn/loop.hpp"
 #include "dqn/plan.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
@@ -78,33 +81,117 @@ ML_DEVICE_TEST("whole fused iterations agree with reference ones") {
   options.accumulation = GENERATE(1, 3);
   // Rounding would move priorities, and with them the draws.
   options.replay = Sampling::kUniform;
-  const auto weights = [&](Path path, int iterations) {
-    return weights_of(train_briefly(device, {3, path, Precision::kFp32, 500}, options, iterations));
+  const auto weights = [&](Path path, int iterations, Kernels kernels = Kernels::kAuto) {
+    return weights_of(
+        train_briefly(device, {3, path, Precision::kFp32, 500, kernels}, options, iterations));
   };
   const at::Tensor start = weights(Path::kReference, 0);
-  CHECK(relative_error(weights(Path::kFused, 8) - start, weights(Path::kReference, 8) - start) <
-        1e-3);
+  const at::Tensor expected = weights(Path::kReference, 8) - start;
+  CHECK(relative_error(weights(Path::kFused, 8) - start, expected) < 1e-3);
+  CHECK(relative_error(weights(Path::kFused, 8, Kernels::kGeneric) - start, expected) < 1e-3);
+}
+
+constexpr int kTwoBatches = 100;  // environments, so that the batches can act
+
+// Of a saved state's first 16 steps.
+void check_each_step_is_recorded_once(Checkpoint& saved) {
+  const auto contexts = [&](const std::string& name) {
+    return at::from_blob(saved.tensors.at(name).bytes.data(),
+                         {16, kTwoBatches, Matching::kContexts})
+        .argmax(2);
+  };
+  const at::Tensor expected = at::arange(16).unsqueeze(1) + at::arange(kTwoBatches);
+  CHECK(contexts("replay.states").equal(expected % Matching::kContexts));
+  CHECK(contexts("replay.next_states").equal((expected + 1) % Matching::kContexts));
+}
+
+// Goes on from `saved`, if that holds a state, and leaves its own there.
+void go_on(Trainable& trainer, int iterations, Checkpoint& saved) {
+  State state;
+  trainer.declare(state);
+  if (!saved.tensors.empty()) REQUIRE(state.restore(saved).ok());
+  must(trainer.train(iterations));
+  state.save(saved);
 }
 
 ML_DEVICE_TEST("a state that moves between paths records each step once") {
-  constexpr int kCount = 100;  // two batches' rows, so that a GPU acts along
   Checkpoint saved;
   for (const Path path : {Path::kReference, Path::kFused, Path::kFused, Path::kReference}) {
-    const auto env = std::make_shared<Matching>(kCount, std::vector{4, 2}, device);
+    const auto env = std::make_shared<Matching>(kTwoBatches, std::vector{4, 2}, device);
     Trainer trainer = must(Trainer::create(env, small_options(), {.path = path}));
-    State state;
-    trainer.declare(state);
-    if (!saved.tensors.empty()) REQUIRE(state.restore(saved).ok());
-    must(trainer.train(4));
-    state.save(saved);
+    go_on(trainer, 4, saved);
   }
-  const auto contexts = [&](const std::string& name) {
-    return at::from_blob(saved.tensors.at(name).bytes.data(), {16, kCount, Matching::kContexts})
-        .argmax(2);
+  check_each_step_is_recorded_once(saved);
+}
+
+// The two ends of what a GPU may do with a side stream's work: at once, or only when it is awaited.
+SideStream side_stream(bool is_late) {
+  if (!is_late) return [](const Step& work) { return on_side_stream(at::kCPU, work); };
+  return [queue = std::make_shared<std::vector<Step>>()](const Step& work) -> Step {
+    queue->push_back(work);
+    return [queue, count = queue->size()] {
+      for (Step& earlier : std::span(*queue).first(count)) {
+        if (earlier) std::exchange(earlier, nullptr)();
+      }
+    };
   };
-  const at::Tensor expected = at::arange(16).unsqueeze(1) + at::arange(kCount);
-  CHECK(contexts("replay.states").equal(expected % Matching::kContexts));
-  CHECK(contexts("replay.next_states").equal((expected + 1) % Matching::kContexts));
+}
+
+Checkpoint state_after(int iterations, const Options& options, Acting acting, bool is_late = false,
+                       Checkpoint saved = {}) {
+  const auto env = std::make_shared<Matching>(kTwoBatches, std::vector{4, 2}, at::kCPU);
+  Loop loop(env, env->spec().branches, must(Components::create(*env, options, {}, acting)),
+            side_stream(is_late));
+  go_on(loop, iterations, saved);
+  return saved;
+}
+
+TEST_CASE("no result depends on when the side stream runs") {
+  Options options = small_options();
+  if (GENERATE(false, true)) {  // the same two batches, as the parts of one update
+    options.batch = 100;
+    options.updates = 1;
+    options.accumulation = 2;
+  }
+  const Checkpoint in_order = state_after(12, options, Acting::kInOrder);
+  CHECK(state_after(12, options, Acting::kInOrder, /*is_late=*/true) == in_order);
+  CHECK(state_after(12, options, Acting::kBesideBatch) == in_order);
+  CHECK(state_after(12, options, Acting::kBesideBatch, /*is_late=*/true) == in_order);
+  CHECK(state_after(12, options, Acting::kInBatches, /*is_late=*/true) ==
+        state_after(12, options, Acting::kInBatches));
+}
+
+TEST_CASE("under weights that stay put, acting in batches takes the same actions a step earlier") {
+  Options options = small_options();
+  options.optimizer.learning_rate = 1e-30F;
+  const Checkpoint in_batches = state_after(11, options, Acting::kInBatches);
+  const Checkpoint in_order = state_after(12, options, Acting::kInOrder);
+  CHECK(in_batches.tensors.at("replay.actions") == in_order.tensors.at("replay.actions"));
+  CHECK(in_batches.tensors.at("environment.reward") == in_order.tensors.at("environment.reward"));
+}
+
+TEST_CASE("a state that moves between ways of acting records each step once") {
+  Checkpoint saved;
+  for (const Acting acting :
+       {Acting::kInOrder, Acting::kInBatches, Acting::kInBatches, Acting::kBesideBatch}) {
+    saved = state_after(4, small_options(), acting, /*is_late=*/true, std::move(saved));
+  }
+  check_each_step_is_recorded_once(saved);
+}
+
+TEST_CASE("batches act on a GPU, where they cover the environments") {
+  const auto acting = [](int count, Path path, Device device, bool capturable = true) {
+    const EnvSpec spec{
+        .count = count, .observation_size = 1, .branches = {2}, .capturable = capturable};
+    return fastest_acting(must(Plan::create(spec, small_options(), {})), path, device);
+  };
+  CHECK(acting(100, Path::kFused, at::kCUDA) == Acting::kInBatches);
+  CHECK(acting(51, Path::kFused, at::kCUDA) == Acting::kInBatches);
+  CHECK(acting(50, Path::kFused, at::kCUDA) == Acting::kBesideBatch);
+  CHECK(acting(101, Path::kFused, at::kCUDA) == Acting::kBesideBatch);
+  CHECK(acting(100, Path::kFused, at::kCPU) == Acting::kBesideBatch);
+  CHECK(acting(100, Path::kGraph, at::kCUDA) == Acting::kInOrder);
+  CHECK(acting(100, Path::kFused, at::kCUDA, /*capturable=*/false) == Acting::kInOrder);
 }
 
 // Curiosity allocates and multiplies within a graph's branch, while the monitor looks beside it.
@@ -123,18 +210,20 @@ ML_DEVICE_TEST("one long call trains as many short ones do") {
 
 ML_DEVICE_TEST("a million random actions are all legal, and even among those") {
   const auto env = std::make_shared<Matching>(6000, std::vector{4, 2}, device);
-  Replay replay = must(Replay::create(env->spec(), {.capacity = 6000, .batch = 1}, device));
-  Collector collector(env, {.first = 1}, 9);
+  env->reset();
+  EpsilonGreedy exploration(*env, {.first = 1}, 9);
+  const Accumulator rewards(env->buffers().earned);
   for (int step = 0; step < 170; ++step) {
     env->buffers().action.fill_(-1);
-    collector.step(replay);
-    collector.rewards().add();
+    exploration.explore();
+    env->step();
+    rewards.add();
     REQUIRE(env->buffers().action.min().item<int>() == 0);
   }
   CHECK(env->illegal_actions() == 0);
   // The first branch has 4 legal actions in one context and 3 in five; the second 1 or 2.
   const double chance = ((((1 / 4.0) + (5 / 3.0)) / 6) + 0.75) / 2;
-  CHECK(collector.rewards().take() / 170 == Approx(chance).margin(0.002));
+  CHECK(rewards.take() / 170 == Approx(chance).margin(0.002));
 }
 
 ML_DEVICE_TEST("the monitors report with every kind of replay") {

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 #include <ml/infra/doctor.hpp>
 
 #include "infra/doctor/gpu_clues.hpp"

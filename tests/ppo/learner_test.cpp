@@ -5,6 +5,7 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
+#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/tensor/ops.hpp>
 
@@ -63,7 +64,7 @@ struct Found {
 
 // The reference runs in fp64.
 Found differentiate(const Case& sizes, Path path, Device device,
-                    Precision precision = Precision::kFp32) {
+                    Precision precision = Precision::kFp32, Kernels asked = Kernels::kAuto) {
   const auto floats = at::device(device).dtype(path == Path::kFused ? at::kFloat : at::kDouble);
   const Network network(sizes.inputs, trunk_stages(sizes.inputs, sizes.widths));
   const at::Tensor parameters =
@@ -76,8 +77,10 @@ Found differentiate(const Case& sizes, Path path, Device device,
                      .gradients = {parameters.grad()},
                      .loss_scale = at::full({}, 1024, floats)};
   setup.statistics = at::zeros({2, setup.blocks(), kStatistics}, floats);
+  const Kernels kernels =
+      must(choose_kernels(asked, network, precision, device, /*has_perceptron_learner=*/true));
   const auto learner = path == Path::kFused
-                           ? make_fused_learner(setup, network, parameters, precision)
+                           ? make_fused_learner(setup, network, parameters, precision, kernels)
                            : make_reference_learner(setup, [&](const at::Tensor& x) {
                                return network.forward(parameters, x)[0];
                              });
@@ -86,15 +89,15 @@ Found differentiate(const Case& sizes, Path path, Device device,
                              &rows.value, &rows.advantage, &rows.target}) {
     *column = column->is_floating_point() ? column->to(floats) : column->to(device);
   }
-  learner->measure(rows, 0);
-  learner->differentiate(/*accumulate=*/false);
+  learner->forward(rows, 0);
+  learner->backward(/*accumulate=*/false);
   rows.advantage = rows.advantage.flip(0);
-  if (path == Path::kFused && gathers_states(network, precision, device)) {
+  if (path == Path::kFused && kernels == Kernels::kPerceptron) {
     rows.state = rows.state.flip(0);
     rows.state_row = at::arange(sizes.rows, rows.action.options()).flip(0);
   }
-  learner->measure(rows, 1);
-  learner->differentiate(/*accumulate=*/true);
+  learner->forward(rows, 1);
+  learner->backward(/*accumulate=*/true);
   return {parameters.grad(), setup.statistics.sum(1)};
 }
 
@@ -121,9 +124,10 @@ ML_DEVICE_TEST("in 16 bits the fused gradient and statistics stay near fp64") {
   const Found exact = differentiate(sizes, Path::kReference, at::kCPU);
   const Network network(sizes.inputs, trunk_stages(sizes.inputs, sizes.widths));
   const auto expected = network.named(exact.gradient);
+  const Kernels kernels = GENERATE(Kernels::kAuto, Kernels::kGeneric);
   for (const Precision precision : {Precision::kBf16, Precision::kFp16}) {
-    CAPTURE(sizes.rows, name_of(precision));
-    const Found rounded = differentiate(sizes, Path::kFused, device, precision);
+    CAPTURE(sizes.rows, name_of(precision), name_of(kernels));
+    const Found rounded = differentiate(sizes, Path::kFused, device, precision, kernels);
     CHECK(relative_error(rounded.gradient, exact.gradient) < 3e-2);
     CHECK(relative_error(rounded.statistics, exact.statistics) < 2e-3);
     for (const auto& [name, actual] : network.named(rounded.gradient)) {
@@ -150,7 +154,10 @@ ML_DEVICE_TEST("a fused rollout holds what its actions give in a second market, 
     return network.forward(parameters.to(at::kDouble), states.cpu().to(at::kDouble))[0];
   };
   Rollout rollout = must(Rollout::create(env, {.horizon = kHorizon, .gamma = 0.5F, .lambda = 0}));
-  make_fused_learner({.spec = spec, .rows = 2}, network, parameters.to(device), Precision::kFp16)
+  const Kernels kernels = must(choose_kernels(Kernels::kAuto, network, Precision::kFp16, device,
+                                              /*has_perceptron_learner=*/true));
+  make_fused_learner({.spec = spec, .rows = 2}, network, parameters.to(device), Precision::kFp16,
+                     kernels)
       ->collect(rollout);
 
   const auto second = make_env();
@@ -186,14 +193,14 @@ TEST_CASE("the objective is the paper's, on rows worked out by hand") {
                            .statistics = at::zeros({1, 1, kStatistics})};
   const auto learner =
       make_reference_learner(setup, [&](const at::Tensor&) { return outputs.alias(); });
-  learner->measure({.mask = at::ones({4, 2}),
+  learner->forward({.mask = at::ones({4, 2}),
                     .action = at::zeros({4, 1}, at::kInt),
                     .log_probability = (0.5 / at::tensor({2.0, 2.0, 0.5, 0.5})).log(),
                     .value = at::tensor({0.0, 0.0, 1.0, 1.0}),
                     .advantage = at::tensor({1.0, -1.0, 1.0, -1.0}),
                     .target = at::tensor({3.0, -1.0, 1.0, 2.0})},
                    0);
-  learner->differentiate(/*accumulate=*/false);
+  learner->backward(/*accumulate=*/false);
   // A clip stops the gradient only where the move was a gain.
   CHECK(relative_error(outputs.grad().select(1, 0), at::tensor({0.0, 1.0, -0.25, 0.0})) < 1e-6);
   CHECK(relative_error(outputs.grad().select(1, 2), at::tensor({0.0, 4.0, 0.0, -2.0})) < 1e-6);

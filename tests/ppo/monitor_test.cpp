@@ -18,7 +18,7 @@ ML_DEVICE_TEST("the monitor's rows come from all of a long rollout") {
                    .target = time},
                   /*seed=*/GENERATE(0, 1, 2));
   Metrics metrics;
-  monitor.look(metrics);
+  monitor.inspect(metrics);
   for (int action = 0; action < 4; ++action)
     CHECK(metrics.at(concat("action_share.0.", action)) == Approx(0.25).margin(0.03));
   // What is left is uniform over a quarter of the range.

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <ml/base/options.hpp>
-#include <ml/core/env/sizing.hpp>
+#include <ml/core/detail/sizing.hpp>
 #include <ml/dqn/trainer.hpp>
 
 #include "dqn/limits.hpp"
@@ -105,7 +105,7 @@ class DqnRecipe final : public Recipe {
       if (!asked.updates) sizes.updates = std::max(sizes.updates / 2, 1);
       return true;
     };
-    const Remedies remedies = {
+    const Shrinkers shrinkers = {
         {kReplayKey, halving(sizes.replay_capacity, std::max(kLeastReplay, 2 * window),
                              asked.replay_capacity.has_value())},
         {kBatchKey, cut_batch},
@@ -115,7 +115,7 @@ class DqnRecipe final : public Recipe {
                     " and batches of ", sizes.accumulation, " x ", sizes.part_rows());
     };
     const std::string liked = described();
-    ML_ASSIGN_OR_RETURN(sizing.memory, fit_memory(estimate, task.memory, remedies));
+    ML_ASSIGN_OR_RETURN(sizing.memory, fit_memory(estimate, task.memory, shrinkers));
     if (described() != liked)
       sizing.warnings.push_back(shrunk_warning(task.memory, liked, described()));
     return ok();

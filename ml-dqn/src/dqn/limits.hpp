@@ -4,12 +4,8 @@
 namespace ml::dqn {
 
 inline constexpr int kMaxWidth = 4096;
-inline constexpr int kMaxTrunkLayers = 8;
-inline constexpr int kMaxAtoms = 1024;
 inline constexpr int kMaxQuantiles = 256;
 inline constexpr int kMaxRows = 1 << 16;  // in a batch
 inline constexpr int kMaxBatches = 1024;  // in an iteration
-inline constexpr int kMaxReplay = 1 << 26;
-inline constexpr int kMaxWeights = 1 << 27;
 
 }  // namespace ml::dqn

@@ -3,18 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include <ml/core/memory/networks.hpp>
-#include <ml/core/nn/fused_network.hpp>
-#include <ml/core/tensor/draws.hpp>
-#include <ml/core/training/path.hpp>
-
-#include "dqn/learner/learner.hpp"
-#include "dqn/plan.hpp"
+#include <ml/core/detail/aten_memory.hpp>
+#include <ml/core/detail/planned_environment.hpp>
 
 namespace ml::dqn {
 namespace {
-
-using Kind = MemoryEstimate::Kind;
 
 constexpr std::int64_t kFloat = kBytesOf<float>;
 constexpr int kMostJointActions = 1 << 16;  // more than check_spec() allows, and far from overflow
@@ -80,64 +73,54 @@ EnvSpec as_learned(EnvSpec spec, const Options& options, int environments) {
   return spec;
 }
 
-}  // namespace
-
-Result<MemoryEstimate> estimate_memory(const Options& options, int environments, const Task& task) {
-  const EnvSpec spec = as_learned(task.spec, options, environments);
-  ML_ASSIGN_OR_RETURN(const Plan plan, Plan::create(spec, options, task.execution));
-  ML_ASSIGN_OR_RETURN(const QNetwork network, QNetwork::create(plan.shape()));
-  ML_ASSIGN_OR_RETURN(const ExecutionChoice choice,
-                      choose_execution(task.execution, task.device, fused_obstacle(network)));
-  const Network& layers = network.layers();
+// What ATen takes for a moment, beside the trainer's own buffers.
+MemoryEstimate aten_memory(const Components& parts, Device device) {
+  constexpr auto kTemporary = MemoryEstimate::Kind::kTemporary;
+  const Plan& plan = parts.plan;
+  const QNetwork& network = parts.setup.network;
+  const Temporaries temporaries(network, parts.setup.target_quantiles);
   const int rows = plan.sizes.part_rows();
   const int points = network.shape().points;
 
   MemoryEstimate estimate;
-  estimate.add("the replay", Replay::bytes_for(spec, plan.replay()), kReplayKey, Kind::kSaved);
-  estimate.add("the weights, their target and the optimizer",
-               network.parameter_size() * (Adam::kBytesPerParameter + kFloat),
-               "dqn.trunk or dqn.stream_width", Kind::kSaved);
-  estimate.add("the noise",
-               Draws::kBytesEach * (1 + (kPasses * plan.batches())) * layers.noise_size(),
-               "dqn.updates", Kind::kSaved);
-  estimate.add("the environments",
-               EnvBuffers::bytes_for(spec) + task.memory.of_environments(environments) +
-                   (std::int64_t{24} * environments),
-               kEnvironmentsKey, Kind::kSaved);
-  if (options.replay == Sampling::kRank) {
-    estimate.add("sorting the replay",
-                 plan.sizes.replay_capacity * (task.device.is_cuda() ? 32 : 12), kReplayKey,
-                 Kind::kTemporary);
+  if (plan.options.replay == Sampling::kRank) {
+    estimate.add("sorting the replay", plan.sizes.replay_capacity * (device.is_cuda() ? 32 : 12),
+                 kReplayKey, kTemporary);
   }
-
-  const Temporaries temporaries(network, options.target_quantiles.value_or(points));
   estimate.add(
       "the monitors",
       temporaries.scoring(rows, Precision::kFp32, points) + (kFloat * network.parameter_size()),
-      kBatchKey, Kind::kTemporary);
+      kBatchKey, kTemporary);
   // Counting those that are not finite takes a product, a flag and that flag as a number for each.
-  estimate.add("checking the weights", ((2 * kFloat) + 1) * network.parameter_size(),
-               "dqn.trunk or dqn.stream_width", Kind::kTemporary);
-  const bool is_fused = choice.path == Path::kFused;
-  const int passes = (options.double_q ? kPasses : kChoose) +
-                     (can_act_along(plan.sizes, plan.spec, task.device) ? 1 : 0);
-  const auto fused = [&](FusedNetwork::Shape shape) {
-    shape.takes_fp16_output = fits_in_warps(network.shape());
-    return FusedNetwork::bytes_for(layers, shape, choice.precision, task.device);
-  };
-  const Kind kind = is_fused ? Kind::kFixed : Kind::kTemporary;
-  estimate.add("acting",
-               is_fused ? fused({.rows = environments})
-                        : temporaries.scoring(environments, choice.precision, points),
-               kEnvironmentsKey, kind);
-  estimate.add("a batch's activations",
-               is_fused ? fused({.rows = rows, .passes = passes, .differentiable = true})
-                        : temporaries.learning(rows, choice.precision),
-               kBatchKey, kind);
+  estimate.add("checking the weights", ((2 * kFloat) + 1) * network.parameter_size(), kWidthsKey,
+               kTemporary);
   // The monitors multiply on a stream of their own. Unfused, so do the caller, autograd and a
   // graph.
-  const int users = 1 + (is_fused ? 0 : 2) + (choice.path == Path::kGraph ? 1 : 0);
-  estimate.add("cuBLAS", workspace_bytes(task.device, users), "");
+  int users = 1;
+  if (const ExecutionChoice& choice = parts.choice; choice.path != Path::kFused) {
+    estimate.add("acting", temporaries.scoring(plan.spec.count, choice.precision, points),
+                 kEnvironmentsKey, kTemporary);
+    estimate.add("a batch's activations", temporaries.learning(rows, choice.precision), kBatchKey,
+                 kTemporary);
+    users += choice.path == Path::kGraph ? 3 : 2;
+  }
+  estimate.add("cuBLAS", workspace_bytes(device, users), "");
+  return estimate;
+}
+
+}  // namespace
+
+Result<MemoryEstimate> estimate_memory(const Options& options, int environments, const Task& task) {
+  MemoryEstimate of_aten;
+  const auto build = [&](const std::shared_ptr<Environment>& env) -> Status {
+    ML_ASSIGN_OR_RETURN(const Components parts, Components::create(*env, options, task.execution));
+    of_aten = aten_memory(parts, task.device);
+    return ok();
+  };
+  ML_ASSIGN_OR_RETURN(MemoryEstimate estimate,
+                      dry_run_on(as_learned(task.spec, options, environments), task.device,
+                                 task.memory, kEnvironmentsKey, build));
+  estimate.parts.insert(estimate.parts.end(), of_aten.parts.begin(), of_aten.parts.end());
   return estimate;
 }
 

@@ -12,12 +12,12 @@
 namespace ml::dqn {
 namespace {
 
-constexpr std::int64_t kUpdatesPerLook = 500;
-constexpr std::int64_t kUpdatesPerCensus = 1000;
+constexpr std::int64_t kUpdatesPerInspection = 500;
+constexpr std::int64_t kUpdatesPerDeadUnitCount = 1000;
 
 // Times what the rewards could add up to.
-constexpr double kSuspectSize = 2;
-constexpr double kHopelessSize = 10;
+constexpr double kWarningSize = 2;
+constexpr double kDivergedSize = 10;
 
 struct Moments {
   double count = 0;
@@ -72,7 +72,7 @@ at::Tensor describe(const at::Tensor& scores, const at::Tensor& mask,
 }
 
 // The largest reward, and the counts of weights and gradients that are not finite.
-at::Tensor survey(const LearnerSetup& setup) {
+at::Tensor summary(const LearnerSetup& setup) {
   const auto broken = [](const at::Tensor& values) { return (values * 0).ne(0).sum(at::kFloat); };
   return at::stack({setup.batch.reward.abs().max(), broken(setup.online), broken(setup.gradient)});
 }
@@ -84,7 +84,7 @@ Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
       actions_(setup_.network.shape().branches),
       horizon_(horizon),
       largest_reward_(typical_reward) {
-  // This also loads every kernel that a look needs, which would otherwise stall training.
+  // This also loads every kernel that inspect() needs, which would otherwise stall training.
   const View first = view();
   deferred(setup_.online.device(), [&] {
     Metrics unused;
@@ -94,9 +94,9 @@ Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
 
 Monitor::View Monitor::view() const {
   const Batch& batch = setup_.batch;
-  const at::Tensor surveyed = survey(setup_);  // first, for the memory's peak
+  const at::Tensor summarized = summary(setup_);  // first, for the memory's peak
   return {setup_.online.clone(), batch.next_state.clone(), batch.next_regime.clone(),
-          batch.next_mask.clone(), surveyed};
+          batch.next_mask.clone(), summarized};
 }
 
 // On the host. A unit is dead if no row of the batch makes it fire.
@@ -113,34 +113,35 @@ at::Tensor Monitor::scores(const View& view, Metrics* dead_units) const {
   return found;
 }
 
-Step Monitor::look(std::int64_t updates, Metrics& metrics) {
+Step Monitor::inspect(std::int64_t updates, Metrics& metrics) {
   const auto is_due = [&](std::int64_t period) {
-    return looked_ < 0 || updates / period > looked_ / period;
+    return inspected_ < 0 || updates / period > inspected_ / period;
   };
-  if (updates == 0 || !is_due(kUpdatesPerLook)) return [] {};
-  const bool is_census = is_due(kUpdatesPerCensus);
-  looked_ = updates;
-  return deferred(setup_.online.device(),
-                  [this, seen = view(), is_census, &metrics] { report(seen, is_census, metrics); });
+  if (updates == 0 || !is_due(kUpdatesPerInspection)) return [] {};
+  const bool counts_dead_units = is_due(kUpdatesPerDeadUnitCount);
+  inspected_ = updates;
+  return deferred(setup_.online.device(), [this, seen = view(), counts_dead_units, &metrics] {
+    report(seen, counts_dead_units, metrics);
+  });
 }
 
 void Monitor::report(const View& view, bool counts_dead_units, Metrics& metrics) {
   const at::Tensor q = scores(view, counts_dead_units ? &metrics : nullptr);
   const at::Tensor mask = view.mask.cpu();
-  actions_.look(describe(q, mask, setup_.network.shape().branches, metrics), mask, metrics,
-                diagnosis_);
-  const at::Tensor found = view.survey.cpu();
+  actions_.inspect(describe(q, mask, setup_.network.shape().branches, metrics), mask, metrics,
+                   diagnosis_);
+  const at::Tensor found = view.summary.cpu();
   largest_reward_ = std::max(largest_reward_, found[0].item<double>());
   metrics["nonfinite_weights"] = found[1].item<double>();
   metrics["nonfinite_gradients"] = found[2].item<double>();
-  judge(std::hypot(metrics["q_mean"], metrics["q_deviation"]));
+  check_divergence(std::hypot(metrics["q_mean"], metrics["q_deviation"]));
 }
 
-void Monitor::judge(double size) {
+void Monitor::check_divergence(double size) {
   const double bound = horizon_ * largest_reward_;
   const double excess = (size - first_size_) / bound;
-  diagnosis_.diverged = diagnosis_.diverged || excess > kHopelessSize;
-  if (excess <= kSuspectSize || std::exchange(warned_, true)) return;
+  diagnosis_.diverged = diagnosis_.diverged || excess > kDivergedSize;
+  if (excess <= kWarningSize || std::exchange(warned_, true)) return;
   diagnosis_.warnings.push_back(
       concat("Q is diverging: its values are near ", static_cast<float>(size),
              ", but the rewards seen add up to at most ", static_cast<float>(bound),
@@ -152,7 +153,7 @@ void Monitor::declare(State& state) {
   state.add_part("diagnosis", diagnosis_);
   state.add("largest_reward", largest_reward_);
   state.add("first_size", first_size_);
-  state.add("looked", looked_);
+  state.add("looked", inspected_);
   state.add("warned", warned_);
 }
 

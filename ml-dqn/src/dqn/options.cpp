@@ -1,7 +1,9 @@
 #include <ml/dqn/options.hpp>
 
 #include <ml/base/options.hpp>
+#include <ml/dqn/replay/replay.hpp>
 
+#include "dqn/learner/limits.hpp"
 #include "dqn/limits.hpp"
 
 namespace ml::dqn {
@@ -28,36 +30,39 @@ void declare_network(OptionSet& set, Options& o) {
           "iqn.")
       .between(1, kMaxQuantiles);
   set.add("dqn.target_quantiles", o.target_quantiles,
-          "For iqn: those drawn for each target. `auto` is as many.")
+          "For iqn: the number of quantiles sampled for each target. `auto` is dqn.quantiles.")
       .between(1, kMaxQuantiles);
   set.add("dqn.huber_delta", o.huber_delta,
-          "But for c51: the error from which the loss is linear. `auto` is the usual size of a "
-          "reward.")
+          "For scalar, qr and iqn: the error at which the Huber loss turns linear. `auto` is the "
+          "typical size of a reward.")
       .between(1e-12, 1e12);
   set.add("dqn.cvar", o.cvar,
-          "Actions maximise the mean of this worst share of their outcomes; 1 is the plain mean.")
+          "The CVaR level: actions maximise the mean of this worst fraction of their returns; 1 is "
+          "the expected return.")
       .between(0.001, 1);
 }
 
 void declare_switches(OptionSet& set, Options& o) {
   set.add("dqn.branching", o.branching,
           "A stream for each branch of the action; else one, with an output for each combination.");
-  set.add("dqn.dueling", o.dueling, "A value stream beside the advantages.");
+  set.add("dqn.dueling", o.dueling, "Dueling heads: a value stream beside the advantage streams.");
   set.add("dqn.noisy", o.noisy, "Noisy layers in the streams; without them only epsilon explores.");
-  set.add("dqn.regime_heads", o.regime_heads, "The streams' last layers, once for each regime.");
+  set.add("dqn.regime_heads", o.regime_heads, "Separate output layers for each market regime.");
   set.add("dqn.double_q", o.double_q,
-          "The online network picks the next action that the target network scores; else that "
-          "picks too.");
+          "Double Q-learning: the online network picks the next action, and the target network "
+          "scores it.");
 }
 
 void declare_learning(OptionSet& set, Options& o) {
-  set.add("dqn.gamma", o.gamma, "The discount for each step.").at_least(0).below(1);
-  set.add("dqn.n_step", o.n_step, "The rewards that a target sums before it bootstraps.")
+  set.add("dqn.gamma", o.gamma, "The discount factor.").at_least(0).below(1);
+  set.add("dqn.n_step", o.n_step,
+          "The length of the n-step return: the rewards that a target sums before it bootstraps.")
       .between(1, 100);
   set.add("dqn.target", o.target, {"shared", "own"},
           "Whether each branch learns towards the mean of all branches' targets, or its own.");
   set.add("dqn.target_rate", o.target_rate,
-          "How far each update moves the target network towards the online one.")
+          "The rate of the soft target update (tau): how far each update moves the target network "
+          "towards the online one.")
       .above(0)
       .at_most(1);
   set.add("dqn.scale_trunk_gradient", o.scale_trunk_gradient,
@@ -65,26 +70,29 @@ void declare_learning(OptionSet& set, Options& o) {
   set.add("dqn.regime_weights", o.regime_weights,
           "Weighs the loss by 1.2 when trending, 0.8 when ranging and 0.6 when volatile.");
   set.add("dqn.epsilon", o.epsilon,
-          "The chance that a branch takes a random legal action, on top of the noisy layers.")
+          "Epsilon at the start of training: the probability that a branch takes a random legal "
+          "action, on top of the noisy layers.")
       .between(0, 1);
-  set.add("dqn.final_epsilon", o.final_epsilon, "That chance at the end of training.")
-      .between(0, 1);
+  set.add("dqn.final_epsilon", o.final_epsilon, "Epsilon at the end of training.").between(0, 1);
 }
 
 void declare_replay(OptionSet& set, Options& o) {
   set.add("dqn.replay", o.replay, {"uniform", "proportional", "rank"},
-          "How transitions are drawn.");
+          "How transitions are sampled from the replay buffer.");
   set.add("dqn.replay_capacity", o.replay_capacity,
-          "The transitions kept. `auto` keeps 128 steps of each environment, and at least 262,144, "
-          "but at most half of a run.")
-      .between(1, kMaxReplay);
+          "The size of the replay buffer, in transitions. `auto` keeps 128 steps of each "
+          "environment, and at least 262,144, but at most half of a run.")
+      .between(1, Replay::kMaxCapacity);
   set.add("dqn.priority_alpha", o.priority_alpha,
-          "A transition is drawn in proportion to its loss, or to 1 over its rank, to this power.")
+          "The priority exponent: a transition is sampled in proportion to its loss, or to 1 over "
+          "its rank, to this power.")
       .between(0, 1);
   set.add("dqn.priority_beta", o.priority_beta,
-          "How fully importance weights undo that bias: 1 is fully.")
+          "The importance-sampling exponent at the start of training; 1 corrects the bias of "
+          "prioritized sampling in full.")
       .between(0, 1);
-  set.add("dqn.final_priority_beta", o.final_priority_beta, "The same at the end of training.")
+  set.add("dqn.final_priority_beta", o.final_priority_beta,
+          "The importance-sampling exponent at the end of training.")
       .between(0, 1);
   set.add("dqn.warmup_steps", o.warmup_steps, "The steps collected before the first update.")
       .between(0, 1e15);
@@ -92,15 +100,15 @@ void declare_replay(OptionSet& set, Options& o) {
 
 void declare_optimizer(OptionSet& set, Options& o) {
   set.add("dqn.batch", o.batch,
-          "The transitions in a batch. `auto` is an eighth of the environments, from 256 to 1,024.")
+          "The batch size. `auto` is an eighth of the environments, from 256 to 1,024.")
       .between(1, kMaxRows);
   set.add("dqn.updates", o.updates,
-          "The updates after each step of the environments. `auto` learns from about as many "
-          "transitions as the step gave.")
+          "The number of gradient updates after each step of the environments. `auto` learns from "
+          "about as many transitions as the step gave.")
       .between(1, kMaxBatches);
   set.add("dqn.accumulation", o.accumulation,
-          "The parts in which a batch goes through the network. `auto` is 1, or more where the "
-          "batch would not fit in memory.")
+          "Gradient accumulation: the number of parts in which a batch goes through the network. "
+          "`auto` is 1, or more where the batch would not fit in memory.")
       .between(1, kMaxBatches);
   declare(set, kModelName, o.optimizer);
 }

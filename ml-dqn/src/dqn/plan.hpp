@@ -2,13 +2,12 @@
 
 #include <cstdint>
 
-#include <ml/core/device/device.hpp>
+#include <ml/core/device/execution.hpp>
 #include <ml/core/optim/adam.hpp>
-#include <ml/core/training/execution.hpp>
 #include <ml/dqn/options.hpp>
-#include <ml/dqn/replay.hpp>
+#include <ml/dqn/replay/replay.hpp>
 
-#include "dqn/q_network.hpp"
+#include "dqn/learner/q_network.hpp"
 
 namespace ml::dqn {
 
@@ -20,14 +19,6 @@ struct Sizes {
 
   int part_rows() const { return ceil_div(batch, accumulation); }
 };
-
-// Whether the fused learner's batches can share out the environments, and score them along with
-// their own rows. A batch leaves part of a GPU idle, and all the environments at once would fill
-// it.
-inline bool can_act_along(const Sizes& sizes, const EnvSpec& spec, Device device) {
-  return device.is_cuda() && spec.capturable && sizes.part_rows() <= spec.count &&
-         ceil_div(spec.count, sizes.part_rows()) == sizes.updates * sizes.accumulation;
-}
 
 // The options' own sizes, and where they have none those that suit this many environments.
 Sizes sizes_for(const Options& options, int environments);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include <ml/base/options.hpp>
-#include <ml/core/env/sizing.hpp>
+#include <ml/core/detail/sizing.hpp>
 #include <ml/ppo/trainer.hpp>
 
 #include "ppo/memory.hpp"
@@ -75,14 +75,14 @@ class PpoRecipe final : public Recipe {
       parts = cut->count;
       return true;
     };
-    const Remedies remedies = {
+    const Shrinkers shrinkers = {
         {kMinibatchKey, cut_minibatch},
         {kEnvironmentsKey, halving(sizing.environments, kLeastRows, environments_.has_value())}};
     const auto described = [&] {
       return concat(sizing.environments, " environments and ppo.accumulation=", parts);
     };
     const std::string liked = described();
-    ML_ASSIGN_OR_RETURN(sizing.memory, fit_memory(estimate, task.memory, remedies));
+    ML_ASSIGN_OR_RETURN(sizing.memory, fit_memory(estimate, task.memory, shrinkers));
     if (described() != liked)
       sizing.warnings.push_back(shrunk_warning(task.memory, liked, described()));
     return ok();

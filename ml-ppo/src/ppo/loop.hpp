@@ -1,29 +1,45 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
+#include <cstdint>
 
+#include <ml/core/device/graph.hpp>
 #include <ml/core/training/trainable.hpp>
-#include <ml/ppo/options.hpp>
 
-#include "ppo/learner/learner.hpp"
+#include "ppo/components.hpp"
+#include "ppo/monitor.hpp"
 
 namespace ml::ppo {
 
-// A network, as far as the loop needs to know it.
-struct Trainee {
-  std::vector<at::Tensor> parameters;
-  std::function<std::unique_ptr<Learner>(LearnerSetup)> make_learner;
-  std::function<Checkpoint(std::int64_t steps)> checkpoint;
-  PartNames parts;                 // of one flat parameter
-  std::vector<std::string> names;  // of several
-  bool gathers_states = false;     // its learner takes an Experience with a `state_row`
-};
+// PPO's training loop.
+class Loop final : public Trainable {
+ public:
+  Loop(Options options, Components parts, std::uint64_t seed);
 
-Result<std::unique_ptr<Trainable>> make_loop(const std::shared_ptr<Environment>& env,
-                                             Trainee trainee, const Options& options,
-                                             const Execution& execution, ExecutionChoice choice);
+  Result<Metrics> train(std::int64_t iterations) override;
+  std::int64_t steps() const override { return done_ * steps_per_iteration(); }
+  std::int64_t steps_per_iteration() const override {
+    return parts_.rollout.experience().value.numel();
+  }
+  const ExecutionChoice& execution() const override { return parts_.model.choice; }
+  Diagnosis diagnosis() const override { return monitor_.diagnosis(); }
+  Result<Checkpoint> checkpoint() const override { return parts_.model.checkpoint(steps()); }
+  void declare(State& state) override;
+
+ private:
+  void collect();
+  void learn();
+  void update(const Experience& minibatch, int index);
+  void check_kl(bool opens_iteration) const;
+  void take_statistics(Metrics& metrics) const;
+  Step replayed(Step step, bool can_capture = true) const;
+  Device device() const { return parts_.totals.device(); }
+
+  Options options_;
+  Components parts_;
+  Monitor monitor_;
+  Step collect_;
+  Step learn_;
+  std::int64_t done_ = 0;
+};
 
 }  // namespace ml::ppo

@@ -1,14 +1,13 @@
 #include "ppo/memory.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include <ml/core/memory/networks.hpp>
-#include <ml/core/nn/fused_network.hpp>
-#include <ml/core/optim/adam.hpp>
-#include <ml/core/training/path.hpp>
-#include <ml/core/training/rollout.hpp>
+#include <ml/core/detail/aten_memory.hpp>
+#include <ml/core/detail/buffers.hpp>
+#include <ml/core/detail/planned_environment.hpp>
 
-#include "ppo/learner/learner.hpp"
+#include "ppo/components.hpp"
 #include "ppo/shapes.hpp"
 
 namespace ml::ppo {
@@ -18,37 +17,21 @@ Result<MemoryEstimate> estimate_memory(const Options& options, int environments,
   EnvSpec spec = task.spec;
   spec.count = environments;
   ML_RETURN_IF_ERROR(check_spec(spec));
+  ExecutionChoice choice;
+  const auto build = [&](const std::shared_ptr<Environment>& env) -> Status {
+    charge_to("the weights and the optimizer", "ppo.trunk", Kind::kSaved);
+    ML_ASSIGN_OR_RETURN(ActorCritic model, built_in_model(*env, options, task.execution));
+    choice = model.choice;
+    return Components::create(env, std::move(model), options, task.execution).status();
+  };
+  ML_ASSIGN_OR_RETURN(MemoryEstimate estimate,
+                      dry_run_on(spec, task.device, task.memory, kEnvironmentsKey, build));
+  if (choice.path == Path::kFused) return estimate;
+
+  // What ATen and autograd take for a moment.
   ML_ASSIGN_OR_RETURN(const Network network, network_for(spec, options));
   ML_ASSIGN_OR_RETURN(const Parts parts, parts_of(options, environments));
-  ML_ASSIGN_OR_RETURN(
-      const ExecutionChoice choice,
-      choose_execution(task.execution, task.device, FusedNetwork::obstacle(network)));
-
-  MemoryEstimate estimate;
-  const bool gathers =
-      choice.path == Path::kFused && gathers_states(network, choice.precision, task.device);
-  estimate.add("the rollout",
-               Rollout::bytes_for(spec, {.horizon = options.horizon, .shuffles_states = !gathers}),
-               kEnvironmentsKey);
-  estimate.add("the weights and the optimizer",
-               std::int64_t{Adam::kBytesPerParameter} * network.parameter_size(), "ppo.trunk",
-               Kind::kSaved);
-  estimate.add("the environments",
-               EnvBuffers::bytes_for(spec) + task.memory.of_environments(environments) +
-                   (std::int64_t{20} * environments),
-               kEnvironmentsKey, Kind::kSaved);
-
   const int acting_rows = Rollout::actor_rows(environments, task.device);
-  if (choice.path == Path::kFused) {
-    estimate.add(
-        "acting",
-        FusedNetwork::bytes_for(network, {.rows = acting_rows}, choice.precision, task.device),
-        kEnvironmentsKey);
-    estimate.add("a minibatch's activations",
-                 fused_learning_bytes(network, parts.rows, choice.precision, task.device),
-                 kMinibatchKey);
-    return estimate;
-  }
   estimate.add("acting", pass_bytes(network, acting_rows, choice.precision).peak, kEnvironmentsKey,
                Kind::kTemporary);
   const PassBytes pass = pass_bytes(network, parts.rows, choice.precision);

@@ -3,11 +3,9 @@
 #include <ml/core/training/catalog.hpp>
 #include <ml/ppo/options.hpp>
 
-namespace ml::ppo {
+#include "ppo/learner/learner.hpp"
 
-// The parts name these settings.
-inline constexpr const char* kEnvironmentsKey = "ppo.environments";
-inline constexpr const char* kMinibatchKey = "a minibatch's rows, by raising ppo.accumulation";
+namespace ml::ppo {
 
 // What a Trainer of the built-in network and its environments will take.
 Result<MemoryEstimate> estimate_memory(const Options& options, int environments, const Task& task);

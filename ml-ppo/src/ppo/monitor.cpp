@@ -54,12 +54,12 @@ Monitor::Monitor(const EnvSpec& spec, Experience experience, std::uint64_t seed)
       rows_(monitored_rows(experience_.value.numel(), seed).to(experience_.value.device())),
       actions_(spec.branches) {}
 
-void Monitor::look(Metrics& metrics) {
+void Monitor::inspect(Metrics& metrics) {
   const auto sample = [&](const at::Tensor& column) { return column.index_select(0, rows_); };
   const std::vector<at::Tensor> host =
       copy_to_host({sample(experience_.target), sample(experience_.value),
                     sample(experience_.action), sample(experience_.mask)});
-  actions_.look(host[2], host[3], metrics, diagnosis_);
+  actions_.inspect(host[2], host[3], metrics, diagnosis_);
   const auto* target = host[0].data_ptr<float>();
   const auto* value = host[1].data_ptr<float>();
   const double missed =

@@ -4,7 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/core/training/action_monitor.hpp>
+#include <ml/core/detail/action_monitor.hpp>
 #include <ml/core/training/rollout.hpp>
 #include <ml/core/training/trainable.hpp>
 
@@ -17,7 +17,7 @@ class Monitor {
   Monitor(const EnvSpec& spec, Experience experience, std::uint64_t seed);
 
   // Waits for the device.
-  void look(Metrics& metrics);
+  void inspect(Metrics& metrics);
 
   const Diagnosis& diagnosis() const { return diagnosis_; }
   void declare(State& state);

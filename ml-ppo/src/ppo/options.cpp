@@ -6,12 +6,12 @@ namespace ml::ppo {
 namespace {
 
 void declare_rollout(OptionSet& set, Options& o) {
-  set.add("ppo.horizon", o.horizon, "The steps that each environment takes in an iteration.")
+  set.add("ppo.horizon", o.horizon,
+          "The length of a rollout: the steps that each environment takes in an iteration.")
       .between(1, 4096);
-  set.add("ppo.gamma", o.gamma, "The discount for each step.").at_least(0).below(1);
-  set.add(
-         "ppo.lambda", o.lambda,
-         "From 0, where an advantage is the TD error, to 1, where it is the return less the value.")
+  set.add("ppo.gamma", o.gamma, "The discount factor.").at_least(0).below(1);
+  set.add("ppo.lambda", o.lambda,
+          "GAE's lambda: at 0 an advantage is the TD error, and at 1 the return minus the value.")
       .between(0, 1);
   set.add("ppo.reward_scale", o.reward_scale,
           "Multiplies the rewards that are learned from. `auto` brings their discounted sums near "
@@ -20,22 +20,20 @@ void declare_rollout(OptionSet& set, Options& o) {
 }
 
 void declare_loss(OptionSet& set, Options& o) {
-  set.add("ppo.clip", o.clip,
-          "An action's probability gains nothing by moving more than this share.")
+  set.add("ppo.clip", o.clip, "The clip range of the probability ratio in the policy loss.")
       .above(0)
       .at_most(10);
-  set.add("ppo.value_clip", o.value_clip, "A value gains nothing by moving more than this.")
+  set.add("ppo.value_clip", o.value_clip, "The clip range of the value's change in the value loss.")
       .above(0)
       .when_empty("none");
-  set.add("ppo.value_weight", o.value_weight, "The weight of the value's squared error.")
-      .between(0, 1e6);
-  set.add("ppo.entropy_weight", o.entropy_weight, "The weight of the bonus for entropy.")
+  set.add("ppo.value_weight", o.value_weight, "The weight of the value loss.").between(0, 1e6);
+  set.add("ppo.entropy_weight", o.entropy_weight, "The weight of the entropy bonus.")
       .between(0, 1e6);
   set.add("ppo.normalize_advantages", o.normalize_advantages,
-          "Gives each minibatch's advantages a mean of 0 and a deviation of 1.");
+          "Normalises each minibatch's advantages to a mean of 0 and a standard deviation of 1.");
   set.add("ppo.max_kl", o.max_kl,
-          "An iteration's updates stop at the first minibatch that is further than this from the "
-          "rollout's policy.")
+          "The maximum KL divergence from the rollout's policy; an iteration's updates stop at the "
+          "first minibatch above it.")
       .above(0)
       .when_empty("none");
 }
@@ -50,15 +48,18 @@ Options control_options() {
 }
 
 void declare(OptionSet& set, Options& options) {
-  set.add("ppo.trunk", options.trunk, "The widths of the layers under the logits and the value.")
+  set.add("ppo.trunk", options.trunk,
+          "The widths of the hidden layers, which the policy and the value share.")
       .between(1, 4096);
   declare_rollout(set, options);
   declare_loss(set, options);
-  set.add("ppo.epochs", options.epochs, "The passes over each rollout.").between(1, 100);
-  set.add("ppo.minibatches", options.minibatches, "The updates in each pass.").between(1, 1024);
+  set.add("ppo.epochs", options.epochs, "The number of epochs over each rollout.").between(1, 100);
+  set.add("ppo.minibatches", options.minibatches,
+          "The number of minibatches, and so of updates, in each epoch.")
+      .between(1, 1024);
   set.add("ppo.accumulation", options.accumulation,
-          "The parts in which a minibatch goes through the network. `auto` is 1, or more where it "
-          "would be too large.")
+          "Gradient accumulation: the number of parts in which a minibatch goes through the "
+          "network. `auto` is 1, or more where it would be too large.")
       .between(1, 1024);
   declare(set, kModelName, options.optimizer);
 }

@@ -2,7 +2,7 @@
 
 #include <ml/core/device/device.hpp>
 #include <ml/core/device/graph.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 // Defined in cuda/, so call these only under `if constexpr (kBuiltWithCuda)`.
 namespace ml::cuda {
@@ -13,7 +13,7 @@ std::int64_t free_bytes(Device device);
 MemoryUse memory_use(Device device);
 void synchronize(Device device);
 Step captured(Device device, Step step);
-Step aside(Device device, Step side);
+Step on_side_stream(Device device, Step side);
 Step deferred(Device device, Step work);
 
 // From now on this thread queues its work for `device` on a stream that no other thread has.

@@ -6,7 +6,7 @@
 #include <ATen/Parallel.h>
 
 #include <ml/base/build.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 #include "core/device/cuda_backend.hpp"
 

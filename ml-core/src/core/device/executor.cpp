@@ -14,7 +14,7 @@
 
 #include <ml/base/build.hpp>
 #include <ml/core/device/guarded.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 #include "core/device/cuda_backend.hpp"
 

@@ -15,9 +15,9 @@ Step captured(Device device, Step step) {
   return step;
 }
 
-Step aside(Device device, const Step& side) {
+Step on_side_stream(Device device, const Step& side) {
   if constexpr (kBuiltWithCuda) {
-    if (device.is_cuda()) return cuda::aside(device, side);
+    if (device.is_cuda()) return cuda::on_side_stream(device, side);
   }
   side();
   return [] {};

@@ -5,9 +5,10 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/options.hpp>
+#include <ml/core/detail/buffers.hpp>
+#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/env/wrappers.hpp>
-#include <ml/core/nn/fused_network.hpp>
 #include <ml/core/optim/adam.hpp>
 #include <ml/core/tensor/state.hpp>
 
@@ -55,9 +56,10 @@ EnvBuffers with_own_reward(EnvBuffers buffers) {
   return buffers;
 }
 
-class Curious final : public Environment {
+class CuriosityWrapper final : public Environment {
  public:
-  Curious(std::shared_ptr<Environment> inner, std::unique_ptr<ForwardModel> model, float weight)
+  CuriosityWrapper(std::shared_ptr<Environment> inner, std::unique_ptr<ForwardModel> model,
+                   float weight)
       : Environment(inner->spec(), with_own_reward(inner->buffers())),
         inner_(std::move(inner)),
         model_(std::move(model)),
@@ -97,24 +99,33 @@ void declare(OptionSet& set, CuriosityOptions& options) {
           "In training, a forward model's mean squared error times this and the usual size of a "
           "reward is a bonus; 0 turns it off.")
       .between(0, 1e6);
-  set.add("curiosity.width", options.width, "The width of that model's hidden layer.")
+  set.add("curiosity.width", options.width, "The width of the forward model's hidden layer.")
       .between(1, 4096);
-  set.add("curiosity.learning_rate", options.learning_rate, "Its rate.").above(0).at_most(1);
+  set.add("curiosity.learning_rate", options.learning_rate,
+          "The learning rate of the forward model.")
+      .above(0)
+      .at_most(1);
 }
 
 MemoryBudget budget_after_curiosity(MemoryBudget budget, const CuriosityOptions& options,
                                     const EnvSpec& spec, Device device) {
   if (options.weight == 0) return budget;
   const Network network = forward_network(options, spec);
-  budget.taken.add("curiosity's weights",
-                   std::int64_t{Adam::kBytesPerParameter} * network.parameter_size(),
-                   "curiosity.width");
+  budget.taken.add(
+      "curiosity's weights",
+      buffer_bytes(device,
+                   [&] {
+                     Adam::create({make_buffer({network.parameter_size()}, at::kFloat, device)}, {})
+                         .IgnoreError();
+                   }),
+      "curiosity.width");
   const std::int64_t temporaries =
       kBytesOf<float> * ((4 * spec.observation_size) + (2 * spec.actions()));
   budget.environment_parts.emplace_back([=](std::int64_t count) {
     const FusedNetwork::Shape shape{.rows = static_cast<int>(count), .differentiable = true};
-    return (count * temporaries) +
-           FusedNetwork::bytes_for(network, shape, Precision::kFp32, device);
+    return (count * temporaries) + buffer_bytes(device, [&] {
+             const FusedNetwork unused(network, shape, Precision::kFp32, device);
+           });
   });
   return budget;
 }
@@ -133,7 +144,7 @@ Result<std::shared_ptr<Environment>> with_curiosity(std::shared_ptr<Environment>
                         Adam::create({parameters}, {.learning_rate = {options.learning_rate}}));
     auto model =
         std::make_unique<ForwardModel>(network, env->spec().count, parameters, std::move(adam));
-    return std::make_shared<Curious>(std::move(env), std::move(model), options.weight);
+    return std::make_shared<CuriosityWrapper>(std::move(env), std::move(model), options.weight);
   });
 }
 

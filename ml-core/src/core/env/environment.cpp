@@ -7,6 +7,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/host_device.hpp>
+#include <ml/core/detail/buffers.hpp>
 #include <ml/core/tensor/state.hpp>
 
 namespace ml {
@@ -80,8 +81,10 @@ EnvBuffers EnvBuffers::over(const at::Tensor& memory, const EnvSpec& spec) {
   lay_out(spec, [&](at::Tensor EnvBuffers::* member, at::IntArrayRef shape, at::ScalarType type,
                     std::int64_t offset) {
     const auto keep_alive = [memory](void* /*data*/) {};
-    buffers.*member = at::from_blob(memory.data_ptr<std::uint8_t>() + offset, shape, keep_alive,
-                                    at::device(memory.device()).dtype(type), memory.device());
+    const auto options = at::device(memory.device()).dtype(type);
+    buffers.*member = memory.is_meta() ? at::empty(shape, options)
+                                       : at::from_blob(memory.data_ptr<std::uint8_t>() + offset,
+                                                       shape, keep_alive, options, memory.device());
   });
   buffers.observation = buffers.both_observations.narrow(0, 0, spec.count);
   buffers.final_observation = buffers.both_observations.narrow(0, spec.count, spec.count);
@@ -91,14 +94,16 @@ EnvBuffers EnvBuffers::over(const at::Tensor& memory, const EnvSpec& spec) {
 
 Environment::Environment(EnvSpec spec, Device device)
     : spec_(std::move(spec)),
-      buffers_(EnvBuffers::over(
-          at::zeros({EnvBuffers::bytes_for(spec_)}, at::device(device).dtype(at::kByte)), spec_)) {
+      buffers_(
+          EnvBuffers::over(make_buffer({EnvBuffers::bytes_for(spec_)}, at::kByte, device), spec_)) {
   buffers_.mask.fill_(1);
   buffers_.final_mask.fill_(1);
 }
 
 Environment::Environment(EnvSpec spec, EnvBuffers buffers)
     : spec_(std::move(spec)), buffers_(std::move(buffers)) {}
+
+Device Environment::device() const { return buffer_device(buffers_.observation); }
 
 void Environment::declare(State& state) {
   state.add("observation", buffers_.observation);

@@ -9,8 +9,8 @@
 #include <ml/base/market/features.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/device/team.hpp>
-#include <ml/core/tensor/operand.hpp>
+#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 namespace ml {
 
@@ -72,7 +72,7 @@ struct MarketKernel {
   // Of up to kEnvironments.
   template <class Team>
   ML_HOST_DEVICE void step_all(Team team, int first, int size) const {
-    for (const int i : team.each_group(size)) copy_next_features(team, first + i);
+    for (const int i : team.each_subgroup(size)) copy_next_features(team, first + i);
     team.sync();
     for (const int i : team.each(size)) step(first + i);
   }

@@ -10,9 +10,9 @@ namespace ml {
 namespace {
 
 // Its memory holds the buffers, and then `earned`, which a bonus may have parted from the reward.
-class Mirror final : public Environment {
+class DeviceCopy final : public Environment {
  public:
-  Mirror(std::shared_ptr<Environment> host, const EnvSpec& spec, at::Tensor memory)
+  DeviceCopy(std::shared_ptr<Environment> host, const EnvSpec& spec, at::Tensor memory)
       : Environment(spec, buffers_in(memory, spec)),
         host_(std::move(host)),
         memory_(std::move(memory)),
@@ -68,8 +68,8 @@ Result<std::shared_ptr<Environment>> on_device(std::shared_ptr<Environment> env,
   spec.capturable = false;
   return guarded([&]() -> Result<std::shared_ptr<Environment>> {
     const std::int64_t bytes = EnvBuffers::bytes_for(spec) + (std::int64_t{4} * spec.count);
-    return std::make_shared<Mirror>(std::move(env), spec,
-                                    at::zeros({bytes}, at::device(device).dtype(at::kByte)));
+    return std::make_shared<DeviceCopy>(std::move(env), spec,
+                                        at::zeros({bytes}, at::device(device).dtype(at::kByte)));
   });
 }
 

@@ -1,4 +1,4 @@
-#include <ml/core/env/sizing.hpp>
+#include <ml/core/detail/sizing.hpp>
 
 #include <algorithm>
 #include <bit>

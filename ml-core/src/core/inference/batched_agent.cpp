@@ -7,9 +7,9 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/market/agent.hpp>
+#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
-#include <ml/core/nn/fused_network.hpp>
 
 #include "core/inference/decode.hpp"
 #include "core/inference/policy_network.hpp"

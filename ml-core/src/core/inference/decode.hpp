@@ -4,7 +4,7 @@
 
 #include <ml/base/detail/policy_decode.hpp>
 #include <ml/base/market/advice.hpp>
-#include <ml/core/device/team.hpp>
+#include <ml/core/device/workgroup.hpp>
 #include <ml/core/inference/row_context.hpp>
 
 namespace ml {
@@ -42,23 +42,23 @@ struct DecodeHead {
     for (int action = first; action < last; ++action) rows[(action * atoms) + atom] += shift;
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* scratch) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* scratch) const {
     const RowContext context = contexts[item];
     const int* const own = places + (by_regime ? static_cast<int>(context.regime) * width() : 0);
     float unsound = 0;  // NaN once a number is not finite, which a ReLU or a softmax could hide
-    for (const int at : team.each(input_width))
+    for (const int at : workgroup.each(input_width))
       unsound += 0 * inputs[(std::int64_t{item} * input_width) + at];
     ML_UNROLL(4)
-    for (const int at : team.each(width())) {
+    for (const int at : workgroup.each(width())) {
       scratch[at] = outputs[(std::int64_t{item} * stride) + own[at]];
       unsound += 0 * scratch[at];
     }
-    unsound = team.sum(unsound);
-    team.sync();
+    unsound = workgroup.sum(unsound);
+    workgroup.sync();
 
     float* const rows = scratch + (dueling ? atoms : 0);
-    for (const int atom : team.each(dueling ? atoms : 0)) {
+    for (const int atom : workgroup.each(dueling ? atoms : 0)) {
       if (layout == ScoreLayout::kBranches) {
         add_value(rows, scratch, atom, 0, kExposures);
         add_value(rows, scratch, atom, kExposures, kExposures + kOrderTypes);
@@ -67,16 +67,16 @@ struct DecodeHead {
         add_value(rows, scratch, atom, 0, actions);
       }
     }
-    team.sync();
+    workgroup.sync();
 
     float* const scores = scratch + width();
-    for (const int action : team.each(actions)) {
+    for (const int action : workgroup.each(actions)) {
       const auto logit = [&](int atom) { return rows[(action * atoms) + atom]; };
       scores[action] =
           unsound + (is_categorical ? tail_mean(logit, support, atoms, tail) : logit(0));
     }
-    team.sync();
-    if (!team.leads()) return;
+    workgroup.sync();
+    if (!workgroup.leads()) return;
     advice[item] =
         context.is_scored() ? advice_from(scores, layout, context.mask) : Advice{.gain = NAN};
     gains[item] = advice[item].gain;

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/core/device/atomic.hpp>
-#include <ml/core/device/team.hpp>
-#include <ml/core/tensor/operand.hpp>
+#include <ml/core/detail/atomic.hpp>
+#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 // A row is cut into runs. Its k largest values lie in the k runs with the largest maxima, so one
 // kernel streams through all values for those maxima, and a second reads only k runs again.
@@ -53,14 +53,14 @@ struct FindMaxima {
   ML_HOST_DEVICE int items_in_row() const { return ceil_div(runs.count, kRunsInItem); }
 
   // fmaxf passes over a NaN.
-  template <class Team>
-  ML_HOST_DEVICE float maximum(Team team, const float* run, int length) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE float maximum(Workgroup workgroup, const float* run, int length) const {
     float largest = NAN;
     if (length < kLongestRun || !has_whole_quads) {
-      for (const int at : team.each_lane(length)) largest = fmaxf(largest, run[at]);
-      return team.max(largest);
+      for (const int at : workgroup.each_lane(length)) largest = fmaxf(largest, run[at]);
+      return workgroup.max(largest);
     }
-    for (const int lane : team.each_lane(kLanes)) {
+    for (const int lane : workgroup.each_lane(kLanes)) {
       ML_UNROLL(4)
       for (int first = 0; first < kLongestRun / 4; first += kLanes) {
         const Quad<float> quad = reinterpret_cast<const Quad<float>*>(run)[first + lane];
@@ -68,19 +68,19 @@ struct FindMaxima {
             fmaxf(largest, fmaxf(fmaxf(quad.at[0], quad.at[1]), fmaxf(quad.at[2], quad.at[3])));
       }
     }
-    return team.max(largest);
+    return workgroup.max(largest);
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* /*scratch*/) const {
     const std::int64_t row = item / items_in_row();
-    for (const int own : team.each_group(kRunsInItem)) {
+    for (const int own : workgroup.each_subgroup(kRunsInItem)) {
       const int run = (item % items_in_row() * kRunsInItem) + own;
       if (run >= runs.count) continue;
       const int left = runs.n - (run * runs.length);
-      const float largest = maximum(team, runs.values + (row * runs.n) + (run * runs.length),
+      const float largest = maximum(workgroup, runs.values + (row * runs.n) + (run * runs.length),
                                     left < runs.length ? left : runs.length);
-      if (team.leads_group()) runs.maxima[(row * runs.count) + run] = largest;
+      if (workgroup.leads_subgroup()) runs.maxima[(row * runs.count) + run] = largest;
     }
   }
 };
@@ -116,10 +116,10 @@ struct Select {
 
   // Writes the k largest of key_at(0 to count - 1), in order. By the same argument as for the runs,
   // none is below the k-th largest of the threads' own best keys.
-  template <class Team, class KeyAt>
-  ML_HOST_DEVICE void choose(Team team, int count, const KeyAt& key_at, Memory& shared,
+  template <class Workgroup, class KeyAt>
+  ML_HOST_DEVICE void choose(Workgroup workgroup, int count, const KeyAt& key_at, Memory& shared,
                              Key* chosen) const {
-    for (const int thread : team.each(kThreads)) {
+    for (const int thread : workgroup.each(kThreads)) {
       Key best = 0;
       ML_UNROLL(8)
       for (int at = thread; at < count; at += kThreads) {
@@ -129,17 +129,17 @@ struct Select {
       shared.bests[thread] = best;
       if (thread < k) chosen[thread] = 0;
     }
-    if (team.leads()) {
+    if (workgroup.leads()) {
       shared.least = 1;
       shared.count = 0;
     }
-    team.sync();
-    for (const int thread : team.each(kThreads)) {
+    workgroup.sync();
+    for (const int thread : workgroup.each(kThreads)) {
       const Key best = shared.bests[thread];
       if (best != 0 && rank_of(best, shared.bests, kThreads) == k - 1) shared.least = best;
     }
-    team.sync();
-    for (const int thread : team.each(kThreads)) {
+    workgroup.sync();
+    for (const int thread : workgroup.each(kThreads)) {
       const Key least = shared.least;
       if (shared.bests[thread] < least) continue;
       ML_UNROLL(8)
@@ -148,18 +148,18 @@ struct Select {
         if (key >= least) shared.candidates[atomic_count(shared.count)] = key;
       }
     }
-    team.sync();
-    order(team, shared, chosen);
+    workgroup.sync();
+    order(workgroup, shared, chosen);
   }
 
   // Writes the k largest candidates, in order.
-  template <class Team>
-  ML_HOST_DEVICE void order(Team team, const Memory& shared, Key* chosen) const {
-    for (const int at : team.each(shared.count)) {
+  template <class Workgroup>
+  ML_HOST_DEVICE void order(Workgroup workgroup, const Memory& shared, Key* chosen) const {
+    for (const int at : workgroup.each(shared.count)) {
       const int rank = rank_of(shared.candidates[at], shared.candidates, shared.count);
       if (rank < k) chosen[rank] = shared.candidates[at];
     }
-    team.sync();
+    workgroup.sync();
   }
 
   // A thread's next keys, with 0 past the end. It reads in any case, so all reads are under way.
@@ -178,15 +178,16 @@ struct Select {
 
   // Each of the k chosen runs has a key that reaches the last one's maximum at that run's end, so
   // no lower key wins. Counts those that reach it, and keeps the first kThreads as candidates.
-  template <class Team, class KeyAt>
-  ML_HOST_DEVICE void sift(Team team, int count, const KeyAt& key_at, Memory& shared) const {
+  template <class Workgroup, class KeyAt>
+  ML_HOST_DEVICE void sift(Workgroup workgroup, int count, const KeyAt& key_at,
+                           Memory& shared) const {
     constexpr int kAtOnce = 16;
     const Key last = shared.runs[k - 1];
     const auto end = static_cast<std::uint32_t>(((index_of(last) + 1) << runs.shift) - 1);
     const Key least = last == 0 ? 1 : (last >> 32U << 32U) | ~end;
-    if (team.leads()) shared.count = 0;
-    team.sync();
-    for (const int thread : team.each(kThreads)) {
+    if (workgroup.leads()) shared.count = 0;
+    workgroup.sync();
+    for (const int thread : workgroup.each(kThreads)) {
       if (thread < k) shared.winners[thread] = 0;
       for (int first = thread; first < count; first += kAtOnce * kThreads) {
         const auto keys = keys_from<kAtOnce>(first, count, key_at);
@@ -197,16 +198,17 @@ struct Select {
         }
       }
     }
-    team.sync();
+    workgroup.sync();
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* scratch) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* scratch) const {
     auto& shared = *reinterpret_cast<Memory*>(scratch);
     const float* const maxima = runs.maxima + (std::int64_t{item} * runs.count);
     const float* const values = runs.values + (std::int64_t{item} * runs.n);
     choose(
-        team, runs.count, [&](int run) { return key_of(maxima[run], run); }, shared, shared.runs);
+        workgroup, runs.count, [&](int run) { return key_of(maxima[run], run); }, shared,
+        shared.runs);
     // It reads in any case, so that a GPU thread can have several reads under way.
     const auto in_runs = [&](int at) {
       const int index =
@@ -215,14 +217,14 @@ struct Select {
       const float value = values[exists ? index : 0];
       return key_of(exists ? value : NAN, index);
     };
-    sift(team, k * runs.length, in_runs, shared);
+    sift(workgroup, k * runs.length, in_runs, shared);
     if (shared.count <= kThreads) {
-      order(team, shared, shared.winners);
+      order(workgroup, shared, shared.winners);
     } else {  // as with many ties, or sorted values
-      team.sync();
-      choose(team, k * runs.length, in_runs, shared, shared.winners);
+      workgroup.sync();
+      choose(workgroup, k * runs.length, in_runs, shared, shared.winners);
     }
-    for (const int rank : team.each(k)) {
+    for (const int rank : workgroup.each(k)) {
       indices[(std::int64_t{item} * k) + rank] = index_of(shared.winners[rank]);
     }
   }

@@ -51,7 +51,13 @@ std::string describe_bytes(std::int64_t bytes) {
 }
 
 void MemoryEstimate::add(std::string name, std::int64_t bytes, std::string setting, Kind kind) {
-  if (bytes > 0) parts.push_back({std::move(name), bytes, std::move(setting), kind});
+  if (bytes == 0) return;
+  const auto known = std::ranges::find(parts, name, &Part::name);
+  if (known == parts.end()) {
+    parts.push_back({std::move(name), bytes, std::move(setting), kind});
+  } else {
+    known->bytes += bytes;
+  }
 }
 
 std::int64_t MemoryEstimate::bytes_of(Kind kind) const {
@@ -81,16 +87,16 @@ std::int64_t MemoryBudget::need_of(const MemoryEstimate& estimate) const {
 }
 
 Result<MemoryEstimate> fit_memory(const std::function<Result<MemoryEstimate>()>& estimate,
-                                  const MemoryBudget& budget, const Remedies& remedies) {
-  const auto is_remedied = [&](const Part& part) {
-    const auto remedy = remedies.find(part.setting);
-    return remedy != remedies.end() && remedy->second();
+                                  const MemoryBudget& budget, const Shrinkers& shrinkers) {
+  const auto shrinks = [&](const Part& part) {
+    const auto shrinker = shrinkers.find(part.setting);
+    return shrinker != shrinkers.end() && shrinker->second();
   };
   while (true) {
     ML_ASSIGN_OR_RETURN(MemoryEstimate all, estimate());
     all.parts.insert(all.parts.end(), budget.taken.parts.begin(), budget.taken.parts.end());
     if (budget.need_of(all) <= budget.bytes) return all;
-    if (std::ranges::none_of(parts_that_matter(all), is_remedied)) return refusal(all, budget);
+    if (std::ranges::none_of(parts_that_matter(all), shrinks)) return refusal(all, budget);
   }
 }
 

@@ -1,31 +1,23 @@
-#include <ml/core/nn/fused_network.hpp>
+#include <ml/core/detail/fused_network.hpp>
 
 #include <algorithm>
-#include <ranges>
 #include <vector>
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/buffers.hpp>
+#include <ml/core/detail/precision.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/optim/adam.hpp>
 #include <ml/core/tensor/ops.hpp>
-#include <ml/core/tensor/precision.hpp>
 
 #include "core/nn/cpu/tiled_network.hpp"
-#include "core/nn/cuda/paths_plan.hpp"
+#include "core/nn/cuda/sm90/sm90.hpp"
 #include "core/nn/network_weights.hpp"
 #include "core/nn/products.hpp"
 
 namespace ml {
 namespace {
-
-template <class Products>
-void run(const Products& products, Device device) {
-  if constexpr (kBuiltWithCuda) {
-    if (device.is_cuda()) return cuda::multiply(products);
-  }
-  cpu::multiply(products);
-}
 
 // A weight gradient has few outputs and a long sum, so a GPU splits the batch to keep itself busy.
 // The slices' results should stay in its cache.
@@ -35,22 +27,11 @@ int slices_of(int rows, int weights, bool has_paths, Device device) {
   return device.is_cuda() ? std::clamp(std::min(wanted, kMostResults / weights), 1, 16) : 1;
 }
 
-bool goes_by_paths([[maybe_unused]] const Network& network, [[maybe_unused]] Precision precision,
-                   [[maybe_unused]] Device device) {
-  if constexpr (kBuiltWithCuda)
-    return device.is_cuda() && cuda::has_paths(network, precision, device);
-  return false;
-}
-
 // In how many parts the gradient of each stage's outputs comes: a trunk has one from each path.
 std::vector<int> parts_of(const Network& network, bool has_paths) {
   std::vector<int> parts(network.stages().size(), 1);
   if (has_paths) std::fill(parts.begin(), parts.end() - 2, std::ssize(network.stages().back()));
   return parts;
-}
-
-at::ScalarType output_type(FusedNetwork::Shape shape, bool has_paths) {
-  return has_paths && shape.takes_fp16_output ? at::kHalf : at::kFloat;
 }
 
 at::Tensor inputs_of(const PlacedLayer& layer, const at::Tensor& stage_input) {
@@ -63,7 +44,7 @@ struct FusedNetwork::Plan {
   Shape shape;
   Precision precision;
   int inputs;
-  bool has_paths;
+  Kernels kernels;
   std::vector<int> parts;
   NetworkWeights weights;
   std::vector<at::Tensor> activations;  // the input, then each stage's [passes, rows, width]
@@ -74,15 +55,41 @@ struct FusedNetwork::Plan {
 
   void add_forward(const Network::Stage& stage, bool is_last);
   at::Tensor add_backward(const Network::Stage& stage, std::size_t index, const at::Tensor& dy);
+  void multiply(std::span<const Product> products) const;
+  void multiply(const ProductChain& chain) const;
+  void multiply_weight_gradients() const;
 };
+
+void FusedNetwork::Plan::multiply(std::span<const Product> products) const {
+  if constexpr (kBuiltWithCuda) {
+    if (activations.front().is_cuda()) return cuda::multiply(products, precision);
+  }
+  cpu::multiply(products);
+}
+
+void FusedNetwork::Plan::multiply(const ProductChain& chain) const {
+  if constexpr (kBuiltWithCuda) {
+    if (kernels == Kernels::kSm90 && cuda::try_chain(chain, precision)) return;
+  }
+  for (const std::vector<Product>& stage : chain.stages) multiply(stage);
+}
+
+void FusedNetwork::Plan::multiply_weight_gradients() const {
+  if constexpr (kBuiltWithCuda) {
+    if (kernels != Kernels::kGeneric && cuda::try_weight_gradients(weight_products, precision))
+      return;
+  }
+  multiply(weight_products);
+}
 
 void FusedNetwork::Plan::add_forward(const Network::Stage& stage, bool is_last) {
   int width = 0;
   for (const PlacedLayer& layer : stage) width += layer.columns();
   const at::Tensor x = activations.back();
-  const at::Tensor y =
-      at::zeros({shape.passes, shape.rows, width},
-                is_last ? x.options().dtype(output_type(shape, has_paths)) : x.options());
+  const at::ScalarType output =
+      kernels == Kernels::kPaths && shape.takes_fp16_output ? at::kHalf : at::kFloat;
+  const at::Tensor y = make_buffer({shape.passes, shape.rows, width},
+                                   is_last ? output : x.scalar_type(), x.device());
   activations.push_back(y);
 
   std::vector<Product>& products = forward.stages.emplace_back();
@@ -102,7 +109,8 @@ at::Tensor FusedNetwork::Plan::add_backward(const Network::Stage& stage, std::si
                                             const at::Tensor& dy) {
   const at::Tensor x = activations[index].narrow(0, 0, 1);
   const at::Tensor dx =
-      index > 0 ? at::zeros({parts[index - 1], x.size(1), x.size(2)}, x.options()) : at::Tensor();
+      index > 0 ? make_buffer({parts[index - 1], x.size(1), x.size(2)}, x.scalar_type(), x.device())
+                : at::Tensor();
   if (dx.defined()) backward.stages.emplace_back();
   int column = 0;
   for (const PlacedLayer& layer : stage) {
@@ -150,41 +158,19 @@ std::optional<std::string> FusedNetwork::obstacle(const Network& network) {
   return std::nullopt;
 }
 
-std::int64_t FusedNetwork::bytes_for(const Network& network, Shape shape, Precision precision,
-                                     Device device) {
-  if (cpu::TiledNetwork::serves(precision, device))
-    return cpu::TiledNetwork::bytes_for(network, shape);
-  const auto operand = static_cast<std::int64_t>(at::elementSize(scalar_type(precision)));
-  const bool has_paths = goes_by_paths(network, precision, device);
-  const auto output = static_cast<std::int64_t>(at::elementSize(output_type(shape, has_paths)));
-  const std::vector<int> parts = parts_of(network, has_paths);
-  std::int64_t row = operand * padded_width(network.inputs());
-  std::int64_t gradients = 0;
-  for (std::size_t index = 0; index < parts.size(); ++index) {
-    for (const PlacedLayer& layer : network.stages()[index]) {
-      row += (index + 1 == parts.size() ? output : operand) * layer.columns();
-      gradients += operand * parts[index] * layer.columns();
-    }
-  }
-  const std::int64_t forward =
-      shape.passes * ((shape.rows * row) + (operand * network.mean_size()));
-  if (!shape.differentiable) return forward;
-  const std::int64_t slices = slices_of(shape.rows, network.mean_size(), has_paths, device);
-  return forward + (shape.rows * gradients) +
-         (operand * slices * parts.front() * network.mean_size());
-}
-
-FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precision,
-                           Device device) {
+FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precision, Device device,
+                           Kernels kernels) {
   const std::optional<std::string> problem = obstacle(network);
   TORCH_CHECK(!problem, "FusedNetwork: ", problem.value_or(""));
   TORCH_CHECK(shape.passes <= kMaxPasses, "FusedNetwork: at most ", kMaxPasses, " passes");
-  if (cpu::TiledNetwork::serves(precision, device)) {
+  const Result<Kernels> chosen = choose_kernels(kernels, network, precision, device);
+  TORCH_CHECK(chosen.ok(), "FusedNetwork: ", message_of(chosen.status()));
+  if (*chosen == Kernels::kTiled) {
     tiled_ = std::make_unique<cpu::TiledNetwork>(network, shape);
     return;
   }
-  const auto operands = at::device(device).dtype(scalar_type(precision));
-  const bool has_paths = goes_by_paths(network, precision, device);
+  const at::ScalarType operands = scalar_type(precision);
+  const bool has_paths = *chosen == Kernels::kPaths;
   const std::vector<int> parts = parts_of(network, has_paths);
   std::vector<int> slices = shape.differentiable ? parts : std::vector<int>();
   for (int& count : slices) count *= slices_of(shape.rows, network.mean_size(), has_paths, device);
@@ -192,17 +178,17 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
       .shape = shape,
       .precision = precision,
       .inputs = network.inputs(),
-      .has_paths = has_paths,
+      .kernels = *chosen,
       .parts = parts,
       .weights = {network, shape.passes, slices, precision, device},
-      .activations = {at::zeros({shape.passes, shape.rows, padded_width(network.inputs())},
-                                operands)},
+      .activations = {make_buffer({shape.passes, shape.rows, padded_width(network.inputs())},
+                                  operands, device)},
   });
   const auto& stages = network.stages();
   for (const Network::Stage& stage : stages) plan_->add_forward(stage, &stage == &stages.back());
   if (!shape.differentiable) return;
 
-  plan_->output_gradient = at::zeros(output().narrow(0, 0, 1).sizes(), operands);
+  plan_->output_gradient = make_buffer({1, shape.rows, output().size(2)}, operands, device);
   plan_->forward.kept_passes = plan_->backward.kept_passes = 1;
   at::Tensor dy = plan_->output_gradient;
   for (std::size_t index = stages.size(); index-- > 0;) {
@@ -228,7 +214,7 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
     inputs.push_back(pass.input);
   }
   if constexpr (kBuiltWithCuda) {
-    if (plan_->has_paths) {
+    if (plan_->kernels == Kernels::kPaths) {
       launch(input.device(), prepare.weight_quads, prepare);
       return cuda::forward_by_paths(plan_->forward, inputs, plan_->precision);
     }
@@ -237,7 +223,7 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
   prepare.inputs = plan_->inputs;
   prepare.input = {input.data_ptr(), plan_->precision};
   launch(input.device(), prepare.weight_quads + prepare.input_quads, prepare);
-  run(plan_->forward, input.device());
+  plan_->multiply(plan_->forward);
 }
 
 void FusedNetwork::prepare(std::span<const Pass> passes) {
@@ -257,10 +243,11 @@ void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
   if (tiled_) return tiled_->backward(gradient, accumulate);
   TORCH_CHECK(plan_->shape.differentiable, "FusedNetwork: backward needs a differentiable shape");
   if constexpr (kBuiltWithCuda) {
-    if (plan_->has_paths) cuda::backward_by_paths(plan_->backward, plan_->precision);
+    if (plan_->kernels == Kernels::kPaths)
+      cuda::backward_by_paths(plan_->backward, plan_->precision);
   }
-  if (!plan_->has_paths) run(plan_->backward, gradient.device());
-  run(plan_->weight_products, gradient.device());
+  if (plan_->kernels != Kernels::kPaths) plan_->multiply(plan_->backward);
+  plan_->multiply_weight_gradients();
   plan_->weights.collect(gradient, accumulate);
 }
 

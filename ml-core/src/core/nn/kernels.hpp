@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-#include <ml/core/device/team.hpp>
-#include <ml/core/tensor/operand.hpp>
+#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 // The element-wise work around a network's matrix products.
 namespace ml {

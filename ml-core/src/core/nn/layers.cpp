@@ -4,8 +4,8 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/precision.hpp>
 #include <ml/core/tensor/ops.hpp>
-#include <ml/core/tensor/precision.hpp>
 
 namespace ml {
 

@@ -5,12 +5,13 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/buffers.hpp>
+#include <ml/core/detail/precision.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/optim/adam.hpp>
 #include <ml/core/tensor/ops.hpp>
-#include <ml/core/tensor/precision.hpp>
 
-#include "core/nn/cuda/update.hpp"
+#include "core/nn/cuda/generic/update.hpp"
 
 namespace ml {
 namespace {
@@ -45,14 +46,13 @@ NetworkWeights::NetworkWeights(const Network& network, int passes, std::span<con
     : layers_(table_of(network, slices)),
       is_noisy_(network.noise_size() > 0),
       precision_(precision),
-      weights_(at::zeros({passes, network.mean_size()},
-                         at::device(device).dtype(scalar_type(precision)))),
-      slices_(at::zeros({slices.empty() ? 0 : std::ranges::max(slices), network.mean_size()},
-                        weights_.options())) {
+      weights_(make_buffer({passes, network.mean_size()}, scalar_type(precision), device)),
+      slices_(make_buffer({slices.empty() ? 0 : std::ranges::max(slices), network.mean_size()},
+                          scalar_type(precision), device)) {
   if (slices.empty() || !device.is_cuda()) return;
-  squares_ = at::zeros({ceil_div(network.mean_size() / 4, cuda::kUpdateThreads)},
-                       slices_.options().dtype(at::kFloat));
-  readers_ = at::zeros({}, slices_.options().dtype(at::kInt));
+  squares_ =
+      make_buffer({ceil_div(network.mean_size() / 4, cuda::kUpdateThreads)}, at::kFloat, device);
+  readers_ = make_buffer({}, at::kInt, device);
 }
 
 at::Tensor NetworkWeights::of(const PlacedLayer& layer) const {

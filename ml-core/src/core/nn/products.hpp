@@ -5,6 +5,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <ml/core/device/execution.hpp>
+
 #include "core/nn/product_kind.hpp"
 
 namespace ml {
@@ -27,15 +29,13 @@ struct ProductChain {
   int kept_passes = 0;  // those whose results are needed from every stage, and not just the last
 };
 
-// multiply() runs products of one kind that do not depend on one another. On CUDA they share a
-// launch, and so does a whole chain on Hopper, where plan_chain() finds that it fits.
+// The generic kernels: they run products of one kind that do not depend on one another. On CUDA
+// those share a launch.
 namespace cpu {
 void multiply(std::span<const Product> products);
-void multiply(const ProductChain& chain);
-}  // namespace cpu
+}
 namespace cuda {
-void multiply(std::span<const Product> products);
-void multiply(const ProductChain& chain);
-}  // namespace cuda
+void multiply(std::span<const Product> products, Precision precision);
+}
 
 }  // namespace ml

@@ -6,6 +6,7 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/tensor/ops.hpp>
@@ -71,18 +72,18 @@ Result<Adam> Adam::create(std::vector<at::Tensor> parameters, const AdamOptions&
 Adam::Adam(std::vector<at::Tensor> parameters, const AdamOptions& options,
            std::vector<at::Tensor> averages)
     : options_(options), parameters_(std::move(parameters)), averages_(std::move(averages)) {
-  const auto floats = parameters_.front().options();
+  const Device device = parameters_.front().device();
   int chunks = 0;
   for (const at::Tensor& parameter : parameters_) {
-    gradients_.push_back(at::zeros(parameter.sizes(), floats));
+    gradients_.push_back(make_buffer(parameter.sizes(), at::kFloat, device));
     if (parameter.requires_grad()) parameter.mutable_grad() = gradients_.back();
-    moments_.push_back(at::zeros({2, parameter.numel()}, floats));
+    moments_.push_back(make_buffer({2, parameter.numel()}, at::kFloat, device));
     chunks += ceil_div(size_of(parameter), SumSquares::kChunk);
   }
-  squares_ = at::zeros({chunks}, floats);
-  state_ = allocate_structs<AdamState>(1, floats.device());
-  loss_scale_ = at::full({}, options.scale_loss ? kFirstLossScale : 1.0F, floats);
-  paused_ = at::zeros({}, floats.dtype(at::kInt));
+  squares_ = make_buffer({chunks}, at::kFloat, device);
+  state_ = allocate_structs<AdamState>(1, device);
+  loss_scale_ = make_buffer({}, at::kFloat, device, options.scale_loss ? kFirstLossScale : 1);
+  paused_ = make_buffer({}, at::kInt, device);
 }
 
 void Adam::zero_gradients() const {

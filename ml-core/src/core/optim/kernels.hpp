@@ -39,18 +39,19 @@ struct SumSquares {
   int size;
   float* sums;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int chunk, float* scratch) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int chunk, float* scratch) const {
     const float* own = values + (chunk * kChunk);
     const int left = size - (chunk * kChunk);
     float sum = 0;
 #ifdef __CUDA_ARCH__
-    for (const int index : team.each(left < kChunk ? left : kChunk)) sum += own[index] * own[index];
+    for (const int index : workgroup.each(left < kChunk ? left : kChunk))
+      sum += own[index] * own[index];
 #else
     sum = cpu::sum_of_squares(own, left < kChunk ? left : kChunk);
 #endif
-    sum = team.sum_all(sum, scratch);
-    if (team.leads()) sums[chunk] = sum;
+    sum = workgroup.sum_all(sum, scratch);
+    if (workgroup.leads()) sums[chunk] = sum;
   }
 };
 
@@ -72,15 +73,15 @@ struct DecideStep {
   const int* paused;
   AdamState* state;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int /*item*/, float* scratch) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int /*item*/, float* scratch) const {
     AdamState next = *state;
     float scale = *loss_scale;
     const bool is_paused = *paused != 0;
     float sum = 0;
-    for (const int chunk : team.each(chunks)) sum += squares[chunk];
-    sum = team.sum_all(sum, scratch);
-    if (!team.leads()) return;
+    for (const int chunk : workgroup.each(chunks)) sum += squares[chunk];
+    sum = workgroup.sum_all(sum, scratch);
+    if (!workgroup.leads()) return;
     advance(next, scale, is_paused, sum, planned(next));
     *state = next;
     *loss_scale = scale;
@@ -146,8 +147,8 @@ struct TakeStep {
     float average;
   };
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int chunk, float* /*scratch*/) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int chunk, float* /*scratch*/) const {
     const AdamState step = *state;
     if (!step.is_taken) return;
     const int begin = chunk * kChunk;
@@ -166,7 +167,8 @@ struct TakeStep {
       return;
     }
 #endif
-    for (const int offset : team.each(count)) update(begin + offset, load(begin + offset), step);
+    for (const int offset : workgroup.each(count))
+      update(begin + offset, load(begin + offset), step);
   }
 
   ML_HOST_DEVICE Element load(int i) const {

@@ -7,16 +7,18 @@ namespace ml {
 
 void declare(OptionSet& set, std::string_view model, OptimizerOptions& options) {
   const auto key = [model](const char* name) { return concat(model, ".", name); };
-  set.add(key("learning_rate"), options.learning_rate, "Adam's rate at the start.")
+  set.add(key("learning_rate"), options.learning_rate,
+          "The learning rate at the start of training.")
       .above(0)
       .at_most(1);
   set.add(key("final_rate_share"), options.final_rate_share,
-          "The share of that rate which is left at the end of training.")
+          "The learning rate at the end of training, as a fraction of the first.")
       .between(0, 1);
-  set.add(key("rate_decay"), options.rate_decay, {"linear", "cosine"}, "How the rate gets there.");
+  set.add(key("rate_decay"), options.rate_decay, {"linear", "cosine"},
+          "The schedule on which the learning rate decays.");
   set.add(key("weight_decay"), options.weight_decay, "AdamW's decoupled weight decay.").at_least(0);
   set.add(key("max_gradient_norm"), options.max_gradient_norm,
-          "A longer gradient is scaled down to this norm; 0 does not clip.")
+          "The maximum norm of the gradient, which is clipped to it; 0 turns clipping off.")
       .at_least(0);
 }
 

@@ -10,7 +10,7 @@
 namespace ml {
 namespace {
 
-// Of the values for which `is_good` does not hold. They are judged on the host, so that a check
+// Of the values for which `is_good` does not hold. They are checked on the host, so that a check
 // takes none of a full device's memory.
 Status check_each(const at::Tensor& tensor, const auto& is_good, ErrorKind kind,
                   std::string_view name, std::string_view fault) {

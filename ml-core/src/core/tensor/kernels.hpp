@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include <ml/base/random.hpp>
-#include <ml/core/device/team.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 namespace ml {
 
@@ -30,20 +30,20 @@ struct Standardize {
   float* values;
   int width;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* scratch) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* scratch) const {
     float* row = values + (std::int64_t{item} * width);
     const auto count = static_cast<float>(width);
     float sum = 0;
     ML_UNROLL(8)
-    for (const int i : team.each(width)) sum += row[i];
-    const float mean = team.sum_all(sum, scratch) / count;
+    for (const int i : workgroup.each(width)) sum += row[i];
+    const float mean = workgroup.sum_all(sum, scratch) / count;
     float squares = 0;
     ML_UNROLL(8)
-    for (const int i : team.each(width)) squares += (row[i] - mean) * (row[i] - mean);
-    const float scale = 1 / (std::sqrt(team.sum_all(squares, scratch) / count) + 1e-8F);
+    for (const int i : workgroup.each(width)) squares += (row[i] - mean) * (row[i] - mean);
+    const float scale = 1 / (std::sqrt(workgroup.sum_all(squares, scratch) / count) + 1e-8F);
     ML_UNROLL(8)
-    for (const int i : team.each(width)) row[i] = (row[i] - mean) * scale;
+    for (const int i : workgroup.each(width)) row[i] = (row[i] - mean) * scale;
   }
 };
 

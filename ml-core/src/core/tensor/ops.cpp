@@ -6,6 +6,7 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/launch.hpp>
 
 #include "core/tensor/kernels.hpp"
@@ -88,7 +89,7 @@ at::Tensor view_of(const HostTensor& tensor) {
 }
 
 at::Tensor detail::zero_bytes(std::int64_t count, Device device) {
-  return at::zeros({count}, at::device(device).dtype(at::kByte));
+  return make_buffer({count}, at::kByte, device);
 }
 
 }  // namespace ml

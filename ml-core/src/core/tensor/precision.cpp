@@ -1,4 +1,4 @@
-#include <ml/core/tensor/precision.hpp>
+#include <ml/core/detail/precision.hpp>
 
 namespace ml {
 

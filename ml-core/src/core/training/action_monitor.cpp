@@ -1,4 +1,4 @@
-#include <ml/core/training/action_monitor.hpp>
+#include <ml/core/detail/action_monitor.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -11,15 +11,15 @@
 namespace ml {
 namespace {
 
-constexpr int kLooksToCollapse = 5;
+constexpr int kIntervalsToCollapse = 5;
 constexpr double kCollapsedShare = 0.99;
 
 }  // namespace
 
 ActionMonitor::ActionMonitor(std::vector<int> branches) : branches_(std::move(branches)) {}
 
-void ActionMonitor::look(const at::Tensor& action, const at::Tensor& mask, Metrics& metrics,
-                         Diagnosis& diagnosis) {
+void ActionMonitor::inspect(const at::Tensor& action, const at::Tensor& mask, Metrics& metrics,
+                            Diagnosis& diagnosis) {
   const at::Tensor actions = action.cpu().to(at::kInt);
   const at::Tensor masks = mask.cpu();
   const auto taken = actions.accessor<int, 2>();
@@ -47,7 +47,7 @@ void ActionMonitor::look(const at::Tensor& action, const at::Tensor& mask, Metri
   if (std::exchange(favourite_, favourite) != favourite) streak_ = 0;
   const double all = std::reduce(free_choices.begin(), free_choices.end());
   streak_ = *most > kCollapsedShare * all ? streak_ + 1 : 0;
-  if (streak_ < kLooksToCollapse || std::exchange(warned_, true)) return;
+  if (streak_ < kIntervalsToCollapse || std::exchange(warned_, true)) return;
   diagnosis.warnings.push_back(
       concat("the policy has collapsed onto one action: its first branch takes action ", favourite,
              " whatever it sees. Either nothing else pays, or it explores too little"));

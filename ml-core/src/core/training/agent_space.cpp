@@ -1,4 +1,4 @@
-#include <ml/core/training/agent_space.hpp>
+#include <ml/core/detail/agent_space.hpp>
 
 namespace ml {
 

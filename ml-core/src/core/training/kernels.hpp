@@ -4,7 +4,7 @@
 
 namespace ml {
 
-struct AddToTally {
+struct Accumulate {
   const float* values;
   double* sums;
 

@@ -7,10 +7,9 @@
 #include <ATen/ATen.h>
 #include <c10/core/GradMode.h>
 
+#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
-#include <ml/core/memory/estimate.hpp>
-#include <ml/core/memory/usage.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 
@@ -26,14 +25,14 @@ constexpr std::array kColumns = {
     &Experience::value, &Experience::advantage, &Experience::target};
 
 Experience allocate(const EnvSpec& spec, std::int64_t rows, Device device, bool has_states = true) {
-  const auto floats = at::device(device).dtype(at::kFloat);
-  return {.state = at::zeros({has_states ? rows : 0, spec.observation_size}, floats),
-          .mask = at::ones({rows, spec.actions()}, floats.dtype(at::kByte)),
-          .action = at::zeros({rows, std::ssize(spec.branches)}, floats.dtype(at::kInt)),
-          .log_probability = at::zeros({rows}, floats),
-          .value = at::zeros({rows}, floats),
-          .advantage = at::zeros({rows}, floats),
-          .target = at::zeros({rows}, floats)};
+  const auto numbers = [&] { return make_buffer({rows}, at::kFloat, device); };
+  return {.state = make_buffer({has_states ? rows : 0, spec.observation_size}, at::kFloat, device),
+          .mask = make_buffer({rows, spec.actions()}, at::kByte, device, /*value=*/1),
+          .action = make_buffer({rows, std::ssize(spec.branches)}, at::kInt, device),
+          .log_probability = numbers(),
+          .value = numbers(),
+          .advantage = numbers(),
+          .target = numbers()};
 }
 
 }  // namespace
@@ -47,7 +46,8 @@ Experience Experience::narrow(std::int64_t first, std::int64_t rows) const {
   return part;
 }
 
-Result<Rollout> Rollout::create(std::shared_ptr<Environment> env, const RolloutOptions& options) {
+Result<Rollout> Rollout::create(const std::shared_ptr<Environment>& env,
+                                const RolloutOptions& options) {
   const EnvSpec& spec = env->spec();
   ML_RETURN_IF_ERROR(check_spec(spec));
   const std::int64_t rows = std::int64_t{options.horizon} * spec.count;
@@ -56,9 +56,11 @@ Result<Rollout> Rollout::create(std::shared_ptr<Environment> env, const RolloutO
                  " environments is ", rows, " rows, and a rollout takes from 1 to ", kMostRows);
   }
   return guarded([&]() -> Result<Rollout> {
-    ML_RETURN_IF_ERROR(check_memory(env->device(), bytes_for(spec, options), "the rollout",
-                                    "the horizon or the environments"));
-    return Rollout(std::move(env), options);
+    const auto build = [&] { return Rollout(env, options); };
+    ML_RETURN_IF_ERROR(
+        check_room(env->device(), build, "the rollout", "the horizon or the environments"));
+    env->reset();
+    return build();
   });
 }
 
@@ -70,16 +72,15 @@ Rollout::Rollout(std::shared_ptr<Environment> env, const RolloutOptions& options
       shuffled_(allocate(env_->spec(), experience_.value.numel(), env_->device(),
                          options.shuffles_states)),
       outcomes_(allocate_structs<Outcome>(experience_.value.numel(), env_->device())),
-      branch_starts_(at::tensor(env_->spec().branch_starts()).to(env_->device())),
-      steps_(at::zeros_like(env_->buffers().reward, at::kLong)),
-      shuffles_(at::zeros({}, steps_.options())),
-      earned_(at::zeros_like(env_->buffers().reward)),
+      branch_starts_(make_buffer(at::tensor(env_->spec().branch_starts()), env_->device())),
+      steps_(make_buffer({env_->spec().count}, at::kLong, env_->device())),
+      shuffles_(make_buffer({}, at::kLong, env_->device())),
+      earned_(make_buffer({env_->spec().count}, at::kFloat, env_->device())),
       rewards_(earned_) {
-  if (!options.shuffles_states) {
-    shuffled_.state = experience_.state;
-    shuffled_.state_row = at::arange(experience_.value.numel(), experience_.action.options());
-  }
-  env_->reset();
+  if (options.shuffles_states) return;
+  shuffled_.state = experience_.state;
+  shuffled_.state_row = make_buffer(experience_.value.sizes(), at::kInt, env_->device());
+  at::arange_out(shuffled_.state_row, experience_.value.numel());
 }
 
 void Rollout::collect(const Actor& actor) {
@@ -104,8 +105,10 @@ void Rollout::collect(const Actor& actor) {
     const at::Tensor present = ask(io.observation);
     return {present, reached.defined() ? reached : present};
   };
+  // The last turn only stores the last outcome, and the value that it bootstraps from.
   for (int step = 0; step <= options_.horizon; ++step) {
     const auto [present, reached] = ask_for_both();
+    // Stores the last step's outcome, samples the next actions, and stores them with their states.
     launch(env_->device(), ceil_div(spec.count, ActOnce::kEnvironments),
            ActOnce{act(),
                    step,
@@ -186,14 +189,6 @@ void Rollout::declare(State& state) const {
   state.add("state", experience_.state, State::Role::kScratch);
   state.add("value", experience_.value, State::Role::kScratch);
   state.add("advantage", experience_.advantage, State::Role::kScratch);
-}
-
-std::int64_t Rollout::bytes_for(const EnvSpec& spec, const RolloutOptions& options) {
-  const std::int64_t states =
-      spec.observation_size + (options.shuffles_states ? spec.observation_size : 1);
-  const std::int64_t rest = (4 * (std::ssize(spec.branches) + 4)) + spec.actions();
-  return std::int64_t{options.horizon} * spec.count *
-         ((4 * states) + (2 * rest) + kBytesOf<Outcome>);
 }
 
 Policy actor_policy(const Network& network, const at::Tensor& parameters,

@@ -6,9 +6,9 @@
 
 #include <ml/base/permutation.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/device/team.hpp>
-#include <ml/core/nn/masked_logits.hpp>
-#include <ml/core/tensor/operand.hpp>
+#include <ml/core/detail/masked_logits.hpp>
+#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 namespace ml {
 
@@ -60,25 +60,26 @@ struct Act {
     }
   };
 
-  template <class Team>
-  ML_HOST_DEVICE void keep_states(Team team, int step, std::int64_t first, int size) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void keep_states(Workgroup workgroup, int step, std::int64_t first,
+                                  int size) const {
     if (step == horizon) return;
     const std::int64_t row = (std::int64_t{step} * count) + first;
-    copy(team, observation + (first * observed), size * observed, states + (row * observed));
-    copy(team, mask + (first * actions), size * actions, masks + (row * actions));
+    copy(workgroup, observation + (first * observed), size * observed, states + (row * observed));
+    copy(workgroup, mask + (first * actions), size * actions, masks + (row * actions));
   }
 
   // Notes what the last step gave, and chooses the next one's action. `parts` is [size, branches].
-  template <class Team>
-  ML_HOST_DEVICE void choose(Team team, int step, std::int64_t first, int size, Outputs outputs,
-                             float* parts) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void choose(Workgroup workgroup, int step, std::int64_t first, int size,
+                             Outputs outputs, float* parts) const {
     const std::int64_t row = (std::int64_t{step} * count) + first;
-    for (const int i : team.each(step > 0 ? size : 0)) {
+    for (const int i : workgroup.each(step > 0 ? size : 0)) {
       outcomes[row - count + i] = outcome_of(first + i, outputs.from(i));
     }
     if (step == horizon) return;
     ML_UNROLL(1)
-    for (const int job : team.each(size * branches)) {
+    for (const int job : workgroup.each(size * branches)) {
       const std::int64_t env = first + (job / branches);
       const std::int64_t index = (first * branches) + job;
       const float uniform = random.uniform(steps[env], index);
@@ -88,8 +89,8 @@ struct Act {
       parts[job] = drawn.log_probability;
       action[index] = chosen[(row * branches) + job] = drawn.action;
     }
-    team.sync();
-    for (const int i : team.each(size)) {
+    workgroup.sync();
+    for (const int i : workgroup.each(size)) {
       float sum = 0;
       ML_UNROLL(1)
       for (int branch = 0; branch < branches; ++branch) sum += parts[(i * branches) + branch];
@@ -99,11 +100,11 @@ struct Act {
     }
   }
 
-  template <class Team, class T>
-  ML_HOST_DEVICE static void copy(Team team, const T* __restrict from, int numbers,
+  template <class Workgroup, class T>
+  ML_HOST_DEVICE static void copy(Workgroup workgroup, const T* __restrict from, int numbers,
                                   T* __restrict to) {
     ML_UNROLL(6)
-    for (const int i : team.each(numbers)) to[i] = from[i];
+    for (const int i : workgroup.each(numbers)) to[i] = from[i];
   }
 
   ML_HOST_DEVICE Outcome outcome_of(std::int64_t env, Outputs outputs) const {
@@ -128,12 +129,12 @@ struct ActOnce {
   int step;
   Act::Outputs outputs;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* scratch) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* scratch) const {
     const int first = item * kEnvironments;
     const int size = act.count - first < kEnvironments ? act.count - first : kEnvironments;
-    act.keep_states(team, step, first, size);
-    act.choose(team, step, first, size, outputs.from(first), scratch);
+    act.keep_states(workgroup, step, first, size);
+    act.choose(workgroup, step, first, size, outputs.from(first), scratch);
   }
 };
 
@@ -205,34 +206,34 @@ struct Shuffle {
   std::array<Column, 7> columns;
   int* origins;  // of each row; may be null
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* order) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* order) const {
     const int first = item * kRows;
     const int size = rows - first < kRows ? static_cast<int>(rows) - first : kRows;
-    for (const int i : team.each(size)) {
+    for (const int i : workgroup.each(size)) {
       order[i] = std::bit_cast<float>(permutation.at(*shuffles, first + i));
       if (origins != nullptr) origins[first + i] = std::bit_cast<int>(order[i]);
     }
-    team.sync();
+    workgroup.sync();
     ML_UNROLL(1)
     for (const Column& column : columns) {
       if (column.unit_bytes == 16) {
-        gather<Quad<Word>>(team, column, order, first, size);
+        gather<Quad<Word>>(workgroup, column, order, first, size);
       } else if (column.unit_bytes == 4) {
-        gather<Word>(team, column, order, first, size);
+        gather<Word>(workgroup, column, order, first, size);
       } else {
-        gather<std::uint8_t>(team, column, order, first, size);
+        gather<std::uint8_t>(workgroup, column, order, first, size);
       }
     }
   }
 
-  template <class Unit, class Team>
-  ML_HOST_DEVICE static void gather(Team team, const Column column, const float* order,
+  template <class Unit, class Workgroup>
+  ML_HOST_DEVICE static void gather(Workgroup workgroup, const Column column, const float* order,
                                     std::int64_t first, int size) {
     const Unit* __restrict from = static_cast<const Unit*>(column.from);
     Unit* __restrict to = static_cast<Unit*>(column.to) + (first * column.units);
     ML_UNROLL(6)
-    for (const int i : team.each(size * column.units)) {
+    for (const int i : workgroup.each(size * column.units)) {
       const std::int64_t row = std::bit_cast<std::uint32_t>(order[i / column.units]);
       to[i] = from[(row * column.units) + (i % column.units)];
     }

@@ -7,7 +7,7 @@
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/tensor/state.hpp>
 
-#include "core/safety/watchdog.hpp"
+#include "core/training/watchdog.hpp"
 
 namespace ml {
 namespace {
@@ -42,7 +42,7 @@ GuardedTrainer::~GuardedTrainer() = default;
 Result<Metrics> GuardedTrainer::train(std::int64_t iterations) {
   return guarded([&]() -> Result<Metrics> {
     ML_ASSIGN_OR_RETURN(Metrics metrics, inner_->train(iterations));
-    ML_RETURN_IF_ERROR(watchdog_->look(metrics, steps()));
+    ML_RETURN_IF_ERROR(watchdog_->inspect(metrics, steps()));
     return metrics;
   });
 }

@@ -5,16 +5,11 @@
 #include <vector>
 
 #include <ml/core/optim/options.hpp>
+#include <ml/dqn/learner/kinds.hpp>
 
 namespace ml::dqn {
 
 inline constexpr const char* kModelName = "dqn";
-
-// One number under the Huber loss, C51, QR-DQN or IQN.
-enum class Head : std::uint8_t { kScalar, kCategorical, kQuantile, kImplicitQuantile, kAuto };
-
-// What each branch learns towards: the mean of all branches' targets, or its own.
-enum class Target : std::uint8_t { kShared, kOwn };
 
 enum class Sampling : std::uint8_t { kUniform, kProportional, kRank };
 

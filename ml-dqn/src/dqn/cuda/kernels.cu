@@ -1,6 +1,6 @@
 #include <ml/core/device/launch.cuh>
 
-#include "dqn/collector/kernels.hpp"
+#include "dqn/exploration/kernels.hpp"
 #include "dqn/learner/categorical.hpp"
 #include "dqn/learner/kernels.hpp"
 #include "dqn/learner/quantile.hpp"

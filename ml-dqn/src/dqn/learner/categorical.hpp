@@ -4,10 +4,10 @@
 #include <array>
 #include <cmath>
 
-#include <ml/core/device/team.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 #include "dqn/learner/cpu/softmax.hpp"
-#include "dqn/limits.hpp"
+#include "dqn/learner/limits.hpp"
 
 // C51 for the fused learner's kernels, which say what a head offers.
 namespace ml::dqn {
@@ -101,16 +101,16 @@ struct CategoricalHead {
     return moment / (cvar * mass);
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void expect(Team team, const float* logits, float* probabilities) const {
-    softmax(team, logits, probabilities);
+  template <class Workgroup>
+  ML_HOST_DEVICE void expect(Workgroup workgroup, const float* logits, float* probabilities) const {
+    softmax(workgroup, logits, probabilities);
   }
 
   // With p the learned distribution and t its target, which sums to 1, the slope is p - t.
-  template <class Team>
-  ML_HOST_DEVICE float compare(Team team, const float* logits, const float* next, float reward,
-                               float discount, float* slopes) const {
-    const float log_shift = softmax(team, logits, slopes);
+  template <class Workgroup>
+  ML_HOST_DEVICE float compare(Workgroup workgroup, const float* logits, const float* next,
+                               float reward, float discount, float* slopes) const {
+    const float log_shift = softmax(workgroup, logits, slopes);
     float error = 0;
 #ifdef __CUDA_ARCH__
     const auto target_of = [&](int atom) { return support.project(next, reward, discount, atom); };
@@ -119,35 +119,36 @@ struct CategoricalHead {
     support.project_all(next, reward, discount, targets.data());
     const auto target_of = [&](int atom) { return targets[atom]; };
 #endif
-    for (const int atom : team.each_lane(support.atoms)) {
+    for (const int atom : workgroup.each_lane(support.atoms)) {
       const float target = target_of(atom);
       const float log_p = logits[atom] + log_shift;
       slopes[atom] -= target;
       error -= target * (log_p < log_floor ? log_floor : log_p);
     }
     // The projection clamps, and would hide a reward that is not a number.
-    return team.sum(error) + (0 * reward);
+    return workgroup.sum(error) + (0 * reward);
   }
 
   // Writes the probabilities, and returns what turns a logit into a log-probability when added.
-  template <class Team>
-  ML_HOST_DEVICE float softmax(Team team, const float* logits, float* probabilities) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE float softmax(Workgroup workgroup, const float* logits,
+                               float* probabilities) const {
 #ifndef __CUDA_ARCH__
     if (support.atoms >= vectors::kLeastAtoms)
       return vectors::softmax(logits, support.atoms, probabilities);
 #endif
     float top = logits[0];
-    for (const int atom : team.each_lane(support.atoms))
+    for (const int atom : workgroup.each_lane(support.atoms))
       top = logits[atom] > top ? logits[atom] : top;
-    top = team.max(top);
+    top = workgroup.max(top);
     float mass = 0;
-    for (const int atom : team.each_lane(support.atoms)) {
+    for (const int atom : workgroup.each_lane(support.atoms)) {
       probabilities[atom] = fast_exp(logits[atom] - top);
       mass += probabilities[atom];
     }
-    mass = team.sum(mass);
+    mass = workgroup.sum(mass);
     const float share = 1 / mass;
-    for (const int atom : team.each_lane(support.atoms)) probabilities[atom] *= share;
+    for (const int atom : workgroup.each_lane(support.atoms)) probabilities[atom] *= share;
     return -top - std::log(mass);
   }
 };

@@ -1,15 +1,17 @@
 // The learner as a few launches over static buffers, with its backward pass derived by hand.
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include <ml/core/detail/buffers.hpp>
+#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/device/launch.hpp>
-#include <ml/core/nn/fused_network.hpp>
 
-#include "dqn/cuda/categorical_warps.hpp"
 #include "dqn/learner/categorical.hpp"
+#include "dqn/learner/cuda/categorical_warps.hpp"
 #include "dqn/learner/kernels.hpp"
 #include "dqn/learner/learner.hpp"
 #include "dqn/learner/quantile.hpp"
@@ -33,6 +35,12 @@ RowLayout layout_of(const QShape& shape) {
   return layout;
 }
 
+// Whether a GPU takes the faster kernels for this head, which can read fp16 outputs.
+bool fits_in_warps(const QShape& shape) {
+  return shape.head == Head::kCategorical && shape.cvar == 1 && shape.points <= kMostWarpAtoms &&
+         std::ranges::max(shape.branches) <= kMostWarpActions;
+}
+
 int rows_of(const at::Tensor& tensor) { return static_cast<int>(tensor.size(0)); }
 
 const float* floats_of(const at::Tensor& outputs) {
@@ -44,35 +52,38 @@ class FusedLearner final : public Learner {
  public:
   FusedLearner(LearnerSetup setup, Head head)
       : setup_(std::move(setup)),
-        device_(setup_.online.device()),
+        device_(buffer_device(setup_.online)),
         layout_(layout_of(setup_.network.shape())),
         head_(head),
-        passes_(setup_.double_q ? kPasses : kChoose),
-        acting_(setup_.network.layers(),
-                {.rows = rows_of(setup_.env.observation), .takes_fp16_output = in_warps()},
-                setup_.precision, device_),
-        learning_(setup_.network.layers(),
-                  {.rows = rows_of(setup_.batch.state),
-                   .passes = passes_ + (acts_along() ? 1 : 0),
-                   .differentiable = true,
-                   .takes_fp16_output = in_warps()},
-                  setup_.precision, device_) {}
-
-  void act(const at::Tensor& noise) override {
-    acting_.forward(std::array{FusedNetwork::Pass{setup_.online, noise, setup_.env.observation}});
-    const ChooseGreedy<Head> choose = chooser(acting_.output()[0], 0);
-    if (!ran_in_warps(acting_.output(), choose)) launch(device_, choose.items(), choose);
+        passes_(setup_.double_q ? kPasses : kChoose) {
+    const auto network = [this](FusedNetwork::Shape shape) {
+      shape.takes_fp16_output = in_warps();
+      return std::make_unique<FusedNetwork>(setup_.network.layers(), shape, setup_.precision,
+                                            device_, setup_.kernels);
+    };
+    charge_to("acting", kEnvironmentsKey);
+    acting_ = network({.rows = rows_of(setup_.env.observation)});
+    charge_to("a batch's activations", kBatchKey);
+    learning_ = network({.rows = rows_of(setup_.batch.state),
+                         .passes = passes_ + (also_acts() ? 1 : 0),
+                         .differentiable = true});
   }
 
-  void act_along(int first) override { first_along_ = first; }
+  void act(const at::Tensor& noise) override {
+    acting_->forward(std::array{FusedNetwork::Pass{setup_.online, noise, setup_.env.observation}});
+    const ChooseGreedy<Head> choose = chooser(acting_->output()[0], 0);
+    if (!ran_in_warps(acting_->output(), choose)) launch(device_, choose.items(), choose);
+  }
 
-  void prepare(const at::Tensor& noise) override { learning_.prepare(passes_under(noise)); }
+  void act_from(int first) override { first_acting_ = first; }
 
-  void measure(const at::Tensor& noise) override {
+  void prepare(const at::Tensor& noise) override { learning_->prepare(passes_under(noise)); }
+
+  void forward(const at::Tensor& noise) override {
     const Batch& batch = setup_.batch;
     const int rows = rows_of(batch.state);
-    learning_.forward(passes_under(noise));
-    const at::Tensor& outputs = learning_.output();
+    learning_->forward(passes_under(noise));
+    const at::Tensor& outputs = learning_->output();
     const Loss<Head> loss{.layout = layout_,
                           .head = head_,
                           .passes = passes_,
@@ -87,22 +98,22 @@ class FusedLearner final : public Learner {
                           .weight = batch.weight.data_ptr<float>(),
                           .loss_scale = setup_.loss_scale.data_ptr<float>(),
                           .errors = setup_.errors.data_ptr<float>(),
-                          .gradient = learning_.output_gradient()};
-    const auto along =
-        acts_along() ? chooser(outputs[passes_], first_along_) : ChooseGreedy<Head>{};
-    if (ran_in_warps(outputs, loss, along)) return;
+                          .gradient = learning_->output_gradient()};
+    const auto choose =
+        also_acts() ? chooser(outputs[passes_], first_acting_) : ChooseGreedy<Head>{};
+    if (ran_in_warps(outputs, loss, choose)) return;
     launch(device_, rows, loss);
-    if (acts_along()) launch(device_, along.items(), along);
+    if (also_acts()) launch(device_, choose.items(), choose);
   }
 
-  void differentiate(bool accumulate) override { learning_.backward(setup_.gradient, accumulate); }
+  void backward(bool accumulate) override { learning_->backward(setup_.gradient, accumulate); }
 
   void step(Adam& adam, const at::Tensor& next_noise) override {
-    next_noise.defined() ? learning_.step(adam, passes_under(next_noise)) : learning_.step(adam);
+    next_noise.defined() ? learning_->step(adam, passes_under(next_noise)) : learning_->step(adam);
   }
 
  private:
-  bool acts_along() const { return setup_.along_noise.defined(); }
+  bool also_acts() const { return setup_.acting_noise.defined(); }
 
   // The outputs are those of the environments from `first` on.
   ChooseGreedy<Head> chooser(const at::Tensor& outputs, int first) const {
@@ -122,9 +133,9 @@ class FusedLearner final : public Learner {
                                               {setup_.target, noise[kScore], batch.next_state},
                                               {setup_.online, noise[kChoose], batch.next_state}};
     passes.resize(passes_);
-    if (acts_along()) {
-      passes.push_back({setup_.online, setup_.along_noise,
-                        setup_.env.observation.narrow(0, first_along_, rows_of(batch.state))});
+    if (also_acts()) {
+      passes.push_back({setup_.online, setup_.acting_noise,
+                        setup_.env.observation.narrow(0, first_acting_, rows_of(batch.state))});
     }
     return passes;
   }
@@ -148,17 +159,12 @@ class FusedLearner final : public Learner {
   RowLayout layout_;
   Head head_;
   int passes_;
-  FusedNetwork acting_;
-  FusedNetwork learning_;
-  int first_along_ = 0;
+  std::unique_ptr<FusedNetwork> acting_;
+  std::unique_ptr<FusedNetwork> learning_;
+  int first_acting_ = 0;
 };
 
 }  // namespace
-
-bool fits_in_warps(const QShape& shape) {
-  return shape.head == Head::kCategorical && shape.cvar == 1 && shape.points <= kMostWarpAtoms &&
-         std::ranges::max(shape.branches) <= kMostWarpActions;
-}
 
 std::optional<std::string> fused_obstacle(const QNetwork& network) {
   const QShape& shape = network.shape();

@@ -4,17 +4,17 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/core/device/team.hpp>
-#include <ml/core/tensor/operand.hpp>
+#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 // What the fused learner does with its network's outputs.
 //
 // A Head knows what an action's points mean. Its first function takes one thread, and the others
-// take one group of a team:
+// take one subgroup of a workgroup:
 //
 //   float score(points)               what the greedy action maximises
-//   void expect(team, points, next)   writes the next action's points as branches average them
-//   float compare(team, points, next, reward, discount, slopes)
+//   void expect(workgroup, points, next)   writes the next action's points as branches average them
+//   float compare(workgroup, points, next, reward, discount, slopes)
 //                                     returns the error, and writes its gradient by the points
 namespace ml::dqn {
 
@@ -39,12 +39,12 @@ struct RowLayout {
     return branch.column + (choice * points);
   }
 
-  // Takes one group. Turns a branch's advantages into its actions' points, in place.
-  template <class Team>
-  ML_HOST_DEVICE void duel(Team team, float* row, const Branch branch) const {
+  // Takes one subgroup. Turns a branch's advantages into its actions' points, in place.
+  template <class Workgroup>
+  ML_HOST_DEVICE void duel(Workgroup workgroup, float* row, const Branch branch) const {
     if (!dueling) return;
     const float share = 1.0F / static_cast<float>(branch.size);
-    for (const int point : team.each_lane(points)) {
+    for (const int point : workgroup.each_lane(points)) {
       float* advantages = row + branch.column + point;
       float sum = 0;
       ML_UNROLL(1)
@@ -55,14 +55,14 @@ struct RowLayout {
     }
   }
 
-  // Takes the whole team, for `rows` rows. A legal action scores above all others, even if its
+  // Takes the whole workgroup, for `rows` rows. A legal action scores above all others, even if its
   // value is no number.
-  template <class Team, class Head>
-  ML_HOST_DEVICE void score(Team team, const Head& head, int rows, const float* row,
+  template <class Workgroup, class Head>
+  ML_HOST_DEVICE void score(Workgroup workgroup, const Head& head, int rows, const float* row,
                             const std::uint8_t* mask, float* scores) const {
     constexpr float kLowest = -3e38F;
     ML_UNROLL(1)
-    for (const int job : team.each(rows * actions)) {
+    for (const int job : workgroup.each(rows * actions)) {
       const bool is_legal = mask[job] != 0;
       const int action = job % actions;
       int start = 0;
@@ -105,24 +105,24 @@ struct ChooseGreedy {
   int items() const { return ceil_div(rows, rows_at_once); }
   int scratch_floats() const { return rows_at_once * (layout.width + layout.actions); }
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* own) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* own) const {
     const std::int64_t first = std::int64_t{item} * rows_at_once;
     const int count = rows - first < rows_at_once ? static_cast<int>(rows - first) : rows_at_once;
     const int branches = layout.branch_count;
     float* scores = own + (rows_at_once * layout.width);
-    team.fetch(own, outputs + (first * layout.width), count * layout.width);
-    team.sync();
-    for (const int row : team.each_group(count)) {
+    workgroup.fetch(own, outputs + (first * layout.width), count * layout.width);
+    workgroup.sync();
+    for (const int row : workgroup.each_subgroup(count)) {
       ML_UNROLL(1)
       for (int branch = 0; branch < branches; ++branch)
-        layout.duel(team, own + (row * layout.width), layout.branches[branch]);
+        layout.duel(workgroup, own + (row * layout.width), layout.branches[branch]);
     }
-    team.sync();
-    layout.score(team, head, count, own, mask + (first * layout.actions), scores);
-    team.sync();
+    workgroup.sync();
+    layout.score(workgroup, head, count, own, mask + (first * layout.actions), scores);
+    workgroup.sync();
     ML_UNROLL(1)
-    for (const int job : team.each(count * branches)) {
+    for (const int job : workgroup.each(count * branches)) {
       action[(first * branches) + job] = RowLayout::best(
           layout.branches[job % branches], scores + (job / branches * layout.actions));
     }
@@ -159,8 +159,8 @@ struct Loss {
            layout.actions;
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* learned) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* learned) const {
     const int branches = layout.branch_count;
     const int points = layout.points;
     const int width = layout.width;
@@ -172,43 +172,44 @@ struct Loss {
     ML_UNROLL(1)
     for (int pass = 0; pass < passes; ++pass) {
       const std::int64_t row = (std::int64_t{pass} * rows) + item;
-      team.fetch(learned + (pass * width), outputs + (row * width), width);
+      workgroup.fetch(learned + (pass * width), outputs + (row * width), width);
     }
     const float row_reward = reward[item];
     const float row_discount = discount[item];
     const float factor = weight[item] * *loss_scale * row_share / static_cast<float>(branches);
-    team.sync();
-    for (const int job : team.each_group(passes * branches)) {
-      layout.duel(team, learned + (job % passes * width), layout.branches[job / passes]);
+    workgroup.sync();
+    for (const int job : workgroup.each_subgroup(passes * branches)) {
+      layout.duel(workgroup, learned + (job % passes * width), layout.branches[job / passes]);
     }
-    team.sync();
-    layout.score(team, head, 1, learned + ((passes - 1) * width),
+    workgroup.sync();
+    layout.score(workgroup, head, 1, learned + ((passes - 1) * width),
                  next_mask + (item * layout.actions), scores);
-    team.sync();
-    for (const int index : team.each_group(branches)) {
+    workgroup.sync();
+    for (const int index : workgroup.each_subgroup(branches)) {
       const RowLayout::Branch& branch = layout.branches[index];
-      head.expect(team, learned + width + layout.column(branch, RowLayout::best(branch, scores)),
+      head.expect(workgroup,
+                  learned + width + layout.column(branch, RowLayout::best(branch, scores)),
                   next + (index * points));
     }
-    team.sync();
-    if (shares_target) average(team, next);
-    for (const int index : team.each_group(branches)) {
+    workgroup.sync();
+    if (shares_target) average(workgroup, next);
+    for (const int index : workgroup.each_subgroup(branches)) {
       const RowLayout::Branch& branch = layout.branches[index];
       const int taken = action[(item * branches) + index];
       float* own = slopes + (index * points);
       const float error =
-          head.compare(team, learned + layout.column(branch, taken),
+          head.compare(workgroup, learned + layout.column(branch, taken),
                        next + (shares_target ? 0 : index * points), row_reward, row_discount, own);
-      if (team.leads_group()) branch_errors[index] = error;
-      write_advantages(team, branch, taken, own, factor, std::int64_t{item} * width);
+      if (workgroup.leads_subgroup()) branch_errors[index] = error;
+      write_advantages(workgroup, branch, taken, own, factor, std::int64_t{item} * width);
     }
-    team.sync();
+    workgroup.sync();
     ML_UNROLL(1)
-    for (const int point : team.each(layout.dueling ? points : 0)) {
+    for (const int point : workgroup.each(layout.dueling ? points : 0)) {
       gradient.store((std::int64_t{item} * width) + point,
                      factor * sum_over_branches(slopes + point, points));
     }
-    if (team.leads())
+    if (workgroup.leads())
       errors[item] = sum_over_branches(branch_errors, 1) / static_cast<float>(branches);
   }
 
@@ -220,25 +221,26 @@ struct Loss {
   }
 
   // Into the first branch's place.
-  template <class Team>
-  ML_HOST_DEVICE void average(Team team, float* next) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void average(Workgroup workgroup, float* next) const {
     ML_UNROLL(1)
-    for (const int point : team.each(layout.points)) {
+    for (const int point : workgroup.each(layout.points)) {
       next[point] =
           sum_over_branches(next + point, layout.points) / static_cast<float>(layout.branch_count);
     }
-    team.sync();
+    workgroup.sync();
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void write_advantages(Team team, const RowLayout::Branch branch, int taken,
-                                       const float* slopes, float factor, std::int64_t row) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void write_advantages(Workgroup workgroup, const RowLayout::Branch branch,
+                                       int taken, const float* slopes, float factor,
+                                       std::int64_t row) const {
     const float centring = layout.dueling ? 1 / static_cast<float>(branch.size) : 0;
     ML_UNROLL(1)
     for (int choice = 0; choice < branch.size; ++choice) {
       const float own = factor * ((choice == taken ? 1.0F : 0.0F) - centring);
       const std::int64_t start = row + layout.column(branch, choice);
-      for (const int point : team.each_lane(layout.points))
+      for (const int point : workgroup.each_lane(layout.points))
         gradient.store(start + point, own * slopes[point]);
     }
   }

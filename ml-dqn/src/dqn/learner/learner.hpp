@@ -7,12 +7,16 @@
 #include <ATen/core/Tensor.h>
 
 #include <ml/core/optim/adam.hpp>
-#include <ml/dqn/options.hpp>
-#include <ml/dqn/replay.hpp>
+#include <ml/dqn/learner/kinds.hpp>
+#include <ml/dqn/replay/replay.hpp>
 
-#include "dqn/q_network.hpp"
+#include "dqn/learner/q_network.hpp"
 
 namespace ml::dqn {
+
+// The settings that lower the memory of a learner's buffers.
+inline constexpr const char* kBatchKey = "dqn.batch";
+inline constexpr const char* kEnvironmentsKey = "dqn.environments";
 
 // A batch takes up to three passes through the network, each with noise of its own.
 enum Pass : std::uint8_t {
@@ -34,6 +38,7 @@ struct LearnerSetup {
   int target_quantiles = 0;  // of IQN
   Random levels;             // of IQN's quantiles
   Precision precision = Precision::kFp32;
+  Kernels kernels = Kernels::kAuto;
   int accumulation = 1;
   at::Tensor online;      // [parameter_size]
   at::Tensor target;      // [parameter_size]
@@ -42,7 +47,7 @@ struct LearnerSetup {
   at::Tensor errors;      // [batch]
   EnvBuffers env;
   Batch batch;
-  at::Tensor along_noise;  // [noise_size]; defined where the learner is to act along
+  at::Tensor acting_noise;  // [noise_size]; defined where forward() is to act too
 };
 
 // The part of an iteration that differs between the execution paths.
@@ -58,30 +63,27 @@ class Learner {
   // Writes each environment's best legal action under `noise`, [noise_size].
   virtual void act(const at::Tensor& noise) = 0;
 
-  // Does ahead what the next measure() would do with the weights and `noise` as they are now.
+  // Does ahead what the next forward() would do with the weights and `noise` as they are now.
   virtual void prepare(const at::Tensor& /*noise*/) {}
 
   // Writes the batch's errors under `noise`, [kPasses, noise_size]. The batch may change
   // afterwards.
-  virtual void measure(const at::Tensor& noise) = 0;
+  virtual void forward(const at::Tensor& noise) = 0;
 
-  // With `along_noise`, measure() also writes the actions of as many environments as it has rows.
+  // With `acting_noise`, forward() also writes the actions of as many environments as it has rows.
   // This says from which one on.
-  virtual void act_along(int /*first*/) {}
+  virtual void act_from(int /*first*/) {}
 
-  // Writes the gradient of the last measured loss, or adds it to what is there.
-  virtual void differentiate(bool accumulate) = 0;
+  // Writes the gradient of the last forward()'s loss, or adds it to what is there.
+  virtual void backward(bool accumulate) = 0;
 
-  // `next_noise` is that of the next measure(), if that follows in this iteration.
+  // `next_noise` is that of the next forward(), if that follows in this iteration.
   virtual void step(Adam& adam, const at::Tensor& /*next_noise*/) { adam.step(); }
 
   virtual void declare(State& /*state*/) const {}
 };
 
 std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup);
-
-// Whether a GPU takes the faster kernels for this head, which can read fp16 outputs.
-bool fits_in_warps(const QShape& shape);
 
 std::optional<std::string> fused_obstacle(const QNetwork& network);
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <ml/core/device/team.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 // QR-DQN for the fused learner's kernels, which say what a head offers.
 namespace ml::dqn {
@@ -24,18 +24,18 @@ struct QuantileHead {
     return sum;
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void expect(Team team, const float* values, float* next) const {
-    for (const int i : team.each_lane(count)) next[i] = values[i];
+  template <class Workgroup>
+  ML_HOST_DEVICE void expect(Workgroup workgroup, const float* values, float* next) const {
+    for (const int i : workgroup.each_lane(count)) next[i] = values[i];
   }
 
-  template <class Team>
-  ML_HOST_DEVICE float compare(Team team, const float* values, const float* next, float reward,
-                               float discount, float* slopes) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE float compare(Workgroup workgroup, const float* values, const float* next,
+                               float reward, float discount, float* slopes) const {
     const auto points = static_cast<float>(count);
     const float share = is_scalar ? 2 : 1 / (delta * points * points);
     float error = 0;
-    for (const int i : team.each_lane(count)) {
+    for (const int i : workgroup.each_lane(count)) {
       const float level = (static_cast<float>(i) + 0.5F) / points;
       const float offset = reward - values[i];
       float slope = 0;
@@ -50,7 +50,7 @@ struct QuantileHead {
       }
       slopes[i] = share * slope;
     }
-    return share * team.sum(error);
+    return share * workgroup.sum(error);
   }
 };
 

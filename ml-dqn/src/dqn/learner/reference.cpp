@@ -4,7 +4,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/tensor/draws.hpp>
+#include <ml/core/detail/random_buffer.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 
@@ -29,7 +29,7 @@ class ReferenceLearner final : public Learner {
       : setup_(std::move(setup)),
         levels_(
             {setup_.errors.numel(), is_implicit() ? shape().points + setup_.target_quantiles : 0},
-            Law::kUniform, setup_.levels, setup_.online.device()) {}
+            Distribution::kUniform, setup_.levels, setup_.online.device()) {}
 
   void act(const at::Tensor& noise) override {
     const EnvBuffers& env = setup_.env;
@@ -38,7 +38,7 @@ class ReferenceLearner final : public Learner {
     env.action.copy_(greedy(scores, env.mask, shape().branches));
   }
 
-  void measure(const at::Tensor& noise) override {
+  void forward(const at::Tensor& noise) override {
     const QNetwork& network = setup_.network;
     const Batch& batch = setup_.batch;
     const auto at_next = [&](const at::Tensor& parameters, Pass pass) {
@@ -69,7 +69,7 @@ class ReferenceLearner final : public Learner {
     gradient_ = online.grad();
   }
 
-  void differentiate(bool accumulate) override {
+  void backward(bool accumulate) override {
     const at::Tensor gradient = std::exchange(gradient_, {});
     accumulate ? setup_.gradient.add_(gradient) : setup_.gradient.copy_(gradient);
   }
@@ -118,7 +118,7 @@ class ReferenceLearner final : public Learner {
   }
 
   LearnerSetup setup_;
-  Draws levels_;  // of IQN: those to learn at, then the target's
+  RandomBuffer levels_;  // of IQN: those to learn at, then the target's
   at::Tensor gradient_;
 };
 

@@ -48,8 +48,8 @@ struct Sample : WarpKernel {
 
   // On a GPU the first 64 numbers of all are read before any is written, which waits for memory
   // once.
-  template <class Team, class... T>
-  ML_HOST_DEVICE static void copy_rows(Team team, RowCopy<T>... copies) {
+  template <class Workgroup, class... T>
+  ML_HOST_DEVICE static void copy_rows(Workgroup workgroup, RowCopy<T>... copies) {
     int done = 0;
 #ifdef __CUDA_ARCH__
     const int lane = static_cast<int>(threadIdx.x % kLanes);
@@ -66,19 +66,20 @@ struct Sample : WarpKernel {
 #endif
     const auto copy_rest = [&](auto copy) {
       ML_UNROLL(1)
-      for (const int i : team.each(copy.width - done)) copy.to[done + i] = copy.from[done + i];
+      for (const int i : workgroup.each(copy.width - done)) copy.to[done + i] = copy.from[done + i];
     };
     (copy_rest(copies), ...);
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* /*scratch*/) const {
     const std::int64_t count = draws[item].count;
-    const std::uint64_t total = ring.tree.total(team);
+    const std::uint64_t total = ring.tree.total(workgroup);
     const double within = static_cast<double>(random.bits(count, item) >> 11U) * 0x1p-53;
     const auto position =
         static_cast<std::uint64_t>((item + within) / batch * static_cast<double>(total));
-    const int leaf = total == 0 ? 0 : ring.tree.find(team, position < total ? position : total - 1);
+    const int leaf =
+        total == 0 ? 0 : ring.tree.find(workgroup, position < total ? position : total - 1);
 
     const int slot = leaf / ring.leaves_per_slot();
     const int env = leaf % ring.leaves_per_slot();
@@ -87,12 +88,12 @@ struct Sample : WarpKernel {
     const auto priority = static_cast<float>(ring.tree.nodes[leaf]);
     const int last = total == 0 ? row : ring.row(slot + first.window_length - 1, env);
     const std::uint8_t last_regime = ring.transitions[last].next_regime;
-    copy_rows(team, RowCopy(ring.width, ring.states, row, state, item),
+    copy_rows(workgroup, RowCopy(ring.width, ring.states, row, state, item),
               RowCopy(ring.branches, ring.chosen, row, action, item),
               RowCopy(ring.width, ring.next_states, last, next_state, item),
               RowCopy(ring.actions, ring.next_masks, last, next_mask, item));
-    team.sync();
-    if (!team.leads()) return;
+    workgroup.sync();
+    if (!workgroup.leads()) return;
     reward[item] = first.window_reward;
     discount[item] = first.window_discount;
     regime[item] = first.regime;
@@ -113,13 +114,13 @@ struct Weigh {
   std::array<float, kRegimes> regime_weights;
   float* weight;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int /*item*/, float* scratch) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int /*item*/, float* scratch) const {
     const float exponent = beta.at(draws[0].count - 1);
     float lowest = PriorityTree::kHighest;
-    for (const int row : team.each(batch)) lowest = std::fmin(lowest, draws[row].priority);
-    lowest = -team.max_all(-lowest, scratch);
-    for (const int row : team.each(batch)) {
+    for (const int row : workgroup.each(batch)) lowest = std::fmin(lowest, draws[row].priority);
+    lowest = -workgroup.max_all(-lowest, scratch);
+    for (const int row : workgroup.each(batch)) {
       const Draw draw = draws[row];
       const float importance = lowest > 0 ? std::pow(lowest / draw.priority, exponent) : 0;
       weight[row] = importance * regime_weights[draw.regime];
@@ -156,9 +157,9 @@ struct Rerank : WarpKernel {
   PriorityTree tree;
   Ranking ranking;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int group, float* /*scratch*/) const {
-    tree.set_siblings(team, group * PriorityTree::kRadix, PriorityTree::kRadix, [&](int leaf) {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int group, float* /*scratch*/) const {
+    tree.set_siblings(workgroup, group * PriorityTree::kRadix, PriorityTree::kRadix, [&](int leaf) {
       return ranking.errors[leaf] < 0 ? 0 : ranking.priority_of(ranking.errors[leaf]);
     });
   }

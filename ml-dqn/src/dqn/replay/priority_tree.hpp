@@ -4,15 +4,15 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/core/device/atomic.hpp>
-#include <ml/core/device/team.hpp>
+#include <ml/core/detail/atomic.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 namespace ml::dqn {
 
 // Integer priorities under a tree of their sums. Each node has 32 children, which a warp reads at
 // once, so a million leaves are four reads deep.
 struct PriorityTree {
-  static constexpr int kRadix = Solo::kRadix;
+  static constexpr int kRadix = SingleThread::kRadix;
   static constexpr float kOne = 0x1p20F;
   static constexpr float kHighest = 0x1p36F;
   static constexpr std::int64_t kMaxLeaves = 1 << 27;  // of the highest priority sum to 2^63
@@ -36,17 +36,17 @@ struct PriorityTree {
     return static_cast<std::uint64_t>(std::fmin(std::fmax(priority * kOne, 1.0F), kHighest));
   }
 
-  template <class Team>
-  ML_HOST_DEVICE std::uint64_t total(Team team) const {
-    return team.total(nodes + starts[levels - 1]);
+  template <class Workgroup>
+  ML_HOST_DEVICE std::uint64_t total(Workgroup workgroup) const {
+    return workgroup.total(nodes + starts[levels - 1]);
   }
 
   // The leaf that covers `position`, which is below the total, with all priorities laid end to end.
-  template <class Team>
-  ML_HOST_DEVICE int find(Team team, std::uint64_t position) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE int find(Workgroup workgroup, std::uint64_t position) const {
     int node = 0;
     for (int level = levels - 1; level >= 0; --level) {
-      node = (node * kRadix) + team.locate(nodes + starts[level] + (node * kRadix), position);
+      node = (node * kRadix) + workgroup.locate(nodes + starts[level] + (node * kRadix), position);
     }
     return node;
   }
@@ -60,13 +60,14 @@ struct PriorityTree {
 
   // Sets `count` leaves that share a parent, from its first child on, to priority_of(leaf), with
   // one walk up the tree.
-  template <class Team, class Priority>
-  ML_HOST_DEVICE void set_siblings(Team team, int first, int count, Priority priority_of) const {
-    const std::uint64_t before = team.total(nodes + first);
-    for (const int sibling : team.each(count))
+  template <class Workgroup, class Priority>
+  ML_HOST_DEVICE void set_siblings(Workgroup workgroup, int first, int count,
+                                   Priority priority_of) const {
+    const std::uint64_t before = workgroup.total(nodes + first);
+    for (const int sibling : workgroup.each(count))
       nodes[first + sibling] = priority_of(first + sibling);
-    const std::uint64_t after = team.total(nodes + first);
-    if (team.leads()) add_above(first, after - before);
+    const std::uint64_t after = workgroup.total(nodes + first);
+    if (workgroup.leads()) add_above(first, after - before);
   }
 
  private:

@@ -60,10 +60,10 @@ struct RecordChoice : WarpKernel {
   const int* action;
   const std::uint8_t* regime;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* /*scratch*/) const {
     const Group group(ring, item);
-    for (const int i : team.each_lane(group.count))
+    for (const int i : workgroup.each_lane(group.count))
       ring.transitions[group.first_row + i].regime = known_regime(regime[group.first + i]);
     group.copy(ring.width, observation, ring.states);
     group.copy(ring.branches, action, ring.chosen);
@@ -81,18 +81,18 @@ struct RecordOutcome : WarpKernel {
   const std::uint8_t* final_mask;
   const std::uint8_t* final_regime;
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* /*scratch*/) const {
     const Group group(ring, item);
     // This step completes the window that began n - 1 steps ago.
     const bool completes = group.step + 1 >= n_step;
     const int complete = (group.slot + ring.slots - (n_step - 1)) % ring.slots;
-    if (n_step > 1) set_priorities(team, group, group.slot, 0);
-    if (completes) set_priorities(team, group, complete, *ring.first_priority);
+    if (n_step > 1) set_priorities(workgroup, group, group.slot, 0);
+    if (completes) set_priorities(workgroup, group, complete, *ring.first_priority);
     group.copy(ring.width, final_observation, ring.next_states);
     group.copy(ring.actions, final_mask, ring.next_masks);
-    team.sync();
-    for (const int i : team.each_lane(group.count)) {
+    workgroup.sync();
+    for (const int i : workgroup.each_lane(group.count)) {
       const int env = group.first + i;
       const float own_reward = reward[env];
       const Ending cut = truncated[env] != 0 ? Ending::kTruncated : Ending::kNone;
@@ -106,11 +106,11 @@ struct RecordOutcome : WarpKernel {
     }
   }
 
-  template <class Team>
-  ML_HOST_DEVICE void set_priorities(Team team, const Group& group, int slot,
+  template <class Workgroup>
+  ML_HOST_DEVICE void set_priorities(Workgroup workgroup, const Group& group, int slot,
                                      std::uint64_t priority) const {
     ring.tree.set_siblings(
-        team, (slot * ring.leaves_per_slot()) + group.first, group.count, [&](int leaf) {
+        workgroup, (slot * ring.leaves_per_slot()) + group.first, group.count, [&](int leaf) {
           if (ring.ranking.errors != nullptr)
             ring.ranking.errors[leaf] = priority > 0 ? Ranking::kUnseen : Ranking::kEmpty;
           return priority;

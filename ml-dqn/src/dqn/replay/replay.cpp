@@ -1,4 +1,4 @@
-#include <ml/dqn/replay.hpp>
+#include <ml/dqn/replay/replay.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -6,14 +6,12 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
-#include <ml/core/memory/estimate.hpp>
-#include <ml/core/memory/usage.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 
-#include "dqn/limits.hpp"
 #include "dqn/replay/drawing.hpp"
 #include "dqn/replay/recording.hpp"
 
@@ -32,7 +30,7 @@ struct Replay::Storage {
     return structs_in<T>(memory.emplace_back(name, allocate_structs<T>(count, device)).second);
   }
   float* allocate_states(const char* name, std::int64_t rows) {
-    const at::Tensor states = at::zeros({rows, ring.width}, at::device(device).dtype(at::kFloat));
+    const at::Tensor states = make_buffer({rows, ring.width}, at::kFloat, device);
     return structs_in<float>(memory.emplace_back(name, states).second);
   }
 };
@@ -45,7 +43,7 @@ Result<Replay> Replay::create(const EnvSpec& spec, const ReplayOptions& options,
   }
   const std::int64_t slots = options.capacity / spec.count;
   const std::int64_t most =
-      std::min<std::int64_t>(kMaxReplay / spec.count,
+      std::min<std::int64_t>(kMaxCapacity / spec.count,
                              PriorityTree::kMaxLeaves / round_up(spec.count, PriorityTree::kRadix));
   if (slots < options.n_step || slots > most) {
     return error(ErrorKind::kConfiguration, "dqn.replay_capacity is ", options.capacity, ", but ",
@@ -53,9 +51,9 @@ Result<Replay> Replay::create(const EnvSpec& spec, const ReplayOptions& options,
                  std::int64_t{options.n_step} * spec.count, " to ", most * spec.count);
   }
   return guarded([&]() -> Result<Replay> {
-    ML_RETURN_IF_ERROR(
-        check_memory(device, bytes_for(spec, options), "the replay", "dqn.replay_capacity"));
-    return Replay(spec, options, device);
+    const auto build = [&] { return Replay(spec, options, device); };
+    ML_RETURN_IF_ERROR(check_room(device, build, "the replay", "dqn.replay_capacity"));
+    return build();
   });
 }
 
@@ -77,32 +75,31 @@ Replay::Replay(const EnvSpec& spec, const ReplayOptions& options, Device device)
   ring.steps = storage.allocate<std::int64_t>("steps", ring.envs);
   storage.draws = storage.allocate<Draw>("draws", options.batch);
 
-  const auto floats = at::device(device).dtype(at::kFloat);
   const int leaves = ring.slots * ring.leaves_per_slot();
   auto first_priority = static_cast<std::uint64_t>(PriorityTree::kOne);
   if (options.by_rank) {
-    storage.ranked = at::full({2, leaves}, Ranking::kEmpty, floats);
-    ring.ranking = {storage.ranked[0].data_ptr<float>(), storage.ranked[1].data_ptr<float>(),
+    storage.ranked = make_buffer({2, leaves}, at::kFloat, device, Ranking::kEmpty);
+    ring.ranking = {structs_in<float>(storage.ranked[0]), structs_in<float>(storage.ranked[1]),
                     leaves, options.alpha};
     first_priority = ring.ranking.priority_at(static_cast<float>(ring.envs + 1) / 2);
   }
 
   // A new transition's priority follows the tree's nodes.
   ring.tree = PriorityTree::shaped_for(leaves);
-  storage.nodes = at::zeros({ring.tree.size + 1}, floats.dtype(at::kLong));
+  storage.nodes = make_buffer({ring.tree.size + 1}, at::kLong, device);
   storage.nodes[ring.tree.size].fill_(static_cast<std::int64_t>(first_priority));
   ring.tree.nodes = structs_in<std::uint64_t>(storage.nodes);
-  ring.first_priority = ring.tree.nodes + ring.tree.size;
+  ring.first_priority = structs_in<std::uint64_t>(storage.nodes[ring.tree.size]);
 
-  batch_ = {.state = at::zeros({options.batch, ring.width}, floats),
-            .action = at::zeros({options.batch, ring.branches}, floats.dtype(at::kInt)),
-            .reward = at::zeros({options.batch}, floats),
-            .discount = at::zeros({options.batch}, floats),
-            .next_state = at::zeros({options.batch, ring.width}, floats),
-            .next_mask = at::zeros({options.batch, ring.actions}, floats.dtype(at::kByte)),
-            .regime = at::zeros({options.batch}, floats.dtype(at::kByte)),
-            .next_regime = at::zeros({options.batch}, floats.dtype(at::kByte)),
-            .weight = at::zeros({options.batch}, floats)};
+  batch_ = {.state = make_buffer({options.batch, ring.width}, at::kFloat, device),
+            .action = make_buffer({options.batch, ring.branches}, at::kInt, device),
+            .reward = make_buffer({options.batch}, at::kFloat, device),
+            .discount = make_buffer({options.batch}, at::kFloat, device),
+            .next_state = make_buffer({options.batch, ring.width}, at::kFloat, device),
+            .next_mask = make_buffer({options.batch, ring.actions}, at::kByte, device),
+            .regime = make_buffer({options.batch}, at::kByte, device),
+            .next_regime = make_buffer({options.batch}, at::kByte, device),
+            .weight = make_buffer({options.batch}, at::kFloat, device)};
 }
 
 void Replay::record_choice(const EnvBuffers& env) {
@@ -191,14 +188,6 @@ void Replay::declare(State& state) const {
   state.add("batch.regime", batch_.regime);
   state.add("batch.next_regime", batch_.next_regime);
   state.add("batch.weight", batch_.weight);
-}
-
-std::int64_t Replay::bytes_for(const EnvSpec& spec, const ReplayOptions& options) {
-  const std::int64_t slots = options.capacity / spec.count;
-  const std::int64_t row = (2 * kBytesOf<float> * spec.observation_size) + spec.actions() +
-                           (kBytesOf<int> * std::ssize(spec.branches)) + kBytesOf<Transition>;
-  const std::int64_t leaves = slots * round_up(spec.count, PriorityTree::kRadix);
-  return (((slots * spec.count) + options.batch) * row) + (leaves * (options.by_rank ? 16 : 8));
 }
 
 }  // namespace ml::dqn

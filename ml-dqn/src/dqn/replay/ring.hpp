@@ -43,7 +43,7 @@ struct Ring {
   ML_HOST_DEVICE int row(int slot, int env) const { return (slot % slots * envs) + env; }
 };
 
-// The base of a TeamKernel that has a warp for each item, and no scratch memory.
+// The base of a WorkgroupKernel that has a warp for each item, and no scratch memory.
 struct WarpKernel {
   static constexpr int kThreads = 32;
   static constexpr int kLanes = 32;

@@ -1,4 +1,4 @@
-#include <ml/dqn/staging.hpp>
+#include <ml/dqn/replay/staging.hpp>
 
 #include <algorithm>
 #include <utility>

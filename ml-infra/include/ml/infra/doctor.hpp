@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <ml/core/training/execution.hpp>
+#include <ml/core/device/execution.hpp>
 
 namespace ml {
 

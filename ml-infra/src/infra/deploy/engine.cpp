@@ -7,13 +7,13 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/precision.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/inference/batched_agent.hpp>
 #include <ml/core/inference/top_k.hpp>
 #include <ml/core/tensor/ops.hpp>
-#include <ml/core/tensor/precision.hpp>
 #include <ml/core/training/forecast.hpp>
 
 #include "infra/deploy/engine_kernels.hpp"

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include <ml/core/device/atomic.hpp>
+#include <ml/core/detail/atomic.hpp>
+#include <ml/core/detail/operand.hpp>
 #include <ml/core/inference/row_context.hpp>
-#include <ml/core/tensor/operand.hpp>
 
 #include "infra/deploy/forecast_advice.hpp"
 

@@ -5,7 +5,7 @@
 #include <torch/version.h>
 
 #include <ml/core/device/guarded.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 #include <ml/infra/catalog.hpp>
 
 #include "build_facts.hpp"

@@ -7,7 +7,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 namespace ml {
 namespace {

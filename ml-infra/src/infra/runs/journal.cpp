@@ -4,7 +4,7 @@
 #include <utility>
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 namespace ml {
 namespace {

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 #include "infra/config/keys.hpp"
 #include "infra/forecasts/summary.hpp"

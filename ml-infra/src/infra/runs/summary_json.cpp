@@ -19,6 +19,7 @@ void visit_record(auto& record, const auto& visit) {
   visit("hardware", record.hardware);
   visit("path", record.path);
   visit("path_reason", record.path_reason);
+  visit("kernels", record.kernels);
   visit("precision", record.precision);
   visit("seed", record.seed);
   visit("environments", record.environments);
@@ -177,7 +178,9 @@ Json json_of(const TrainingRecord& record) {
 
 TrainingRecord training_record_from(const Json& json) {
   TrainingRecord record;
-  visit_record(record, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+  Json complete = json;
+  complete.emplace("kernels", "");  // the summaries of 0.1.0 lack it
+  visit_record(record, [&](const char* key, auto& field) { complete.at(key).get_to(field); });
   return record;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 namespace ml {
 namespace {

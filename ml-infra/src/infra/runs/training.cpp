@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 #include "infra/forecasts/table.hpp"
 
@@ -97,6 +97,7 @@ TrainingRecord record_of(const RunOptions& options, const Training& training,
           .hardware = capabilities_of(training.device).name,
           .path = std::string(name_of(options.path)),
           .path_reason = training.trainer->execution().reason,
+          .kernels = std::string(name_of(training.trainer->execution().kernels)),
           .precision = std::string(name_of(options.precision)),
           .seed = options.seed,
           .environments = training.sizing.environments,

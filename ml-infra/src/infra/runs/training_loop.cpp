@@ -9,7 +9,7 @@
 #include <utility>
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 #include "infra/runs/journal.hpp"
 

@@ -7,6 +7,7 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/launch.hpp>
 
 namespace ml::ppo {
@@ -18,12 +19,12 @@ static_assert(Loss::kRows == LearnerSetup::kBlockRows);
 class LayeredLearner final : public FusedLearner {
  public:
   LayeredLearner(LearnerSetup setup, const Network& network, const at::Tensor& parameters,
-                 Precision precision)
-      : FusedLearner(std::move(setup), network, parameters, precision),
+                 Precision precision, Kernels kernels, std::unique_ptr<FusedNetwork> acting)
+      : FusedLearner(std::move(setup), parameters, std::move(acting)),
         learning_(network, {.rows = this->setup().rows, .differentiable = true}, precision,
-                  parameters.device()) {}
+                  buffer_device(parameters), kernels) {}
 
-  void measure(const Experience& rows, int part) override {
+  void forward(const Experience& rows, int part) override {
     learning_.forward(
         std::array{FusedNetwork::Pass{.parameters = parameters(), .input = rows.state}});
     Loss loss = loss_of(rows, part);
@@ -33,7 +34,7 @@ class LayeredLearner final : public FusedLearner {
     launch(parameters().device(), setup().blocks(), loss);
   }
 
-  void differentiate(bool accumulate) override {
+  void backward(bool accumulate) override {
     learning_.backward(setup().gradients.front(), accumulate);
   }
 
@@ -48,19 +49,18 @@ class LayeredLearner final : public FusedLearner {
 
 }  // namespace
 
-FusedLearner::FusedLearner(LearnerSetup setup, const Network& network, at::Tensor parameters,
-                           Precision precision)
+FusedLearner::FusedLearner(LearnerSetup setup, at::Tensor parameters,
+                           std::unique_ptr<FusedNetwork> acting)
     : setup_(std::move(setup)),
       parameters_(std::move(parameters)),
-      branch_starts_(at::tensor(setup_.spec.branch_starts()).to(parameters_.device())),
-      acting_(network, {.rows = Rollout::actor_rows(setup_.spec.count, parameters_.device())},
-              precision, parameters_.device()) {}
+      branch_starts_(make_buffer(at::tensor(setup_.spec.branch_starts()), parameters_.device())),
+      acting_(std::move(acting)) {}
 
 void FusedLearner::collect(Rollout& rollout) {
   rollout.collect([this](const at::Tensor& observations) {
-    acting_.forward(
+    acting_->forward(
         std::array{FusedNetwork::Pass{.parameters = parameters_, .input = observations}});
-    return acting_.output()[0];
+    return acting_->output()[0];
   });
 }
 
@@ -82,29 +82,23 @@ Loss FusedLearner::loss_of(const Experience& rows, int part) const {
 }
 
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup, const Network& network,
-                                            const at::Tensor& parameters, Precision precision) {
+                                            const at::Tensor& parameters, Precision precision,
+                                            Kernels kernels) {
+  const Device device = buffer_device(parameters);
+  // A perceptron acts by itself only in a market. Every network that it takes has paths too.
+  charge_to("acting", kEnvironmentsKey);
+  auto acting = std::make_unique<FusedNetwork>(
+      network, FusedNetwork::Shape{.rows = Rollout::actor_rows(setup.spec.count, device)},
+      precision, device, kernels == Kernels::kPerceptron ? Kernels::kPaths : kernels);
+  charge_to("a minibatch's activations", kMinibatchKey);
   if constexpr (kBuiltWithCuda) {
-    if (can_reside(network, precision, parameters.device())) {
-      return make_resident_learner(std::move(setup), network, parameters, precision);
+    if (kernels == Kernels::kPerceptron) {
+      return make_perceptron_learner(std::move(setup), network, parameters, precision,
+                                     std::move(acting));
     }
   }
-  return std::make_unique<LayeredLearner>(std::move(setup), network, parameters, precision);
-}
-
-bool gathers_states([[maybe_unused]] const Network& network, [[maybe_unused]] Precision precision,
-                    [[maybe_unused]] Device device) {
-  if constexpr (kBuiltWithCuda) return can_reside(network, precision, device);
-  return false;
-}
-
-std::int64_t fused_learning_bytes(const Network& network, int rows, Precision precision,
-                                  Device device) {
-  if constexpr (kBuiltWithCuda) {
-    if (can_reside(network, precision, device))
-      return resident_bytes(network, rows, precision, device);
-  }
-  return FusedNetwork::bytes_for(network, {.rows = rows, .differentiable = true}, precision,
-                                 device);
+  return std::make_unique<LayeredLearner>(std::move(setup), network, parameters, precision, kernels,
+                                          std::move(acting));
 }
 
 }  // namespace ml::ppo

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
-#include <ml/core/nn/fused_network.hpp>
+#include <ml/core/detail/fused_network.hpp>
 
 #include "ppo/learner/learner.hpp"
 #include "ppo/learner/loss.hpp"
@@ -16,8 +15,7 @@ class FusedLearner : public Learner {
   void collect(Rollout& rollout) override;
 
  protected:
-  FusedLearner(LearnerSetup setup, const Network& network, at::Tensor parameters,
-               Precision precision);
+  FusedLearner(LearnerSetup setup, at::Tensor parameters, std::unique_ptr<FusedNetwork> acting);
 
   const LearnerSetup& setup() const { return setup_; }
   const at::Tensor& parameters() const { return parameters_; }
@@ -29,14 +27,12 @@ class FusedLearner : public Learner {
   LearnerSetup setup_;
   at::Tensor parameters_;
   at::Tensor branch_starts_;
-  FusedNetwork acting_;
+  std::unique_ptr<FusedNetwork> acting_;
 };
 
-// The learner whose weights stay in a GPU's shared memory: whether it can run, and what it takes to
-// learn from `rows` rows at a time. Call these only under `if constexpr (kBuiltWithCuda)`.
-bool can_reside(const Network& network, Precision precision, Device device);
-std::unique_ptr<Learner> make_resident_learner(LearnerSetup setup, const Network& network,
-                                               const at::Tensor& parameters, Precision precision);
-std::int64_t resident_bytes(const Network& network, int rows, Precision precision, Device device);
+// The learner of Kernels::kPerceptron. Call this only under `if constexpr (kBuiltWithCuda)`.
+std::unique_ptr<Learner> make_perceptron_learner(LearnerSetup setup, const Network& network,
+                                                 const at::Tensor& parameters, Precision precision,
+                                                 std::unique_ptr<FusedNetwork> acting);
 
 }  // namespace ml::ppo

@@ -12,6 +12,10 @@
 
 namespace ml::ppo {
 
+// The settings that lower the memory of a learner's buffers.
+inline constexpr const char* kEnvironmentsKey = "ppo.environments";
+inline constexpr const char* kMinibatchKey = "a minibatch's rows, by raising ppo.accumulation";
+
 // What a learner works on. The tensors are shared with the trainer, and never move.
 struct LearnerSetup {
   EnvSpec spec;
@@ -35,11 +39,11 @@ class Learner {
   virtual void collect(Rollout& rollout) = 0;
 
   // Writes the statistics of one part of a minibatch.
-  virtual void measure(const Experience& rows, int part) = 0;
+  virtual void forward(const Experience& rows, int part) = 0;
 
-  // Writes the gradient of the last measured part's share of the loss, times the loss scale, or
+  // Writes the gradient of the last part's share of the loss, times the loss scale, or
   // adds it to what is there.
-  virtual void differentiate(bool accumulate) = 0;
+  virtual void backward(bool accumulate) = 0;
 
   // With `goes_on`, another minibatch follows in this iteration.
   virtual void step(Adam& adam, bool goes_on) = 0;
@@ -48,14 +52,9 @@ class Learner {
 // The gradients must be the parameters' own, as Adam makes them.
 std::unique_ptr<Learner> make_reference_learner(LearnerSetup setup, Actor forward);
 
+// With Kernels::kPerceptron it takes an Experience with a `state_row`.
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup, const Network& network,
-                                            const at::Tensor& parameters, Precision precision);
-
-// Whether that takes an Experience with a `state_row`.
-bool gathers_states(const Network& network, Precision precision, Device device);
-
-// What it takes of the device's memory, to learn from `rows` rows at a time.
-std::int64_t fused_learning_bytes(const Network& network, int rows, Precision precision,
-                                  Device device);
+                                            const at::Tensor& parameters, Precision precision,
+                                            Kernels kernels);
 
 }  // namespace ml::ppo

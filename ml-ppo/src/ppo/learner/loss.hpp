@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include <ml/core/device/team.hpp>
-#include <ml/core/nn/masked_logits.hpp>
-#include <ml/core/tensor/operand.hpp>
+#include <ml/core/detail/masked_logits.hpp>
+#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 #include "ppo/learner/objective.hpp"
 
@@ -38,8 +38,8 @@ struct Loss {
   Operand gradient;   // [rows, width]
   float* statistics;  // [blocks, kStatistics]
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int block, float* figures) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int block, float* figures) const {
     const std::int64_t first = std::int64_t{block} * kRows;
     const int size = rows - first < kRows ? static_cast<int>(rows - first) : kRows;
     float* slopes = figures + (kStatistics * kRows);  // [kRows] by the log-probability
@@ -47,29 +47,29 @@ struct Loss {
     const float factor = *loss_scale * row_share;
 
     ML_UNROLL(1)
-    for (const int job : team.each(size * branches)) {
+    for (const int job : workgroup.each(size * branches)) {
       const int taken = action[(first * branches) + job];
       parts[job] = policy_of(first, job).log_probability(taken);
     }
-    team.sync();
-    for (const int i : team.each(size)) {
+    workgroup.sync();
+    for (const int i : workgroup.each(size)) {
       slopes[i] = policy_loss(first + i, sum_of_branches(parts, i), figures + i);
       gradient.store(((first + i) * width) + actions,
                      factor * objective.value_weight * value_loss(first + i, figures + i));
     }
-    team.sync();
+    workgroup.sync();
     ML_UNROLL(1)
-    for (const int job : team.each(size * branches)) {
+    for (const int job : workgroup.each(size * branches)) {
       parts[job] = write_gradient(first, job, slopes[job / branches], factor);
     }
-    team.sync();
-    for (const int statistic : team.each_group(kStatistics)) {
+    workgroup.sync();
+    for (const int statistic : workgroup.each_subgroup(kStatistics)) {
       float sum = 0;
-      for (const int i : team.each_lane(size)) {
+      for (const int i : workgroup.each_lane(size)) {
         sum += statistic == kEntropy ? sum_of_branches(parts, i) : figures[(statistic * kRows) + i];
       }
-      sum = team.sum(sum);
-      if (team.leads_group()) statistics[(block * kStatistics) + statistic] = sum;
+      sum = workgroup.sum(sum);
+      if (workgroup.leads_subgroup()) statistics[(block * kStatistics) + statistic] = sum;
     }
   }
 

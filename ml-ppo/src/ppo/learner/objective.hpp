@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/core/device/team.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 namespace ml::ppo {
 

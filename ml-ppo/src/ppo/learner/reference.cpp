@@ -16,7 +16,7 @@ class ReferenceLearner final : public Learner {
 
   void collect(Rollout& rollout) override { rollout.collect(forward_); }
 
-  void measure(const Experience& rows, int part) override {
+  void forward(const Experience& rows, int part) override {
     const auto [clip, value_clip, value_weight, entropy_weight] = setup_.objective;
     const Appraisal now = assess(forward_(rows.state), rows, setup_.spec.branches);
 
@@ -36,7 +36,7 @@ class ReferenceLearner final : public Learner {
         at::stack({policy_loss, value_loss, now.entropy, ratio - 1 - log_ratio, clipped}).sum(1));
   }
 
-  void differentiate(bool accumulate) override {
+  void backward(bool accumulate) override {
     if (!accumulate) {
       for (const at::Tensor& gradient : setup_.gradients) gradient.zero_();
     }

@@ -5,7 +5,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/tensor/precision.hpp>
+#include <ml/core/detail/precision.hpp>
 
 namespace ml::supervised {
 namespace {

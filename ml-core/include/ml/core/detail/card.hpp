@@ -2,7 +2,7 @@
 
 #include <c10/core/Device.h>
 
-#include <ml/core/training/execution.hpp>
+#include <ml/core/device/execution.hpp>
 
 namespace ml::cuda {
 

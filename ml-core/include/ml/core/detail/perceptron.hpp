@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
 #include <ATen/core/Tensor.h>
@@ -21,10 +20,7 @@ namespace ml::cuda {
 // back to the second layer, and backward() does the rest.
 class Perceptron {
  public:
-  static bool fits(const Network& network, const Card& card);
-  static std::int64_t bytes_for(const Network& network, int rows, const Card& card);
-
-  // It learns from `rows` rows at a time.
+  // It learns from `rows` rows at a time. choose_kernels() says whether it can run.
   Perceptron(const Network& network, at::Tensor parameters, int rows, Precision precision);
   ~Perceptron();
 

@@ -10,7 +10,7 @@
 // of its group:
 //
 //   void read(int first_row)                 reads what it needs of those rows
-//   void differentiate(Sums<16>& outputs)    turns them into their gradient, or 0 past the ends
+//   void backward(Sums<16>& outputs)    turns them into their gradient, or 0 past the ends
 //   void finish(worker, scratch, sync)       at the end, with 1,024 bytes and the group's barrier
 namespace ml::cuda {
 namespace hopper {
@@ -21,7 +21,7 @@ inline constexpr int kWorkerBytes = 3 * kSlabBytes + 2048;
 // Writes the last layer's gradient over a group's rows to `matrix`, or adds it to what this thread
 // wrote there. The rows are the depth of these products, so their operands cross shared memory.
 template <class T, int kSlabs>
-__device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMostPatches],
+__device__ __forceinline__ void sum_last_gradient(const Fragment<T> (&hidden)[kMostFragments],
                                                   const std::uint32_t (&slopes)[4], Address own,
                                                   int group, float* matrix, bool is_first) {
   constexpr int kWidth = PerceptronWeights::kMostOutputs;
@@ -31,7 +31,7 @@ __device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMost
   std::uint32_t ones[4] = {one, one, one, one};
   pin(ones);
   write_blocks_across(slopes_slab + place_across(), slopes);
-  Sums<kWidth> sums[kMostPatches];
+  Sums<kWidth> sums[kMostFragments];
   Sums<kWidth> bias;
 #pragma unroll
   for (int n = 0; n < kSlabs; n += 2) {
@@ -41,20 +41,21 @@ __device__ __forceinline__ void sum_last_gradient(const Patch<T> (&hidden)[kMost
     sync_group(group);
     multiply(
         [&] {
-          each_patch(2, [&](int i) {
+          each_fragment(2, [&](int i) {
             sums[n + i].template add_slabs<T, true, false>(Operand::at(own) + i * kSlabBytes,
                                                            across,
                                                            /*is_first=*/true);
           });
-          each_patch(n == 0 ? 4 : 0,
-                     [&](int k) { bias.add<T, false>(ones, across + 32 * k, k == 0); });
+          each_fragment(n == 0 ? 4 : 0,
+                        [&](int k) { bias.add<T, false>(ones, across + 32 * k, k == 0); });
         },
         sums[n], sums[n + 1], bias);
     sync_group(group);
   }
 
   const auto write = [&](auto put) {
-    each_patch(kSlabs, [&](int n) { sums[n].each_pair(matrix + n * kSlab * kWidth, kWidth, put); });
+    each_fragment(kSlabs,
+                  [&](int n) { sums[n].each_pair(matrix + n * kSlab * kWidth, kWidth, put); });
     if (own_row() > 0) return;
     float* const last_row = matrix + PerceptronWeights::kMostWidth * kWidth + own_column();
     put(last_row, {bias.at[0], bias.at[1]});
@@ -108,10 +109,10 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
   for (int row = worker * kSlab;;) {
     const int next_row = row + pass.workers * kSlab;
     sources = sources_of(next_row);
-    Patch<T> patches[kMostPatches];
-    patches[0] = weights.with_ones(input);
-    Outlet{pass.kept_input, 0, row, 0}.send(third, 1, [&] { patches[0].write(third); });
-    auto outputs = weights.forward(patches);
+    Fragment<T> fragments[kMostFragments];
+    fragments[0] = weights.with_ones(input);
+    Outlet{pass.kept_input, 0, row, 0}.send(third, 1, [&] { fragments[0].write(third); });
+    auto outputs = weights.forward(fragments);
     if (is_awaited) pass_first(256);
     is_awaited = false;
     for (const std::int64_t source : sources.at) {
@@ -119,7 +120,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
       const float* ahead = pass.input + source * inputs + min(8 * own_column(), inputs - 1);
       if (next_row < pass.rows) prefetch_to_l2(ahead);
     }
-    loss.differentiate(outputs);
+    loss.backward(outputs);
     std::uint32_t slopes[4];
 #pragma unroll
     for (int n = 0; n < 4; ++n)
@@ -129,20 +130,20 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
 
     // The second layer's gradient leaves in two lots, so that neither waits for a slab.
     const auto send = [&](int first, int count, Address slabs) {
-      Sums<> sums[kMostPatches];
+      Sums<> sums[kMostFragments];
       multiply([&] {
-        each_patch(count,
-                   [&](int n) { sums[n].add<T, true>(slopes, weights.last(first + n), true); });
+        each_fragment(count,
+                      [&](int n) { sums[n].add<T, true>(slopes, weights.last(first + n), true); });
       });
       Outlet{pass.second_gradient, 0, row, first * kSlab}.send(slabs, count, [&] {
-        each_patch(count, [&](int n) {
+        each_fragment(count, [&](int n) {
           sums[n].pin();
-          patches[(first + n) % kMostPatches].gate(sums[n]).write(slabs + n * kSlabBytes);
+          fragments[(first + n) % kMostFragments].gate(sums[n]).write(slabs + n * kSlabBytes);
         });
       });
     };
     send(0, 1, third);
-    sum_last_gradient<T, kSlabs>(patches, slopes, own, group,
+    sum_last_gradient<T, kSlabs>(fragments, slopes, own, group,
                                  pass.last_gradients + worker * PerceptronPass::kLastFloats,
                                  /*is_first=*/row == worker * kSlab);
     send(1, kSlabs - 1, own);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/detail/patch.cuh>
+#include <ml/core/detail/fragment.cuh>
 #include <ml/core/detail/perceptron_view.hpp>
 
 namespace ml::cuda::hopper {
@@ -59,33 +59,33 @@ class ResidentWeights {
     return read_floats(matrix, weights_.inputs, rows, weights_.inputs);
   }
 
-  __device__ Patch<T> with_ones(Sums<> input) const {
+  __device__ Fragment<T> with_ones(Sums<> input) const {
 #pragma unroll
     for (int i = 1; i < 8; ++i) {
       if (own_column() + 8 * i == weights_.one) input.at[4 * i] = input.at[4 * i + 2] = 1;
     }
-    return Patch<T>::of(input);
+    return Fragment<T>::of(input);
   }
 
-  // Takes one group. `patches` has the input first, and gets the second layer's activations.
-  __device__ __forceinline__ Outputs forward(Patch<T> (&patches)[kMostPatches]) const {
-    Sums<> sums[kMostPatches];
-    Patch<T> lower[kMostPatches];
-    multiply_layer<T, kSlabs, true>(sums, patches, 1, NoBias{}, Sets{*this, 0, 0});
-    each_patch(kSlabs, [&](int n) { lower[n] = Patch<T>::rectified(sums[n]); });
+  // Takes one group. `fragments` has the input first, and gets the second layer's activations.
+  __device__ __forceinline__ Outputs forward(Fragment<T> (&fragments)[kMostFragments]) const {
+    Sums<> sums[kMostFragments];
+    Fragment<T> lower[kMostFragments];
+    multiply_layer<T, kSlabs, true>(sums, fragments, 1, NoBias{}, Sets{*this, 0, 0});
+    each_fragment(kSlabs, [&](int n) { lower[n] = Fragment<T>::rectified(sums[n]); });
     // Two slabs at a time leave the caller some registers.
 #pragma unroll
     for (int n = 0; n < kSlabs; n += 2) {
       multiply_layer<T, 2, true>(sums, lower, kSlabs, biases().of(kSecond, n), Sets{*this, 1, n});
-      each_patch(2, [&](int i) { patches[n + i] = Patch<T>::rectified(sums[i]); });
+      each_fragment(2, [&](int i) { fragments[n + i] = Fragment<T>::rectified(sums[i]); });
     }
     Outputs outputs;
     const auto bias = biases().of(kLast);
     multiply(
         [&] {
           bias.start(outputs, 0);
-          each_patch(kSlabs,
-                     [&](int k) { outputs.add_slabs<T, false>(patches[k].pairs, last(k)); });
+          each_fragment(kSlabs,
+                        [&](int k) { outputs.add_slabs<T, false>(fragments[k].pairs, last(k)); });
         },
         outputs);
     return outputs;
@@ -98,10 +98,10 @@ class ResidentWeights {
   enum BiasRow { kSecond, kLast };
 
   // A set is the weights from 64 inputs: first those of the first layer, and then the second's.
-  __device__ Address set_at(int set) const { return place_ + set * kMostPatches * kSlabBytes; }
-  __device__ Biases<T> biases() const { return {set_at(1 + kMostPatches)}; }
+  __device__ Address set_at(int set) const { return place_ + set * kMostFragments * kSlabBytes; }
+  __device__ Biases<T> biases() const { return {set_at(1 + kMostFragments)}; }
   __device__ Address last_at(int k) const { return biases().at + Biases<T>::kBytes + 2048 * k; }
-  __device__ Barrier arrival(int set) const { return {last_at(kMostPatches) + 8 * set}; }
+  __device__ Barrier arrival(int set) const { return {last_at(kMostFragments) + 8 * set}; }
 
   struct Sets {
     const ResidentWeights& weights;
@@ -120,7 +120,7 @@ class ResidentWeights {
     for (int set = 0; set <= kSlabs; ++set) {
       if (threadIdx.x % 32 != 0) continue;
       arrival(set).expect(kSlabs * kSlabBytes);
-      each_patch(kSlabs, [&](int n) {
+      each_fragment(kSlabs, [&](int n) {
         hopper::load(set_at(set) + n * kSlabBytes, set == 0 ? weights_.first : weights_.second, 0,
                      max(set - 1, 0) * kSlab, n * kSlab, arrival(set));
       });

@@ -16,12 +16,11 @@ using Step = std::function<void()>;
 Step captured(Device device, Step step);
 
 // Runs `side` after what is queued so far, and returns a function that makes what is queued after
-// its call wait for that. In between, on CUDA, the side runs beside the rest: in a graph as a
-// branch.
+// its call wait for that. In between, on CUDA, it runs on a second stream: in a graph as a branch.
 //
 // Sides run in their order. Each is called by the time that it, or a later one, is waited for: keep
 // the function until then, which must be before a captured step ends. A side's tensors end with it.
-[[nodiscard]] Step aside(Device device, const Step& side);
+[[nodiscard]] Step on_side_stream(Device device, const Step& side);
 
 // Returns a function that does `work` to its end. On CUDA that waits only for what is queued by
 // now, on a stream that no graph shares, so it runs beside what is queued in between.

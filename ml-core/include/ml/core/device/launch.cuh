@@ -7,7 +7,7 @@
 #include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 
-#include <ml/core/device/team.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 // The CUDA side of launch.hpp. Only .cu files include this.
 namespace ml::cuda {
@@ -61,29 +61,30 @@ void enqueue(void (*kernel)(Parameters...), void* stream, int blocks, int thread
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
-// A warp or a whole block, as a team. Solo, in team.hpp, documents the operations.
+// A warp or a whole block, as a workgroup. SingleThread, in workgroup.hpp, documents the
+// operations.
 template <int kThreads, int kLanes>
-struct Team {
-  static constexpr int kRadix = Solo::kRadix;
+struct Workgroup {
+  static constexpr int kRadix = SingleThread::kRadix;
 
   __device__ static Indices<kThreads> each(int count) { return {thread(), count}; }
-  __device__ static Indices<kThreads / kLanes, true> each_group(int count) {
+  __device__ static Indices<kThreads / kLanes, true> each_subgroup(int count) {
     return {thread() / kLanes, count};
   }
   __device__ static Indices<kLanes, true> each_lane(int count) { return {lane(), count}; }
   __device__ static bool leads() { return thread() == 0; }
-  __device__ static bool leads_group() { return lane() == 0; }
+  __device__ static bool leads_subgroup() { return lane() == 0; }
 
   __device__ static float sum(float value) {
     for (int distance = kLanes / 2; distance > 0; distance /= 2) {
-      value += __shfl_xor_sync(group(), value, distance);
+      value += __shfl_xor_sync(subgroup(), value, distance);
     }
     return value;
   }
 
   __device__ static float max(float value) {
     for (int distance = kLanes / 2; distance > 0; distance /= 2) {
-      value = fmaxf(value, __shfl_xor_sync(group(), value, distance));
+      value = fmaxf(value, __shfl_xor_sync(subgroup(), value, distance));
     }
     return value;
   }
@@ -115,29 +116,29 @@ struct Team {
   __device__ static int locate(const std::uint64_t* weights, std::uint64_t& position) {
     const std::uint64_t own = weights[lane()];
     const std::uint64_t end = running_sum(own);
-    const int index = min(__popc(__ballot_sync(group(), end <= position)), kRadix - 1);
-    position -= __shfl_sync(group(), end - own, index);
+    const int index = min(__popc(__ballot_sync(subgroup(), end <= position)), kRadix - 1);
+    position -= __shfl_sync(subgroup(), end - own, index);
     return index;
   }
 
   __device__ static std::uint64_t total(const std::uint64_t* weights) {
-    return __shfl_sync(group(), running_sum(weights[lane()]), kRadix - 1);
+    return __shfl_sync(subgroup(), running_sum(weights[lane()]), kRadix - 1);
   }
 
  private:
   __device__ static int thread() { return static_cast<int>(threadIdx.x % kThreads); }
   __device__ static int lane() { return static_cast<int>(threadIdx.x % kLanes); }
-  __device__ static unsigned group() {
+  __device__ static unsigned subgroup() {
     return (0xFFFFFFFFU >> (32 - kLanes)) << (threadIdx.x % 32 / kLanes * kLanes);
   }
 
-  // Gives lane i of every group the value of group i.
+  // Gives lane i of every subgroup the value of subgroup i.
   __device__ static float exchange(float value, float neutral, float* scratch) {
-    constexpr int kGroups = kThreads / kLanes;
-    static_assert(kGroups <= kLanes);
-    if (leads_group()) scratch[thread() / kLanes] = value;
+    constexpr int kSubgroups = kThreads / kLanes;
+    static_assert(kSubgroups <= kLanes);
+    if (leads_subgroup()) scratch[thread() / kLanes] = value;
     sync();
-    const float received = lane() < kGroups ? scratch[lane()] : neutral;
+    const float received = lane() < kSubgroups ? scratch[lane()] : neutral;
     sync();
     return received;
   }
@@ -145,7 +146,7 @@ struct Team {
   __device__ static std::uint64_t running_sum(std::uint64_t value) {
     static_assert(kLanes == kRadix);
     for (int distance = 1; distance < kLanes; distance *= 2) {
-      const std::uint64_t before = __shfl_up_sync(group(), value, distance);
+      const std::uint64_t before = __shfl_up_sync(subgroup(), value, distance);
       if (lane() >= distance) value += before;
     }
     return value;
@@ -162,23 +163,26 @@ __global__ void each_element(int count, const __grid_constant__ Kernel kernel) {
 }
 
 template <class Kernel>
-__global__ void each_team(int count, int scratch_floats, const __grid_constant__ Kernel kernel) {
-  extern __shared__ __align__(16) float team_scratch[];
+__global__ void each_workgroup(int count, int scratch_floats,
+                               const __grid_constant__ Kernel kernel) {
+  extern __shared__ __align__(16) float workgroup_scratch[];
   await_earlier_kernels();
-  const int team = static_cast<int>(threadIdx.x / Kernel::kThreads);
-  const int item = static_cast<int>(blockIdx.x * (blockDim.x / Kernel::kThreads)) + team;
+  const int workgroup = static_cast<int>(threadIdx.x / Kernel::kThreads);
+  const int item = static_cast<int>(blockIdx.x * (blockDim.x / Kernel::kThreads)) + workgroup;
   if (item < count) {
-    kernel(Team<Kernel::kThreads, Kernel::kLanes>{}, item, team_scratch + team * scratch_floats);
+    kernel(Workgroup<Kernel::kThreads, Kernel::kLanes>{}, item,
+           workgroup_scratch + workgroup * scratch_floats);
   }
 }
 
 template <class Kernel>
 void launch(void* stream, int count, const Kernel& kernel) {
-  if constexpr (TeamKernel<Kernel>) {
-    constexpr int kTeams = Kernel::kThreads == 32 ? kBlockThreads / 32 : 1;  // in a block
+  if constexpr (WorkgroupKernel<Kernel>) {
+    constexpr int kWorkgroups = Kernel::kThreads == 32 ? kBlockThreads / 32 : 1;  // in a block
     const int floats = round_up(kernel.scratch_floats(), 4);
-    enqueue(each_team<Kernel>, stream, ceil_div(count, kTeams), kTeams * Kernel::kThreads,
-            kTeams * floats * static_cast<int>(sizeof(float)), count, floats, kernel);
+    enqueue(each_workgroup<Kernel>, stream, ceil_div(count, kWorkgroups),
+            kWorkgroups * Kernel::kThreads, kWorkgroups * floats * static_cast<int>(sizeof(float)),
+            count, floats, kernel);
   } else {
     enqueue(each_element<Kernel>, stream, ceil_div(count, kBlockThreads), kBlockThreads, 0, count,
             kernel);

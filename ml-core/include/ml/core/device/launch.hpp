@@ -5,7 +5,7 @@
 #include <c10/core/Device.h>
 
 #include <ml/base/build.hpp>
-#include <ml/core/device/team.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 // Runs one piece of code on either device. A kernel is a plain struct of pointers and numbers
 // whose operator() is ML_HOST_DEVICE. For CUDA, one .cu file in a cuda/ folder instantiates it:
@@ -13,8 +13,8 @@
 //   #include <ml/core/device/launch.cuh>
 //   template void ml::cuda::launch(void*, int, const MyKernel&);
 //
-// An element kernel is `void operator()(int index) const`. A TeamKernel shares each item's work
-// among threads; see team.hpp. Items must not depend on one another.
+// An element kernel is `void operator()(int index) const`. A WorkgroupKernel shares each item's
+// work among threads; see workgroup.hpp. Items must not depend on one another.
 namespace ml {
 
 namespace cuda {
@@ -37,12 +37,12 @@ float* scratch(int floats);
 
 template <class Kernel>
 void launch(int count, const Kernel& kernel) {
-  constexpr int kGrain = TeamKernel<Kernel> ? 16 : 2048;
+  constexpr int kGrain = WorkgroupKernel<Kernel> ? 16 : 2048;
   parallel_for(count, kGrain, [&kernel](int begin, int end) {
     const Kernel local = kernel;  // a copy cannot alias what it writes, so loops vectorise
-    if constexpr (TeamKernel<Kernel>) {
+    if constexpr (WorkgroupKernel<Kernel>) {
       float* memory = scratch(local.scratch_floats());
-      for (int item = begin; item < end; ++item) local(Solo{}, item, memory);
+      for (int item = begin; item < end; ++item) local(SingleThread{}, item, memory);
     } else {
       for (int index = begin; index < end; ++index) local(index);
     }

@@ -58,7 +58,7 @@ class Environment {
 
   const EnvSpec& spec() const { return spec_; }
   const EnvBuffers& buffers() const { return buffers_; }
-  Device device() const { return buffers_.observation.device(); }
+  Device device() const;
 
  protected:
   // Allocates the buffers: masks allow everything, and the rest is 0.

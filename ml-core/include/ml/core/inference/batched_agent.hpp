@@ -8,8 +8,8 @@
 #include <ml/base/market/advice.hpp>
 #include <ml/base/policy.hpp>
 #include <ml/core/device/device.hpp>
+#include <ml/core/device/execution.hpp>
 #include <ml/core/inference/row_context.hpp>
-#include <ml/core/training/execution.hpp>
 
 namespace ml {
 

@@ -35,6 +35,7 @@ struct MemoryEstimate {
 
   std::vector<Part> parts;
 
+  // A name that is there already keeps its setting and kind, and grows.
   void add(std::string name, std::int64_t bytes, std::string setting, Kind kind = Kind::kFixed);
 
   // All the parts of a kind, or the largest temporary one.
@@ -60,18 +61,18 @@ struct MemoryBudget {
 };
 
 // By the setting of a part: takes one step that makes that part smaller, or says that it cannot.
-using Remedies = std::map<std::string, std::function<bool()>>;
+using Shrinkers = std::map<std::string, std::function<bool()>>;
 
-// Shrinks the largest part that has a remedy until the estimate, with what the budget has taken,
+// Shrinks the largest part that has a shrinker until the estimate, with what the budget has taken,
 // fits, and returns it. Where it never does, the memory error has the figures and what to lower.
 Result<MemoryEstimate> fit_memory(const std::function<Result<MemoryEstimate>()>& estimate,
-                                  const MemoryBudget& budget, const Remedies& remedies = {});
+                                  const MemoryBudget& budget, const Shrinkers& shrinkers = {});
 
 // Tells the user that a run has the sizes `fitted` in place of `liked`.
 std::string shrunk_warning(const MemoryBudget& budget, std::string_view liked,
                            std::string_view fitted);
 
-// A remedy that halves `size`, down to `least`, unless the user chose it.
+// A shrinker that halves `size`, down to `least`, unless the user chose it.
 template <class Size>
 std::function<bool()> halving(Size& size, Size least, bool is_chosen) {
   return [&size, least, is_chosen] {

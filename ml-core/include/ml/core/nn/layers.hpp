@@ -4,7 +4,7 @@
 
 #include <ml/base/policy.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/training/execution.hpp>
+#include <ml/core/device/execution.hpp>
 
 namespace ml {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include <ml/core/device/execution.hpp>
 #include <ml/core/optim/schedule.hpp>
-#include <ml/core/training/execution.hpp>
 
 namespace ml {
 
@@ -23,7 +23,7 @@ struct OptimizerOptions {
 // Under keys that start with `model` and a dot.
 void declare(OptionSet& set, std::string_view model, OptimizerOptions& options);
 
-// The rate falls over `updates`, or stays where that is 0.
+// The learning rate falls over `updates`, or stays where that is 0.
 AdamOptions adam_options(const OptimizerOptions& options, std::int64_t updates,
                          Precision precision);
 

@@ -10,7 +10,7 @@
 #include <ml/base/status.hpp>
 #include <ml/core/env/environment.hpp>
 #include <ml/core/nn/network.hpp>
-#include <ml/core/training/tally.hpp>
+#include <ml/core/training/accumulator.hpp>
 
 namespace ml {
 
@@ -55,7 +55,8 @@ struct Experience {
 class Rollout {
  public:
   // Resets the environments, and steps them from then on.
-  static Result<Rollout> create(std::shared_ptr<Environment> env, const RolloutOptions& options);
+  static Result<Rollout> create(const std::shared_ptr<Environment>& env,
+                                const RolloutOptions& options);
 
   // Fills experience(), in which row step * count + i is of environment i. The actor gets
   // actor_rows() at a time. It sees the states to act in, and those that the last step reached,
@@ -74,12 +75,10 @@ class Rollout {
   const Experience& shuffled() const { return shuffled_; }
 
   // Adds up the mean of `earned` over each collect().
-  const Tally& rewards() const { return rewards_; }
+  const Accumulator& rewards() const { return rewards_; }
 
   // Lists the environments too. Between two calls of collect() the experience is scratch.
   void declare(State& state) const;
-
-  static std::int64_t bytes_for(const EnvSpec& spec, const RolloutOptions& options);
 
  private:
   Rollout(std::shared_ptr<Environment> env, const RolloutOptions& options);
@@ -96,7 +95,7 @@ class Rollout {
   at::Tensor steps_;     // [count]
   at::Tensor shuffles_;  // one number
   at::Tensor earned_;    // [count]
-  Tally rewards_;
+  Accumulator rewards_;
 };
 
 // The policy that takes the likeliest action of a Network whose one last layer is an Actor's.

@@ -10,7 +10,7 @@
 #include <ml/base/policy.hpp>
 #include <ml/base/status.hpp>
 #include <ml/base/storage/checkpoint.hpp>
-#include <ml/core/training/execution.hpp>
+#include <ml/core/device/execution.hpp>
 
 namespace ml {
 

@@ -63,7 +63,7 @@ class CellSlope {
 };
 
 // Counts modes tile by tile. Tiles skip gaps, so no outlier makes the grid coarser or larger.
-template <class Team>
+template <class Workgroup>
 class Counter {
  public:
   ML_HOST_DEVICE Counter(const Sample& sample, const Interval& interval, Grid& grid)
@@ -87,10 +87,10 @@ class Counter {
       const double end = std::fmin(position(last_value) + kNear, position(high_)) + 1;
       if (end <= first + 1) break;
       tile.cells = static_cast<int>(std::fmin(end - first, kTileCells));
-      if (!tile.is(binned_)) grid_->bin<Team>(sample_, tile);
+      if (!tile.is(binned_)) grid_->bin<Workgroup>(sample_, tile);
       binned_ = tile;
-      grid_->smooth<Team>(tile, bandwidth);
-      census = census + Team::sum(scan(tile, position(low_) - first, position(high_) - first));
+      grid_->smooth<Workgroup>(tile, bandwidth);
+      census = census + Workgroup::sum(scan(tile, position(low_) - first, position(high_) - first));
 
       tile.first += tile.cells;
       const int next = first_past(static_cast<double>(tile.first - kNear + 1));
@@ -111,7 +111,7 @@ class Counter {
   ML_HOST_DEVICE Census scan(const Tile& tile, double low, double high) const {
     Census census;
     const Grid& grid = *grid_;
-    for (int cell = Team::rank(); cell < tile.cells; cell += Team::kThreads) {
+    for (int cell = Workgroup::rank(); cell < tile.cells; cell += Workgroup::kThreads) {
       const double from = std::max(low - cell, 0.0);
       const double to = std::min(high - cell, 1.0);
       if (from >= to || grid[cell].density < kLeastDensity) continue;
@@ -151,10 +151,10 @@ class Counter {
 };
 
 // For a sample that is finite and not empty.
-template <class Team>
+template <class Workgroup>
 ML_HOST_DEVICE int count_at(const Sample& sample, double central, double bandwidth, int enough,
                             Grid& grid) {
-  Counter<Team> counter(sample, central_interval(sample, central), grid);
+  Counter<Workgroup> counter(sample, central_interval(sample, central), grid);
   return counter.count(bandwidth, bandwidth / kSteps, enough).modes;
 }
 

@@ -29,16 +29,16 @@ struct Tile {
   }
 };
 
-// The density of a sample on one tile, in memory that a team shares.
+// The density of a sample on one tile, in memory that a workgroup shares.
 class Grid {
  public:
   // Spreads each value over the kOrder nodes around it, with the weights of Lagrange interpolation.
   // They keep all moments below that order, so a coarse grid is as good as a far finer histogram.
-  template <class Team>
+  template <class Workgroup>
   ML_HOST_DEVICE void bin(const Sample& sample, const Tile& tile) {
     const int nodes = tile.cells + 1 + (2 * kMargin);
-    for (int i = Team::rank(); i < nodes; i += Team::kThreads) counts_[i] = 0;
-    Team::sync();
+    for (int i = Workgroup::rank(); i < nodes; i += Workgroup::kThreads) counts_[i] = 0;
+    Workgroup::sync();
 
     const double per_step = 1 / tile.step;
     const auto first_past = [&](std::int64_t node) {
@@ -46,8 +46,9 @@ class Grid {
     };
     const int begin = first_past(tile.first - kTaps - (kOrder / 2));
     const std::int64_t count = first_past(tile.first + tile.cells + kTaps + (kOrder / 2)) - begin;
-    const int end = begin + static_cast<int>(count * (Team::rank() + 1) / Team::kThreads);
-    for (int i = begin + static_cast<int>(count * Team::rank() / Team::kThreads); i < end;) {
+    const int end = begin + static_cast<int>(count * (Workgroup::rank() + 1) / Workgroup::kThreads);
+    for (int i = begin + static_cast<int>(count * Workgroup::rank() / Workgroup::kThreads);
+         i < end;) {
       const double cell = std::floor((sample.values[i] - tile.origin) * per_step);
       Terms sums{};
       for (; i < end; ++i) {
@@ -55,26 +56,27 @@ class Grid {
         if (position >= cell + 1) break;
         add_powers(position - cell - 0.5, sums);
       }
-      spread<Team>(sums, static_cast<int>(static_cast<std::int64_t>(cell) - tile.first) + kMargin);
+      spread<Workgroup>(sums,
+                        static_cast<int>(static_cast<std::int64_t>(cell) - tile.first) + kMargin);
     }
-    Team::sync();
-    for (int i = Team::rank(); i < nodes; i += Team::kThreads) {
+    Workgroup::sync();
+    for (int i = Workgroup::rank(); i < nodes; i += Workgroup::kThreads) {
       weights_[i] = static_cast<double>(static_cast<std::int64_t>(counts_[i])) / kFixedOne;
     }
   }
 
   // Convolves what was binned. A direct sum leaves gaps exactly empty, where an FFT leaves noise.
-  template <class Team>
+  template <class Workgroup>
   ML_HOST_DEVICE void smooth(const Tile& tile, double bandwidth) {
     const double ratio = tile.step / bandwidth;
     const int reach = static_cast<int>(kReach / ratio);
-    for (int j = Team::rank(); j <= reach; j += Team::kThreads) {
+    for (int j = Workgroup::rank(); j <= reach; j += Workgroup::kThreads) {
       const double z = j * ratio;
       const double bell = std::exp(-z * z / 2);
       taps_[j] = {bell, z * bell, ((z * z) - 1) * bell * ratio};
     }
-    Team::sync();
-    for (int i = Team::rank(); i <= tile.cells; i += Team::kThreads) {
+    Workgroup::sync();
+    for (int i = Workgroup::rank(); i <= tile.cells; i += Workgroup::kThreads) {
       const double* around = &weights_[i + kMargin];
       Node node{around[0], 0, -around[0] * ratio};
       for (int j = 1; j <= reach; ++j) {
@@ -85,7 +87,7 @@ class Grid {
       node.slope -= kLeastRise * node.density;
       nodes_[i] = node;
     }
-    Team::sync();
+    Workgroup::sync();
   }
 
   struct Node {
@@ -135,15 +137,15 @@ class Grid {
     }
   }
 
-  template <class Team>
+  template <class Workgroup>
   ML_HOST_DEVICE void spread(const Terms& sums, int cell) {
     constexpr auto kPolynomials = lagrange_polynomials();
     for (int node = 0; node < kOrder; ++node) {
       double weight = 0;
       for (int power = 0; power < kOrder; ++power)
         weight += kPolynomials[node][power] * sums[power];
-      Team::add(counts_[cell + 1 - (kOrder / 2) + node],
-                static_cast<std::int64_t>(weight * kFixedOne));
+      Workgroup::add(counts_[cell + 1 - (kOrder / 2) + node],
+                     static_cast<std::int64_t>(weight * kFixedOne));
     }
   }
 

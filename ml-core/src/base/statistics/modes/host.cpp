@@ -68,13 +68,14 @@ void sort(std::span<double> values) {
 
 Solution solve_sorted(std::span<const double> sorted, const ModeOptions& options) {
   Grid grid;
-  return solve<Alone>(view(sorted), options, grid);
+  return solve<SingleThread>(view(sorted), options, grid);
 }
 
 int count_sorted(std::span<const double> sorted, double central, double bandwidth, int enough) {
   if (sorted.empty()) return 0;
   Grid grid;
-  return count_at<Alone>(view(sorted), central, std::max(bandwidth, kLeastBandwidth), enough, grid);
+  return count_at<SingleThread>(view(sorted), central, std::max(bandwidth, kLeastBandwidth), enough,
+                                grid);
 }
 
 Resampler resampler_of(std::span<const double> sorted, const SilvermanOptions& options) {

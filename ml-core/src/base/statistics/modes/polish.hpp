@@ -60,15 +60,15 @@ struct Solution {
   }
 };
 
-template <class Team>
+template <class Workgroup>
 ML_HOST_DEVICE Hermite hermite_sums(const Sample& sample, const Solution& at) {
   const int begin = sample.first_where([&](double x) { return at.z_of(x) >= -kExactReach; });
   const int end = sample.first_where([&](double x) { return at.z_of(x) > kExactReach; });
   Hermite sums;
-  for (int i = begin + Team::rank(); i < end; i += Team::kThreads) {
+  for (int i = begin + Workgroup::rank(); i < end; i += Workgroup::kThreads) {
     sums = sums + hermite_of(at.z_of(sample.values[i]));
   }
-  return Team::sum(sums);
+  return Workgroup::sum(sums);
 }
 
 struct NewtonStep {
@@ -106,7 +106,7 @@ ML_HOST_DEVICE inline void add_gradient(Solution& solution, const Hermite& h,
 }
 
 // Newton's method on the sample itself, from an event that the grid found near `bandwidth`.
-template <class Team>
+template <class Workgroup>
 ML_HOST_DEVICE Solution polish(const Sample& sample, const Interval& interval, const Event& event,
                                double bandwidth) {
   constexpr int kMostSteps = 40;
@@ -121,7 +121,7 @@ ML_HOST_DEVICE Solution polish(const Sample& sample, const Interval& interval, c
   }
   bool converged = false;
   for (int steps = 0; steps < kMostSteps; ++steps) {
-    const Hermite sums = hermite_sums<Team>(sample, at);
+    const Hermite sums = hermite_sums<Workgroup>(sample, at);
     if (converged) {
       add_gradient(at, sums, sample);
       return at;

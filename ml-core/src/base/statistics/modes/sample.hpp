@@ -5,16 +5,16 @@
 
 #include <ml/base/host_device.hpp>
 
-// The headers in this folder are written once for both devices. A team of threads works on one
+// The headers in this folder are written once for both devices. A workgroup of threads works on one
 // sample, all of its threads take the same branches, and all get the same result.
 namespace ml::modes {
 
-// The team of a CPU. Unlike those of ml::launch it needs no LibTorch, and it works in fp64.
-struct Alone {
+// The workgroup of a CPU. Unlike those of ml::launch it needs no LibTorch, and it works in fp64.
+struct SingleThread {
   static constexpr int kThreads = 1;
   static int rank() { return 0; }
 
-  // Waits for the whole team, and makes what it wrote visible to it.
+  // Waits for the whole workgroup, and makes what it wrote visible to it.
   static void sync() {}
 
   static void add(std::uint64_t& shared, std::uint64_t amount) { shared += amount; }

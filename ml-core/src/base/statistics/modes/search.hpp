@@ -14,26 +14,26 @@ namespace ml::modes {
 // Below it a step has no reciprocal, so values that are this close count as equal.
 inline constexpr double kLeastBandwidth = 1e-300;
 
-template <class Team>
+template <class Workgroup>
 ML_HOST_DEVICE int count_distinct(const Sample& sample, const Interval& interval) {
   int changes = 0;
-  for (int i = interval.begin + 1 + Team::rank(); i < interval.end; i += Team::kThreads) {
+  for (int i = interval.begin + 1 + Workgroup::rank(); i < interval.end; i += Workgroup::kThreads) {
     changes += sample.values[i] != sample.values[i - 1] ? 1 : 0;
   }
-  return Team::sum(changes) + 1;
+  return Workgroup::sum(changes) + 1;
 }
 
 // Narrows the kernel until there are too many modes, bisects on the grid, and polishes.
 // A value that is not finite must have been sorted to either end.
-template <class Team>
+template <class Workgroup>
 ML_HOST_DEVICE Solution solve(const Sample& sample, const ModeOptions& options, Grid& grid) {
   constexpr int kBisections = 17;
   if (sample.size == 0) return {};
   if (!std::isfinite(sample.range())) return {NAN, BandwidthFlag::kNotFinite};
   const Interval interval = central_interval(sample, options.central);
-  if (count_distinct<Team>(sample, interval) <= options.modes) return {};
+  if (count_distinct<Workgroup>(sample, interval) <= options.modes) return {};
 
-  Counter<Team> counter(sample, interval, grid);
+  Counter<Workgroup> counter(sample, interval, grid);
   double step = 0;
   const auto has_too_many = [&](double bandwidth) {
     return counter.count(bandwidth, step, options.modes).modes > options.modes;
@@ -60,7 +60,7 @@ ML_HOST_DEVICE Solution solve(const Sample& sample, const ModeOptions& options, 
     const double middle = low + ((high - low) / 2);
     (has_too_many(middle) ? low : high) = middle;
   }
-  return polish<Team>(sample, interval, counter.count(low, step, INT_MAX).next, low);
+  return polish<Workgroup>(sample, interval, counter.count(low, step, INT_MAX).next, low);
 }
 
 }  // namespace ml::modes

@@ -64,7 +64,7 @@ class Replay {
  private:
   // cuBLAS and autograd set themselves up for each stream, and cannot do that under capture.
   void warm_up(const CUDAStream& caller) {
-    const CUDAStream stream = own_stream(device_, Role::kTrunk);
+    const CUDAStream stream = own_stream(device_, Role::kMain);
     const c10::cuda::CUDAStreamGuard guard(stream);
     make_wait(stream, caller);
     step_();
@@ -73,9 +73,9 @@ class Replay {
   }
 
   void capture() {
-    const CUDAStream stream = own_stream(device_, Role::kTrunk);
+    const CUDAStream stream = own_stream(device_, Role::kMain);
     const c10::cuda::CUDAStreamGuard guard(stream);
-    memory_ = std::make_unique<GraphMemory>(stream, own_stream(device_, Role::kBranch));
+    memory_ = std::make_unique<GraphMemory>(stream, own_stream(device_, Role::kSide));
     Owned<cudaGraph_t> recorded(nullptr, cudaGraphDestroy);
     const auto finish = [&] {
       cudaGraph_t graph = nullptr;
@@ -133,9 +133,9 @@ Step captured(Device device, Step step) {
 
 // A side is queued only when it is waited for. The driver then keeps the trunk of a graph in one
 // queue, and only within a queue does it launch a kernel while the one before still runs.
-Step aside(Device device, Step side) {
+Step on_side_stream(Device device, Step side) {
   const CUDAStream trunk = c10::cuda::getCurrentCUDAStream(device.index());
-  const CUDAStream branch = own_stream(device, Role::kBranch);
+  const CUDAStream branch = own_stream(device, Role::kSide);
   const auto job = std::make_shared<Side>(std::move(side), newest_side.lock());
   job->start.record(trunk);
   newest_side = job;

@@ -64,7 +64,7 @@ c10::cuda::CUDAStream own_stream(Device device, Role role) {
 
 void use_own_stream(Device device) {
   c10::cuda::set_device(device.index());
-  c10::cuda::setCurrentCUDAStream(own_stream(device, Role::kTrunk));
+  c10::cuda::setCurrentCUDAStream(own_stream(device, Role::kMain));
 }
 
 }  // namespace ml::cuda

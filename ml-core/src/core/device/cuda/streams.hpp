@@ -8,7 +8,7 @@
 
 namespace ml::cuda {
 
-enum class Role : std::uint8_t { kTrunk, kBranch, kDeferred };
+enum class Role : std::uint8_t { kMain, kSide, kDeferred };
 
 // A stream that is this thread's alone while it lives. Those of LibTorch's pool are handed out in
 // turn, so another thread's work could land in a capture.

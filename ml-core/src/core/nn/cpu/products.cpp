@@ -32,8 +32,7 @@ void multiply_fp32(const Product& product) {
 
 }  // namespace
 
-// As tensor cores do, it takes 16-bit inputs, sums in fp32, and rounds once at the end. Products
-// in fp32 are TiledNetwork's.
+// As tensor cores do, it takes 16-bit inputs, sums in fp32, and rounds once at the end.
 void multiply(std::span<const Product> products) {
   for (const Product& product : products) {
     TORCH_INTERNAL_ASSERT(product.result.size(0) == product.x.size(0), "the CPU takes one slice");
@@ -47,10 +46,6 @@ void multiply(std::span<const Product> products) {
       if (product.result.scalar_type() != at::kFloat) product.result[pass].copy_(result);
     }
   }
-}
-
-void multiply(const ProductChain& chain) {
-  for (const std::vector<Product>& stage : chain.stages) multiply(stage);
 }
 
 }  // namespace ml::cpu

@@ -8,7 +8,9 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/ops.hpp>
 
 #include "core/nn/cpu/kernels.hpp"
 
@@ -82,26 +84,13 @@ TiledNetwork::Layout::Layout(const Network& network, Shape shape)
   }
 }
 
-std::int64_t TiledNetwork::bytes_for(const Network& network, Shape shape) {
-  const Layout layout(network, shape);
-  const std::int64_t rows = shape.rows;
-  std::int64_t floats = shape.passes * (layout.packed_size + (rows * layout.strides.back()));
-  if (shape.differentiable) {
-    floats += layout.transposed_size + layout.weights;
-    for (std::size_t index = 0; index < layout.strides.size(); ++index) {
-      const bool is_hidden = index > 0 && index + 1 < layout.strides.size();
-      floats += (rows + (is_hidden ? std::min(shape.rows, kSlabRows) : 0)) * layout.strides[index];
-    }
-  }
-  return floats * std::int64_t{sizeof(float)};
-}
-
 TiledNetwork::TiledNetwork(const Network& network, Shape shape)
     : shape_(shape),
       inputs_(network.inputs()),
       layout_(network, shape),
       packed_(allocate(shape.passes * layout_.packed_size)),
-      output_(at::zeros({shape.passes, shape.rows, layout_.strides.back()}, at::kFloat)) {
+      output_(
+          make_buffer({shape.passes, shape.rows, layout_.strides.back()}, at::kFloat, at::kCPU)) {
   std::int64_t summed = 0;
   for (std::size_t index = 0; index < layout_.layers.size(); ++index) {
     const Layer& layer = layout_.layers[index];
@@ -135,7 +124,8 @@ TiledNetwork::TiledNetwork(const Network& network, Shape shape)
 
 // With room to read a last panel whole.
 float* TiledNetwork::allocate(std::int64_t floats) {
-  return memory_.emplace_back(at::zeros({floats + kPanel}, at::kFloat)).data_ptr<float>();
+  return structs_in<float>(
+      memory_.emplace_back(make_buffer({floats + kPanel}, at::kFloat, at::kCPU)));
 }
 
 void TiledNetwork::forward(std::span<const Pass> passes) {

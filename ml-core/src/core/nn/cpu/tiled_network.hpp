@@ -6,7 +6,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/core/nn/fused_network.hpp>
+#include <ml/core/detail/fused_network.hpp>
 
 namespace ml::cpu {
 
@@ -17,11 +17,6 @@ class TiledNetwork {
  public:
   using Shape = FusedNetwork::Shape;
   using Pass = FusedNetwork::Pass;
-
-  static bool serves(Precision precision, Device device) {
-    return device.is_cpu() && precision == Precision::kFp32;
-  }
-  static std::int64_t bytes_for(const Network& network, Shape shape);
 
   TiledNetwork(const Network& network, Shape shape);
 
@@ -55,7 +50,7 @@ class TiledNetwork {
     Rows from(std::int64_t row) const { return {data + (row * stride), stride}; }
   };
 
-  // The places of everything, which say how much memory it takes.
+  // Where each layer stands in the buffers.
   struct Layout {
     Layout(const Network& network, Shape shape);
 

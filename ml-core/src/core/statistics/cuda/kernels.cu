@@ -1,6 +1,6 @@
 #include <cub/block/block_reduce.cuh>
 
-#include <ml/core/device/atomic.hpp>
+#include <ml/core/detail/atomic.hpp>
 #include <ml/core/device/launch.cuh>
 
 #include "base/statistics/modes/search.hpp"
@@ -9,7 +9,7 @@
 namespace ml::modes {
 namespace {
 
-// A block as a team. Alone, in sample.hpp, documents the operations.
+// A block as a workgroup. SingleThread, in sample.hpp, documents the operations.
 struct Block {
   static constexpr int kThreads = 512;
   __device__ static int rank() { return static_cast<int>(threadIdx.x); }

@@ -5,7 +5,7 @@
 
 namespace ml::cuda {
 
-template void launch(void*, int, const AddToTally&);
+template void launch(void*, int, const Accumulate&);
 template void launch(void*, int, const ActOnce&);
 template void launch(void*, int, const EstimateAdvantages&);
 template void launch(void*, int, const Shuffle&);

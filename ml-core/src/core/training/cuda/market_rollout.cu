@@ -99,25 +99,25 @@ __device__ void run_block(const MarketRollout& rollout, int in_warp) {
     if (group == 1) {
       const int thread = threadIdx.x % 128;
       if (thread / 2 < size) prefetch_bar(market, first + thread / 2, thread % 2);
-      act.keep_states(Team<128, 32>{}, step, first, size);
+      act.keep_states(Workgroup<128, 32>{}, step, first, size);
       for (int i = thread % 32; i < size; i += 32) bootstraps |= locals.truncated[i] != 0;
     }
     if (group == 0 || __any_sync(~0U, bootstraps)) {
       const float* states = group == 0
                                 ? locals.observation
                                 : market.final_observation + std::int64_t{first} * market.width;
-      Patch<T> patches[kMostPatches];
-      patches[0] = weights.with_ones(weights.read_input(states, {0, size}));
-      weights.forward(patches).write(locals.outputs[group], kWidth);
+      Fragment<T> fragments[kMostFragments];
+      fragments[0] = weights.with_ones(weights.read_input(states, {0, size}));
+      weights.forward(fragments).write(locals.outputs[group], kWidth);
     }
     __syncthreads();
-    const Team<MarketKernel::kThreads, MarketKernel::kLanes> team;
-    act.choose(team, step, first + own, own_size,
+    const Workgroup<MarketKernel::kThreads, MarketKernel::kLanes> workgroup;
+    act.choose(workgroup, step, first + own, own_size,
                Act::Outputs{locals.outputs[0], locals.outputs[1], kWidth}.from(own),
                locals.parts + 3 * own);
     if (step == act.horizon) break;
-    team.sync();
-    market.step_all(team, first + own, own_size);
+    workgroup.sync();
+    market.step_all(workgroup, first + own, own_size);
     __syncthreads();
   }
   locals.each(rollout.act, rollout.market, [&](auto* array, auto* local, int numbers) {

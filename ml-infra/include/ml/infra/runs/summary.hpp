@@ -31,6 +31,7 @@ struct TrainingRecord {
   std::string hardware;  // "NVIDIA H100 80GB HBM3"
   std::string path;
   std::string path_reason;
+  std::string kernels;  // empty where the summary is older than that key
   std::string precision;
   std::uint64_t seed = 0;
   int environments = 0;
