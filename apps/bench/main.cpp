@@ -166,7 +166,7 @@ Result<Json> measure(const Arguments& arguments) {
       {"runs", arguments.runs},
       {"env_steps_per_s", std::llround(all.env_steps_per_s)},
       {"times_one", all.env_steps_per_s / result["env_steps_per_s"].get<double>()},
-      {"least_last_reward", all.least_last_reward}};
+      {"min_last_reward", all.min_last_reward}};
   return result;
 }
 

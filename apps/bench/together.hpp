@@ -16,7 +16,7 @@ struct ConcurrentRuns {
 
 struct Throughput {
   double env_steps_per_s = 0;  // of all runs, from their common start until the last has ended
-  double least_last_reward = 0;
+  double min_last_reward = 0;
 };
 
 // Trains all the runs at once, on the executor that studies use.

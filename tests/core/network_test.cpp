@@ -65,7 +65,7 @@ at::Tensor padded(const std::vector<at::Tensor>& outputs) {
 }
 
 // [rows, 1]: how near a branching network's hidden units come to 0, before their ReLU.
-at::Tensor least_unit(const Network& network, const FusedNetwork::Pass& pass, Precision precision) {
+at::Tensor min_unit(const Network& network, const FusedNetwork::Pass& pass, Precision precision) {
   const at::Tensor parameters = pass.parameters.cpu();
   const at::Tensor noise = pass.noise.cpu();
   const PlacedLayer& layer = network.stages()[1][0];
@@ -168,7 +168,7 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
   // those of products that round alike, and over the rows in which no unit is all but 0.
   const at::Tensor parameters = exact(passes[0].parameters).requires_grad_();
   const at::Tensor output = reference(parameters, 0, precision);
-  const at::Tensor is_clear = least_unit(network, passes[0], precision) > forward_bound / 30;
+  const at::Tensor is_clear = min_unit(network, passes[0], precision) > forward_bound / 30;
   REQUIRE(is_clear.mean(at::kDouble).item<double>() > 0.5);
   const at::Tensor upstream =
       is_clear * padded({random_uniform({rows, 3}, -1, 1, kNetworkRandom, 2),

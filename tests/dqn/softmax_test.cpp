@@ -13,7 +13,7 @@ namespace ml::dqn {
 namespace {
 
 TEST_CASE("the CPU's softmax agrees with fp64 on every instruction set, and keeps a NaN") {
-  const int atoms = GENERATE(int{vectors::kLeastAtoms}, 9, 16, 51, 203);
+  const int atoms = GENERATE(int{vectors::kMinAtoms}, 9, 16, 51, 203);
   const float spread = GENERATE(1.0F, 300.0F);  // the second would overflow a plain softmax
   const at::Tensor logits = random_uniform({atoms}, -spread, spread, Random(3, Stream::kUser), 0);
   const at::Tensor exact = logits.to(at::kDouble);

@@ -17,13 +17,13 @@ namespace ml::dqn {
 namespace {
 
 constexpr std::int64_t kStepsPerBar = 16;
-constexpr std::int64_t kMostCpuSteps = 2'500'000;
-constexpr std::int64_t kFewestIterations = 256;
+constexpr std::int64_t kMaxCpuSteps = 2'500'000;
+constexpr std::int64_t kMinIterations = 256;
 constexpr int kControlEnvironments = 32;
 
 // Below these an agent learns too badly, and the run is refused instead.
-constexpr int kLeastRows = 32;
-constexpr std::int64_t kLeastReplay = 16384;
+constexpr int kMinRows = 32;
+constexpr std::int64_t kMinReplay = 16384;
 
 class DqnRecipe final : public Recipe {
  public:
@@ -37,16 +37,16 @@ class DqnRecipe final : public Recipe {
     set.add(kEnvironmentsKey, environments_,
             "The environments that step together. `auto` fits the device, its memory and the "
             "number of steps.")
-        .between(1, kMostEnvironments);
+        .between(1, kMaxEnvironments);
     dqn::declare(set, options_);
   }
 
   Result<Sizing> fit(const Task& task) override {
     ML_ASSIGN_OR_RETURN(options_, checked(options_));
-    Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMostCpuSteps),
+    Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMaxCpuSteps),
                   .lookahead_bars = options_.n_step};
     sizing.environments =
-        environments_.value_or(environments_for(task.device, sizing.steps, kFewestIterations));
+        environments_.value_or(environments_for(task.device, sizing.steps, kMinIterations));
     ML_RETURN_IF_ERROR(fit_sizes(task, sizing));
     environments_ = sizing.environments;
     steps_ = sizing.steps;
@@ -91,22 +91,22 @@ class DqnRecipe final : public Recipe {
       options_.replay_capacity = sizes.replay_capacity;
       return estimate_memory(options_, sizing.environments, task);
     };
-    const auto halve_batch = halving(sizes.batch, kLeastRows, asked.batch.has_value());
+    const auto halve_batch = halving(sizes.batch, kMinRows, asked.batch.has_value());
     const auto cut_batch = [&] {
-      const bool can_cut = !asked.accumulation && sizes.part_rows() >= 2 * kLeastRows &&
+      const bool can_cut = !asked.accumulation && sizes.part_rows() >= 2 * kMinRows &&
                            2 * sizes.accumulation * sizes.updates <= kMaxBatches;
       if (can_cut) sizes.accumulation *= 2;
       return can_cut || halve_batch();
     };
     const auto halve_environments =
-        halving(sizing.environments, kLeastRows, environments_.has_value());
+        halving(sizing.environments, kMinRows, environments_.has_value());
     const auto thin_out = [&] {
       if (!halve_environments()) return false;
       if (!asked.updates) sizes.updates = std::max(sizes.updates / 2, 1);
       return true;
     };
     const Shrinkers shrinkers = {
-        {kReplayKey, halving(sizes.replay_capacity, std::max(kLeastReplay, 2 * window),
+        {kReplayKey, halving(sizes.replay_capacity, std::max(kMinReplay, 2 * window),
                              asked.replay_capacity.has_value())},
         {kBatchKey, cut_batch},
         {kEnvironmentsKey, thin_out}};

@@ -10,7 +10,7 @@ namespace ml::dqn {
 namespace {
 
 constexpr std::int64_t kFloat = kBytesOf<float>;
-constexpr int kMostJointActions = 1 << 16;  // more than check_spec() allows, and far from overflow
+constexpr int kMaxJointActions = 1 << 16;  // more than check_spec() allows, and far from overflow
 
 // The temporaries of the ATen code in QNetwork and the reference learner.
 class Temporaries {
@@ -67,7 +67,7 @@ EnvSpec as_learned(EnvSpec spec, const Options& options, int environments) {
   if (options.branching) return spec;
   int combinations = 1;
   for (const int size : spec.branches) {
-    combinations = std::min(combinations * size, kMostJointActions);
+    combinations = std::min(combinations * size, kMaxJointActions);
   }
   spec.branches = {combinations};
   return spec;

@@ -13,8 +13,8 @@ namespace {
 
 using enum Scale;
 
-constexpr double kMostSteps = 8;  // of a target: a longer one would widen the gap between spans
-constexpr double kMostReplay = 1 << 22;
+constexpr double kMaxSteps = 8;  // of a target: a longer one would widen the gap between spans
+constexpr double kMaxReplay = 1 << 22;
 
 Dimension on_or_off(std::string key) { return one_of(std::move(key), {"true", "false"}); }
 
@@ -38,7 +38,7 @@ SearchSpace network_dimensions() {
 SearchSpace learning_dimensions() {
   const Condition prioritized = {"dqn.replay", {"proportional", "rank"}};
   return {on_or_off("dqn.double_q"),
-          {"dqn.n_step", kLogarithmic, 1, kMostSteps},
+          {"dqn.n_step", kLogarithmic, 1, kMaxSteps},
           one_of("dqn.target", {"shared", "own"}),
           {"dqn.target_rate", kLogarithmic, 0.002, 0.1},
           {"dqn.epsilon", kLinear, 0.02, 0.5},
@@ -53,7 +53,7 @@ SearchSpace learning_dimensions() {
 SearchSpace size_dimensions(const Options& fitted, int environments, double steps) {
   const Sizes sizes = sizes_for(fitted, environments);
   const double one_step = environments;
-  const double least_replay = std::max(std::min(steps, kMostReplay) / 16, kMostSteps * one_step);
+  const double min_replay = std::max(std::min(steps, kMaxReplay) / 16, kMaxSteps * one_step);
   const auto around = [](std::string key, int size, int step, int most) {
     const int low = std::max(size / 2 / step, 1) * step;
     return Dimension{.key = std::move(key),
@@ -62,8 +62,8 @@ SearchSpace size_dimensions(const Options& fitted, int environments, double step
                      .high = static_cast<double>(std::clamp(2 * size, low + step, most)),
                      .step = static_cast<double>(step)};
   };
-  return {{"dqn.replay_capacity", kLogarithmic, least_replay,
-           std::max(std::min(steps, kMostReplay), 2 * least_replay)},
+  return {{"dqn.replay_capacity", kLogarithmic, min_replay,
+           std::max(std::min(steps, kMaxReplay), 2 * min_replay)},
           {"dqn.warmup_steps", kLogarithmic, one_step, std::max(steps / 8, 16 * one_step)},
           around("dqn.batch", sizes.batch, 32, kMaxRows),
           around("dqn.updates", sizes.updates, 1, kMaxBatches)};

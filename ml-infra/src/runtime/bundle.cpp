@@ -131,7 +131,7 @@ Result<Bundle> unpack(const BundleFiles& files, const std::optional<PublicKey>& 
 Result<BundleFiles> read_files(const fs::path& folder) {
   ML_RETURN_IF_ERROR(recover_folder(folder, kSums));
   BundleFiles files;
-  for (const auto& [name, most_bytes] : kFiles) {
+  for (const auto& [name, max_bytes] : kFiles) {
     std::error_code absent;
     const fs::file_status status = fs::symlink_status(folder / name, absent);
     if (status.type() == fs::file_type::not_found) continue;
@@ -140,7 +140,7 @@ Result<BundleFiles> read_files(const fs::path& folder) {
                         ": it is a link or a special file, which could lead",
                         " outside the bundle; copy the bundle with cp -rL");
     }
-    ML_ASSIGN_OR_RETURN(files[name], read_file(folder / name, most_bytes, ErrorKind::kCheckpoint));
+    ML_ASSIGN_OR_RETURN(files[name], read_file(folder / name, max_bytes, ErrorKind::kCheckpoint));
   }
   return files;
 }
@@ -156,7 +156,7 @@ Status write_files(const BundleFiles& files, const fs::path& folder, bool replac
   ML_RETURN_IF_ERROR(remove_path(staging));
   ML_RETURN_IF_ERROR(make_folder(staging));
   std::vector<fs::path> old;
-  for (const auto& [name, most_bytes] : kFiles) {
+  for (const auto& [name, max_bytes] : kFiles) {
     old.emplace_back(name);
     if (files.contains(name))
       ML_RETURN_IF_ERROR(write_file_atomically(staging / name, files.at(name)));

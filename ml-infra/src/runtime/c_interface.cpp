@@ -6,11 +6,11 @@
 #include <ml/runtime/mltrade.h>
 #include <ml/runtime/trader.hpp>
 
-constexpr std::size_t kMostFills = 1024;
+constexpr std::size_t kMaxFills = 1024;
 
 struct mlt_trader {
   ml::runtime::Trader trader;
-  std::vector<ml::runtime::Trade> fills = std::vector<ml::runtime::Trade>(kMostFills);
+  std::vector<ml::runtime::Trade> fills = std::vector<ml::runtime::Trade>(kMaxFills);
 };
 
 namespace ml::runtime {
@@ -75,8 +75,8 @@ Input input_of(const mlt_bar& bar) {
 
 Status decide(mlt_trader& own, const mlt_bar& bar, const mlt_account& given,
               std::optional<double> position, mlt_decision& result) {
-  if (given.fill_count > (given.fills == nullptr ? 0 : kMostFills)) {
-    return error(ErrorKind::kData, "`fills` is NULL, or holds over ", kMostFills, "; add them up");
+  if (given.fill_count > (given.fills == nullptr ? 0 : kMaxFills)) {
+    return error(ErrorKind::kData, "`fills` is NULL, or holds over ", kMaxFills, "; add them up");
   }
   std::vector<Trade>& fills = own.fills;
   std::transform(given.fills, given.fills + given.fill_count, fills.begin(),

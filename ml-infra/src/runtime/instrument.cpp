@@ -9,7 +9,7 @@
 namespace ml::runtime {
 namespace {
 
-constexpr int kMostRows = 1 << 16;
+constexpr int kMaxRows = 1 << 16;
 
 Status bad_input(const auto&... why) { return error(ErrorKind::kData, why...); }
 
@@ -37,8 +37,8 @@ double on_grid(double units, double lot) {
 Result<Instrument> Instrument::create(const Bundle& bundle, int memory, bool guards) {
   ML_RETURN_IF_ERROR(validate(bundle.market));
   ML_RETURN_IF_ERROR(check_fit(bundle.fit, bundle.features()));
-  if (memory < 0 || memory >= kMostRows) {
-    return error(ErrorKind::kShape, "a model may look back on under ", kMostRows, " bars, not ",
+  if (memory < 0 || memory >= kMaxRows) {
+    return error(ErrorKind::kShape, "a model may look back on under ", kMaxRows, " bars, not ",
                  memory);
   }
   ML_ASSIGN_OR_RETURN(const ColumnStream columns, ColumnStream::create(bundle.market, bundle.fit));
@@ -127,8 +127,8 @@ Status Instrument::check(const Input& input) const {
 }
 
 Status Instrument::check(const Account& account) const {
-  constexpr double kMost = 1e30;  // so that no sum or product overflows
-  const auto is_usable = [](double value) { return std::abs(value) <= kMost; };
+  constexpr double kMax = 1e30;  // so that no sum or product overflows
+  const auto is_usable = [](double value) { return std::abs(value) <= kMax; };
   if (!is_usable(account.equity) || account.equity == 0 || (!has_account_ && account.equity < 0) ||
       std::isinf(account.lowest_equity)) {
     return bad_input("the equity must be finite, not 0, and at first above 0; it is ",
@@ -204,8 +204,8 @@ void Instrument::keep_book(const Account& account, double price_before) {
   // A gain at a price that may be a bad print would set a peak that no later bar comes near.
   const double equity =
       guards_ && guard_.awaits_price() ? std::min(account.equity, book_.equity) : account.equity;
-  book_.end_bar(std::max(equity, kLeastEquityShare * rules_.first_equity),
-                std::exchange(ordered_, 0), filled, price_before * rules_.multiplier);
+  book_.end_bar(std::max(equity, kMinEquityShare * rules_.first_equity), std::exchange(ordered_, 0),
+                filled, price_before * rules_.multiplier);
   book_.last_miss = std::clamp(book_.last_miss, 0.0, 1.0);
   if (is_breach(cause)) halt(cause, rules_, book_);
   is_ruined_ = is_ruined_ || cause == Liquidation::kRuin;
@@ -258,7 +258,7 @@ void Instrument::carry(Tape& tape) {
 
   // From the newest back, since the model that saved them may have had another memory.
   tape(remembered_);
-  remembered_ = std::clamp(remembered_, 0, kMostRows);
+  remembered_ = std::clamp(remembered_, 0, kMaxRows);
   float unwanted = 0;
   for (std::size_t back = 1; back <= static_cast<std::size_t>(remembered_) * width_; ++back) {
     tape(back <= features_.size() ? features_[features_.size() - back] : unwanted);

@@ -22,10 +22,10 @@ const unsigned char* bytes_of(std::string_view text) {
 
 Result<KeyBytes> read_pem(const std::filesystem::path& file, std::string_view label,
                           std::string_view start, std::string_view how_to_make) {
-  constexpr std::size_t kMostBytes = 65536;
+  constexpr std::size_t kMaxBytes = 65536;
   if (sodium_init() < 0) return error(ErrorKind::kOther, "libsodium did not start");
   ML_ASSIGN_OR_RETURN(const std::string text,
-                      read_file(file, kMostBytes, ErrorKind::kConfiguration));
+                      read_file(file, kMaxBytes, ErrorKind::kConfiguration));
   const std::string opening = concat("-----BEGIN ", label, " KEY-----");
   const std::size_t found = text.find(opening);
   const std::string_view rest =

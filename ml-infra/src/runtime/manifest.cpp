@@ -11,7 +11,7 @@ using Json = nlohmann::json;
 
 constexpr const char* kFormat = "mltrade bundle";
 constexpr int kVersion = 1;
-constexpr int kMostDepth = 8;
+constexpr int kMaxDepth = 8;
 constexpr bool kOptional = true;  // of a key that 0.1.0 did not write
 
 // One list of keys, for writing and for reading.
@@ -90,7 +90,7 @@ std::string manifest_text(const Bundle& bundle, const std::map<std::string, std:
 
 Result<Manifest> parse_manifest(std::string_view text) try {
   const auto is_shallow = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kMostDepth) throw std::length_error("it is nested too deeply");
+    if (depth > kMaxDepth) throw std::length_error("it is nested too deeply");
     return true;
   };
   return manifest_in(Json::parse(text, is_shallow));

@@ -15,13 +15,13 @@ namespace ml::ppo {
 namespace {
 
 constexpr std::int64_t kStepsPerBar = 48;
-constexpr std::int64_t kMostCpuSteps = 8'000'000;
-constexpr std::int64_t kFewestIterations = 512;
+constexpr std::int64_t kMaxCpuSteps = 8'000'000;
+constexpr std::int64_t kMinIterations = 512;
 // With a horizon of 32, whole iterations make 500,000 steps.
 constexpr int kControlEnvironments = 25;
 
 // Below this an agent learns too badly, and the run is refused instead.
-constexpr int kLeastRows = 32;
+constexpr int kMinRows = 32;
 
 class PpoRecipe final : public Recipe {
  public:
@@ -35,15 +35,15 @@ class PpoRecipe final : public Recipe {
     set.add(kEnvironmentsKey, environments_,
             "The environments that step together. `auto` fits the device, its memory and the "
             "number of steps.")
-        .between(1, kMostEnvironments);
+        .between(1, kMaxEnvironments);
     ppo::declare(set, options_);
   }
 
   Result<Sizing> fit(const Task& task) override {
     ML_RETURN_IF_ERROR(validate(options_));
-    Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMostCpuSteps), .lookahead_bars = 1};
+    Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMaxCpuSteps), .lookahead_bars = 1};
     sizing.environments = environments_.value_or(
-        environments_for(task.device, sizing.steps, kFewestIterations * options_.horizon));
+        environments_for(task.device, sizing.steps, kMinIterations * options_.horizon));
     ML_RETURN_IF_ERROR(fit_sizes(task, sizing));
     environments_ = sizing.environments;
     return sizing;
@@ -71,13 +71,13 @@ class PpoRecipe final : public Recipe {
       Options finer = options_;
       finer.accumulation = 2 * parts;
       const Result<Parts> cut = parts_of(finer, sizing.environments);
-      if (!is_open || !validate(finer).ok() || !cut.ok() || cut->rows < kLeastRows) return false;
+      if (!is_open || !validate(finer).ok() || !cut.ok() || cut->rows < kMinRows) return false;
       parts = cut->count;
       return true;
     };
     const Shrinkers shrinkers = {
         {kMinibatchKey, cut_minibatch},
-        {kEnvironmentsKey, halving(sizing.environments, kLeastRows, environments_.has_value())}};
+        {kEnvironmentsKey, halving(sizing.environments, kMinRows, environments_.has_value())}};
     const auto described = [&] {
       return concat(sizing.environments, " environments and ppo.accumulation=", parts);
     };

@@ -18,9 +18,9 @@ namespace {
 
 constexpr std::int64_t kTablePasses = 8;
 constexpr std::int64_t kBarsPasses = 1;
-constexpr std::int64_t kFewestSteps = 400;
-constexpr std::int64_t kMostSteps = 20'000;
-constexpr int kMostParts = 64;
+constexpr std::int64_t kMinSteps = 400;
+constexpr std::int64_t kMaxSteps = 20'000;
+constexpr int kMaxParts = 64;
 constexpr const char* kBatchKey =
     "forecast.batch, or use forecast.accumulation or forecast.recompute";
 
@@ -28,7 +28,7 @@ std::int64_t usual_steps(const Plan& plan, std::int64_t rows) {
   const std::int64_t passes = plan.shape.forecasts_inputs ? kTablePasses : kBarsPasses;
   const std::int64_t pass =
       ceil_div(plan.windows_in(rows), std::int64_t{plan.batch} * plan.origins());
-  return std::clamp(passes * pass, kFewestSteps, kMostSteps);
+  return std::clamp(passes * pass, kMinSteps, kMaxSteps);
 }
 
 Result<MemoryEstimate> estimate_memory(const Plan& plan, const Task& task) {
@@ -69,7 +69,7 @@ class SupervisedRecipe final : public ForecastRecipe {
     ML_ASSIGN_OR_RETURN(Plan plan, make_plan(options_, task.columns, task.bars));
     Sizing sizing{.steps = task.steps.value_or(usual_steps(plan, task.bars))};
     const auto cut_batch = [&] {
-      if (options_.accumulation || plan.parts == kMostParts || plan.batch % (2 * plan.parts) != 0)
+      if (options_.accumulation || plan.parts == kMaxParts || plan.batch % (2 * plan.parts) != 0)
         return false;
       plan.options.accumulation = plan.parts *= 2;
       sizing.warnings = {

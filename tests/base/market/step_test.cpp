@@ -251,7 +251,7 @@ TEST_CASE_METHOD(Desk, "ruin liquidates, with a finite reward") {
   const StepResult<double> result = step(kShort, {0, 100, 300, 100, 300, 1e6});
   CHECK(result.ruined);
   CHECK(book.position == 0);
-  CHECK(result.reward == Approx(std::log(kLeastEquityShare)));
+  CHECK(result.reward == Approx(std::log(kMinEquityShare)));
   CHECK(result.profit.net() == Approx(book.equity - 10'000));
 }
 

@@ -24,11 +24,11 @@ double median(std::vector<double> values) {
 
 // The number of bars in each run that ends at a nightly break, without the last, unfinished one.
 std::vector<double> session_lengths(std::span<const Bar> bars, double interval_s) {
-  const double least_break_s = std::max(4 * 3600.0, 2 * interval_s);
+  const double min_break_s = std::max(4 * 3600.0, 2 * interval_s);
   std::vector<double> lengths;
   std::size_t first = 0;
   for (std::size_t i = 1; i < bars.size(); ++i) {
-    if (seconds_between(bars[i - 1], bars[i]) < least_break_s) continue;
+    if (seconds_between(bars[i - 1], bars[i]) < min_break_s) continue;
     lengths.push_back(static_cast<double>(i - first));
     first = i;
   }

@@ -13,12 +13,12 @@ namespace {
 constexpr double kHoursPerYear = 365 * 24;
 
 // Within these, a position's size and value fit in fp32.
-constexpr double kLeastPrice = 1e-12;
-constexpr double kMostPrice = 1e15;
+constexpr double kMinPrice = 1e-12;
+constexpr double kMaxPrice = 1e15;
 
 // Beyond these a number is surely in another unit than the options say.
-constexpr double kMostSpread = 0.5;
-constexpr double kMostFunding = 0.1;
+constexpr double kMaxSpread = 0.5;
+constexpr double kMaxFunding = 0.1;
 
 // A jump is a move of twice the volatility. A run of them raises that, so this much is always one.
 constexpr double kSureJump = 0.03;
@@ -46,8 +46,8 @@ Status check_session(const SessionOptions& session, double interval_s) {
 
 Status check_bar(const Bar& bar) {
   if (const auto why = why_impossible(bar)) return bad_bar(bar, *why);
-  if (bar.low >= kLeastPrice && bar.high <= kMostPrice) return ok();
-  return bad_bar(bar, "prices must be from ", kLeastPrice, " to ", kMostPrice, "; rescale them");
+  if (bar.low >= kMinPrice && bar.high <= kMaxPrice) return ok();
+  return bad_bar(bar, "prices must be from ", kMinPrice, " to ", kMaxPrice, "; rescale them");
 }
 
 QuoteColumns::QuoteColumns(const BarColumns& extra, const MarketOptions& options)
@@ -119,11 +119,11 @@ Result<double> ColumnStream::half_spread(const Bar& bar, const Quotes& quotes) c
   const double step = unit == SpreadUnit::kTicks ? tick_ : 1;
   const double share = unit == SpreadUnit::kBps ? spread * kBasisPoint : spread * step / traded;
   if (!is_quoted && shown_spread_) {
-    return std::min(std::max({share, tick_ / traded, *shown_spread_}), kMostSpread) / 2;
+    return std::min(std::max({share, tick_ / traded, *shown_spread_}), kMaxSpread) / 2;
   }
-  if (share >= 0 && share <= kMostSpread) return share / 2;
+  if (share >= 0 && share <= kMaxSpread) return share / 2;
   return bad_bar(bar, "a spread of ", spread, " is ", 100 * share,
-                 "% of the price, and must be from 0 to ", 100 * kMostSpread, "%; check ",
+                 "% of the price, and must be from 0 to ", 100 * kMaxSpread, "%; check ",
                  is_quoted ? "costs.spread_column_unit" : "costs.spread_ticks",
                  " and instrument.tick");
 }
@@ -152,8 +152,8 @@ Result<MarketBar<double>> ColumnStream::update(const Bar& bar, Quotes quotes) {
     return bad_bar(bar, "its adjustment must be above 0, and that and its payments finite");
   }
   ML_ASSIGN_OR_RETURN(const double half, half_spread(bar, quotes));
-  if (std::abs(quotes.funding) > kMostFunding) {
-    return bad_bar(bar, "a funding rate of ", quotes.funding, " is beyond ", kMostFunding,
+  if (std::abs(quotes.funding) > kMaxFunding) {
+    return bad_bar(bar, "a funding rate of ", quotes.funding, " is beyond ", kMaxFunding,
                    "; carry.funding_column takes shares, such as 0.0001 for 0.01%");
   }
 

@@ -14,10 +14,10 @@ Spans moved(const Spans& whole, std::int64_t bars, FoldWindow window, Span test)
 
 Result<std::vector<Spans>> lay_out_folds(const Spans& whole, int count, FoldWindow window) {
   const std::int64_t bars = whole.test.size();
-  if (count < 1 || count > bars / kLeastScoredBars) {
+  if (count < 1 || count > bars / kMinScoredBars) {
     return error(ErrorKind::kConfiguration, "the ", bars, " bars out of sample make from 1 to ",
-                 bars / kLeastScoredBars, " folds of at least ", kLeastScoredBars, " bars, not ",
-                 count, "; lower --folds, raise split.test or use a longer file");
+                 bars / kMinScoredBars, " folds of at least ", kMinScoredBars, " bars, not ", count,
+                 "; lower --folds, raise split.test or use a longer file");
   }
   std::vector<Spans> folds(count);
   for (int fold = 0; fold < count; ++fold) {
@@ -29,7 +29,7 @@ Result<std::vector<Spans>> lay_out_folds(const Spans& whole, int count, FoldWind
 }
 
 Spans latest_window(const Spans& whole, FoldWindow window) {
-  const Span test = {whole.test.end - kLeastScoredBars, whole.test.end};
+  const Span test = {whole.test.end - kMinScoredBars, whole.test.end};
   return moved(whole, test.begin - whole.test.begin, window, test);
 }
 

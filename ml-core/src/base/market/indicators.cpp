@@ -70,8 +70,8 @@ double Volatility::update(double log_return) {
 }
 
 double Volatility::value() const {
-  constexpr double kLeast = 1e-7;
-  return std::max(std::sqrt(square_.value()), kLeast);
+  constexpr double kMin = 1e-7;
+  return std::max(std::sqrt(square_.value()), kMin);
 }
 
 }  // namespace ml

@@ -10,7 +10,7 @@ namespace {
 
 Result<std::optional<SeriesModes>> modes_if_enough(std::span<const double> series,
                                                    std::uint64_t seed) {
-  if (std::ssize(series) < kLeastValuesForModes) return std::nullopt;
+  if (std::ssize(series) < kMinValuesForModes) return std::nullopt;
   return find_modes(series, seed);
 }
 

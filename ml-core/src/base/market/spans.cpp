@@ -11,8 +11,8 @@
 namespace ml {
 namespace {
 
-constexpr std::int64_t kLeastTrainBars = 32;
-constexpr double kLeastTrainShare = 0.05;
+constexpr std::int64_t kMinTrainBars = 32;
+constexpr double kMinTrainShare = 0.05;
 
 // The dates of SplitOptions, each as the first bar that is not before it.
 struct Marks {
@@ -48,8 +48,8 @@ Spans lay_out(std::int64_t bars, const SplitOptions& split, const Marks& marks =
 }
 
 bool long_enough(const Spans& spans) {
-  return spans.train.size() >= kLeastTrainBars &&
-         std::min(spans.validation.size(), spans.test.size()) >= kLeastScoredBars;
+  return spans.train.size() >= kMinTrainBars &&
+         std::min(spans.validation.size(), spans.test.size()) >= kMinScoredBars;
 }
 
 }  // namespace
@@ -87,8 +87,8 @@ Result<Spans> split_bars(std::span<const Bar> bars, const SplitOptions& split) {
   const auto size = [](Span span) { return std::max<std::int64_t>(span.size(), 0); };
   return error(ErrorKind::kConfiguration, "the dates under split leave ", size(spans.train),
                " bars for training, ", size(spans.validation), " for validation and ",
-               size(spans.test), " for the test, which need ", kLeastTrainBars, ", ",
-               kLeastScoredBars, " and ", kLeastScoredBars, "; give them in order, between ",
+               size(spans.test), " for the test, which need ", kMinTrainBars, ", ", kMinScoredBars,
+               " and ", kMinScoredBars, "; give them in order, between ",
                format_time(bars.front().time_ns), " and ", format_time(bars.back().time_ns));
 }
 
@@ -97,10 +97,10 @@ Result<Spans> split_bars(std::int64_t bars, const SplitOptions& split) {
   if (has_dates(split)) {
     return error(ErrorKind::kConfiguration, "a split by date needs the bars, not their number");
   }
-  if (split.validation + split.test > 1 - kLeastTrainShare) {
+  if (split.validation + split.test > 1 - kMinTrainShare) {
     return error(ErrorKind::kConfiguration, "split.validation ", split.validation,
                  " and split.test ", split.test, " leave too little to train on; together they may",
-                 " be at most ", 1 - kLeastTrainShare);
+                 " be at most ", 1 - kMinTrainShare);
   }
   const Spans spans = lay_out(bars, split);
   if (long_enough(spans)) return spans;
@@ -113,9 +113,9 @@ Result<Spans> split_bars(std::int64_t bars, const SplitOptions& split) {
 }
 
 Result<Span> whole_span(std::int64_t bars) {
-  if (bars >= kWarmupBars + kLeastScoredBars) return Span{kWarmupBars, bars};
+  if (bars >= kWarmupBars + kMinScoredBars) return Span{kWarmupBars, bars};
   return error(ErrorKind::kData, "the data is too short: it has ", bars, " bars, and at least ",
-               kWarmupBars + kLeastScoredBars, " are needed, since the first ", kWarmupBars,
+               kWarmupBars + kMinScoredBars, " are needed, since the first ", kWarmupBars,
                " only warm the features up; use a longer file or shorter bars");
 }
 

@@ -13,7 +13,7 @@ namespace ml {
 namespace {
 
 constexpr std::int64_t kFirstTimeNs = 1'577'836'800 * kNanosPerSecond;  // 2020-01-01
-constexpr std::int64_t kMostSeconds = 240LL * 365 * 86'400;  // nanoseconds run out in 2262
+constexpr std::int64_t kMaxSeconds = 240LL * 365 * 86'400;  // nanoseconds run out in 2262
 constexpr int kHalfDayS = 43'200;
 constexpr int kMovesPerBar = 8;
 constexpr double kGapShare = 0.05;  // of a bar's volatility, from one close to the next open
@@ -41,10 +41,10 @@ class HiddenVolatility {
 
 Status check(const SyntheticOptions& options) {
   ML_RETURN_IF_ERROR(validate(options));
-  if (options.bars * options.interval_s > kMostSeconds) {
+  if (options.bars * options.interval_s > kMaxSeconds) {
     return error(ErrorKind::kConfiguration, "bars of ", options.interval_s,
                  " s run past the year 2260; lower synthetic.bars to at most ",
-                 kMostSeconds / options.interval_s);
+                 kMaxSeconds / options.interval_s);
   }
   if (options.signal_kind == SignalKind::kTimeOfDay && options.interval_s >= kHalfDayS) {
     return error(ErrorKind::kConfiguration, "bars of ", options.interval_s,

@@ -30,7 +30,7 @@ double widest_gap(std::span<const double> sizes, int still) {
 // The smallest move will not do, since one print between two ticks would hide the grid. This is the
 // widest gap between the sizes of moves.
 std::optional<double> grid_step(std::span<const double> closes) {
-  constexpr int kLeastRepeats = 4;
+  constexpr int kMinRepeats = 4;
   const double rounding = 1e-12 * closes.front();
   std::vector<double> sizes(closes.size() - 1);
   for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = std::abs(closes[i + 1] - closes[i]);
@@ -41,7 +41,7 @@ std::optional<double> grid_step(std::span<const double> closes) {
 
   int repeats = 0;
   for (int i = 1; i < count; ++i) repeats += sizes[i] - sizes[i - 1] <= rounding ? 1 : 0;
-  if (repeats < kLeastRepeats) return 0;
+  if (repeats < kMinRepeats) return 0;
 
   // A gap that many moves fall short of is a valley between modes, and the grid lies below it.
   for (std::span<const double> below = sizes;;) {

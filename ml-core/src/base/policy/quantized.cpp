@@ -12,7 +12,7 @@ void quantize(PolicyLayer& layer) {
   for (std::size_t output = 0; output < layer.step.size(); ++output) {
     const auto row = std::span(layer.weight).subspan(output * layer.inputs, layer.inputs);
     const auto [lowest, highest] = std::ranges::minmax(row);
-    const float step = std::max({-lowest, highest, kLeastInt8Range}) / kInt8Steps;
+    const float step = std::max({-lowest, highest, kMinInt8Range}) / kInt8Steps;
     for (float& weight : row) weight = static_cast<float>(steps_in(weight, step)) * step;
     layer.step[output] = step;
   }

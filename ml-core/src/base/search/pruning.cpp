@@ -7,7 +7,7 @@ namespace ml {
 namespace {
 
 constexpr int kFloors = 20;
-constexpr std::size_t kFewestRivals = 4;
+constexpr std::size_t kMinRivals = 4;
 
 std::optional<double> best_until(std::span<const Milestone> curve, double share) {
   std::optional<double> best;
@@ -28,7 +28,7 @@ Pruner Pruner::against(std::span<const std::vector<Milestone>> finished, double 
     for (const std::vector<Milestone>& curve : finished) {
       if (const auto best = best_until(curve, share)) rivals.push_back(*best);
     }
-    if (rivals.size() < kFewestRivals) continue;
+    if (rivals.size() < kMinRivals) continue;
     std::ranges::sort(rivals);
     const auto rank = static_cast<std::size_t>(quantile * static_cast<double>(rivals.size() - 1));
     pruner.floors.push_back({share, rivals.at(rank)});

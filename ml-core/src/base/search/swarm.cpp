@@ -12,7 +12,7 @@ namespace {
 constexpr double kInertia = 0.6;
 constexpr double kFirstPull = 1;
 constexpr double kPullGrowth = 0.03;
-constexpr double kMostPull = 1.7;
+constexpr double kMaxPull = 1.7;
 
 // The chances of a choice: drawn afresh, the leader's, or the particle's own best. Else it stays.
 constexpr double kFresh = 0.1;
@@ -68,7 +68,7 @@ double Swarm::draw(int use, std::size_t particle, std::size_t axis) const {
 void Swarm::fly(std::size_t particle, std::size_t axis, double leader) {
   double& at = positions_[particle][axis];
   double& velocity = velocities_[particle][axis];
-  const double pull = std::min(kFirstPull + (kPullGrowth * generation_), kMostPull);
+  const double pull = std::min(kFirstPull + (kPullGrowth * generation_), kMaxPull);
   velocity = (kInertia * velocity) +
              (pull * draw(0, particle, axis) * (bests_[particle].position[axis] - at)) +
              (pull * draw(1, particle, axis) * (leader - at));

@@ -22,7 +22,7 @@ double sharpe_of(std::span<const BlockSums> blocks, unsigned chosen) {
 bool comparable(std::span<const std::vector<BlockSums>> trials) {
   if (trials.size() < 2) return false;
   const std::size_t blocks = trials.front().size();
-  return blocks > 0 && blocks % 2 == 0 && blocks <= kMostOverfittingBlocks &&
+  return blocks > 0 && blocks % 2 == 0 && blocks <= kMaxOverfittingBlocks &&
          std::ranges::all_of(trials, [&](const std::vector<BlockSums>& trial) {
            return trial.size() == blocks && std::ranges::count(trial, 0, &BlockSums::count) == 0;
          });

@@ -39,7 +39,7 @@ std::string what_it_did(const TrackRecord& record, const Assessment& result) {
 
   const std::string gained = concat("gained ", size_of_change(agent), " after costs");
   if (!checks.enough_trades) {
-    return concat(gained, ", but it takes ", kLeastVerdictTrades,
+    return concat(gained, ", but it takes ", kMinVerdictTrades,
                   " trades to tell skill from luck, and it made ", agent.trades);
   }
   if (!checks.deflated_sharpe) {
@@ -74,7 +74,7 @@ std::string reason_for(const TrackRecord& record, const Assessment& result,
                        const SpanHistory& history) {
   const std::int64_t bars = record.agent.performance.bars;
   if (result.verdict == Verdict::kTooLittleData) {
-    return concat("Only ", bars, " bars were scored, and a verdict needs ", kLeastVerdictBars, ".");
+    return concat("Only ", bars, " bars were scored, and a verdict needs ", kMinVerdictBars, ".");
   }
   if (history.in_sample_bars > 0) {
     return concat("The result is not out of sample: ", history.in_sample_bars, " of its ", bars,

@@ -13,7 +13,7 @@
 namespace ml {
 namespace {
 
-constexpr int kMostRefinements = 5;
+constexpr int kMaxRefinements = 5;
 constexpr double kLongestStride = 16;    // times the highest multiple so far
 constexpr double kCostTolerance = 0.01;  // a share of the multiple
 
@@ -81,7 +81,7 @@ Status refine_cost_curve(TrackRecord& record, const auto& trade_at) {
   };
   if (break_even_costs(record) == 0) ML_RETURN_IF_ERROR(add(0));
   if (record.doubled.returns == record.agent.returns) return ok();  // there are no costs
-  for (int step = 0; step < kMostRefinements; ++step) {
+  for (int step = 0; step < kMaxRefinements; ++step) {
     // By luck, higher costs can lead to better trades for a while.
     const double farthest = kLongestStride * curve.back().multiple;
     const double guess = std::min(break_even_costs(record).value_or(farthest), farthest);

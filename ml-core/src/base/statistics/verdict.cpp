@@ -81,7 +81,7 @@ Assessment put_to_tests(const TrackRecord& record, const SpanHistory& history) {
   const Performance& agent = record.agent.performance;
   const double years = static_cast<double>(record.periods.size()) / record.periods_per_year;
   Assessment result{
-      .checks = {.enough_trades = agent.trades >= kLeastVerdictTrades,
+      .checks = {.enough_trades = agent.trades >= kMinVerdictTrades,
                  .deflated_sharpe = own.beats_luck(history.looks),
                  .doubled_costs = gains(record.doubled),
                  .beats_market = own.beats_market(),
@@ -104,7 +104,7 @@ Assessment put_to_tests(const TrackRecord& record, const SpanHistory& history) {
       .look_ahead = record.look_ahead,
       .trusted_features = record.options.trusted_features};
   if (record.high_costs) result.high_costs = record.high_costs->performance;
-  if (agent.bars < kLeastVerdictBars) return result;
+  if (agent.bars < kMinVerdictBars) return result;
 
   const VerdictChecks& checks = result.checks;
   if (checks.enough_trades && checks.doubled_costs && checks.beats_market && checks.high_costs &&
@@ -154,8 +154,8 @@ Assessment assess(std::span<const TrackRecord> seeds, const SpanHistory& history
 }
 
 std::string span_outlook(std::int64_t bars, double periods_per_year, std::int64_t looks) {
-  if (bars < kLeastVerdictBars) {
-    return concat("the test span has ", bars, " bars, and a verdict needs ", kLeastVerdictBars);
+  if (bars < kMinVerdictBars) {
+    return concat("the test span has ", bars, " bars, and a verdict needs ", kMinVerdictBars);
   }
   const double years = static_cast<double>(bars - 1) / periods_per_year;
   return concat("the test span has ", bars, " bars (", figure(years, 2),

@@ -21,7 +21,7 @@
 namespace ml {
 namespace {
 
-constexpr int kMostGpuWorkers = 16;
+constexpr int kMaxGpuWorkers = 16;
 constexpr double kUsableShare = 0.8;  // of the free memory: the jobs' bytes are estimates
 
 // A launcher may have given each process cores of its own, or let them all use every core.
@@ -35,7 +35,7 @@ int cores_for_each_of(int processes) {
 // Validation runs on the worker's thread, so the cores also limit the workers of a GPU.
 int default_workers(const ExecutorOptions& options, Device device) {
   const int cores = cores_for_each_of(options.processes) / static_cast<int>(options.devices.size());
-  return device.is_cuda() ? std::clamp(cores, 2, kMostGpuWorkers) : cores;
+  return device.is_cuda() ? std::clamp(cores, 2, kMaxGpuWorkers) : cores;
 }
 
 // Every setting here holds for this thread alone, which at::set_num_threads() would not.

@@ -13,8 +13,8 @@
 namespace ml {
 namespace {
 
-constexpr std::size_t kMostBranches = 128;
-constexpr int kMostNumbers = 4096;
+constexpr std::size_t kMaxBranches = 128;
+constexpr int kMaxNumbers = 4096;
 
 // Calls place(member, shape, type, offset) for each buffer that has memory of its own, and returns
 // the bytes of all.
@@ -54,17 +54,17 @@ Status check_spec(const EnvSpec& spec) {
   const auto refuse = [](const auto&... parts) {
     return error(ErrorKind::kConfiguration, "a trainer takes from 1 to ", parts...);
   };
-  if (spec.count < 1 || spec.count > kMostEnvironments) {
-    return refuse(kMostEnvironments, " environments, not ", spec.count);
+  if (spec.count < 1 || spec.count > kMaxEnvironments) {
+    return refuse(kMaxEnvironments, " environments, not ", spec.count);
   }
-  if (spec.observation_size < 1 || spec.observation_size > kMostNumbers) {
-    return refuse(kMostNumbers, " numbers in an observation, not ", spec.observation_size);
+  if (spec.observation_size < 1 || spec.observation_size > kMaxNumbers) {
+    return refuse(kMaxNumbers, " numbers in an observation, not ", spec.observation_size);
   }
-  if (spec.branches.size() > kMostBranches)
-    return refuse(kMostBranches, " branches, not ", spec.branches.size());
+  if (spec.branches.size() > kMaxBranches)
+    return refuse(kMaxBranches, " branches, not ", spec.branches.size());
   if (spec.branches.empty() || std::ranges::min(spec.branches) < 1 ||
-      std::accumulate(spec.branches.begin(), spec.branches.end(), 0.0) > kMostNumbers) {
-    return refuse(kMostNumbers, " actions, with at least one in each branch");
+      std::accumulate(spec.branches.begin(), spec.branches.end(), 0.0) > kMaxNumbers) {
+    return refuse(kMaxNumbers, " actions, with at least one in each branch");
   }
   return ok();
 }

@@ -8,7 +8,7 @@
 namespace ml {
 namespace {
 
-constexpr int kMostSteps = 100'000;
+constexpr int kMaxSteps = 100'000;
 
 // One environment's part of a buffer.
 template <class T>
@@ -27,7 +27,7 @@ Result<std::vector<double>> play(Environment& env, const auto& choose) {
   std::vector<int> going(returns.size());
   std::iota(going.begin(), going.end(), 0);
   env.reset();
-  for (int step = 0; step < kMostSteps && !going.empty(); ++step) {
+  for (int step = 0; step < kMaxSteps && !going.empty(); ++step) {
     for (const int i : going) choose(step, i);
     env.step();
     for (const int i : going) returns[i] += row_of<float>(io.earned, i)[0];

@@ -9,7 +9,7 @@
 namespace ml {
 namespace {
 
-constexpr int kMostCombinations = 4096;
+constexpr int kMaxCombinations = 4096;
 
 EnvBuffers with_own_actions(EnvBuffers buffers, const EnvSpec& spec) {
   buffers.action = at::zeros({spec.count, 1}, buffers.action.options());
@@ -63,9 +63,9 @@ Result<std::shared_ptr<Environment>> with_joint_actions(std::shared_ptr<Environm
   ML_RETURN_IF_ERROR(check_spec(env->spec()));
   double combinations = 1;
   for (const int size : env->spec().branches) combinations *= size;
-  if (combinations > kMostCombinations) {
+  if (combinations > kMaxCombinations) {
     return error(ErrorKind::kConfiguration, "the environment's branches have ", combinations,
-                 " combinations, and one head takes at most ", kMostCombinations);
+                 " combinations, and one head takes at most ", kMaxCombinations);
   }
   EnvSpec spec = env->spec();
   spec.branches = {static_cast<int>(combinations)};

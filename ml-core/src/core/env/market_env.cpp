@@ -56,9 +56,9 @@ Result<std::shared_ptr<MarketEnv>> MarketEnv::create(const Market& market, Span 
                                                      Device device) {
   ML_RETURN_IF_ERROR(validate(options));
   ML_RETURN_IF_ERROR(check_span(span, market.size()));
-  if (options.count < 1 || options.count > kMostEnvironments) {
+  if (options.count < 1 || options.count > kMaxEnvironments) {
     return error(ErrorKind::kConfiguration, "the number of environments must be from 1 to ",
-                 kMostEnvironments, ", not ", options.count);
+                 kMaxEnvironments, ", not ", options.count);
   }
   if (span.size() > std::numeric_limits<int>::max()) {
     return error(ErrorKind::kData, "an environment takes at most ", std::numeric_limits<int>::max(),

@@ -16,7 +16,7 @@ namespace {
 
 at::Tensor rounded(const at::Tensor& weight) {
   const at::Tensor step =
-      weight.abs().amax(1, /*keepdim=*/true).clamp_min(kLeastInt8Range) / kInt8Steps;
+      weight.abs().amax(1, /*keepdim=*/true).clamp_min(kMinInt8Range) / kInt8Steps;
   return (weight / step).round() * step;
 }
 

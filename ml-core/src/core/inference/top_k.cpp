@@ -53,8 +53,8 @@ Result<at::Tensor> top_k(const at::Tensor& values, int k) {
                  "top_k takes a matrix of under 2^31 fp32 values, and a k of at least 1");
   }
   return guarded([&]() -> Result<at::Tensor> {
-    const bool fits = k <= ranking::kMostK && values.numel() > 0 &&
-                      values.size(1) <= ranking::kMostRuns * ranking::kLongestRun;
+    const bool fits = k <= ranking::kMaxK && values.numel() > 0 &&
+                      values.size(1) <= ranking::kMaxRuns * ranking::kLongestRun;
     return fits ? by_runs(values.contiguous(), k) : by_sorting(values, k);
   });
 }

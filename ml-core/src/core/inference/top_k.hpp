@@ -13,9 +13,9 @@
 // kernel streams through all values for those maxima, and a second reads only k runs again.
 namespace ml::ranking {
 
-inline constexpr int kMostK = 64;
+inline constexpr int kMaxK = 64;
 inline constexpr int kLongestRun = 128;
-inline constexpr int kMostRuns = kMostK * kLongestRun;
+inline constexpr int kMaxRuns = kMaxK * kLongestRun;
 
 // Keys are in the order of the result, and no two are equal. That of a NaN is 0.
 using Key = std::uint64_t;
@@ -93,9 +93,9 @@ struct Select {
   struct Memory {
     // NOLINTBEGIN(modernize-avoid-c-arrays)
     Key bests[kThreads];
-    Key candidates[kMostK * kMostRuns / kThreads];
-    Key runs[kMostK];
-    Key winners[kMostK];
+    Key candidates[kMaxK * kMaxRuns / kThreads];
+    Key runs[kMaxK];
+    Key winners[kMaxK];
     // NOLINTEND(modernize-avoid-c-arrays)
     Key least;
     int count;

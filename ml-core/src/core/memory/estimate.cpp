@@ -14,11 +14,11 @@ using Part = MemoryEstimate::Part;
 constexpr double kSlack = 1.05;
 
 // A part under this share of the need is not worth making a run worse for, or mentioning.
-constexpr double kLeastShare = 0.02;
+constexpr double kMinShare = 0.02;
 
 std::vector<Part> parts_that_matter(const MemoryEstimate& estimate) {
   std::vector<Part> parts = estimate.parts;
-  const double least = kLeastShare * static_cast<double>(estimate.peak());
+  const double least = kMinShare * static_cast<double>(estimate.peak());
   std::erase_if(parts, [&](const Part& part) { return static_cast<double>(part.bytes) < least; });
   std::ranges::stable_sort(parts, std::greater(), &Part::bytes);
   return parts;

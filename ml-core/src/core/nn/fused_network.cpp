@@ -22,9 +22,9 @@ namespace {
 // A weight gradient has few outputs and a long sum, so a GPU splits the batch to keep itself busy.
 // The slices' results should stay in its cache.
 int slices_of(int rows, int weights, bool has_paths, Device device) {
-  constexpr int kMostResults = 1 << 22;
+  constexpr int kMaxResults = 1 << 22;
   const int wanted = rows / (has_paths ? 512 : 256);  // paths split the trunk's once more
-  return device.is_cuda() ? std::clamp(std::min(wanted, kMostResults / weights), 1, 16) : 1;
+  return device.is_cuda() ? std::clamp(std::min(wanted, kMaxResults / weights), 1, 16) : 1;
 }
 
 // In how many parts the gradient of each stage's outputs comes: a trunk has one from each path.

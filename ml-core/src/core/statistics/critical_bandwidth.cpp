@@ -92,8 +92,8 @@ Status check_shapes(const at::Tensor& samples, const at::Tensor& lengths) {
                  "on a device that this build supports");
   }
   const std::int64_t batch = samples.dim() == 2 ? samples.size(0) : 1;
-  if (std::max({samples.numel(), batch, samples.size(-1)}) > modes::kMostValues) {
-    return error(ErrorKind::kShape, "critical_bandwidth takes ", modes::kMostValues,
+  if (std::max({samples.numel(), batch, samples.size(-1)}) > modes::kMaxValues) {
+    return error(ErrorKind::kShape, "critical_bandwidth takes ", modes::kMaxValues,
                  " values at once, not ", samples.sizes(), "; split the batch");
   }
   if (lengths.defined() &&

@@ -6,10 +6,10 @@
 namespace ml {
 
 std::int64_t steps_for(const Task& task, std::int64_t per_bar, std::int64_t most_on_cpu) {
-  constexpr std::int64_t kFewest = 8192;
+  constexpr std::int64_t kMin = 8192;
   constexpr std::int64_t kOffMarket = 500'000;
   if (task.bars == 0) return task.steps.value_or(kOffMarket);
-  const std::int64_t on_cpu = std::clamp(per_bar * task.bars, kFewest, most_on_cpu);
+  const std::int64_t on_cpu = std::clamp(per_bar * task.bars, kMin, most_on_cpu);
   return task.steps.value_or(task.device.is_cuda() ? 4 * on_cpu : on_cpu);
 }
 

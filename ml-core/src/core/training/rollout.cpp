@@ -18,7 +18,7 @@
 namespace ml {
 namespace {
 
-constexpr std::int64_t kMostRows = 1 << 26;
+constexpr std::int64_t kMaxRows = 1 << 26;
 
 constexpr std::array kColumns = {
     &Experience::state, &Experience::mask,      &Experience::action, &Experience::log_probability,
@@ -51,9 +51,9 @@ Result<Rollout> Rollout::create(const std::shared_ptr<Environment>& env,
   const EnvSpec& spec = env->spec();
   ML_RETURN_IF_ERROR(check_spec(spec));
   const std::int64_t rows = std::int64_t{options.horizon} * spec.count;
-  if (rows < 1 || rows > kMostRows) {
+  if (rows < 1 || rows > kMaxRows) {
     return error(ErrorKind::kConfiguration, "a horizon of ", options.horizon, " in ", spec.count,
-                 " environments is ", rows, " rows, and a rollout takes from 1 to ", kMostRows);
+                 " environments is ", rows, " rows, and a rollout takes from 1 to ", kMaxRows);
   }
   return guarded([&]() -> Result<Rollout> {
     const auto build = [&] { return Rollout(env, options); };

@@ -75,7 +75,7 @@ struct CategoricalHead {
   ML_HOST_DEVICE float score(const float* logits) const {
     const int atoms = support.atoms;
 #ifndef __CUDA_ARCH__
-    if (cvar == 1 && atoms >= vectors::kLeastAtoms) return vectors::mean_atom(logits, atoms);
+    if (cvar == 1 && atoms >= vectors::kMinAtoms) return vectors::mean_atom(logits, atoms);
 #endif
     float top = logits[0];
     ML_UNROLL(8)
@@ -134,7 +134,7 @@ struct CategoricalHead {
   ML_HOST_DEVICE float softmax(Workgroup workgroup, const float* logits,
                                float* probabilities) const {
 #ifndef __CUDA_ARCH__
-    if (support.atoms >= vectors::kLeastAtoms)
+    if (support.atoms >= vectors::kMinAtoms)
       return vectors::softmax(logits, support.atoms, probabilities);
 #endif
     float top = logits[0];

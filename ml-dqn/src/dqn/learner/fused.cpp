@@ -37,8 +37,8 @@ RowLayout layout_of(const QShape& shape) {
 
 // Whether a GPU takes the faster kernels for this head, which can read fp16 outputs.
 bool fits_in_warps(const QShape& shape) {
-  return shape.head == Head::kCategorical && shape.cvar == 1 && shape.points <= kMostWarpAtoms &&
-         std::ranges::max(shape.branches) <= kMostWarpActions;
+  return shape.head == Head::kCategorical && shape.cvar == 1 && shape.points <= kMaxWarpAtoms &&
+         std::ranges::max(shape.branches) <= kMaxWarpActions;
 }
 
 int rows_of(const at::Tensor& tensor) { return static_cast<int>(tensor.size(0)); }

@@ -33,7 +33,7 @@ constexpr std::array kSubjects = {
     Subject{"cusum", "cusum", &MarketModes::cusum, plain, "quiet spells and runs of surprises"}};
 
 std::string line_of(const Subject& subject, const std::optional<SeriesModes>& series) {
-  if (!series) return concat("not tested: fewer than ", kLeastValuesForModes, " values");
+  if (!series) return concat("not tested: fewer than ", kMinValuesForModes, " values");
   if (series->modes.empty()) return "hardly ever moves";
   const std::string places = absl::StrJoin(
       series->modes, " and ",

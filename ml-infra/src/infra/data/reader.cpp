@@ -90,12 +90,12 @@ class Reader {
 
   // They cost memory, and can be lined up only where the files agree on them.
   void choose_unused(Unused unused) {
-    constexpr std::size_t kMost = 64;
+    constexpr std::size_t kMax = 64;
     const bool agree = std::ranges::all_of(sheets_, [&](const Sheet& sheet) {
       return sheet.table.header == sheets_.front().table.header;
     });
     std::vector<std::size_t> columns = layout().unused;
-    columns.resize(unused == Unused::kRead && agree ? std::min(kMost, columns.size()) : 0);
+    columns.resize(unused == Unused::kRead && agree ? std::min(kMax, columns.size()) : 0);
     for (Sheet& sheet : sheets_) sheet.layout.unused = columns;
   }
 
@@ -166,12 +166,12 @@ class Reader {
 
   Status check_interval(const Periods& periods) const {
     const Bars& bars = records_.bars;
-    std::int64_t least_ns = bars.size() > 1 ? INT64_MAX : 0;
+    std::int64_t min_ns = bars.size() > 1 ? INT64_MAX : 0;
     for (std::size_t at = 1; at < bars.size(); ++at) {
-      least_ns = std::min(least_ns, nanos_between(bars[at - 1].time_ns, bars[at].time_ns));
+      min_ns = std::min(min_ns, nanos_between(bars[at - 1].time_ns, bars[at].time_ns));
     }
-    if (layout().has_trades || least_ns <= periods.length_ns()) return ok();
-    return fault(name_, ": the bars are ", duration_text(least_ns), " apart, so they cannot make",
+    if (layout().has_trades || min_ns <= periods.length_ns()) return ok();
+    return fault(name_, ": the bars are ", duration_text(min_ns), " apart, so they cannot make",
                  " bars of ", options_->interval, "; raise data.interval, or leave it out");
   }
 

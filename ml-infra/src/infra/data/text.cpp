@@ -32,13 +32,13 @@ std::string excerpt(std::string_view text) {
 }
 
 std::string excerpts(std::span<const std::string> texts) {
-  constexpr std::size_t kMost = 20;
+  constexpr std::size_t kMax = 20;
   std::string list;
-  for (const std::string& text : texts.first(std::min(kMost, texts.size()))) {
+  for (const std::string& text : texts.first(std::min(kMax, texts.size()))) {
     if (!list.empty()) list += ", ";
     list += excerpt(text);
   }
-  return texts.size() > kMost ? concat(list, " and ", texts.size() - kMost, " more") : list;
+  return texts.size() > kMax ? concat(list, " and ", texts.size() - kMax, " more") : list;
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

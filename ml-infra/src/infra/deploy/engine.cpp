@@ -21,8 +21,8 @@
 namespace ml {
 namespace {
 
-constexpr int kMostInstruments = 1 << 20;
-constexpr int kFewestRows = 64;
+constexpr int kMaxInstruments = 1 << 20;
+constexpr int kMinRows = 64;
 constexpr std::size_t kTimedCalls = 4096;
 constexpr int kContextFloats = sizeof(RowContext) / sizeof(float);
 
@@ -129,7 +129,7 @@ void InferenceEngine::Parts::stage(int count, int rows) {
 Result<InferenceEngine> InferenceEngine::create(const Model& model, Device device,
                                                 const EngineOptions& options) {
   const int width = model.metadata().observation_size;
-  const int most = std::min(kMostInstruments, (1 << 30) / std::max(width, 1));
+  const int most = std::min(kMaxInstruments, (1 << 30) / std::max(width, 1));
   if (options.instruments < 1 || options.instruments > most || options.top < 0) {
     return error(ErrorKind::kConfiguration, "an engine takes from 1 to ", most,
                  " instruments, and a top of at least 0");
@@ -142,7 +142,7 @@ Result<InferenceEngine> InferenceEngine::create(const Model& model, Device devic
       ML_ASSIGN_OR_RETURN(parts->forecaster, forecaster->to(device));
       parts->state = parts->forecaster->start(options.instruments);
     }
-    int rows = options.profile == EngineProfile::kLatency ? kFewestRows : options.instruments;
+    int rows = options.profile == EngineProfile::kLatency ? kMinRows : options.instruments;
     for (; !parts->graphs.contains(options.instruments); rows *= 4) {
       rows = std::min(rows, options.instruments);
       std::shared_ptr<BatchedAgent> agent;

@@ -15,8 +15,8 @@ namespace {
 // With the books that the agent's own trading gives it.
 Result<at::Tensor> observations_on(const Market& market, Span span, Agent agent,
                                    std::uint64_t seed) {
-  constexpr std::int64_t kMostBars = 500'000;
-  span.begin = std::max(span.begin, span.end - kMostBars);
+  constexpr std::int64_t kMaxBars = 500'000;
+  span.begin = std::max(span.begin, span.end - kMaxBars);
   std::vector<float> seen;
   const Strategy watched = [&](const Situation& situation) {
     seen.insert(seen.end(), situation.observation.begin(), situation.observation.end());

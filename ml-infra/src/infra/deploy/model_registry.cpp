@@ -113,10 +113,10 @@ struct ModelRegistry::Found {
 };
 
 Result<RegisteredModels> ModelRegistry::list() const {
-  constexpr std::size_t kMostBytes = 64 << 20;
+  constexpr std::size_t kMaxBytes = 64 << 20;
   const fs::path index = folder_ / kIndex;
   if (std::error_code failure; !fs::exists(index, failure) && !failure) return RegisteredModels();
-  ML_ASSIGN_OR_RETURN(const std::string text, read_file(index, kMostBytes, ErrorKind::kCheckpoint));
+  ML_ASSIGN_OR_RETURN(const std::string text, read_file(index, kMaxBytes, ErrorKind::kCheckpoint));
   Result<RegisteredModels> models = models_in(text);
   if (!models.ok()) return with_context(models.status(), index.string());
   return models;

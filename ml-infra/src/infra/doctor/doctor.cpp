@@ -15,21 +15,21 @@
 namespace ml {
 namespace {
 
-constexpr std::int64_t kMostSteps = 16'384;
+constexpr std::int64_t kMaxSteps = 16'384;
 constexpr int kUpdates = 3;  // a graph is warmed up, captured, and then replayed
 
 // The network is the one for markets, so that the kernels are those of a real run. CartPole only
 // saves the time that features would take.
 Status train_briefly(Device device, Path path, Precision precision) {
   const RunOptions options{
-      .steps = kMostSteps, .path = path, .precision = precision, .env_kind = EnvKind::kCartPole};
+      .steps = kMaxSteps, .path = path, .precision = precision, .env_kind = EnvKind::kCartPole};
   ML_ASSIGN_OR_RETURN(const ModelEntry entry, default_catalog().find(options.model));
   const std::unique_ptr<Recipe> recipe = entry.make_recipe(Domain::kMarket);
   ML_ASSIGN_OR_RETURN(const OpenArena arena, open_control(options, *recipe, device));
   ML_ASSIGN_OR_RETURN(const auto trainer,
                       recipe->create(arena.env, {.path = path, .precision = precision}));
   for (int learned = 0; learned < kUpdates;) {
-    if (trainer->steps() >= kMostSteps) {
+    if (trainer->steps() >= kMaxSteps) {
       return error(ErrorKind::kNumerical, "its gradients are not finite");
     }
     ML_ASSIGN_OR_RETURN(const Metrics metrics, trainer->train(1));

@@ -14,7 +14,7 @@
 namespace ml {
 namespace {
 
-constexpr std::int64_t kMostNumbers = 1 << 25;  // some 350 MB of text
+constexpr std::int64_t kMaxNumbers = 1 << 25;  // some 350 MB of text
 
 std::string header(const ForecastShape& shape, const std::vector<TargetScale>& targets) {
   std::string line = "time,step";
@@ -54,7 +54,7 @@ class Writer {
 Status Forecasts::write_csv(const std::filesystem::path& file,
                             std::vector<std::string>& warnings) const {
   const ForecastShape& shape = model_->shape();
-  const std::int64_t stride = ceil_div(labels_.numel() * (shape.outputs() + 1), kMostNumbers);
+  const std::int64_t stride = ceil_div(labels_.numel() * (shape.outputs() + 1), kMaxNumbers);
   const std::vector<Writer> writers(data_->targets.begin(), data_->targets.end());
   const auto values = values_.accessor<float, 4>();
   const auto labels = labels_.accessor<float, 3>();
@@ -74,7 +74,7 @@ Status Forecasts::write_csv(const std::filesystem::path& file,
   }
   if (stride > 1) {
     warnings.push_back(concat(file.filename().string(), " has one forecast in ", stride,
-                              ", to stay under ", kMostNumbers, " numbers; the scores are of all"));
+                              ", to stay under ", kMaxNumbers, " numbers; the scores are of all"));
   }
   return write_file_atomically(file, csv);
 }

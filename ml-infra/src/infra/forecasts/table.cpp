@@ -24,7 +24,7 @@ namespace {
 
 constexpr const char* kMetadataKey = "table";
 constexpr int kFormatVersion = 1;
-constexpr double kMostDeviations = 1e9;  // its square must fit fp32 with room to spare
+constexpr double kMaxDeviations = 1e9;  // its square must fit fp32 with room to spare
 
 // One list of keys, for writing and for reading.
 void visit_fields(auto& fit, const auto& visit) {
@@ -129,7 +129,7 @@ Result<ScaledSeries> TableFit::standardize(const NumberTable& table) const {
     const std::vector<double>& raw = table.columns.at(at).values;
     for (std::int64_t row = 0; row < rows; ++row) {
       const double value = (raw[row] - mean) / deviation;
-      if (!std::isfinite(deviation) || !std::isless(std::abs(value), kMostDeviations)) {
+      if (!std::isfinite(deviation) || !std::isless(std::abs(value), kMaxDeviations)) {
         return data::fault("column ", data::excerpt(name), " is ", raw[row], " at ",
                            format_time(table.times_ns[row]),
                            ", which cannot be put on the scale of",

@@ -47,7 +47,7 @@ void Board::update(int worker, const Progress& progress,
   state.healthy = healthy;
   state.heard_at = std::chrono::system_clock::now();
   for (const auto& [name, value] : metrics) {
-    const bool has_room = state.metrics.size() < kMostMetrics || state.metrics.contains(name);
+    const bool has_room = state.metrics.size() < kMaxMetrics || state.metrics.contains(name);
     if (has_room && is_plain(name)) state.metrics[name] = value;
   }
 }

@@ -42,7 +42,7 @@ struct Snapshot {
 // number, and metrics past these limits, or with other than letters, digits and _./- are left out.
 class Board {
  public:
-  static constexpr std::size_t kMostMetrics = 128;
+  static constexpr std::size_t kMaxMetrics = 128;
   static constexpr std::size_t kLongestName = 64;
 
   void set_subject(Subject subject);

@@ -31,9 +31,9 @@ class BoundedStream final : public httplib::Stream {
   bool can_go_on() const { return !is_in_head_ && !is_refused_; }
 
   ssize_t read(char* bytes, std::size_t size) override {
-    if (is_in_head_ && bytes_read_ >= BoundedServer::kMostHeadBytes) {
+    if (is_in_head_ && bytes_read_ >= BoundedServer::kMaxHeadBytes) {
       refuse("431 Request Header Fields Too Large",
-             concat("the headers are over the limit of ", BoundedServer::kMostHeadBytes, " bytes"));
+             concat("the headers are over the limit of ", BoundedServer::kMaxHeadBytes, " bytes"));
     }
     if (is_refused_) return -1;
     is_reading_ = true;

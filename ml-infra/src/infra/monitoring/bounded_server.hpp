@@ -15,7 +15,7 @@ namespace ml::monitoring {
 // the connection.
 class BoundedServer final : public httplib::Server {
  public:
-  static constexpr std::size_t kMostHeadBytes = 16 << 10;
+  static constexpr std::size_t kMaxHeadBytes = 16 << 10;
 
   // `patience` is for a whole request, from its first byte.
   explicit BoundedServer(std::chrono::milliseconds patience = std::chrono::seconds(10));

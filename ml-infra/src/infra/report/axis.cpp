@@ -13,18 +13,18 @@
 namespace ml::report {
 namespace {
 
-constexpr int kMostTicks = 6;
+constexpr int kMaxTicks = 6;
 
 // Multiples of 1, 2 or 5 times a power of ten.
-std::vector<double> round_values(double low, double high, double least_step = 0) {
-  const double rough = std::max((high - low) / kMostTicks, least_step);
+std::vector<double> round_values(double low, double high, double min_step = 0) {
+  const double rough = std::max((high - low) / kMaxTicks, min_step);
   const double power = std::pow(10, std::floor(std::log10(rough)));
   double step = 10 * power;
   for (const double leading : {5, 2, 1}) {
     if (leading * power >= rough) step = leading * power;
   }
   std::vector<double> values;
-  for (int i = 0; i <= kMostTicks; ++i) {
+  for (int i = 0; i <= kMaxTicks; ++i) {
     const double value = (std::ceil(low / step) + i) * step;
     if (value <= high + (1e-9 * step)) values.push_back(value);
   }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kGrid = 2000;  // a path's coordinates are whole numbers up to this
 constexpr int kColumns = 500;
-constexpr std::size_t kMostDots = 3000;
+constexpr std::size_t kMaxDots = 3000;
 
 bool is_finite(const Point& point) { return std::isfinite(point.x + point.y); }
 
@@ -92,7 +92,7 @@ Html path(const Series& series, const Frame& frame) {
 
 Html dots(const Series& series, const Frame& frame) {
   Html circles;
-  const std::size_t stride = (series.points.size() / kMostDots) + 1;
+  const std::size_t stride = (series.points.size() / kMaxDots) + 1;
   for (std::size_t i = 0; i < series.points.size(); i += stride) {
     const auto [x, y] = frame.place(series.points[i]);
     if (!is_finite(series.points[i]) || y < 0 || y > 1) continue;

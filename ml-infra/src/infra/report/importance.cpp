@@ -14,7 +14,7 @@
 namespace ml::report {
 namespace {
 
-constexpr std::size_t kLeastTrials = 12;
+constexpr std::size_t kMinTrials = 12;
 constexpr std::size_t kQuartiles = 4;
 
 // From 0 on. Equal values share their mean rank.
@@ -97,7 +97,7 @@ std::vector<Importance> importances(const StudyReport& study) {
       objectives.push_back(*trial.score);
       values.push_back(std::move(value));
     }
-    if (objectives.size() < kLeastTrials) continue;
+    if (objectives.size() < kMinTrials) continue;
     all.emplace_back(explain(ranks_of(objectives), groups_of(values))).option = option;
   }
   std::ranges::stable_sort(all, std::greater(), &Importance::explained);

@@ -38,7 +38,7 @@ Html learning_chart(std::span<const LearningCurve> curves,
                     std::vector<LearningPoint> LearningCurve::* part, const char* title,
                     Scale scale) {
   Chart chart{.title = title, .scale = scale, .x_name = "steps", .height = 130};
-  for (const LearningCurve& curve : curves.first(std::min(curves.size(), kMostLines))) {
+  for (const LearningCurve& curve : curves.first(std::min(curves.size(), kMaxLines))) {
     Series series{.style = curves.size() > 1 ? "seed" : "agent"};
     for (const auto& [steps, value] : curve.*part) {
       series.points.push_back({static_cast<double>(steps), value});
@@ -59,8 +59,8 @@ Html learning_section(std::span<const LearningCurve> curves) {
       learning_chart(curves, &LearningCurve::loss, "Loss", Scale::kPlain);
   if (charts.str().empty()) return {};
   const Html lines =
-      note(concat("A line for each of ", std::min(curves.size(), kMostLines),
-                  curves.size() > kMostLines ? concat(" of ", curves.size()) : "", " trainings."));
+      note(concat("A line for each of ", std::min(curves.size(), kMaxLines),
+                  curves.size() > kMaxLines ? concat(" of ", curves.size()) : "", " trainings."));
   return section("Learning",
                  (curves.size() > 1 ? lines : Html()) + tag("div class='pair'", charts));
 }

@@ -29,7 +29,7 @@ Html learning_section(std::span<const LearningCurve> curves);
 Html study_sections(const StudyReport& report);
 
 // No more lines of one kind are drawn, whether of seeds or of trainings.
-inline constexpr std::size_t kMostLines = 24;
+inline constexpr std::size_t kMaxLines = 24;
 
 // "2025-01-31"
 inline std::string date_of(std::int64_t time_ns) { return format_time(time_ns).substr(0, 10); }

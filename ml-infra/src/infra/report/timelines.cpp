@@ -113,7 +113,7 @@ Html equity_section(const RunReport& report, std::span<const Track> seeds) {
               .bands = fold_bands(report.record),
               .height = 300};
   const char* name = "other seeds";
-  for (const Track& seed : seeds.first(std::min(seeds.size(), kMostLines))) {
+  for (const Track& seed : seeds.first(std::min(seeds.size(), kMaxLines))) {
     if (seed.returns == report.record.agent.returns) continue;
     chart.series.push_back({std::exchange(name, ""), "seed thin", log_equity(seed.returns)});
   }

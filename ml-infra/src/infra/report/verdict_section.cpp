@@ -30,7 +30,7 @@ Html checks(const Assessment& result, const Performance& agent) {
           : Html();
   return tag("ul class='checks'",
              check(result.checks.enough_trades, "Enough trades", number(agent.trades),
-                   concat("needs ", kLeastVerdictTrades)) +
+                   concat("needs ", kMinVerdictTrades)) +
                  check(result.checks.deflated_sharpe, "More than luck",
                        "deflated Sharpe " + confidence(result.dsr),
                        concat("needs ", 1 - kSignificance, ", after ", result.looks,

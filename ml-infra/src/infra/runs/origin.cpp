@@ -17,7 +17,7 @@ namespace ml {
 namespace {
 
 constexpr int kOriginVersion = 1;
-constexpr std::size_t kMostOriginBytes = 1U << 20U;
+constexpr std::size_t kMaxOriginBytes = 1U << 20U;
 
 constexpr std::array kHowItRuns = {"device", "path", "precision"};
 constexpr std::array kOutsideTraining = {
@@ -51,7 +51,7 @@ Origin Origin::of(std::string data, const OptionSet& options) {
 
 Result<Origin> Origin::read(const std::filesystem::path& file) try {
   ML_ASSIGN_OR_RETURN(const std::string text,
-                      read_file(file, kMostOriginBytes, ErrorKind::kCheckpoint));
+                      read_file(file, kMaxOriginBytes, ErrorKind::kCheckpoint));
   const Result<Json> json = parse_stored(text, kOriginVersion, "runs");
   if (!json.ok()) return with_context(json.status(), file.string());
   return Origin{json->at("data"), json->at("settings")};

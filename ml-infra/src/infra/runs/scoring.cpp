@@ -107,7 +107,7 @@ Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
 std::vector<std::string> score_warnings(const TrackRecord& record) {
   std::vector<std::string> warnings = record.backtest.warnings;
   const Performance& agent = record.agent.performance;
-  if (agent.bars < kLeastVerdictBars) {
+  if (agent.bars < kMinVerdictBars) {
     warnings.push_back(concat("the scored span is short: ", agent.bars,
                               " bars cannot tell skill from luck; use a longer file"));
   }

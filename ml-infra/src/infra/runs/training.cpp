@@ -14,11 +14,11 @@ namespace {
 // A GPU takes hundreds of steps while a CPU core takes one decision of a validation.
 int validation_lag(const RunOptions& options, const Training& training) {
   constexpr std::int64_t kStepsPerDecision = 1000;
-  constexpr std::int64_t kMostLag = 16;
+  constexpr std::int64_t kMaxLag = 16;
   if (!training.device.is_cuda()) return 0;
   const std::int64_t busy =
       kStepsPerDecision * training.arena->validation_steps() * options.validation.count;
-  return static_cast<int>(std::min(ceil_div(busy, training.sizing.steps), kMostLag));
+  return static_cast<int>(std::min(ceil_div(busy, training.sizing.steps), kMaxLag));
 }
 
 Result<std::unique_ptr<Trainable>> create_trainer(const RunConfig& config,

@@ -17,7 +17,7 @@ namespace ml {
 namespace {
 
 constexpr std::int64_t kLogsPerRun = 100;
-constexpr std::int64_t kMostIterationsPerLog = 1000;
+constexpr std::int64_t kMaxIterationsPerLog = 1000;
 
 // About a second's work, since a request to stop waits for the interval's end. A forecaster's
 // step is a whole update.
@@ -96,7 +96,7 @@ class TrainingLoop {
   std::int64_t next_log() const {
     const std::int64_t most = most_steps_per_log(training_);
     const std::int64_t interval = std::min({ceil_div(state_.planned_steps, kLogsPerRun),
-                                            kMostIterationsPerLog * iteration_steps_, most});
+                                            kMaxIterationsPerLog * iteration_steps_, most});
     const std::int64_t next = state_.steps + round_up(interval, iteration_steps_);
     const auto period = plan_.journal != nullptr ? plan_.journal->state_period() : std::nullopt;
     return period ? std::min(next, round_up(state_.steps + 1, *period)) : next;

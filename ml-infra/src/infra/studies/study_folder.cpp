@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 using namespace study_files;  // NOLINT(google-build-using-namespace)
 
 constexpr int kLedgerVersion = 1;
-constexpr std::size_t kMostLedgerBytes = std::size_t{4} << 30U;
+constexpr std::size_t kMaxLedgerBytes = std::size_t{4} << 30U;
 constexpr std::string_view kTitle = "# The resolved configuration of mltrade ";
 
 fs::path model_file(const fs::path& folder, std::int64_t number) {
@@ -25,7 +25,7 @@ fs::path model_file(const fs::path& folder, std::int64_t number) {
 
 Result<std::string> ledger_text(const fs::path& folder) {
   if (std::error_code absent; !fs::exists(folder / kLedger, absent)) return "";
-  return read_file(folder / kLedger, kMostLedgerBytes, ErrorKind::kCheckpoint);
+  return read_file(folder / kLedger, kMaxLedgerBytes, ErrorKind::kCheckpoint);
 }
 
 // Empty, or left by a process that was killed before it had written its configuration.

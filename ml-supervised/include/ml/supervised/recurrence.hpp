@@ -12,7 +12,7 @@
 // where n = beta (v - S^T k) in the delta rule, and n = v in Mamba-2.
 namespace ml::supervised {
 
-inline constexpr int kMostKeyWidth = 256;
+inline constexpr int kMaxKeyWidth = 256;
 
 // For one step, leave out the dimension `steps`.
 struct Recurrence {

@@ -35,7 +35,7 @@ Layer cell(Blueprint& make, const Cfc& model) {
 void declare(const Section& keys, Cfc& model) {
   declare(keys, model.stack);
   keys.add("backbone", model.backbone, "The width of the layer under the cell's three heads.")
-      .between(1, kMostWidth);
+      .between(1, kMaxWidth);
 }
 
 Status build(Blueprint& make, const Cfc& model) {

@@ -14,7 +14,7 @@ constexpr int kUsualLookback = 96;
 constexpr int kStackTokens = 6;
 
 void declare_sizes(const Section& keys, int& width, int& layers, float& dropout) {
-  keys.add("width", width, "The numbers that stand for a token.").between(2, kMostWidth);
+  keys.add("width", width, "The numbers that stand for a token.").between(2, kMaxWidth);
   keys.add("layers", layers, "How many blocks are stacked.").between(1, 16);
   keys.add("dropout", dropout, "The share of activations that training drops.").between(0, 0.9);
 }
@@ -140,14 +140,14 @@ void declare(const Section& keys, Stack& stack) {
            "The rows of a table's column that make a token. `auto` is 16 (24 for `tft`), and less "
            "for "
            "a look-back under 96.")
-      .between(1, kMostWidth);
+      .between(1, kMaxWidth);
 }
 
 void declare(const Section& keys, Encoder& encoder) {
   declare_sizes(keys, encoder.width, encoder.layers, encoder.dropout);
   keys.add("heads", encoder.heads, "Of the attention. They share the width.").between(1, 64);
   keys.add("hidden", encoder.hidden, "The width inside the feed-forward layers.")
-      .between(1, 4 * kMostWidth);
+      .between(1, 4 * kMaxWidth);
 }
 
 }  // namespace ml::supervised

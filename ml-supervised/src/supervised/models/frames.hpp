@@ -7,7 +7,7 @@
 // How windows get into a model, and forecasts out of it.
 namespace ml::supervised {
 
-inline constexpr int kMostWidth = 4096;
+inline constexpr int kMaxWidth = 4096;
 
 // For a model that forecasts a column from its past: adds a layer that gives [batch, columns,
 // lookback]. Where the targets are not the inputs, the columns are learned mixtures of the inputs.

@@ -60,7 +60,7 @@ void declare(const Section& keys, GatedDeltaNet& model) {
   keys.add("heads", model.heads, "Each has a state of its own. Their values share the width.")
       .between(1, 64);
   keys.add("key_width", model.key_width, "Of each head's queries and keys.")
-      .between(1, kMostKeyWidth);
+      .between(1, kMaxKeyWidth);
 }
 
 Status build(Blueprint& make, const GatedDeltaNet& model) {

@@ -9,7 +9,7 @@
 namespace ml::supervised {
 namespace {
 
-constexpr std::size_t kMostLayers = 8;
+constexpr std::size_t kMaxLayers = 8;
 constexpr double kGridEnd = 3;  // inputs are standardised
 
 Layer edges(Blueprint& make, std::int64_t inputs, std::int64_t outputs, int grid, double gain) {
@@ -24,13 +24,13 @@ Layer edges(Blueprint& make, std::int64_t inputs, std::int64_t outputs, int grid
 }  // namespace
 
 void declare(const Section& keys, Kan& model) {
-  keys.add("hidden", model.hidden, "The widths of the hidden layers.").between(1, kMostWidth);
+  keys.add("hidden", model.hidden, "The widths of the hidden layers.").between(1, kMaxWidth);
   keys.add("grid", model.grid, "The intervals of each spline, between -3 and 3.").between(1, 64);
 }
 
 Status build(Blueprint& make, const Kan& model) {
-  if (model.hidden.size() > kMostLayers) {
-    return error(ErrorKind::kConfiguration, "kan.hidden takes at most ", kMostLayers,
+  if (model.hidden.size() > kMaxLayers) {
+    return error(ErrorKind::kConfiguration, "kan.hidden takes at most ", kMaxLayers,
                  " widths, not ", model.hidden.size());
   }
   const int columns = add_columns(make);

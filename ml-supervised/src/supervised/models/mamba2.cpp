@@ -48,7 +48,7 @@ void declare(const Section& keys, Mamba2& model) {
   declare(keys, model.stack);
   keys.add("heads", model.heads, "Each has a decay of its own.").between(1, 64);
   keys.add("state", model.state, "The size of the state for each channel.")
-      .between(1, kMostKeyWidth);
+      .between(1, kMaxKeyWidth);
 }
 
 Status build(Blueprint& make, const Mamba2& model) {

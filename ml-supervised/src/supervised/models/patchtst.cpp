@@ -8,8 +8,8 @@ namespace ml::supervised {
 
 void declare(const Section& keys, PatchTst& model) {
   declare(keys, model.encoder);
-  keys.add("patch", model.patch, "The rows of a column that make a token.").between(1, kMostWidth);
-  keys.add("stride", model.stride, "The rows from one patch to the next.").between(1, kMostWidth);
+  keys.add("patch", model.patch, "The rows of a column that make a token.").between(1, kMaxWidth);
+  keys.add("stride", model.stride, "The rows from one patch to the next.").between(1, kMaxWidth);
 }
 
 Status build(Blueprint& make, const PatchTst& model) {

@@ -11,7 +11,7 @@
 namespace ml::supervised {
 namespace {
 
-constexpr int kMostReach = 4096;
+constexpr int kMaxReach = 4096;
 
 // A dilated causal convolution with weight normalisation, then ReLU and dropout.
 Layer convolution(Blueprint& make, const std::string& name, const Tcn& model, int dilation) {
@@ -41,9 +41,9 @@ void declare(const Section& keys, Tcn& model) {
 
 Status build(Blueprint& make, const Tcn& model) {
   const int reach = (model.kernel - 1) * static_cast<int>(std::exp2(model.stack.layers - 1));
-  if (reach > kMostReach) {
+  if (reach > kMaxReach) {
     return error(ErrorKind::kConfiguration, "tcn.layers and tcn.kernel make a convolution reach ",
-                 reach, " tokens back, and the limit is ", kMostReach);
+                 reach, " tokens back, and the limit is ", kMaxReach);
   }
   return add_stack(make, Tcn::kIs.name, model.stack, [&, dilation = 1](int) mutable {
     const Layer first = convolution(make, "first", model, dilation);

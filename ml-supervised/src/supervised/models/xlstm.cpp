@@ -88,9 +88,9 @@ void declare(const Section& keys, Xlstm& model) {
 Status build(Blueprint& make, const Xlstm& model) {
   const int width = model.stack.width;
   ML_RETURN_IF_ERROR(check_heads(Xlstm::kIs.name, model.heads, width));
-  if (width < 2 * model.heads || kXlstmExpansion * width > kMostKeyWidth * model.heads) {
+  if (width < 2 * model.heads || kXlstmExpansion * width > kMaxKeyWidth * model.heads) {
     return error(ErrorKind::kConfiguration, "xlstm.width / xlstm.heads is ", width / model.heads,
-                 ", and must be from 2 to ", kMostKeyWidth / kXlstmExpansion);
+                 ", and must be from 2 to ", kMaxKeyWidth / kXlstmExpansion);
   }
   return add_stack(
       make, Xlstm::kIs.name, model.stack,

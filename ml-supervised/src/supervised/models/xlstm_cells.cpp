@@ -5,7 +5,7 @@
 namespace ml::supervised {
 namespace {
 
-constexpr double kLeastDivisor = 1e-20;
+constexpr double kMinDivisor = 1e-20;
 
 }  // namespace
 
@@ -28,7 +28,7 @@ at::Tensor MatrixCell::operator()(const at::Tensor& q, const at::Tensor& k, cons
       at::constant_pad_nd(v, {0, 1}, 1) * (input_gate - m).exp().unsqueeze(3);
   const auto read = memory_({.q = q, .k = k, .v = written, .g = log_forget + (m_before - m)}, pass)
                         .split_with_sizes({v.size(3), 1}, 3);
-  return read[0] / at::maximum(read[1].abs(), (-m).exp().clamp_min(kLeastDivisor).unsqueeze(3));
+  return read[0] / at::maximum(read[1].abs(), (-m).exp().clamp_min(kMinDivisor).unsqueeze(3));
 }
 
 ScalarCell::ScalarCell(Blueprint& make, int heads, int width)
@@ -50,7 +50,7 @@ at::Tensor ScalarCell::operator()(const at::Tensor& gates, const Pass& pass) con
     const at::Tensor forget = (kept - m).exp();
     c = at::addcmul(forget * c, input, ifzo[2].tanh());
     n = at::addcmul(input, forget, n);
-    step = h = ifzo[3].sigmoid() * c / n.clamp_min(kLeastDivisor);
+    step = h = ifzo[3].sigmoid() * c / n.clamp_min(kMinDivisor);
   }
   if (pass.memory != nullptr) state_.write(at::stack({c, n, m, h}, 1), pass);
   return at::stack(outputs, 1);

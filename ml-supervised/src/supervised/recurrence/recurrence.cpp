@@ -30,9 +30,9 @@ Status check(const char* operation, const Recurrence& in, const at::Tensor& stat
     return error(ErrorKind::kShape, operation, ": the state must be [heads, K, V] and g ",
                  rank == 1 ? "[heads]" : "[heads, steps]", ", and neither may be empty");
   }
-  if (state.size(1) > kMostKeyWidth) {
+  if (state.size(1) > kMaxKeyWidth) {
     return error(ErrorKind::kShape, operation, ": K is ", state.size(1), ", and the limit is ",
-                 kMostKeyWidth, "; use more heads with narrower keys");
+                 kMaxKeyWidth, "; use more heads with narrower keys");
   }
   const auto fits = [&](const char* name, const at::Tensor& tensor, std::int64_t width) {
     std::vector<std::int64_t> shape = in.g.sizes().vec();
@@ -146,7 +146,7 @@ Status scan_step(const Recurrence& inputs, const at::Tensor& state, const at::Te
                  " and the output shaped like v");
   }
   if (output.numel() > std::numeric_limits<int>::max() / 2 ||
-      state.size(2) > std::numeric_limits<int>::max() / (2 * kMostKeyWidth)) {
+      state.size(2) > std::numeric_limits<int>::max() / (2 * kMaxKeyWidth)) {
     return error(ErrorKind::kShape, "scan_step: a state of ", state.sizes(), " is too large");
   }
   return guarded([&] {

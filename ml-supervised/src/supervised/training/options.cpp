@@ -10,19 +10,19 @@ const Description& describe(const Architecture& model) {
 }
 
 void declare(OptionSet& set, Options& options) {
-  constexpr int kMostRows = 16384;
+  constexpr int kMaxRows = 16384;
   set.add("forecast.lookback", options.lookback,
           "The rows in a window. `auto` is 96 on a table and 64 on bars (16 for `tft`), and less "
           "for short data.")
-      .between(2, kMostRows);
+      .between(2, kMaxRows);
   set.add("forecast.horizon", options.horizon,
           "How many rows ahead are forecast. `auto` is 96 on a table and 8 on bars, and less for "
           "short data.")
-      .between(1, kMostRows);
+      .between(1, kMaxRows);
   set.add("forecast.burn_in", options.burn_in,
           "The first rows of a window, which only fill a recurrent model's state on bars. `auto` "
           "is a quarter.")
-      .between(0, kMostRows);
+      .between(0, kMaxRows);
   set.add("forecast.instance_norm", options.instance_norm, {"auto", "on", "off"},
           "Standardises each window of a table by itself, and scales the forecast back. `auto` "
           "does, except for `dlinear`.");

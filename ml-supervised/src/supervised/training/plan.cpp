@@ -15,10 +15,10 @@ constexpr int kTableWindow = 96;
 constexpr int kBarsHorizon = 8;
 constexpr int kBatch = 32;
 constexpr int kBarsBatch = 128;  // where a window has a single, noisy label
-constexpr int kMostColumns = 4096;
-constexpr std::size_t kMostPercentiles = 19;
-constexpr std::int64_t kMostParameters = 1 << 28;
-constexpr std::int64_t kMostOutputs = 1 << 24;
+constexpr int kMaxColumns = 4096;
+constexpr std::size_t kMaxPercentiles = 19;
+constexpr std::int64_t kMaxParameters = 1 << 28;
+constexpr std::int64_t kMaxOutputs = 1 << 24;
 
 Status clash(const auto&... parts) { return error(ErrorKind::kConfiguration, parts...); }
 
@@ -32,9 +32,9 @@ Status check_loss(const Options& options) {
     return clash("forecast.percentiles has no effect without forecast.loss=quantile");
   }
   if (std::ranges::adjacent_find(levels, std::greater_equal()) != levels.end() ||
-      std::ranges::count(levels, 50) == 0 || levels.size() > kMostPercentiles) {
+      std::ranges::count(levels, 50) == 0 || levels.size() > kMaxPercentiles) {
     return clash("forecast.percentiles must rise, hold 50, which is the point forecast, and be at",
-                 " most ", kMostPercentiles);
+                 " most ", kMaxPercentiles);
   }
   return ok();
 }
@@ -68,8 +68,8 @@ Status check(const Plan& plan, std::int64_t rows) {
     return clash("forecast.batch, ", plan.batch, ", must be a multiple of forecast.accumulation, ",
                  plan.parts);
   }
-  if (std::int64_t{shape.horizon} * shape.targets * shape.outputs() > kMostOutputs) {
-    return clash("a forecast has more than ", kMostOutputs, " numbers; lower forecast.horizon");
+  if (std::int64_t{shape.horizon} * shape.targets * shape.outputs() > kMaxOutputs) {
+    return clash("a forecast has more than ", kMaxOutputs, " numbers; lower forecast.horizon");
   }
   if (plan.windows_in(rows) < 1 || rows > std::numeric_limits<int>::max()) {
     return error(ErrorKind::kData, "there are ", rows, " training rows, and a window with its",
@@ -84,8 +84,8 @@ Status check(const Plan& plan, std::int64_t rows) {
 Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows) {
   ML_RETURN_IF_ERROR(validate(options));
   if (columns.inputs < 1 || columns.targets < 0 ||
-      std::max(columns.inputs, columns.targets) > kMostColumns) {
-    return error(ErrorKind::kShape, "a forecaster takes from 1 to ", kMostColumns, " columns, not ",
+      std::max(columns.inputs, columns.targets) > kMaxColumns) {
+    return error(ErrorKind::kShape, "a forecaster takes from 1 to ", kMaxColumns, " columns, not ",
                  std::max(columns.inputs, columns.targets));
   }
   const Description& model = describe(options.model);
@@ -129,9 +129,9 @@ Result<Blueprint> blueprint_of(const Plan& plan) {
   ML_RETURN_IF_ERROR(
       std::visit([&](const auto& model) { return build(blueprint, model); }, plan.options.model));
   if (plan.shape.outputs() > 1) add_spread(blueprint);
-  if (blueprint.parameter_count() > kMostParameters) {
+  if (blueprint.parameter_count() > kMaxParameters) {
     return clash(describe(plan.options.model).name, " would have ", blueprint.parameter_count(),
-                 " parameters, and the limit is ", kMostParameters,
+                 " parameters, and the limit is ", kMaxParameters,
                  "; lower its sizes, forecast.lookback or forecast.horizon");
   }
   return blueprint;

@@ -12,7 +12,7 @@
 namespace ml {
 
 inline constexpr float kInt8Steps = 127;
-inline constexpr float kLeastInt8Range = 1e-20F;  // a row of zeros needs a step too
+inline constexpr float kMinInt8Range = 1e-20F;  // a row of zeros needs a step too
 
 inline std::int8_t steps_in(float weight, float step) {
   return static_cast<std::int8_t>(

@@ -14,9 +14,9 @@ struct DifferentialSharpe {
   Real mean = 0;
   Real mean_square = 0;
 
-  // `least_variance` keeps the result bounded after a long time without a position.
-  ML_HOST_DEVICE Real update(Real value, Real rate, Real least_variance) {
-    const Real variance = std::max(mean_square - (mean * mean), least_variance);
+  // `min_variance` keeps the result bounded after a long time without a position.
+  ML_HOST_DEVICE Real update(Real value, Real rate, Real min_variance) {
+    const Real variance = std::max(mean_square - (mean * mean), min_variance);
     const Real square = variance + (mean * mean);
     const Real mean_change = value - mean;
     const Real square_change = (value * value) - square;
@@ -35,8 +35,8 @@ ML_HOST_DEVICE Real shape_reward(const Rules<Real>& rules, DifferentialSharpe<Re
   const Real penalty = (rules.drawdown_penalty * deepening) + (rules.turnover_penalty * turnover);
   const Real scaled = rules.reward_scale * (log_return - penalty);
   if (rules.reward_kind == RewardKind::kLogReturn) return scaled;
-  const Real least_deviation = rules.invested_deviation / 4;
-  return sharpe.update(scaled, rules.sharpe_rate, least_deviation * least_deviation);
+  const Real min_deviation = rules.invested_deviation / 4;
+  return sharpe.update(scaled, rules.sharpe_rate, min_deviation * min_deviation);
 }
 
 }  // namespace ml

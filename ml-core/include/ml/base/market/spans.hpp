@@ -40,7 +40,7 @@ struct SplitOptions {
 
 void declare(OptionSet& set, SplitOptions& split);
 
-inline constexpr std::int64_t kLeastScoredBars = 8;  // in a span for validation or test
+inline constexpr std::int64_t kMinScoredBars = 8;  // in a span for validation or test
 
 // In order of time: the features' warm-up, train, a gap, validation, a gap, test.
 struct Spans {

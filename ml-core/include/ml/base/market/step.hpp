@@ -17,7 +17,7 @@ namespace ml {
 // Shares of the first equity. At the first an account is ruined. Its loss stops at the second, so
 // that log equity stays finite.
 inline constexpr double kRuinShare = 0.01;
-inline constexpr double kLeastEquityShare = 0.001;
+inline constexpr double kMinEquityShare = 0.001;
 
 // Where money went, in the account's currency.
 template <class Real>
@@ -123,7 +123,7 @@ ML_HOST_DEVICE StepResult<Real> step_order(const Order<Real>& order, const Rules
     result.liquidation = take(-book.position, Real(0), rules, next);
     settle(result.liquidation, next.price, Real(0), next, rules, book, profit);
   }
-  const Real floor = Real(kLeastEquityShare) * rules.first_equity;
+  const Real floor = Real(kMinEquityShare) * rules.first_equity;
   const Real change = std::max(profit.net(), floor - equity);
   profit.written_off = change - profit.net();
 

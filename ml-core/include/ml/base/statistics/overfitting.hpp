@@ -17,7 +17,7 @@ struct BlockSums {
   bool operator==(const BlockSums&) const = default;
 };
 
-inline constexpr int kMostOverfittingBlocks = 20;
+inline constexpr int kMaxOverfittingBlocks = 20;
 
 // Cuts one trial's returns into `blocks` stretches, whose lengths differ by at most 1.
 std::vector<BlockSums> block_sums(std::span<const double> returns, int blocks = 16);
@@ -27,7 +27,7 @@ std::vector<BlockSums> block_sums(std::span<const double> returns, int blocks = 
 // vary have a ratio of 0, and equal ratios share their mean rank.
 //
 // Empty unless there are at least two trials, all with the same even number of blocks, at most
-// kMostOverfittingBlocks, and none of those is empty.
+// kMaxOverfittingBlocks, and none of those is empty.
 std::optional<double> overfitting_probability(std::span<const std::vector<BlockSums>> trials);
 
 }  // namespace ml

@@ -9,7 +9,7 @@
 
 namespace ml {
 
-inline constexpr int kLeastValuesForModes = 30;
+inline constexpr int kMinValuesForModes = 30;
 inline constexpr double kModesLevel = 0.05;
 
 struct DensityPoint {

@@ -19,8 +19,8 @@ enum class Verdict : std::uint8_t { kTooLittleData, kNoEvidence, kEdge };
 inline constexpr std::array<std::string_view, 3> kVerdictNames = {"too_little_data", "no_evidence",
                                                                   "edge"};
 
-inline constexpr std::int64_t kLeastVerdictBars = 250;
-inline constexpr std::int64_t kLeastVerdictTrades = 30;
+inline constexpr std::int64_t kMinVerdictBars = 250;
+inline constexpr std::int64_t kMinVerdictTrades = 30;
 inline constexpr double kSignificance = 0.05;
 
 // What else is known of the bars that were traded.

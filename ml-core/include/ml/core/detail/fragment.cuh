@@ -13,13 +13,13 @@
 namespace ml::cuda::hopper {
 
 // The fragments that a group can hold of a layer's inputs, beside the sums of as many.
-inline constexpr int kMostFragments = 4;
+inline constexpr int kMaxFragments = 4;
 
 // Calls visit(0) to visit(count - 1) with constants, as an array in registers needs.
 template <class Visit>
 __device__ __forceinline__ void each_fragment(int count, Visit visit) {
 #pragma unroll
-  for (int index = 0; index < kMostFragments; ++index) {
+  for (int index = 0; index < kMaxFragments; ++index) {
     if (index < count) visit(index);
   }
 }
@@ -174,7 +174,7 @@ struct Outlet {
 template <class T>
 struct Biases {
   static constexpr int kLayers = 8;
-  static constexpr int kBytes = 1024 * kMostFragments;
+  static constexpr int kBytes = 1024 * kMaxFragments;
 
   Address at;
 
@@ -221,12 +221,12 @@ struct NoBias {};
 // of those, weights.take() waits for kSlabs slabs, and weights.release() gives the oldest ones
 // back.
 template <class T, int kSlabs, bool kDeep, class Bias, class Weights>
-__device__ __forceinline__ void multiply_layer(Sums<> (&sums)[kMostFragments],
-                                               const Fragment<T> (&inputs)[kMostFragments],
+__device__ __forceinline__ void multiply_layer(Sums<> (&sums)[kMaxFragments],
+                                               const Fragment<T> (&inputs)[kMaxFragments],
                                                int depth, const Bias& bias, Weights&& weights) {
   constexpr bool kHasBias = !std::is_same_v<Bias, NoBias>;
 #pragma unroll
-  for (int k = 0; k < kMostFragments; ++k) {
+  for (int k = 0; k < kMaxFragments; ++k) {
     if (k > 0 && k >= depth) break;
     const auto slabs = Operand::at(weights.take());
     begin_products();

@@ -21,17 +21,17 @@ inline constexpr int kWorkerBytes = 3 * kSlabBytes + 2048;
 // Writes the last layer's gradient over a group's rows to `matrix`, or adds it to what this thread
 // wrote there. The rows are the depth of these products, so their operands cross shared memory.
 template <class T, int kSlabs>
-__device__ __forceinline__ void sum_last_gradient(const Fragment<T> (&hidden)[kMostFragments],
+__device__ __forceinline__ void sum_last_gradient(const Fragment<T> (&hidden)[kMaxFragments],
                                                   const std::uint32_t (&slopes)[4], Address own,
                                                   int group, float* matrix, bool is_first) {
-  constexpr int kWidth = PerceptronWeights::kMostOutputs;
+  constexpr int kWidth = PerceptronWeights::kMaxOutputs;
   const Address slopes_slab = own + 3 * kSlabBytes;
   const Operand across = Operand::at(slopes_slab);
   const std::uint32_t one = pack<T, false>(1, 1);
   std::uint32_t ones[4] = {one, one, one, one};
   pin(ones);
   write_blocks_across(slopes_slab + place_across(), slopes);
-  Sums<kWidth> sums[kMostFragments];
+  Sums<kWidth> sums[kMaxFragments];
   Sums<kWidth> bias;
 #pragma unroll
   for (int n = 0; n < kSlabs; n += 2) {
@@ -57,7 +57,7 @@ __device__ __forceinline__ void sum_last_gradient(const Fragment<T> (&hidden)[kM
     each_fragment(kSlabs,
                   [&](int n) { sums[n].each_pair(matrix + n * kSlab * kWidth, kWidth, put); });
     if (own_row() > 0) return;
-    float* const last_row = matrix + PerceptronWeights::kMostWidth * kWidth + own_column();
+    float* const last_row = matrix + PerceptronWeights::kMaxWidth * kWidth + own_column();
     put(last_row, {bias.at[0], bias.at[1]});
     put(last_row + 8, {bias.at[4], bias.at[5]});
   };
@@ -109,7 +109,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
   for (int row = worker * kSlab;;) {
     const int next_row = row + pass.workers * kSlab;
     sources = sources_of(next_row);
-    Fragment<T> fragments[kMostFragments];
+    Fragment<T> fragments[kMaxFragments];
     fragments[0] = weights.with_ones(input);
     Outlet{pass.kept_input, 0, row, 0}.send(third, 1, [&] { fragments[0].write(third); });
     auto outputs = weights.forward(fragments);
@@ -130,7 +130,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
 
     // The second layer's gradient leaves in two lots, so that neither waits for a slab.
     const auto send = [&](int first, int count, Address slabs) {
-      Sums<> sums[kMostFragments];
+      Sums<> sums[kMaxFragments];
       multiply([&] {
         each_fragment(count,
                       [&](int n) { sums[n].add<T, true>(slopes, weights.last(first + n), true); });
@@ -138,7 +138,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
       Outlet{pass.second_gradient, 0, row, first * kSlab}.send(slabs, count, [&] {
         each_fragment(count, [&](int n) {
           sums[n].pin();
-          fragments[(first + n) % kMostFragments].gate(sums[n]).write(slabs + n * kSlabBytes);
+          fragments[(first + n) % kMaxFragments].gate(sums[n]).write(slabs + n * kSlabBytes);
         });
       });
     };

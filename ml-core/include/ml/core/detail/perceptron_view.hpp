@@ -7,9 +7,9 @@
 namespace ml::cuda {
 
 struct PerceptronWeights {
-  static constexpr int kMostInputs = 56;  // a further column of ones brings in the first bias
-  static constexpr int kMostWidth = 256;
-  static constexpr int kMostOutputs = 16;
+  static constexpr int kMaxInputs = 56;  // a further column of ones brings in the first bias
+  static constexpr int kMaxWidth = 256;
+  static constexpr int kMaxOutputs = 16;
 
   CUtensorMap first;   // with its bias
   CUtensorMap second;  // without
@@ -30,7 +30,7 @@ struct PerceptronPass {
   static constexpr int kGroups = 2;  // in a block; each is a worker
   // The last layer's gradient at its greatest size, with the bias last.
   static constexpr int kLastFloats =
-      (PerceptronWeights::kMostWidth + 1) * PerceptronWeights::kMostOutputs;
+      (PerceptronWeights::kMaxWidth + 1) * PerceptronWeights::kMaxOutputs;
 
   PerceptronWeights weights;
   const float* input;  // [rows, inputs], or with `order` any number of rows

@@ -13,7 +13,7 @@ template <class T, int kSlabs>
 class ResidentWeights {
  public:
   static constexpr int kThreads = 256;
-  using Outputs = Sums<PerceptronWeights::kMostOutputs>;
+  using Outputs = Sums<PerceptronWeights::kMaxOutputs>;
 
   // All the block's threads make it, and then call load() once the weights are written.
   __device__ ResidentWeights(const PerceptronWeights& weights, Address place)
@@ -27,7 +27,7 @@ class ResidentWeights {
   // `meanwhile` may read from memory: the block then waits for it once.
   template <class Meanwhile>
   __device__ void load(Meanwhile meanwhile) const {
-    static_assert(kThreads == 32 * Biases<T>::kLayers && kThreads == PerceptronWeights::kMostWidth);
+    static_assert(kThreads == 32 * Biases<T>::kLayers && kThreads == PerceptronWeights::kMaxWidth);
     const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x) / 32, 0);
     if (warp == kThreads / 32 - 1) request_slabs();
     const auto* matrix = static_cast<const T*>(weights_.last);
@@ -44,10 +44,10 @@ class ResidentWeights {
       }
     }
     meanwhile();
-    std::uint16_t numbers[PerceptronWeights::kMostOutputs];
+    std::uint16_t numbers[PerceptronWeights::kMaxOutputs];
     memcpy(numbers, row, sizeof(row));
 #pragma unroll
-    for (int output = 0; output < PerceptronWeights::kMostOutputs; ++output) {
+    for (int output = 0; output < PerceptronWeights::kMaxOutputs; ++output) {
       pointer<std::uint16_t>(piece_of(last_at(unit / kSlab), output, unit / 8))[unit % 8] =
           numbers[output];
     }
@@ -68,9 +68,9 @@ class ResidentWeights {
   }
 
   // Takes one group. `fragments` has the input first, and gets the second layer's activations.
-  __device__ __forceinline__ Outputs forward(Fragment<T> (&fragments)[kMostFragments]) const {
-    Sums<> sums[kMostFragments];
-    Fragment<T> lower[kMostFragments];
+  __device__ __forceinline__ Outputs forward(Fragment<T> (&fragments)[kMaxFragments]) const {
+    Sums<> sums[kMaxFragments];
+    Fragment<T> lower[kMaxFragments];
     multiply_layer<T, kSlabs, true>(sums, fragments, 1, NoBias{}, Sets{*this, 0, 0});
     each_fragment(kSlabs, [&](int n) { lower[n] = Fragment<T>::rectified(sums[n]); });
     // Two slabs at a time leave the caller some registers.
@@ -98,10 +98,10 @@ class ResidentWeights {
   enum BiasRow { kSecond, kLast };
 
   // A set is the weights from 64 inputs: first those of the first layer, and then the second's.
-  __device__ Address set_at(int set) const { return place_ + set * kMostFragments * kSlabBytes; }
-  __device__ Biases<T> biases() const { return {set_at(1 + kMostFragments)}; }
+  __device__ Address set_at(int set) const { return place_ + set * kMaxFragments * kSlabBytes; }
+  __device__ Biases<T> biases() const { return {set_at(1 + kMaxFragments)}; }
   __device__ Address last_at(int k) const { return biases().at + Biases<T>::kBytes + 2048 * k; }
-  __device__ Barrier arrival(int set) const { return {last_at(kMostFragments) + 8 * set}; }
+  __device__ Barrier arrival(int set) const { return {last_at(kMaxFragments) + 8 * set}; }
 
   struct Sets {
     const ResidentWeights& weights;

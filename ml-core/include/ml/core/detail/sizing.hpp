@@ -11,7 +11,7 @@ namespace ml {
 int collector_size(const Capabilities& card, std::int64_t bytes_per_environment);
 
 // How many environments to step together in a run of `steps`: as many as the device likes, but few
-// enough that each takes at least `least_steps_each`.
-int environments_for(Device device, std::int64_t steps, std::int64_t least_steps_each);
+// enough that each takes at least `min_steps_each`.
+int environments_for(Device device, std::int64_t steps, std::int64_t min_steps_each);
 
 }  // namespace ml

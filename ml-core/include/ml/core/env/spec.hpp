@@ -6,7 +6,7 @@
 
 namespace ml {
 
-inline constexpr int kMostEnvironments = 1 << 16;
+inline constexpr int kMaxEnvironments = 1 << 16;
 
 struct EnvSpec {
   int count = 1;  // environments that step together
@@ -23,7 +23,7 @@ struct EnvSpec {
   std::vector<int> branch_starts() const;
 };
 
-// Within what the trainers take: kMostEnvironments, 128 branches, and 4,096 numbers to observe
+// Within what the trainers take: kMaxEnvironments, 128 branches, and 4,096 numbers to observe
 // and actions.
 Status check_spec(const EnvSpec& spec);
 

@@ -105,7 +105,7 @@ class Counter {
  private:
   // A mode is within one bandwidth of a value, so the density there is at least 0.6.
   static constexpr int kNear = (2 * kSteps) + 2;
-  static constexpr double kLeastDensity = 0.25;
+  static constexpr double kMinDensity = 0.25;
 
   // This thread's share of the tile. The interval reaches from the node `low` to the node `high`.
   ML_HOST_DEVICE Census scan(const Tile& tile, double low, double high) const {
@@ -114,7 +114,7 @@ class Counter {
     for (int cell = Workgroup::rank(); cell < tile.cells; cell += Workgroup::kThreads) {
       const double from = std::max(low - cell, 0.0);
       const double to = std::min(high - cell, 1.0);
-      if (from >= to || grid[cell].density < kLeastDensity) continue;
+      if (from >= to || grid[cell].density < kMinDensity) continue;
 
       const CellSlope slope(grid[cell], grid[cell + 1]);
       bool rises = slope.at(from) > 0;

@@ -13,7 +13,7 @@ namespace ml::modes {
 namespace {
 
 // Sums over blocks keep the variance of the total, and bound the work below.
-constexpr std::size_t kMostBlocks = 4096;
+constexpr std::size_t kMaxBlocks = 4096;
 
 // The variance of the sum of centred values, by Geyer's initial positive sequence (1992).
 double variance_of_sum(std::span<const double> centred) {
@@ -34,7 +34,7 @@ double variance_of_sum(std::span<const double> centred) {
 double effective_size(std::span<const double> series) {
   const auto size = static_cast<double>(series.size());
   const double mean = series.front() + (sums_around(series.front(), series).distances / size);
-  const std::size_t block = ceil_div(series.size(), kMostBlocks);
+  const std::size_t block = ceil_div(series.size(), kMaxBlocks);
   std::vector<double> blocks(ceil_div(series.size(), block));
   for (std::size_t i = 0; i < series.size(); ++i) blocks[i / block] += series[i] - mean;
 

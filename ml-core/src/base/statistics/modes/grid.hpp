@@ -14,7 +14,7 @@ inline constexpr int kTileCells = 768;
 
 // A slope below this share of the density, per bandwidth, is no rise. Else binning errors, which
 // are a fifth of it, would put modes on every plateau.
-inline constexpr double kLeastRise = 1e-7;
+inline constexpr double kMinRise = 1e-7;
 
 // A stretch of a grid, with the nodes `first` to `first + cells`. Node i is at origin + i * step.
 struct Tile {
@@ -84,7 +84,7 @@ class Grid {
         node.slope += (around[j] - around[-j]) * taps_[j].slope;
         node.bend += (around[j] + around[-j]) * taps_[j].bend;
       }
-      node.slope -= kLeastRise * node.density;
+      node.slope -= kMinRise * node.density;
       nodes_[i] = node;
     }
     Workgroup::sync();

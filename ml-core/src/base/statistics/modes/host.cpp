@@ -47,8 +47,8 @@ Status status_of(BandwidthFlag flag) {
 }
 
 Result<std::vector<double>> sorted_copy(std::span<const double> sample) {
-  if (std::ssize(sample) > kMostValues) {
-    return error(ErrorKind::kShape, "a sample can have ", kMostValues, " values, not ",
+  if (std::ssize(sample) > kMaxValues) {
+    return error(ErrorKind::kShape, "a sample can have ", kMaxValues, " values, not ",
                  sample.size());
   }
   if (!all_finite(sample)) return status_of(BandwidthFlag::kNotFinite);
@@ -74,7 +74,7 @@ Solution solve_sorted(std::span<const double> sorted, const ModeOptions& options
 int count_sorted(std::span<const double> sorted, double central, double bandwidth, int enough) {
   if (sorted.empty()) return 0;
   Grid grid;
-  return count_at<SingleThread>(view(sorted), central, std::max(bandwidth, kLeastBandwidth), enough,
+  return count_at<SingleThread>(view(sorted), central, std::max(bandwidth, kMinBandwidth), enough,
                                 grid);
 }
 

@@ -13,7 +13,7 @@
 // The CPU's back end, and the checks that the functions on spans and on tensors share.
 namespace ml::modes {
 
-inline constexpr std::int64_t kMostValues = 2'000'000'000;
+inline constexpr std::int64_t kMaxValues = 2'000'000'000;
 
 Status check(const ModeOptions& options);
 Status check(const SilvermanOptions& options);

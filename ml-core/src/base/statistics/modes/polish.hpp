@@ -109,10 +109,10 @@ ML_HOST_DEVICE inline void add_gradient(Solution& solution, const Hermite& h,
 template <class Workgroup>
 ML_HOST_DEVICE Solution polish(const Sample& sample, const Interval& interval, const Event& event,
                                double bandwidth) {
-  constexpr int kMostSteps = 40;
+  constexpr int kMaxSteps = 40;
   constexpr double kLongestStep = 0.05;
   constexpr double kLastStep = 1e-7;  // the error after it is about its square
-  constexpr double kMostChange = 0.01;
+  constexpr double kMaxChange = 0.01;
 
   Solution at{bandwidth, BandwidthFlag::kRegular, event.origin, event.offset};
   if (event.side != 0) {
@@ -120,7 +120,7 @@ ML_HOST_DEVICE Solution polish(const Sample& sample, const Interval& interval, c
     at = {bandwidth, BandwidthFlag::kLeavesCentre, bound.at(), 0, 0, bound};
   }
   bool converged = false;
-  for (int steps = 0; steps < kMostSteps; ++steps) {
+  for (int steps = 0; steps < kMaxSteps; ++steps) {
     const Hermite sums = hermite_sums<Workgroup>(sample, at);
     if (converged) {
       add_gradient(at, sums, sample);
@@ -132,7 +132,7 @@ ML_HOST_DEVICE Solution polish(const Sample& sample, const Interval& interval, c
     const double taken = length > kLongestStep ? kLongestStep / length : 1;
     at.offset += taken * step.place * at.bandwidth;
     at.bandwidth *= 1 + (taken * step.log_bandwidth);
-    if (std::isnan(at.bandwidth) || std::fabs((at.bandwidth / bandwidth) - 1) > kMostChange) break;
+    if (std::isnan(at.bandwidth) || std::fabs((at.bandwidth / bandwidth) - 1) > kMaxChange) break;
     converged = length < kLastStep;
   }
   return {bandwidth, BandwidthFlag::kFlat};

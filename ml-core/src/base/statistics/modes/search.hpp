@@ -12,7 +12,7 @@
 namespace ml::modes {
 
 // Below it a step has no reciprocal, so values that are this close count as equal.
-inline constexpr double kLeastBandwidth = 1e-300;
+inline constexpr double kMinBandwidth = 1e-300;
 
 template <class Workgroup>
 ML_HOST_DEVICE int count_distinct(const Sample& sample, const Interval& interval) {
@@ -50,7 +50,7 @@ ML_HOST_DEVICE Solution solve(const Sample& sample, const ModeOptions& options, 
       trial = trials;
       octave /= 2;
       step = octave / kSteps;
-      if (octave < kLeastBandwidth) return {};
+      if (octave < kMinBandwidth) return {};
     }
     high = low;
     low = octave * std::exp2(static_cast<double>(--trial) / trials);

@@ -14,7 +14,7 @@ namespace {
 
 using Curve = std::vector<DensityPoint>;
 
-constexpr int kMostModes = 4;
+constexpr int kMaxModes = 4;
 constexpr double kCentral = SilvermanOptions{}.central;
 
 // Fewer values would hide even two sharp peaks, and more only cost time.
@@ -68,8 +68,8 @@ Curve peaks_of(const Curve& curve, int count) {
 }  // namespace
 
 Result<SeriesModes> find_modes(std::span<const double> series, std::uint64_t seed) {
-  if (std::ssize(series) < kLeastValuesForModes) {
-    return error(ErrorKind::kData, "a test of modes needs ", kLeastValuesForModes, " values, not ",
+  if (std::ssize(series) < kMinValuesForModes) {
+    return error(ErrorKind::kData, "a test of modes needs ", kMinValuesForModes, " values, not ",
                  series.size());
   }
   ML_ASSIGN_OR_RETURN(const std::vector<double> sorted, modes::sorted_copy(series));
@@ -86,7 +86,7 @@ Result<SeriesModes> find_modes(std::span<const double> series, std::uint64_t see
 
   SilvermanTest accepted = found.test;
   double merges_at = HUGE_VAL;
-  while (accepted.p_value < kModesLevel && options.modes < kMostModes) {
+  while (accepted.p_value < kModesLevel && options.modes < kMaxModes) {
     merges_at = accepted.critical_bandwidth;
     ++options.modes;
     ML_ASSIGN_OR_RETURN(accepted, silverman_test(sorted, options));

@@ -26,14 +26,14 @@ constexpr int kBlockRows = 16 * kRowsAtOnce;
 constexpr int kBlockColumns = 4 * kPanel;
 
 // Less work than this does not pay for waking a thread.
-constexpr std::int64_t kLeastProducts = 200'000;
-constexpr int kLeastStrips = 8;
+constexpr std::int64_t kMinProducts = 200'000;
+constexpr int kMinStrips = 8;
 
 // An odd number of cache lines, so that the rows of a tile spread over the cache's sets.
 int stride_for(int width) { return (ceil_div(width, kPanel) | 1) * kPanel; }
 
 int grain_for(std::int64_t products_each) {
-  return static_cast<int>(ceil_div(kLeastProducts, std::max<std::int64_t>(products_each, 1)));
+  return static_cast<int>(ceil_div(kMinProducts, std::max<std::int64_t>(products_each, 1)));
 }
 
 int padded_inputs(const PlacedLayer& layer) { return layer.rows() - 1; }
@@ -149,7 +149,7 @@ void TiledNetwork::forward(std::span<const Pass> passes) {
 }
 
 void TiledNetwork::pack_weights(std::span<const Pass> passes) {
-  share_out(static_cast<int>(strips_.size()), kLeastStrips, [&](int index) {
+  share_out(static_cast<int>(strips_.size()), kMinStrips, [&](int index) {
     const Block& strip = strips_[index];
     const Layer& layer = layout_.layers[strip.layer];
     for (int pass = 0; pass < shape_.passes; ++pass) {

@@ -12,13 +12,13 @@ using namespace hopper;
 
 constexpr int kWarps = kSlab / MarketKernel::kEnvironments;
 constexpr int kThreads = 32 * kWarps;
-constexpr int kWidth = PerceptronWeights::kMostOutputs;
+constexpr int kWidth = PerceptronWeights::kMaxOutputs;
 
 // What one step writes and the next reads, for a block's environments. It stays in shared memory,
 // where a read takes a tenth of the time.
 struct Locals {
   MarketEpisode episodes[kSlab];
-  alignas(16) float observation[kSlab * PerceptronWeights::kMostInputs];
+  alignas(16) float observation[kSlab * PerceptronWeights::kMaxInputs];
   float outputs[2][kSlab * kWidth];  // as the two of Act::Outputs
   float parts[kSlab * 3];
   std::int64_t market_steps[kSlab];
@@ -106,7 +106,7 @@ __device__ void run_block(const MarketRollout& rollout, int in_warp) {
       const float* states = group == 0
                                 ? locals.observation
                                 : market.final_observation + std::int64_t{first} * market.width;
-      Fragment<T> fragments[kMostFragments];
+      Fragment<T> fragments[kMaxFragments];
       fragments[0] = weights.with_ones(weights.read_input(states, {0, size}));
       weights.forward(fragments).write(locals.outputs[group], kWidth);
     }

@@ -18,7 +18,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::CappedTag<float, kLeastAtoms>;  // so that AVX2 and AVX-512 add in the same order
+using Tag = hn::CappedTag<float, kMinAtoms>;  // so that AVX2 and AVX-512 add in the same order
 
 struct Sums {
   float top;

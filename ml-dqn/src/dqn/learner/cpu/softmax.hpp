@@ -4,7 +4,7 @@
 // vectorise them by itself, as it may not reorder a sum.
 namespace ml::dqn::vectors {
 
-inline constexpr int kLeastAtoms = 8;
+inline constexpr int kMinAtoms = 8;
 
 // Writes the probabilities, and returns what turns a logit into a log-probability when added.
 float softmax(const float* logits, int atoms, float* probabilities);

@@ -13,8 +13,8 @@ namespace {
 
 using Warp = cuda::Workgroup<32, 32>;
 
-constexpr int kStride = kMostWarpAtoms + 16;  // keeps two actions' atoms in different banks
-constexpr int kWarpFloats = kMostWarpActions * kStride;
+constexpr int kStride = kMaxWarpAtoms + 16;  // keeps two actions' atoms in different banks
+constexpr int kWarpFloats = kMaxWarpActions * kStride;
 
 __device__ int lane() { return static_cast<int>(threadIdx.x % 32); }
 __device__ int atom(int half) { return lane() + 32 * half; }
@@ -127,7 +127,7 @@ template <class Body>
 __device__ __forceinline__ void sized(int size, Body body) {
   if (size <= 3) return body(std::integral_constant<int, 3>{});
   if (size <= 5) return body(std::integral_constant<int, 5>{});
-  body(std::integral_constant<int, kMostWarpActions>{});
+  body(std::integral_constant<int, kMaxWarpActions>{});
 }
 
 __device__ float centring_of(const RowLayout& layout, const RowLayout::Branch& branch) {

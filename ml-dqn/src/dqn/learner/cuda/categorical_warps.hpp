@@ -6,8 +6,8 @@
 // ChooseGreedy and Loss for C51 without CVaR, where a warp can hold a branch in registers.
 namespace ml::dqn {
 
-inline constexpr int kMostWarpAtoms = 64;
-inline constexpr int kMostWarpActions = 8;
+inline constexpr int kMaxWarpAtoms = 64;
+inline constexpr int kMaxWarpActions = 8;
 
 // These stand in for the kernels' own `outputs`.
 struct WarpOutputs {

@@ -61,9 +61,9 @@ class Gzip final : public Decompressor {
 
  private:
   Result<Step> step(std::string_view input, std::span<char> room) override {
-    constexpr std::size_t kMost = 1U << 30U;  // zlib counts in 32 bits
-    input = input.substr(0, kMost);
-    room = room.first(std::min(room.size(), kMost));
+    constexpr std::size_t kMax = 1U << 30U;  // zlib counts in 32 bits
+    input = input.substr(0, kMax);
+    room = room.first(std::min(room.size(), kMax));
     state_.next_in = reinterpret_cast<const Bytef*>(input.data());
     state_.avail_in = input.size();
     state_.next_out = reinterpret_cast<Bytef*>(room.data());

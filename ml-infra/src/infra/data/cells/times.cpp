@@ -231,9 +231,9 @@ Result<std::int64_t> TimeReader::in_zone(std::int64_t wall_ns, absl::TimeZone zo
   }
   guessed_hour_ = guessed_hour_ || (earlier != later && !newest_first_.has_value());
   if (!last_) return earlier;
-  const std::int64_t least_step = rules_.times_repeat ? 0 : 1;
-  if (newest_first_.value_or(false)) return later <= *last_ - least_step ? later : earlier;
-  return earlier >= *last_ + least_step ? earlier : later;
+  const std::int64_t min_step = rules_.times_repeat ? 0 : 1;
+  if (newest_first_.value_or(false)) return later <= *last_ - min_step ? later : earlier;
+  return earlier >= *last_ + min_step ? earlier : later;
 }
 
 }  // namespace ml::data

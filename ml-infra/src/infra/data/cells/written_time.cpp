@@ -46,14 +46,14 @@ class Scanner {
     return word;
   }
 
-  int number(std::size_t fewest_digits, std::size_t most_digits) {
+  int number(std::size_t min_digits, std::size_t max_digits) {
     int value = 0;
     std::size_t count = 0;
-    for (; count < most_digits && starts_with_digit(rest_); ++count) {
+    for (; count < max_digits && starts_with_digit(rest_); ++count) {
       value = value * 10 + (rest_[0] - '0');
       rest_.remove_prefix(1);
     }
-    require(count >= fewest_digits);
+    require(count >= min_digits);
     return value;
   }
 

@@ -8,7 +8,7 @@
 namespace ml::data {
 namespace {
 
-constexpr std::int64_t kLeastRows = 1000;
+constexpr std::int64_t kMinRows = 1000;
 
 // The first cell of some kind.
 struct Example {
@@ -138,7 +138,7 @@ Result<Conventions> find_conventions(std::span<const Sheet> sheets, const DataOp
         options.decimal == DecimalMark::kAuto && !sheet.table.has_plain_numbers;
     std::int64_t rows = 0;
     ML_RETURN_IF_ERROR(sheet.table.scan([&](const Row& row) {
-      const bool is_early = ++rows <= kLeastRows;
+      const bool is_early = ++rows <= kMinRows;
       const bool needs_time = asks_times && (is_early || !times.is_settled());
       const bool needs_decimal = asks_decimals && (is_early || !decimals.is_settled());
       if (needs_time) times.add(sheet, row);

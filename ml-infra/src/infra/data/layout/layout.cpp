@@ -137,17 +137,17 @@ std::size_t clock_digits(const Sample& sample, std::size_t column) {
 // currency.
 double guess_divisor(const Table& table, const Sample& sample, const Layout& layout) {
   if (table.price_divisor > 0) return static_cast<double>(table.price_divisor);
-  std::size_t most_digits = 0;
+  std::size_t max_digits = 0;
   for (const std::size_t column : layout.prices) {
     for (std::string_view cell : sample.values(column)) {
       take_prefix(cell, "-");
       if (!is_digits(cell)) return 1;
-      most_digits = std::max(most_digits, cell.size());
+      max_digits = std::max(max_digits, cell.size());
     }
   }
   const std::string time = plain_name(table.header[layout.time]);
   const bool is_feed = time == "tsevent" || time == "tsrecv" || layout.roles[Role::kPublisher];
-  return most_digits >= (is_feed ? 8U : 12U) ? 1e9 : 1;
+  return max_digits >= (is_feed ? 8U : 12U) ? 1e9 : 1;
 }
 
 void describe(const Table& table, const Layout& layout, Findings& findings) {

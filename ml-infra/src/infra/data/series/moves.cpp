@@ -12,7 +12,7 @@ namespace ml::data {
 namespace {
 
 constexpr std::size_t kNeighbours = 5;  // on each side
-constexpr double kLeastFactor = 5;      // that is looked at
+constexpr double kMinFactor = 5;        // that is looked at
 constexpr double kWildMove = 0.1;       // in decades; beside two nothing can be told
 
 // How far a ratio is from a power of ten, in decades.
@@ -58,13 +58,13 @@ std::string out_by(int power) {
 // Where only some prices of a bar are out. A real spike comes with a burst of volume.
 std::optional<std::string> why_misprinted(const Bars& bars, std::size_t at) {
   const Bar& bar = bars[at];
-  if (bar.high < kLeastFactor * bar.low || bars.size() == 1) return std::nullopt;
+  if (bar.high < kMinFactor * bar.low || bars.size() == 1) return std::nullopt;
   const Surroundings around(bars, at);
   if (bar.volume > 4 * around.largest_volume) return std::nullopt;
   const double usual = at > 0 ? bars[at - 1].close : bars[1].open;
   // A tenfold fall that lasts is a crash.
-  const bool lasts = at + 1 < bars.size() &&
-                     std::abs(std::log(bars[at + 1].open / usual)) > std::log(kLeastFactor);
+  const bool lasts =
+      at + 1 < bars.size() && std::abs(std::log(bars[at + 1].open / usual)) > std::log(kMinFactor);
   for (const auto& [name, price] : {std::pair("low ", bar.low), std::pair("high ", bar.high)}) {
     const int power = around.shift(price, usual);
     if (std::abs(power) > (lasts ? 1 : 0)) return concat(name, price, out_by(power));
@@ -86,7 +86,7 @@ std::vector<Stretch> stretches_of(const Bars& bars) {
   for (std::size_t at = 1; at < bars.size(); ++at) {
     const double open = bars[at].open;
     const double before = bars[at - 1].close;
-    if (open < kLeastFactor * before && before < kLeastFactor * open) continue;
+    if (open < kMinFactor * before && before < kMinFactor * open) continue;
     if (const int power = Surroundings(bars, at).shift(open, before)) steps.emplace_back(at, power);
   }
   const auto undoes = [&](std::size_t next) {
@@ -128,7 +128,7 @@ void drop_misprints(Records& records, Findings& findings) {
 void check_moves(Records& records, Findings& findings) {
   // Nearly every file is done with in one pass.
   const auto is_far = [](const Bar& before, const Bar& bar) {
-    return std::max(before.high, bar.high) >= kLeastFactor * std::min(before.low, bar.low);
+    return std::max(before.high, bar.high) >= kMinFactor * std::min(before.low, bar.low);
   };
   if (std::ranges::adjacent_find(records.bars, is_far) == records.bars.end()) return;
 

@@ -5,7 +5,7 @@
 namespace ml::data {
 namespace {
 
-constexpr std::size_t kMostListed = 100'000;
+constexpr std::size_t kMaxListed = 100'000;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ bool SymbolFilter::takes(const Roles& roles, const Row& row) {
   if (!column) return true;
 
   const std::string_view symbol = row[*column];
-  if (seen_.size() < kMostListed && !seen_.contains(symbol)) seen_.emplace(symbol);
+  if (seen_.size() < kMaxListed && !seen_.contains(symbol)) seen_.emplace(symbol);
   const bool is_taken = wanted_.empty() ? seen_.size() == 1 : symbol == wanted_;
   found_ = found_ || is_taken;
   return is_taken;
@@ -28,7 +28,7 @@ bool SymbolFilter::agrees_with(const SymbolFilter& later) const {
 }
 
 void SymbolFilter::append(const SymbolFilter& later) {
-  if (seen_.size() < kMostListed) seen_.insert(later.seen_.begin(), later.seen_.end());
+  if (seen_.size() < kMaxListed) seen_.insert(later.seen_.begin(), later.seen_.end());
   found_ = found_ || later.found_;
 }
 

@@ -17,9 +17,9 @@ bool same_value(const Records::Values& values, std::size_t a, std::size_t b) {
 }
 
 // The busiest publisher gives the open and the close.
-Bar joined(const Bar& bar, const Bar& other, double& most_volume) {
-  const Bar& busier = other.volume > most_volume ? other : bar;
-  most_volume = std::max(most_volume, other.volume);
+Bar joined(const Bar& bar, const Bar& other, double& max_volume) {
+  const Bar& busier = other.volume > max_volume ? other : bar;
+  max_volume = std::max(max_volume, other.volume);
   return {.time_ns = bar.time_ns,
           .open = busier.open,
           .high = std::max(bar.high, other.high),
@@ -50,12 +50,12 @@ bool settle(Records& records, std::size_t first, std::size_t end, std::size_t ex
   findings.repeated = repeated;
 
   std::optional<Bar> whole;
-  double most_volume = 0;
+  double max_volume = 0;
   for (const auto& [publisher, at] : publishers) {
     const Bar& bar = records.bars[at];
     if (why_impossible(bar)) continue;
-    if (!whole) most_volume = bar.volume;
-    whole = whole ? joined(*whole, bar, most_volume) : bar;
+    if (!whole) max_volume = bar.volume;
+    whole = whole ? joined(*whole, bar, max_volume) : bar;
   }
   if (publishers.size() > 1) {
     findings.warn(

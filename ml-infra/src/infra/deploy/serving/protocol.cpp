@@ -10,8 +10,8 @@
 namespace ml::serving {
 namespace {
 
-constexpr int kMostDepth = 6;
-constexpr std::size_t kMostNameBytes = 128;
+constexpr int kMaxDepth = 6;
+constexpr std::size_t kMaxNameBytes = 128;
 
 // Reads one object's keys, and throws where it is not as it must be.
 class Fields {
@@ -66,13 +66,13 @@ std::string text_of(const Json& json) {
 
 Result<Json> parse_body(const std::string& body) try {
   Json json = Json::parse(body, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kMostDepth) throw std::invalid_argument("the body is nested too deeply");
+    if (depth > kMaxDepth) throw std::invalid_argument("the body is nested too deeply");
     return true;
   });
   const std::string name =
       json.is_object() && json["instrument"].is_string() ? json["instrument"] : "";
-  if (!name.empty() && name.size() <= kMostNameBytes) return json;
-  return error(ErrorKind::kData, "the body needs a name of up to ", kMostNameBytes,
+  if (!name.empty() && name.size() <= kMaxNameBytes) return json;
+  return error(ErrorKind::kData, "the body needs a name of up to ", kMaxNameBytes,
                " bytes under 'instrument'");
 } catch (const std::exception& failure) {
   return error(ErrorKind::kData, failure.what());

@@ -25,7 +25,7 @@ using httplib::Response;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kRequestsOnAConnection = 1000;
-constexpr int kMostConnections = 1000;  // httplib waits with select(), which ends at 1,024
+constexpr int kMaxConnections = 1000;  // httplib waits with select(), which ends at 1,024
 constexpr std::size_t kShortestToken = 16;
 constexpr const char* kWarmUpPath = "/v1/warm-up";
 
@@ -33,9 +33,9 @@ Status check(const ServerOptions& options, const std::string& ip) {
   const auto refusal = [](const auto&... why) { return error(ErrorKind::kConfiguration, why...); };
   if (options.port < 0 || options.port > 65535) return refusal("--port must be from 0 to 65535");
   if (options.max_instruments < 1 || options.max_connections < 1 ||
-      options.max_connections > kMostConnections) {
+      options.max_connections > kMaxConnections) {
     return refusal("--max-instruments must be at least 1, and --max-connections from 1 to ",
-                   kMostConnections);
+                   kMaxConnections);
   }
   if (options.token.empty() && !ip.starts_with("127.") && ip != "::1") {
     return refusal("other machines can reach ", ip, ", so it needs a token; set MLTRADE_TOKEN");

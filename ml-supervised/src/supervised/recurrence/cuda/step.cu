@@ -23,7 +23,7 @@ template <int kWidth, int kLanes, int kRows>
 struct Strip {
   static constexpr int kColumns = kWidth * kLanes;
   static constexpr int kWarpRows = kRows * 32 / kLanes;
-  static constexpr int kMostWarps = 256 / kWarpRows;
+  static constexpr int kMaxWarps = 256 / kWarpRows;
 };
 
 template <int kLanes>
@@ -35,13 +35,13 @@ __device__ float sum_over_warp_rows(float value) {
 }
 
 template <int kWidth, int kLanes, int kRows>
-__global__ void __launch_bounds__(32 * Strip<kWidth, kLanes, kRows>::kMostWarps)
+__global__ void __launch_bounds__(32 * Strip<kWidth, kLanes, kRows>::kMaxWarps)
     step_strip(const StepArguments step, int strips) {
   using Shape = Strip<kWidth, kLanes, kRows>;
   using Values = Piece<kWidth>;
-  __shared__ Values recalled_by_warp[Shape::kMostWarps][kLanes];
-  __shared__ Values read_by_warp[Shape::kMostWarps][kLanes];
-  __shared__ float overlap_by_warp[Shape::kMostWarps];
+  __shared__ Values recalled_by_warp[Shape::kMaxWarps][kLanes];
+  __shared__ Values read_by_warp[Shape::kMaxWarps][kLanes];
+  __shared__ float overlap_by_warp[Shape::kMaxWarps];
 
   const std::int64_t head = blockIdx.x / strips;
   const int lane = threadIdx.x % kLanes;

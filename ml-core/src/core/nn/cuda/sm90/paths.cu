@@ -13,9 +13,9 @@ namespace {
 
 using namespace hopper;
 
-constexpr int kSetBytes = kMostFragments * kSlabBytes;
+constexpr int kSetBytes = kMaxFragments * kSlabBytes;
 constexpr int kBiasBytes = Biases<__half>::kBytes + 1024;
-static_assert(Paths::kMostWidth == kMostFragments * kSlab);
+static_assert(Paths::kMaxWidth == kMaxFragments * kSlab);
 
 template <class T, bool kBackward>
 class PathBlock {
@@ -57,7 +57,7 @@ class PathBlock {
   }
 
  private:
-  using Fragments = Fragment<T>[kMostFragments];
+  using Fragments = Fragment<T>[kMaxFragments];
 
   __device__ const Paths::Segment& segment(int index) const {
     return paths_.segments[head_][index];
@@ -110,7 +110,7 @@ class PathBlock {
         static_cast<const T*>(paths_.all_weights) + std::int64_t{pass_} * paths_.pass_weights;
 #pragma unroll 1
     for (int index = threadIdx.x / 32; index < Biases<T>::kLayers; index += 4 * paths_.groups) {
-      const Paths::Segment& own = segment(min(index, Paths::kMostSegments - 1));
+      const Paths::Segment& own = segment(min(index, Paths::kMaxSegments - 1));
       biases_.fetch(index, weights + own.bias, index < paths_.segment_count ? own.columns : 0);
     }
     // Through shared memory, so that one copy of this code reads every fragment.
@@ -150,7 +150,7 @@ class PathBlock {
   template <int kSlabs>
   __device__ __forceinline__ void run_segment(Fragments& fragments, int index) {
     const Paths::Segment& own = segment(index);
-    Sums<> sums[kMostFragments];
+    Sums<> sums[kMaxFragments];
     if constexpr (kBackward) {
       multiply_layer<T, kSlabs, false>(sums, fragments, own.depth_slabs, NoBias{}, ring_);
       gate<kSlabs>(sums, own.scale, fragments);
@@ -167,7 +167,7 @@ class PathBlock {
   }
 
   template <int kSlabs>
-  __device__ __forceinline__ void gate(Sums<> (&sums)[kMostFragments], float scale,
+  __device__ __forceinline__ void gate(Sums<> (&sums)[kMaxFragments], float scale,
                                        Fragments& fragments) {
     if (scale != 1) {
       each_fragment(kSlabs, [&](int n) {
@@ -189,7 +189,7 @@ class PathBlock {
   }
 
   template <int kSlabs>
-  __device__ __forceinline__ void write_output(const Sums<> (&sums)[kMostFragments],
+  __device__ __forceinline__ void write_output(const Sums<> (&sums)[kMaxFragments],
                                                const Paths::Segment& own) const {
     const Address slabs = passage(group_);
     if (paths_.has_fp16_output) {
@@ -205,7 +205,7 @@ class PathBlock {
 #pragma unroll
         for (int n = 0; n < 32; ++n) {
           const int column = n / 2 * 8;
-          const float* two = &sums[2 * lot % kMostFragments + n / 16].at[2 * (n % 16)];
+          const float* two = &sums[2 * lot % kMaxFragments + n / 16].at[2 * (n % 16)];
           const Address piece = piece_of(0, own_row(), (column % 32 + own_column()) / 4);
           *pointer<float2>(slabs + piece + own_column() % 4 * 4 + column / 32 * kSlabBytes +
                            n % 2 * 1024) = {two[0], two[1]};

@@ -17,10 +17,10 @@ namespace ml::cuda {
 // Backward they need not meet either: given the activations that pass is linear, so each path
 // writes its own part of the trunk's gradients, and the weights' gradients add them up.
 struct Paths {
-  static constexpr int kMostWidth = 256;
-  static constexpr int kMostSegments = 6;
-  static constexpr int kMostHeads = 6;
-  static constexpr int kMostMaps = 28;
+  static constexpr int kMaxWidth = 256;
+  static constexpr int kMaxSegments = 6;
+  static constexpr int kMaxHeads = 6;
+  static constexpr int kMaxMaps = 28;
 
   // A path's part of one layer. `weights`, `gate` and `result` are among the maps.
   struct Segment {
@@ -51,11 +51,11 @@ struct Paths {
   const void* all_weights;
   int pass_weights;  // from one pass's weights to the next one's
   int input_width;
-  std::array<const float*, 4> inputs;        // forward: [rows, input_width]
-  std::array<int, kMostHeads> first_inputs;  // backward: the first of a head's columns
+  std::array<const float*, 4> inputs;       // forward: [rows, input_width]
+  std::array<int, kMaxHeads> first_inputs;  // backward: the first of a head's columns
 
-  std::array<std::array<Segment, kMostSegments>, kMostHeads> segments;
-  std::array<CUtensorMap, kMostMaps> maps;  // the first is of the 16-bit input
+  std::array<std::array<Segment, kMaxSegments>, kMaxHeads> segments;
+  std::array<CUtensorMap, kMaxMaps> maps;  // the first is of the 16-bit input
 
   int blocks() const { return heads * passes * ceil_div(rows, 64 * groups); }
 };

@@ -75,10 +75,10 @@ bool fits_paths(const Network& network) {
   const auto layers = std::ranges::distance(std::views::join(stages));
   const auto fits = [&](const PlacedLayer& layer) {
     const bool feeds_heads = &layer == stages[stages.size() - 2].data();
-    return layer.inputs <= Paths::kMostWidth && (feeds_heads || layer.outputs <= Paths::kMostWidth);
+    return layer.inputs <= Paths::kMaxWidth && (feeds_heads || layer.outputs <= Paths::kMaxWidth);
   };
-  return stages.size() >= 2 && stages.size() <= Paths::kMostSegments &&
-         stages.back().size() <= Paths::kMostHeads &&
+  return stages.size() >= 2 && stages.size() <= Paths::kMaxSegments &&
+         stages.back().size() <= Paths::kMaxHeads &&
          layers == std::ssize(stages) - 1 + std::ssize(stages.back()) &&
          layers <= WeightGradients::kMaxLayers &&
          std::ranges::all_of(std::views::join(stages), fits);

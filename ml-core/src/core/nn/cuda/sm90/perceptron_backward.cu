@@ -16,8 +16,8 @@ namespace {
 using namespace hopper;
 
 constexpr int kRing = 3;
-constexpr int kSetBytes = (1 + kMostFragments) * kSlabBytes;  // of the first layer, then the second
-constexpr int kMostGroups = 2;                                // that sum
+constexpr int kSetBytes = (1 + kMaxFragments) * kSlabBytes;  // of the first layer, then the second
+constexpr int kMaxGroups = 2;                                // that sum
 
 // kSlabs cover the second layer.
 template <class T, int kSlabs>
@@ -30,7 +30,7 @@ class BackwardBlock {
         slice_(static_cast<int>(blockIdx.x) / work.parts),
         group_(own_group()),
         ones_(first_slab() + (kRing + work.groups) * kSetBytes),
-        rows_(kRing, kSetBytes, first_slab(), ones_ + kOnesBytes + 8 * kMostGroups) {}
+        rows_(kRing, kSetBytes, first_slab(), ones_ + kOnesBytes + 8 * kMaxGroups) {}
 
   __device__ void run() {
     if (threadIdx.x == 0) rows_.initialize(4 * work_.groups);
@@ -87,7 +87,7 @@ class BackwardBlock {
 
   // Adds the workers' gradients of the last layer that fall to this slice.
   __device__ void fold_last() const {
-    constexpr int kWidth = PerceptronWeights::kMostOutputs;
+    constexpr int kWidth = PerceptronWeights::kMaxOutputs;
     constexpr int kThreads = 96;                  // of the group's last three warps
     constexpr int kRows = kThreads * 4 / kWidth;  // at once
     const int first = (part_ * kThreads + threadIdx.x % 128 - 32) * 4;
@@ -95,7 +95,7 @@ class BackwardBlock {
     if (column >= weights_.outputs) return;
 #pragma unroll 1
     for (int row = first / kWidth; row <= weights_.second_width; row += work_.parts * kRows) {
-      const int at = (row < weights_.second_width ? row : PerceptronWeights::kMostWidth) * kWidth;
+      const int at = (row < weights_.second_width ? row : PerceptronWeights::kMaxWidth) * kWidth;
       const auto of = [&](int worker) {
         const float* own =
             work_.pass.last_gradients + (worker * PerceptronPass::kLastFloats + at + column);
@@ -115,7 +115,7 @@ class BackwardBlock {
 
   __device__ void sum_gradients() {
     Sums<> first;
-    Sums<> second[kMostFragments];
+    Sums<> second[kMaxFragments];
     ColumnSums second_bias;  // of the second layer's columns from first_unit() on
     first.pin();
     for (Sums<>& sums : second) sums.pin();
@@ -152,7 +152,7 @@ class BackwardBlock {
   }
 
   // Through the group's weights, which no warp needs any more.
-  __device__ __forceinline__ void write(const Sums<>& first, const Sums<> (&second)[kMostFragments],
+  __device__ __forceinline__ void write(const Sums<>& first, const Sums<> (&second)[kMaxFragments],
                                         const ColumnSums& second_bias) const {
     sync_group(group_);
     const Address slabs = own_set() + kSlabBytes;
@@ -178,7 +178,7 @@ class BackwardBlock {
 };
 
 template <class T, int kSlabs>
-__global__ void __launch_bounds__(128 * (kMostGroups + 1), 1)
+__global__ void __launch_bounds__(128 * (kMaxGroups + 1), 1)
     perceptron_backward([[maybe_unused]] const __grid_constant__ PerceptronBackward work) {
   ML_ON_HOPPER(BackwardBlock<T, kSlabs>(work).run());
 }
