@@ -10,8 +10,8 @@
 #include <ml/base/market/features/features.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/device/team.hpp>
-#include <ml/core/tensor/operand.hpp>
+#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/workgroup.hpp>
 
 namespace ml {
 
@@ -64,20 +64,20 @@ struct MarketKernel {
 
   static int scratch_floats() { return 0; }
 
-  template <class Team>
-  ML_HOST_DEVICE void operator()(Team team, int item, float* /*scratch*/) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* /*scratch*/) const {
     const int first = item * kEnvironments;
     const int size = count - first < kEnvironments ? count - first : kEnvironments;
-    if (!resetting) return step_all(team, first, size);
-    for (const int i : team.each(size)) reset(first + i);
+    if (!resetting) return step_all(workgroup, first, size);
+    for (const int i : workgroup.each(size)) reset(first + i);
   }
 
   // Of up to kEnvironments.
-  template <class Team>
-  ML_HOST_DEVICE void step_all(Team team, int first, int size) const {
-    for (const int i : team.each_group(size)) copy_next_features(team, first + i);
-    team.sync();
-    for (const int i : team.each(size)) step(first + i);
+  template <class Workgroup>
+  ML_HOST_DEVICE void step_all(Workgroup workgroup, int first, int size) const {
+    for (const int i : workgroup.each_subgroup(size)) copy_next_features(workgroup, first + i);
+    workgroup.sync();
+    for (const int i : workgroup.each(size)) step(first + i);
   }
 
  private:
@@ -195,12 +195,12 @@ struct MarketKernel {
   }
 
   // Takes one group. Each lane has several loads in flight.
-  template <class Team>
-  ML_HOST_DEVICE void copy_next_features(Team team, int env) const {
+  template <class Workgroup>
+  ML_HOST_DEVICE void copy_next_features(Workgroup workgroup, int env) const {
     constexpr int kAtOnce = 3;
     const int last = (width / 4) - 1;
     const Quad<float>* from = quads_of(features, episodes[env].bar + 1);
-    for (const int lane : team.each_lane((last / kAtOnce) + 1)) {
+    for (const int lane : workgroup.each_lane((last / kAtOnce) + 1)) {
       const auto place = [&](int i) { return std::min((lane * kAtOnce) + i, last); };
       std::array<Quad<float>, kAtOnce> quads{};
       for (int i = 0; i < kAtOnce; ++i) quads[i] = from[place(i)];

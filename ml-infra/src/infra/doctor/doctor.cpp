@@ -5,12 +5,12 @@
 #include <torch/version.h>
 
 #include <ml/core/device/guarded.hpp>
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 #include <ml/infra/catalog.hpp>
 
 #include "build_facts.hpp"
-#include "infra/tasks/task.hpp"
 #include "infra/doctor/gpu_diagnostics.hpp"
+#include "infra/tasks/task.hpp"
 
 namespace ml {
 namespace {

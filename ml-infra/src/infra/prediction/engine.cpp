@@ -7,12 +7,13 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/detail/precision.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/inference/top_k.hpp>
+#include <ml/core/models/forecaster.hpp>
 #include <ml/core/tensor/ops.hpp>
-#include <ml/core/tensor/precision.hpp>
 
 #include "infra/prediction/engine_kernels.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include <ml/core/device/atomic.hpp>
+#include <ml/core/detail/atomic.hpp>
+#include <ml/core/detail/operand.hpp>
 #include <ml/core/inference/row_context.hpp>
-#include <ml/core/tensor/operand.hpp>
 
 // A GPU reads and writes the host's pinned memory itself, which spares the graph its copy nodes.
 namespace ml::engine {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 #include "infra/config/idle_keys.hpp"
 #include "infra/config/keys.hpp"

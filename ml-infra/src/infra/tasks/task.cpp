@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 #include "infra/tasks/kinds.hpp"
 

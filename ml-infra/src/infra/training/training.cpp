@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include <ml/core/memory/usage.hpp>
+#include <ml/core/device/memory.hpp>
 
 namespace ml {
 namespace {
@@ -63,6 +63,7 @@ TrainingRecord record_of(const Training& training, const LoopState& finished) {
           .hardware = capabilities_of(training.device).name,
           .path = std::string(name_of(options.path)),
           .path_reason = training.trainer->execution().reason,
+          .kernels = std::string(name_of(training.trainer->execution().kernels)),
           .precision = std::string(name_of(options.precision)),
           .seed = options.seed,
           .environments = training.sizing.environments,
