@@ -2,6 +2,7 @@
 
 import re
 import unittest
+from itertools import takewhile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -18,16 +19,17 @@ MAY_USE = {
 NAMES_THE_MODELS = "ml-infra/src/infra/catalog.cpp"
 
 # From the bottom up. "." stands for the files at a library's top, and a header for the folder of
-# its name. A folder named cpu, cuda or detail belongs to the one that it is in, unless it is listed.
+# its name. A folder named cpu, cuda or detail belongs to the one that it is in.
 FOLDERS = {
     "base": """. options statistics statistics/modes statistics/series_modes storage
         search market/data policy
         market/features market/execution market/account market market/backtest market/synthetic
         verdict""",
     "runtime": ".",
-    "core": ".",
-    "dqn": ".",
-    "ppo": ".",
+    "core": """memory safety device tensor optim nn env statistics
+        training inference models""",
+    "dqn": "replay exploration learner .",
+    "ppo": "learner .",
     "supervised": ". recurrence network models options trainer training entries",
     "infra": """text data/data_options data/cells data/bytes data/tables data/layout
         data/series data monitoring config storage evaluation report tasks training export
@@ -41,10 +43,8 @@ def layer_of(path):
     listed = FOLDERS[library].split()
     if "/".join(parts) in listed:
         return library, "/".join(parts)
-    parts.pop()
-    while parts and "/".join(parts) not in listed and parts[-1] in ("cpu", "cuda", "detail"):
-        parts.pop()
-    return library, "/".join(parts) or "."
+    folders = takewhile(lambda part: part not in ("cpu", "cuda", "detail"), parts[:-1])
+    return library, "/".join(folders) or "."
 
 
 def faults_of(file, includes):

@@ -1,6 +1,6 @@
 #include "dqn/components.hpp"
 
-#include <ml/core/detail/buffers.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/training/path.hpp>
 
 namespace ml::dqn {

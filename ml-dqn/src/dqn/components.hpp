@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include <ml/core/detail/random_buffer.hpp>
+#include <ml/core/tensor/detail/random_buffer.hpp>
 #include <ml/core/training/accumulator.hpp>
 
 #include "dqn/exploration/epsilon_greedy.hpp"

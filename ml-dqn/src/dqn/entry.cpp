@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <ml/base/options.hpp>
-#include <ml/core/detail/sizing.hpp>
+#include <ml/core/env/detail/sizing.hpp>
 #include <ml/dqn/trainer.hpp>
 
 #include "dqn/limits.hpp"

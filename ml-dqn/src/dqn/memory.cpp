@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include <ml/core/detail/aten_memory.hpp>
-#include <ml/core/detail/planned_environment.hpp>
+#include <ml/core/env/detail/planned_environment.hpp>
+#include <ml/core/nn/detail/aten_memory.hpp>
 
 namespace ml::dqn {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include <ml/core/detail/action_monitor.hpp>
 #include <ml/core/device/graph.hpp>
+#include <ml/core/training/detail/action_monitor.hpp>
 
 #include "dqn/learner/learner.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <ml/core/detail/agent_space.hpp>
+#include <ml/core/models/detail/agent_space.hpp>
 
 #include "dqn/limits.hpp"
 #include "dqn/plan.hpp"

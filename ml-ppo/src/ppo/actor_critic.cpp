@@ -4,8 +4,8 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/training/path.hpp>
 
@@ -67,8 +67,10 @@ Result<ActorCritic> custom_model(CustomNetwork network, Device device, const Exe
   model.make_learner = [forward = std::move(network.forward)](LearnerSetup setup) {
     return make_reference_learner(std::move(setup), forward);
   };
-  model.checkpoint = [parameters = std::move(network.parameters)](std::int64_t steps) {
-    Checkpoint checkpoint{.metadata = {{"model", kModelName}, {"steps", concat(steps)}}};
+  model.checkpoint = [parameters = std::move(network.parameters),
+                      metadata = std::move(network.metadata)](std::int64_t steps) {
+    Checkpoint checkpoint{.metadata = metadata};
+    checkpoint.metadata.insert({{"model", kModelName}, {"steps", concat(steps)}});
     for (const auto& [name, parameter] : parameters) checkpoint.tensors[name] = to_host(parameter);
     return checkpoint;
   };

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include <ml/core/detail/buffers.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 #include "ppo/shapes.hpp"
 

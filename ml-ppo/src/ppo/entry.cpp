@@ -4,10 +4,11 @@
 #include <utility>
 
 #include <ml/base/options.hpp>
-#include <ml/core/detail/sizing.hpp>
+#include <ml/core/env/detail/sizing.hpp>
 #include <ml/ppo/trainer.hpp>
 
 #include "ppo/memory.hpp"
+#include "ppo/own_network.hpp"
 #include "ppo/search_space.hpp"
 #include "ppo/shapes.hpp"
 
@@ -25,7 +26,8 @@ constexpr int kMinRows = 32;
 
 class PpoRecipe final : public Recipe {
  public:
-  explicit PpoRecipe(Domain domain) : domain_(domain) {
+  explicit PpoRecipe(Domain domain, std::optional<OwnNetwork> own = {})
+      : domain_(domain), own_(std::move(own)) {
     if (domain == Domain::kMarket) return;
     environments_ = kControlEnvironments;
     options_ = control_options();
@@ -41,21 +43,34 @@ class PpoRecipe final : public Recipe {
 
   Result<Sizing> fit(const Task& task) override {
     ML_RETURN_IF_ERROR(validate(options_));
+    if (own_ && options_.trunk != PpoRecipe(domain_).options_.trunk) {
+      return error(ErrorKind::kConfiguration, "ppo.trunk clashes with model=", own_->name,
+                   ", which has a network of its own");
+    }
     Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMaxCpuSteps), .lookahead_bars = 1};
     sizing.environments = environments_.value_or(
         environments_for(task.device, sizing.steps, kMinIterations * options_.horizon));
     ML_RETURN_IF_ERROR(fit_sizes(task, sizing));
     environments_ = sizing.environments;
+    if (own_) sizing.memory = {};  // the trunk only stood in for its network
     return sizing;
   }
 
   Result<std::unique_ptr<Trainable>> create(std::shared_ptr<Environment> env,
                                             const Execution& execution) const override {
-    ML_ASSIGN_OR_RETURN(Trainer trainer, Trainer::create(std::move(env), options_, execution));
+    ML_ASSIGN_OR_RETURN(
+        Trainer trainer,
+        own_ ? Trainer::create(env, own_->create(env->spec(), env->device(), execution.seed),
+                               options_, execution)
+             : Trainer::create(env, options_, execution));
     return std::make_unique<Trainer>(std::move(trainer));
   }
 
-  SearchSpace search_space() const override { return ppo::search_space(domain_); }
+  SearchSpace search_space() const override {
+    SearchSpace space = ppo::search_space(domain_);
+    std::erase_if(space, [this](const Dimension& axis) { return own_ && axis.key == "ppo.trunk"; });
+    return space;
+  }
 
  private:
   // Cuts minibatches into parts, and takes fewer environments, where the user left that open.
@@ -89,6 +104,7 @@ class PpoRecipe final : public Recipe {
   }
 
   Domain domain_;
+  std::optional<OwnNetwork> own_;
   std::optional<int> environments_;
   Options options_;
 };
@@ -99,6 +115,14 @@ ModelEntry entry() {
   return {.name = kModelName,
           .summary = "Proximal policy optimization.",
           .make_recipe = [](Domain domain) { return std::make_unique<PpoRecipe>(domain); }};
+}
+
+ModelEntry entry(const std::string& name, const NetworkFactory& make) {
+  const OwnNetwork own{name, make};
+  return {.name = name,
+          .summary = "PPO with a network of your own.",
+          .make_recipe = [own](Domain domain) { return std::make_unique<PpoRecipe>(domain, own); },
+          .load = std::bind_front(&OwnNetwork::load, own)};
 }
 
 }  // namespace ml::ppo

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include <ml/core/detail/aten_memory.hpp>
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/planned_environment.hpp>
+#include <ml/core/env/detail/planned_environment.hpp>
+#include <ml/core/nn/detail/aten_memory.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 #include "ppo/components.hpp"
 #include "ppo/shapes.hpp"

@@ -4,7 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/core/detail/action_monitor.hpp>
+#include <ml/core/training/detail/action_monitor.hpp>
 #include <ml/core/training/rollout.hpp>
 #include <ml/core/training/trainable.hpp>
 

@@ -1,6 +1,6 @@
 #include "ppo/search_space.hpp"
 
-#include <ml/core/detail/agent_space.hpp>
+#include <ml/core/models/detail/agent_space.hpp>
 #include <ml/ppo/options.hpp>
 
 namespace ml::ppo {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <ml/base/options.hpp>
-#include <ml/core/detail/aten_memory.hpp>
 #include <ml/core/memory/estimate.hpp>
+#include <ml/core/nn/detail/aten_memory.hpp>
 #include <ml/core/optim/adam.hpp>
 #include <ml/supervised/trainer.hpp>
 

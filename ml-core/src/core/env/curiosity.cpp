@@ -5,11 +5,11 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/options.hpp>
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/env/wrappers.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/optim/adam.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/state.hpp>
 
 namespace ml {

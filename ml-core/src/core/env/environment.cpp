@@ -7,7 +7,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/detail/buffers.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/state.hpp>
 
 namespace ml {

@@ -10,8 +10,8 @@
 #include <ml/base/market/features/features.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/detail/operand.hpp>
 #include <ml/core/device/workgroup.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 namespace ml {
 

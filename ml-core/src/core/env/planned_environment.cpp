@@ -1,6 +1,6 @@
-#include <ml/core/detail/planned_environment.hpp>
+#include <ml/core/env/detail/planned_environment.hpp>
 
-#include <ml/core/detail/buffers.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 namespace ml {
 namespace {

@@ -1,4 +1,4 @@
-#include <ml/core/detail/sizing.hpp>
+#include <ml/core/env/detail/sizing.hpp>
 
 #include <algorithm>
 #include <bit>

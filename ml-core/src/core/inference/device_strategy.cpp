@@ -7,9 +7,9 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "core/inference/decode.hpp"

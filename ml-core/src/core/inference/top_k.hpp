@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/core/detail/atomic.hpp>
-#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/detail/atomic.hpp>
 #include <ml/core/device/workgroup.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 // A row is cut into runs. Its k largest values lie in the k runs with the largest maxima, so one
 // kernel streams through all values for those maxima, and a second reads only k runs again.

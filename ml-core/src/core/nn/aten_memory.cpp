@@ -1,4 +1,4 @@
-#include <ml/core/detail/aten_memory.hpp>
+#include <ml/core/nn/detail/aten_memory.hpp>
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include <ml/base/build.hpp>
-#include <ml/core/detail/card.hpp>
-#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/nn/detail/card.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 
 #include "core/nn/cuda/sm90/sm90.hpp"
 

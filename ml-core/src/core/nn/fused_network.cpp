@@ -1,14 +1,14 @@
-#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 
 #include <algorithm>
 #include <vector>
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/precision.hpp>
+#include <ml/core/device/detail/precision.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/optim/adam.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "core/nn/cpu/tiled_network.hpp"

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-#include <ml/core/detail/operand.hpp>
 #include <ml/core/device/workgroup.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 // The element-wise work around a network's matrix products.
 namespace ml {

@@ -4,7 +4,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/precision.hpp>
+#include <ml/core/device/detail/precision.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 namespace ml {

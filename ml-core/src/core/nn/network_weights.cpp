@@ -5,10 +5,10 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/precision.hpp>
+#include <ml/core/device/detail/precision.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/optim/adam.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "core/nn/cuda/generic/update.hpp"

@@ -5,7 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 
 #include "core/nn/kernels.hpp"
 

@@ -1,4 +1,4 @@
-#include <ml/core/detail/buffers.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 #include <utility>
 

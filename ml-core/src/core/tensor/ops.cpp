@@ -6,8 +6,8 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 #include "core/tensor/kernels.hpp"
 

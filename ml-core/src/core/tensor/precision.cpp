@@ -1,4 +1,4 @@
-#include <ml/core/detail/precision.hpp>
+#include <ml/core/device/detail/precision.hpp>
 
 namespace ml {
 

@@ -1,9 +1,9 @@
-#include <ml/core/detail/random_buffer.hpp>
+#include <ml/core/tensor/detail/random_buffer.hpp>
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/state.hpp>
 
 #include "core/tensor/kernels.hpp"

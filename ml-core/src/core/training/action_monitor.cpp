@@ -1,4 +1,4 @@
-#include <ml/core/detail/action_monitor.hpp>
+#include <ml/core/training/detail/action_monitor.hpp>
 
 #include <algorithm>
 #include <numeric>

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include <ml/core/detail/fused_network.hpp>
-#include <ml/core/detail/precision.hpp>
+#include <ml/core/device/detail/precision.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 
 namespace ml {
 namespace {

@@ -7,9 +7,9 @@
 #include <ATen/ATen.h>
 #include <c10/core/GradMode.h>
 
-#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 

@@ -6,9 +6,9 @@
 
 #include <ml/base/detail/permutation.hpp>
 #include <ml/base/random.hpp>
-#include <ml/core/detail/masked_logits.hpp>
-#include <ml/core/detail/operand.hpp>
 #include <ml/core/device/workgroup.hpp>
+#include <ml/core/nn/detail/masked_logits.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 namespace ml {
 

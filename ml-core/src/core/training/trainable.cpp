@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <ml/base/options.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/tensor/state.hpp>
 
@@ -50,6 +51,16 @@ Checkpoint agent_checkpoint(std::string_view model, const Policy& policy, std::i
   checkpoint.metadata["model"] = model;
   checkpoint.metadata["steps"] = concat(steps);
   return checkpoint;
+}
+
+Status read_metadata(const Checkpoint& checkpoint, OptionSet& keys) {
+  for (const Option& key : keys) {
+    const auto stored = checkpoint.metadata.find(key.key());
+    if (stored == checkpoint.metadata.end() || !keys.set(key.key(), stored->second).ok()) {
+      return error(ErrorKind::kCheckpoint, "it has no valid '", key.key(), "'");
+    }
+  }
+  return ok();
 }
 
 }  // namespace ml

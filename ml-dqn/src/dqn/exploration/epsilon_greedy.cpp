@@ -2,8 +2,8 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/buffers.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/tensor/state.hpp>
 
 #include "dqn/exploration/kernels.hpp"

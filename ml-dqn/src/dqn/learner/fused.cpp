@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 #include "dqn/learner/categorical.hpp"
 #include "dqn/learner/cuda/categorical_warps.hpp"

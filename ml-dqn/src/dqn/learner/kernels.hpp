@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/core/detail/operand.hpp>
 #include <ml/core/device/workgroup.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 // What the fused learner does with its network's outputs.
 //

@@ -4,7 +4,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/random_buffer.hpp>
+#include <ml/core/tensor/detail/random_buffer.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 

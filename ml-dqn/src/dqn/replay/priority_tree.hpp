@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include <ml/core/detail/atomic.hpp>
+#include <ml/core/device/detail/atomic.hpp>
 #include <ml/core/device/workgroup.hpp>
 
 namespace ml::dqn {

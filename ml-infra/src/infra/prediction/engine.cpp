@@ -7,7 +7,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/precision.hpp>
+#include <ml/core/device/detail/precision.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>

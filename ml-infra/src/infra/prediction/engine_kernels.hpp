@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include <ml/core/detail/atomic.hpp>
-#include <ml/core/detail/operand.hpp>
+#include <ml/core/device/detail/atomic.hpp>
 #include <ml/core/inference/row_context.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 // A GPU reads and writes the host's pinned memory itself, which spares the graph its copy nodes.
 namespace ml::engine {

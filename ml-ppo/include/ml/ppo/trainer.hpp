@@ -17,6 +17,7 @@ struct CustomNetwork {
   // under these names, and no Policy.
   std::map<std::string, at::Tensor> parameters;
   Actor forward;  // on CUDA it is captured, so it must not wait for the device
+  std::map<std::string, std::string> metadata;  // for its checkpoints
 };
 
 // Proximal policy optimization (Schulman et al., 2017), all on the environment's device. An

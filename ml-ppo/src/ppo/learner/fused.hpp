@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 
 #include "ppo/learner/learner.hpp"
 #include "ppo/learner/loss.hpp"

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include <ml/core/detail/masked_logits.hpp>
-#include <ml/core/detail/operand.hpp>
 #include <ml/core/device/workgroup.hpp>
+#include <ml/core/nn/detail/masked_logits.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 #include "ppo/learner/objective.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/precision.hpp>
+#include <ml/core/device/detail/precision.hpp>
 
 namespace ml::supervised {
 namespace {

@@ -14,6 +14,7 @@
 
 namespace ml {
 
+class OptionSet;
 class State;
 class Watchdog;
 
@@ -79,5 +80,8 @@ class GuardedTrainer : public Trainable {
 
 // An agent's checkpoint is its policy, whatever trained it.
 Checkpoint agent_checkpoint(std::string_view model, const Policy& policy, std::int64_t steps);
+
+// Sets each of `keys` from the checkpoint's metadata.
+Status read_metadata(const Checkpoint& checkpoint, OptionSet& keys);
 
 }  // namespace ml

@@ -6,7 +6,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 
 namespace ml::cpu {
 

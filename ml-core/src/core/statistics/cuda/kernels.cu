@@ -1,6 +1,6 @@
 #include <cub/block/block_reduce.cuh>
 
-#include <ml/core/detail/atomic.hpp>
+#include <ml/core/device/detail/atomic.hpp>
 #include <ml/core/device/launch.cuh>
 
 #include "base/statistics/modes/search.hpp"

@@ -1,7 +1,7 @@
 // Every step of a rollout in one launch, on Hopper. A block keeps the actor's weights in shared
 // memory, and takes up to 64 environments through them, Act and MarketKernel in turn.
-#include <ml/core/detail/resident_weights.cuh>
 #include <ml/core/device/launch.cuh>
+#include <ml/core/nn/detail/resident_weights.cuh>
 
 #include "core/training/cuda/market_rollout.hpp"
 

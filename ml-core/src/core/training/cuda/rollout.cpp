@@ -1,7 +1,7 @@
 #include <ml/core/training/rollout.hpp>
 
-#include <ml/core/detail/perceptron.hpp>
 #include <ml/core/env/market_env.hpp>
+#include <ml/core/nn/detail/perceptron.hpp>
 
 #include "core/training/cuda/market_rollout.hpp"
 

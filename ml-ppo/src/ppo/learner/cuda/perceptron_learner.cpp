@@ -1,6 +1,6 @@
 #include <utility>
 
-#include <ml/core/detail/perceptron.hpp>
+#include <ml/core/nn/detail/perceptron.hpp>
 
 #include "ppo/learner/cuda/perceptron_loss.hpp"
 #include "ppo/learner/fused.hpp"

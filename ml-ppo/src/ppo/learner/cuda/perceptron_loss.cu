@@ -1,6 +1,6 @@
 // Loss on outputs that are still in registers. Four neighbouring threads share two rows, and each
 // has four of their 16 columns.
-#include <ml/core/detail/perceptron_forward.cuh>
+#include <ml/core/nn/detail/perceptron_forward.cuh>
 
 #include "ppo/learner/cuda/perceptron_loss.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ml/core/detail/card.hpp>
-#include <ml/core/detail/perceptron_view.hpp>
+#include <ml/core/nn/detail/card.hpp>
+#include <ml/core/nn/detail/perceptron_view.hpp>
 
 #include "ppo/learner/loss.hpp"
 

@@ -1,4 +1,4 @@
-#include <ml/core/detail/card.hpp>
+#include <ml/core/nn/detail/card.hpp>
 
 #include <ATen/cuda/CUDAContextLight.h>
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include <ml/core/detail/card.hpp>
+#include <ml/core/nn/detail/card.hpp>
 
 #include "core/nn/product_kind.hpp"
 

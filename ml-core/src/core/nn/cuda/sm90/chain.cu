@@ -1,8 +1,8 @@
 // A whole forward or backward pass in one launch, on Hopper. A block takes 64 or 128 rows through
 // every stage, with their activations in shared memory. Its four groups of warps share out each
 // stage's columns, and for each a further warp streams the weights, ahead into the next stage.
-#include <ml/core/detail/fragment.cuh>
 #include <ml/core/device/launch.cuh>
+#include <ml/core/nn/detail/fragment.cuh>
 
 #include "core/nn/cuda/sm90/chain.hpp"
 #include "core/nn/cuda/sm90/weight_ring.cuh"

@@ -6,8 +6,8 @@
 #include <cuda.h>
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/detail/card.hpp>
-#include <ml/core/detail/slab.hpp>
+#include <ml/core/nn/detail/card.hpp>
+#include <ml/core/nn/detail/slab.hpp>
 
 namespace ml::cuda {
 

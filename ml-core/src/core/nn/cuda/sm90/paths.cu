@@ -2,8 +2,8 @@
 // one path with their activations in registers, while a thread of a further group streams the
 // weights. Past its own columns a segment may compute those of the next path; they meet weights of
 // 0.
-#include <ml/core/detail/fragment.cuh>
 #include <ml/core/device/launch.cuh>
+#include <ml/core/nn/detail/fragment.cuh>
 
 #include "core/nn/cuda/sm90/paths.hpp"
 #include "core/nn/cuda/sm90/weight_ring.cuh"

@@ -6,7 +6,7 @@
 #include <cuda.h>
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/detail/card.hpp>
+#include <ml/core/nn/detail/card.hpp>
 
 namespace ml::cuda {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include <ml/core/detail/slab.hpp>
+#include <ml/core/nn/detail/slab.hpp>
 
 #include "core/nn/cuda/sm90/paths.hpp"
 #include "core/nn/cuda/sm90/sm90.hpp"

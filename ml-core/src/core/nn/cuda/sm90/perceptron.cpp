@@ -1,4 +1,4 @@
-#include <ml/core/detail/perceptron.hpp>
+#include <ml/core/nn/detail/perceptron.hpp>
 
 #include <algorithm>
 #include <array>
@@ -7,10 +7,10 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/precision.hpp>
-#include <ml/core/detail/slab.hpp>
+#include <ml/core/device/detail/precision.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/nn/detail/slab.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 #include "core/nn/cuda/sm90/perceptron_backward.hpp"
 #include "core/nn/cuda/sm90/sm90.hpp"

@@ -4,8 +4,8 @@
 // Its products have those units as their rows. So the units' activations, which it computes again,
 // and their gradients both arrive in the form in which the sums over the rows take them. A further
 // group streams the rows, and adds up the last layer's gradient.
-#include <ml/core/detail/fragment.cuh>
 #include <ml/core/device/launch.cuh>
+#include <ml/core/nn/detail/fragment.cuh>
 
 #include "core/nn/cuda/sm90/perceptron_backward.hpp"
 #include "core/nn/cuda/sm90/weight_ring.cuh"

@@ -1,7 +1,7 @@
 // The gradients of all layers' weights in one launch, on Hopper. A block sums one slice of the rows
 // for 128 by 128 weights, and each of its four groups of warps takes a quarter of those.
-#include <ml/core/detail/fragment.cuh>
 #include <ml/core/device/launch.cuh>
+#include <ml/core/nn/detail/fragment.cuh>
 
 #include "core/nn/cuda/sm90/weight_gradients.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <cuda.h>
 
-#include <ml/core/detail/card.hpp>
+#include <ml/core/nn/detail/card.hpp>
 
 namespace ml::cuda {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ml/core/detail/hopper.cuh>
+#include <ml/core/nn/detail/hopper.cuh>
 
 namespace ml::cuda::hopper {
 

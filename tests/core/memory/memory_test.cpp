@@ -4,10 +4,10 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
-#include <ml/core/detail/buffers.hpp>
-#include <ml/core/detail/planned_environment.hpp>
 #include <ml/core/device/memory.hpp>
+#include <ml/core/env/detail/planned_environment.hpp>
 #include <ml/core/memory/estimate.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/training/rollout.hpp>
 
 #include "support/files.hpp"

@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 #include <hwy/targets.h>
 
-#include <ml/core/detail/fused_network.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "support/devices.hpp"

@@ -7,11 +7,11 @@
 #include <catch2/catch.hpp>
 
 #include <ml/base/build.hpp>
-#include <ml/core/detail/fused_network.hpp>
-#include <ml/core/detail/precision.hpp>
-#include <ml/core/detail/random_buffer.hpp>
+#include <ml/core/device/detail/precision.hpp>
 #include <ml/core/device/graph.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/optim/adam.hpp>
+#include <ml/core/tensor/detail/random_buffer.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/training/path.hpp>
 

@@ -5,8 +5,8 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
-#include <ml/core/detail/fused_network.hpp>
 #include <ml/core/env/market_env.hpp>
+#include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "ppo/learner/learner.hpp"

@@ -7,9 +7,9 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/core/detail/operand.hpp>
 #include <ml/core/device/device.hpp>
 #include <ml/core/nn/network.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
 
 namespace ml {
 namespace cpu {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <ml/base/host_device.hpp>
-#include <ml/core/detail/fragment.cuh>
-#include <ml/core/detail/perceptron_view.hpp>
+#include <ml/core/nn/detail/fragment.cuh>
+#include <ml/core/nn/detail/perceptron_view.hpp>
 
 namespace ml::cuda::hopper {
 

@@ -6,7 +6,7 @@
 
 #include <ml/core/optim/adam.hpp>
 
-#include "learner_case.hpp"
+#include "dqn/learner_case.hpp"
 #include "support/devices.hpp"
 
 namespace ml::dqn {

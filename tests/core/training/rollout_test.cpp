@@ -5,9 +5,9 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
-#include <ml/core/detail/action_monitor.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
+#include <ml/core/training/detail/action_monitor.hpp>
 #include <ml/core/training/rollout.hpp>
 
 #include "support/devices.hpp"

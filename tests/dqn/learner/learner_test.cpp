@@ -11,7 +11,7 @@
 #include <ml/core/tensor/ops.hpp>
 
 #include "dqn/learner/categorical.hpp"
-#include "learner_case.hpp"
+#include "dqn/learner_case.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

@@ -1,10 +1,10 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
-#include <ml/core/detail/sizing.hpp>
 #include <ml/core/device/device.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
+#include <ml/core/env/detail/sizing.hpp>
 #include <ml/core/models/catalog.hpp>
 #include <ml/core/training/accumulator.hpp>
 #include <ml/core/training/path.hpp>

@@ -7,7 +7,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include <ml/core/detail/slab.hpp>
+#include <ml/core/nn/detail/slab.hpp>
 
 // The body of a kernel that is launched only where Card::uses_wgmma holds.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <ml/core/detail/card.hpp>
-#include <ml/core/detail/resident_weights.cuh>
 #include <ml/core/device/launch.cuh>
+#include <ml/core/nn/detail/card.hpp>
+#include <ml/core/nn/detail/resident_weights.cuh>
 
 // A Perceptron's rows, 64 at a time, through its layers, a loss, and back through the last layer.
 //

@@ -4,8 +4,8 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/core/detail/card.hpp>
-#include <ml/core/detail/perceptron_view.hpp>
+#include <ml/core/nn/detail/card.hpp>
+#include <ml/core/nn/detail/perceptron_view.hpp>
 #include <ml/core/nn/network.hpp>
 
 namespace ml {

@@ -1,4 +1,4 @@
-#include <ml/core/detail/agent_space.hpp>
+#include <ml/core/models/detail/agent_space.hpp>
 
 namespace ml {
 

@@ -4,7 +4,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include <ml/core/detail/hopper.cuh>
+#include <ml/core/nn/detail/hopper.cuh>
 
 // Activations that stay in registers from one layer to the next.
 //
