@@ -1,7 +1,7 @@
 # ml::ml links every library, and <ml/ml.hpp> includes every public header, and ATen. Those in
 # detail/ are shared between the libraries, and are no part of the API.
 file(GLOB_RECURSE ml_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ml-*/include/*.hpp")
-list(FILTER ml_headers EXCLUDE REGEX "/include/ml/[a-z]+/detail/")
+list(FILTER ml_headers EXCLUDE REGEX "/include/ml/[a-z_/]+/detail/")
 list(TRANSFORM ml_headers REPLACE "^.*/include/(ml/.*)$" "#include <\\1>")
 list(JOIN ml_headers "\n" ml_includes)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/ml/ml.hpp" CONTENT
