@@ -1,8 +1,7 @@
 // The forecasters' workloads: the two step kernels, and each model's update and streaming step.
-#include "forecasters.hpp"
-
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <string_view>
 
 #include <ATen/ATen.h>
@@ -14,13 +13,18 @@
 #include <ml/supervised/recurrence.hpp>
 #include <ml/supervised/trainer.hpp>
 
-#include "settings.hpp"
+#include "bench.hpp"
 #include "timing.hpp"
 
 namespace ml::bench {
 namespace {
 
 constexpr std::string_view kModelPrefix = "forecast-";
+
+struct ForecasterTimes {
+  ExecutionChoice choice;
+  std::map<std::string, double> figures;
+};
 
 Result<ForecasterTimes> time_kernel(bool is_delta, Device device, double seconds) {
   constexpr int kWidth = 128;
@@ -63,21 +67,13 @@ Result<double> bar_us(const ModelEntry& entry, Device device, double seconds) {
   return replayed_us([&] { return model->advance(bar, state).status(); }, device, seconds);
 }
 
-}  // namespace
-
-std::vector<std::string> forecaster_workloads() {
-  std::vector<std::string> names = {"delta-step", "mamba2-step"};
-  std::ranges::transform(supervised::entries(), std::back_inserter(names),
-                         [](const ModelEntry& entry) { return concat(kModelPrefix, entry.name); });
-  return names;
-}
-
 // A model trains on a table of the size of ETTh1's training rows.
-Result<ForecasterTimes> time_forecaster(const std::string& workload, Device device,
-                                        const Execution& execution, double seconds,
-                                        const std::vector<std::string>& settings) {
+Result<ForecasterTimes> times_of(const Arguments& arguments, Device device) {
+  const std::string& workload = arguments.workload;
+  const double seconds = arguments.seconds;
+  ML_ASSIGN_OR_RETURN(const Execution execution, execution_of(arguments));
   if (!workload.starts_with(kModelPrefix)) {
-    if (settings.empty() && execution.path == Path::kAuto &&
+    if (arguments.settings.empty() && execution.path == Path::kAuto &&
         execution.precision == Precision::kAuto) {
       return time_kernel(workload == "delta-step", device, seconds);
     }
@@ -89,7 +85,7 @@ Result<ForecasterTimes> time_forecaster(const std::string& workload, Device devi
   const auto recipe = entry.make_recipe(Domain::kMarket);
   OptionSet keys;
   recipe->declare(keys);
-  ML_RETURN_IF_ERROR(apply_all(settings, keys));
+  ML_RETURN_IF_ERROR(apply_all(arguments.settings, keys));
   const Series table{noise({8640, 7}, -2, 2, device)};
   ML_ASSIGN_OR_RETURN(const auto trainer,
                       recipe->make_trainer({.device = device, .series = table}, execution));
@@ -103,6 +99,24 @@ Result<ForecasterTimes> time_forecaster(const std::string& workload, Device devi
       std::round(static_cast<double>(memory_use(device).peak_bytes) / 0x1p20);
   ML_ASSIGN_OR_RETURN(times.figures["bar_us"], bar_us(entry, device, 0.2 * seconds));
   return times;
+}
+
+}  // namespace
+
+std::vector<std::string> forecaster_workloads() {
+  std::vector<std::string> names = {"delta-step", "mamba2-step"};
+  std::ranges::transform(supervised::entries(), std::back_inserter(names),
+                         [](const ModelEntry& entry) { return concat(kModelPrefix, entry.name); });
+  return names;
+}
+
+Result<Json> time_forecaster(const Arguments& arguments, Device device) {
+  ML_ASSIGN_OR_RETURN(const ForecasterTimes times, times_of(arguments, device));
+  Json result = heading_of(arguments, device);
+  result["path"] = name_of(times.choice.path);
+  result["precision"] = name_of(times.choice.precision);
+  result.update(Json(times.figures));
+  return result;
 }
 
 }  // namespace ml::bench

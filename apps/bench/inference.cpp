@@ -1,8 +1,5 @@
 // The workloads of a trained model: one decision, many instruments at once, and top-K alone.
-#include "inference.hpp"
-
 #include <ATen/ATen.h>
-#include <nlohmann/json.hpp>
 
 #include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/core/inference/top_k.hpp>
@@ -10,13 +7,11 @@
 #include <ml/infra/prediction/engine.hpp>
 #include <ml/runtime/trader.hpp>
 
+#include "bench.hpp"
 #include "timing.hpp"
 
 namespace ml::bench {
 namespace {
-
-using Json = nlohmann::ordered_json;
-using Clock = std::chrono::steady_clock;
 
 // Like the peer, it times 20,000 calls one by one after 2,000. A call is the runtime's whole
 // decision, from a new bar to an order, where the peer's is the network alone on one input.
@@ -82,8 +77,8 @@ Result<Json> time_top_k(Device device, double seconds) {
 
 }  // namespace
 
-Result<Json> time_inference(const std::string& workload, const Policy& policy, Device device,
-                            double seconds) {
+Result<Json> time_inference(const Arguments& arguments, const Policy& policy, Device device) {
+  const std::string& workload = arguments.workload;
   Json result{{"workload", workload},
               {"device", device.str()},
               {"hardware", capabilities_of(device).name},
@@ -93,8 +88,8 @@ Result<Json> time_inference(const std::string& workload, const Policy& policy, D
     figures = time_decisions(policy);
     ML_ASSIGN_OR_RETURN(result["int8"], time_decisions(quantized(policy)));
   } else {
-    figures =
-        workload == "engine" ? time_engine(policy, device, seconds) : time_top_k(device, seconds);
+    figures = workload == "engine" ? time_engine(policy, device, arguments.seconds)
+                                   : time_top_k(device, arguments.seconds);
   }
   ML_RETURN_IF_ERROR(figures.status());
   result.update(*figures);

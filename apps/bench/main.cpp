@@ -1,14 +1,14 @@
 // mltrade-bench: times the product's own trainer and environment, and prints one line of JSON.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <iostream>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
 
 #include <ml/base/build.hpp>
 #include <ml/base/market/synthetic/detail/benchmark_market.hpp>
@@ -19,29 +19,14 @@
 #include <ml/dqn/trainer.hpp>
 #include <ml/ppo/trainer.hpp>
 
-#include "forecasters.hpp"
-#include "inference.hpp"
-#include "modes.hpp"
-#include "settings.hpp"
-#include "together.hpp"
+#include "bench.hpp"
 #include "workloads.hpp"
 
 namespace ml::bench {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-struct Arguments {
-  std::string workload;
-  std::string device = "auto";
-  std::string path = "auto";
-  std::string precision = "auto";
-  std::string kernels = "auto";
-  std::uint64_t seed = 0;
-  double seconds = 8;
-  int runs = 1;
-  std::vector<std::string> settings;
-};
+constexpr std::string_view kModesWorkload = "modes";
+constexpr std::array<std::string_view, 3> kInferenceWorkloads = {"infer", "engine", "top-k"};
 
 template <class Trainer, class Options>
 Result<GuardedTrainer> create(const std::shared_ptr<Environment>& env, Options options,
@@ -51,32 +36,6 @@ Result<GuardedTrainer> create(const std::shared_ptr<Environment>& env, Options o
   declare(keys, options);
   ML_RETURN_IF_ERROR(apply_all(settings, keys));
   return Trainer::create(env, options, execution);
-}
-
-Result<Execution> execution_of(const Arguments& arguments, int run = 0) {
-  Execution execution{.seed = arguments.seed + run};
-  OptionSet flags;
-  ML_RETURN_IF_ERROR(flags.add("--path", execution.path, kPathNames, "").set(arguments.path));
-  ML_RETURN_IF_ERROR(
-      flags.add("--precision", execution.precision, kPrecisionNames, "").set(arguments.precision));
-  ML_RETURN_IF_ERROR(
-      flags.add("--kernels", execution.kernels, kKernelsNames, "").set(arguments.kernels));
-  return execution;
-}
-
-Result<Json> measure_forecaster(const Arguments& arguments, Device device) {
-  ML_ASSIGN_OR_RETURN(const Execution execution, execution_of(arguments));
-  ML_ASSIGN_OR_RETURN(const ForecasterTimes times,
-                      time_forecaster(arguments.workload, device, execution, arguments.seconds,
-                                      arguments.settings));
-  Json result{{"workload", arguments.workload},
-              {"changed", arguments.settings},
-              {"device", device.str()},
-              {"hardware", capabilities_of(device).name},
-              {"path", name_of(times.choice.path)},
-              {"precision", name_of(times.choice.precision)}};
-  result.update(Json(times.figures));
-  return result;
 }
 
 Result<GuardedTrainer> make_trainer(const Arguments& arguments, const Workload& workload,
@@ -98,9 +57,8 @@ Result<Json> measure_inference(const Arguments& arguments, Device device) {
                       make_trainer(arguments, kWorkloads.front(), c10::kCPU));
   ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, untrained.checkpoint());
   ML_ASSIGN_OR_RETURN(const Policy policy, policy_in(checkpoint));
-  return time_inference(arguments.workload, policy,
-                        arguments.workload == "infer" ? Device(c10::kCPU) : device,
-                        arguments.seconds);
+  return time_inference(arguments, policy,
+                        arguments.workload == "infer" ? Device(c10::kCPU) : device);
 }
 
 // Like the peers, it times calls that each run several iterations and wait for their mean reward.
@@ -111,11 +69,9 @@ Result<Json> measure(const Arguments& arguments) {
   if (agent == kWorkloads.end() && arguments.kernels != "auto") {
     return error(ErrorKind::kConfiguration, "--kernels is only for the workloads of dqn and ppo");
   }
-  if (arguments.workload == kModesWorkload) {
-    return time_modes(device, arguments.seed, arguments.seconds, arguments.settings);
-  }
+  if (arguments.workload == kModesWorkload) return time_modes(arguments, device);
   if (std::ranges::count(forecaster_workloads(), arguments.workload) > 0)
-    return measure_forecaster(arguments, device);
+    return time_forecaster(arguments, device);
   if (std::ranges::count(kInferenceWorkloads, arguments.workload) > 0)
     return measure_inference(arguments, device);
   const Workload& workload = *agent;
@@ -127,11 +83,10 @@ Result<Json> measure(const Arguments& arguments) {
   std::vector<double> iteration_seconds;
   Json seconds_to_goal;
   Metrics last;
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = Clock::now();
   for (double elapsed = 0; iteration_seconds.size() < 3 || elapsed < arguments.seconds;) {
     ML_ASSIGN_OR_RETURN(const Metrics metrics, trainer.train(per_call));
-    const double now =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const double now = std::chrono::duration<double>(Clock::now() - start).count();
     if (!rewards.empty()) iteration_seconds.push_back((now - elapsed) / per_call);
     elapsed = now;
     for (const auto& [name, value] : metrics) last[name] = value;
@@ -141,21 +96,18 @@ Result<Json> measure(const Arguments& arguments) {
   std::ranges::sort(iteration_seconds);
   const double median = iteration_seconds[iteration_seconds.size() / 2];
 
-  Json result{{"workload", arguments.workload},
-              {"changed", arguments.settings},
-              {"device", device.str()},
-              {"hardware", capabilities_of(device).name},
-              {"path", name_of(trainer.execution().path)},
-              {"kernels", name_of(trainer.execution().kernels)},
-              {"precision", name_of(trainer.execution().precision)},
-              {"iteration_us", std::round(median * 1e7) / 10},
-              {"env_steps_per_s",
-               std::llround(static_cast<double>(trainer.steps_per_iteration()) / median)},
-              {"first_reward", rewards.front()},
-              {"last_reward", rewards.back()},
-              {"goal_reward", kGoalReward},
-              {"seconds_to_goal", seconds_to_goal},
-              {"last_metrics", last}};
+  Json result = heading_of(arguments, device);
+  result.update({{"path", name_of(trainer.execution().path)},
+                 {"kernels", name_of(trainer.execution().kernels)},
+                 {"precision", name_of(trainer.execution().precision)},
+                 {"iteration_us", std::round(median * 1e7) / 10},
+                 {"env_steps_per_s",
+                  std::llround(static_cast<double>(trainer.steps_per_iteration()) / median)},
+                 {"first_reward", rewards.front()},
+                 {"last_reward", rewards.back()},
+                 {"goal_reward", kGoalReward},
+                 {"seconds_to_goal", seconds_to_goal},
+                 {"last_metrics", last}});
   if (arguments.runs == 1) return result;
 
   const auto make = [&](int run) { return make_trainer(arguments, workload, device, run); };

@@ -1,4 +1,4 @@
-#include "modes.hpp"
+#include <ml/core/statistics/modes.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -6,14 +6,12 @@
 #include <numeric>
 
 #include <ATen/ATen.h>
-#include <nlohmann/json.hpp>
 
 #include <ml/base/options.hpp>
 #include <ml/base/random.hpp>
 #include <ml/core/device/memory.hpp>
-#include <ml/core/statistics/modes.hpp>
 
-#include "settings.hpp"
+#include "bench.hpp"
 
 namespace ml::bench {
 namespace {
@@ -32,8 +30,7 @@ at::Tensor draw_samples(int batch, int width, Random random) {
 
 }  // namespace
 
-Result<nlohmann::ordered_json> time_modes(Device device, std::uint64_t seed, double seconds,
-                                          const std::vector<std::string>& settings) {
+Result<Json> time_modes(const Arguments& arguments, Device device) {
   int batch = 16;
   int width = 50'000;
   ModeOptions options;
@@ -42,32 +39,29 @@ Result<nlohmann::ordered_json> time_modes(Device device, std::uint64_t seed, dou
   keys.add("modes.values", width, "").between(1, 100'000'000);
   keys.add("modes.modes", options.modes, "");
   keys.add("modes.central", options.central, "");
-  ML_RETURN_IF_ERROR(apply_all(settings, keys));
+  ML_RETURN_IF_ERROR(apply_all(arguments.settings, keys));
   ML_RETURN_IF_ERROR(check_memory(at::kCPU, std::int64_t{32} * batch * width, "the batch",
                                   "modes.samples or modes.values"));
-  const at::Tensor samples = draw_samples(batch, width, {seed, Stream::kUser}).to(device);
+  const at::Tensor samples = draw_samples(batch, width, {arguments.seed, Stream::kUser}).to(device);
 
   std::vector<double> times;
   at::Tensor bandwidths;
-  while (times.size() < 4 || std::reduce(times.begin(), times.end()) < seconds) {
-    const auto start = std::chrono::steady_clock::now();
+  while (times.size() < 4 || std::reduce(times.begin(), times.end()) < arguments.seconds) {
+    const auto start = Clock::now();
     ML_ASSIGN_OR_RETURN(const auto found,
                         critical_bandwidth(samples.detach().requires_grad_(), options));
     found.values.sum().backward();
     synchronize(device);
-    times.push_back(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
     bandwidths = found.values;
   }
   std::ranges::sort(times);
-  return nlohmann::ordered_json{{"workload", kModesWorkload},
-                                {"changed", settings},
-                                {"device", device.str()},
-                                {"hardware", capabilities_of(device).name},
-                                {"samples", batch},
-                                {"values", width},
-                                {"iteration_us", std::round(times[times.size() / 2] * 1e7) / 10},
-                                {"mean_bandwidth", bandwidths.mean().item<double>()}};
+  Json result = heading_of(arguments, device);
+  result["samples"] = batch;
+  result["values"] = width;
+  result["iteration_us"] = std::round(times[times.size() / 2] * 1e7) / 10;
+  result["mean_bandwidth"] = bandwidths.mean().item<double>();
+  return result;
 }
 
 }  // namespace ml::bench

@@ -9,6 +9,8 @@
 #include <ml/core/device/graph.hpp>
 #include <ml/core/tensor/ops.hpp>
 
+#include "bench.hpp"
+
 namespace ml::bench {
 
 inline at::Tensor noise(at::IntArrayRef shape, float low, float high, Device device, int draw = 0) {
@@ -18,7 +20,6 @@ inline at::Tensor noise(at::IntArrayRef shape, float low, float high, Device dev
 // The median time of one of the `count` steps that a call takes. The first call warms up.
 inline Result<double> median_us(const std::function<Status()>& call, int count, Device device,
                                 double seconds) {
-  using Clock = std::chrono::steady_clock;
   std::vector<double> times;
   for (double spent = 0; times.size() < 4 || spent < seconds;) {
     const auto start = Clock::now();

@@ -1,5 +1,3 @@
-#include "together.hpp"
-
 #include <algorithm>
 #include <chrono>
 #include <latch>
@@ -9,10 +7,10 @@
 #include <ml/core/device/executor.hpp>
 #include <ml/core/device/guarded.hpp>
 
+#include "bench.hpp"
+
 namespace ml::bench {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 struct Timing {
   Clock::time_point start;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include <ml/core/models/recipe.hpp>
 #include <ml/core/tensor/detail/random_buffer.hpp>
 #include <ml/core/training/accumulator.hpp>
 
@@ -35,5 +36,8 @@ struct Components {
   Accumulator rewards;
   Accumulator losses;
 };
+
+// What a Trainer and its environments will take: a dry run of create(), and ATen's temporaries.
+Result<MemoryEstimate> estimate_memory(const Options& options, int environments, const Task& task);
 
 }  // namespace ml::dqn

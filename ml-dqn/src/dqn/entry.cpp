@@ -8,8 +8,8 @@
 #include <ml/core/env/detail/sizing.hpp>
 #include <ml/dqn/trainer.hpp>
 
-#include "dqn/limits.hpp"
-#include "dqn/memory.hpp"
+#include "dqn/components.hpp"
+#include "dqn/learner/limits.hpp"
 #include "dqn/plan.hpp"
 #include "dqn/search_space.hpp"
 
@@ -42,7 +42,7 @@ class DqnRecipe final : public Recipe {
   }
 
   Result<Sizing> fit(const Task& task) override {
-    ML_ASSIGN_OR_RETURN(options_, checked(options_));
+    ML_ASSIGN_OR_RETURN(options_, resolve_options(options_));
     Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMaxCpuSteps),
                   .lookahead_bars = options_.n_step};
     sizing.environments =
@@ -92,15 +92,15 @@ class DqnRecipe final : public Recipe {
       return estimate_memory(options_, sizing.environments, task);
     };
     const auto halve_batch = halving(sizes.batch, kMinRows, asked.batch.has_value());
-    const auto cut_batch = [&] {
-      const bool can_cut = !asked.accumulation && sizes.part_rows() >= 2 * kMinRows &&
-                           2 * sizes.accumulation * sizes.updates <= kMaxBatches;
-      if (can_cut) sizes.accumulation *= 2;
-      return can_cut || halve_batch();
+    const auto split_batch = [&] {
+      const bool can_split = !asked.accumulation && sizes.part_rows() >= 2 * kMinRows &&
+                             2 * sizes.accumulation * sizes.updates <= kMaxBatches;
+      if (can_split) sizes.accumulation *= 2;
+      return can_split || halve_batch();
     };
     const auto halve_environments =
         halving(sizing.environments, kMinRows, environments_.has_value());
-    const auto thin_out = [&] {
+    const auto fewer_environments = [&] {
       if (!halve_environments()) return false;
       if (!asked.updates) sizes.updates = std::max(sizes.updates / 2, 1);
       return true;
@@ -108,16 +108,16 @@ class DqnRecipe final : public Recipe {
     const Shrinkers shrinkers = {
         {kReplayKey, halving(sizes.replay_capacity, std::max(kMinReplay, 2 * window),
                              asked.replay_capacity.has_value())},
-        {kBatchKey, cut_batch},
-        {kEnvironmentsKey, thin_out}};
+        {kBatchKey, split_batch},
+        {kEnvironmentsKey, fewer_environments}};
     const auto described = [&] {
       return concat(sizing.environments, " environments, a replay of ", sizes.replay_capacity,
                     " and batches of ", sizes.accumulation, " x ", sizes.part_rows());
     };
-    const std::string liked = described();
+    const std::string preferred = described();
     ML_ASSIGN_OR_RETURN(sizing.memory, fit_memory(estimate, task.memory, shrinkers));
-    if (described() != liked)
-      sizing.warnings.push_back(shrunk_warning(task.memory, liked, described()));
+    if (described() != preferred)
+      sizing.warnings.push_back(shrunk_warning(task.memory, preferred, described()));
     return ok();
   }
 

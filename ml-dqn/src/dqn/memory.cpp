@@ -1,10 +1,10 @@
-#include "dqn/memory.hpp"
-
 #include <algorithm>
 #include <numeric>
 
-#include <ml/core/env/detail/planned_environment.hpp>
+#include <ml/core/env/detail/sizing.hpp>
 #include <ml/core/nn/detail/aten_memory.hpp>
+
+#include "dqn/components.hpp"
 
 namespace ml::dqn {
 namespace {

@@ -36,8 +36,8 @@ struct Moments {
 };
 
 // Of host tensors. Returns the greedy actions.
-at::Tensor describe(const at::Tensor& scores, const at::Tensor& mask,
-                    const std::vector<int>& branches, Metrics& metrics) {
+at::Tensor add_q_metrics(const at::Tensor& scores, const at::Tensor& mask,
+                         const std::vector<int>& branches, Metrics& metrics) {
   const std::int64_t rows = scores.size(0);
   at::Tensor actions = at::zeros({rows, std::ssize(branches)}, at::kInt);
   const auto q = scores.accessor<float, 2>();
@@ -73,8 +73,11 @@ at::Tensor describe(const at::Tensor& scores, const at::Tensor& mask,
 
 // The largest reward, and the counts of weights and gradients that are not finite.
 at::Tensor summary(const LearnerSetup& setup) {
-  const auto broken = [](const at::Tensor& values) { return (values * 0).ne(0).sum(at::kFloat); };
-  return at::stack({setup.batch.reward.abs().max(), broken(setup.online), broken(setup.gradient)});
+  const auto count_nonfinite = [](const at::Tensor& values) {
+    return (values * 0).ne(0).sum(at::kFloat);
+  };
+  return at::stack({setup.batch.reward.abs().max(), count_nonfinite(setup.online),
+                    count_nonfinite(setup.gradient)});
 }
 
 }  // namespace
@@ -85,14 +88,14 @@ Monitor::Monitor(LearnerSetup setup, float typical_reward, double horizon)
       horizon_(horizon),
       largest_reward_(typical_reward) {
   // This also loads every kernel that inspect() needs, which would otherwise stall training.
-  const View first = view();
+  const Snapshot first = take_snapshot();
   deferred(setup_.online.device(), [&] {
     Metrics unused;
     first_size_ = scores(first, &unused).abs().max().item<double>();
   })();
 }
 
-Monitor::View Monitor::view() const {
+Monitor::Snapshot Monitor::take_snapshot() const {
   const Batch& batch = setup_.batch;
   const at::Tensor summarized = summary(setup_);  // first, for the memory's peak
   return {setup_.online.clone(), batch.next_state.clone(), batch.next_regime.clone(),
@@ -100,13 +103,14 @@ Monitor::View Monitor::view() const {
 }
 
 // On the host. A unit is dead if no row of the batch makes it fire.
-at::Tensor Monitor::scores(const View& view, Metrics* dead_units) const {
+at::Tensor Monitor::scores(const Snapshot& snapshot, Metrics* dead_units) const {
   std::vector<at::Tensor> peaks;
   const auto watch = [&](std::size_t /*stage*/, const at::Tensor& activations) {
     if (dead_units != nullptr) peaks.push_back(activations.amax(0));
     return activations;
   };
-  at::Tensor found = setup_.network.scores({view.online, view.state, view.regime}, watch).cpu();
+  at::Tensor found =
+      setup_.network.scores({snapshot.online, snapshot.state, snapshot.regime}, watch).cpu();
   if (dead_units != nullptr) {
     (*dead_units)["dead_units"] = at::cat(peaks).cpu().eq(0).mean(at::kDouble).item<double>();
   }
@@ -120,17 +124,16 @@ Step Monitor::inspect(std::int64_t updates, Metrics& metrics) {
   if (updates == 0 || !is_due(kUpdatesPerInspection)) return [] {};
   const bool counts_dead_units = is_due(kUpdatesPerDeadUnitCount);
   inspected_ = updates;
-  return deferred(setup_.online.device(), [this, seen = view(), counts_dead_units, &metrics] {
-    report(seen, counts_dead_units, metrics);
-  });
+  return deferred(setup_.online.device(), [this, seen = take_snapshot(), counts_dead_units,
+                                           &metrics] { report(seen, counts_dead_units, metrics); });
 }
 
-void Monitor::report(const View& view, bool counts_dead_units, Metrics& metrics) {
-  const at::Tensor q = scores(view, counts_dead_units ? &metrics : nullptr);
-  const at::Tensor mask = view.mask.cpu();
-  actions_.inspect(describe(q, mask, setup_.network.shape().branches, metrics), mask, metrics,
+void Monitor::report(const Snapshot& snapshot, bool counts_dead_units, Metrics& metrics) {
+  const at::Tensor q = scores(snapshot, counts_dead_units ? &metrics : nullptr);
+  const at::Tensor mask = snapshot.mask.cpu();
+  actions_.inspect(add_q_metrics(q, mask, setup_.network.shape().branches, metrics), mask, metrics,
                    diagnosis_);
-  const at::Tensor found = view.summary.cpu();
+  const at::Tensor found = snapshot.summary.cpu();
   largest_reward_ = std::max(largest_reward_, found[0].item<double>());
   metrics["nonfinite_weights"] = found[1].item<double>();
   metrics["nonfinite_gradients"] = found[2].item<double>();

@@ -25,7 +25,7 @@ class Monitor {
 
  private:
   // Copies of what training goes on to change.
-  struct View {
+  struct Snapshot {
     at::Tensor online;
     at::Tensor state;
     at::Tensor regime;
@@ -33,9 +33,9 @@ class Monitor {
     at::Tensor summary;
   };
 
-  View view() const;
-  at::Tensor scores(const View& view, Metrics* dead_units) const;
-  void report(const View& view, bool counts_dead_units, Metrics& metrics);
+  Snapshot take_snapshot() const;
+  at::Tensor scores(const Snapshot& snapshot, Metrics* dead_units) const;
+  void report(const Snapshot& snapshot, bool counts_dead_units, Metrics& metrics);
   void check_divergence(double size);
 
   LearnerSetup setup_;

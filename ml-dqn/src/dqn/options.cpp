@@ -4,116 +4,8 @@
 #include <ml/dqn/replay/replay.hpp>
 
 #include "dqn/learner/limits.hpp"
-#include "dqn/limits.hpp"
 
 namespace ml::dqn {
-namespace {
-
-void declare_network(OptionSet& set, Options& o) {
-  set.add("dqn.head", o.head, {"scalar", "c51", "qr", "iqn", "auto"},
-          "How an action's value is represented. `auto` is c51 where dqn.atoms or dqn.value_range "
-          "is set, and else qr.");
-  set.add("dqn.trunk", o.trunk, "The widths of the layers that all streams share.")
-      .between(1, kMaxWidth);
-  set.add("dqn.stream_width", o.stream_width,
-          "The width of the value stream and of each branch's. The fused path needs a multiple of "
-          "8.")
-      .between(1, kMaxWidth);
-  set.add("dqn.atoms", o.atoms, "For c51: the points of each value distribution. `auto` is 51.")
-      .between(2, kMaxAtoms);
-  set.add("dqn.value_range", o.value_range,
-          "For c51: the atoms span minus this to this. `auto` fits it to the reward's size and to "
-          "gamma.")
-      .between(1e-12, 1e12);
-  set.add("dqn.quantiles", o.quantiles,
-          "For qr and iqn: the quantiles of each value distribution. `auto` is 16 for qr and 8 for "
-          "iqn.")
-      .between(1, kMaxQuantiles);
-  set.add("dqn.target_quantiles", o.target_quantiles,
-          "For iqn: the number of quantiles sampled for each target. `auto` is dqn.quantiles.")
-      .between(1, kMaxQuantiles);
-  set.add("dqn.huber_delta", o.huber_delta,
-          "For scalar, qr and iqn: the error at which the Huber loss turns linear. `auto` is the "
-          "typical size of a reward.")
-      .between(1e-12, 1e12);
-  set.add("dqn.cvar", o.cvar,
-          "The CVaR level: actions maximise the mean of this worst fraction of their returns; 1 is "
-          "the expected return.")
-      .between(0.001, 1);
-}
-
-void declare_switches(OptionSet& set, Options& o) {
-  set.add("dqn.branching", o.branching,
-          "A stream for each branch of the action; else one, with an output for each combination.");
-  set.add("dqn.dueling", o.dueling, "Dueling heads: a value stream beside the advantage streams.");
-  set.add("dqn.noisy", o.noisy, "Noisy layers in the streams; without them only epsilon explores.");
-  set.add("dqn.regime_heads", o.regime_heads, "Separate output layers for each market regime.");
-  set.add("dqn.double_q", o.double_q,
-          "Double Q-learning: the online network picks the next action, and the target network "
-          "scores it.");
-}
-
-void declare_learning(OptionSet& set, Options& o) {
-  set.add("dqn.gamma", o.gamma, "The discount factor.").at_least(0).below(1);
-  set.add("dqn.n_step", o.n_step,
-          "The length of the n-step return: the rewards that a target sums before it bootstraps.")
-      .between(1, 100);
-  set.add("dqn.target", o.target, {"shared", "own"},
-          "Whether each branch learns towards the mean of all branches' targets, or its own.");
-  set.add("dqn.target_rate", o.target_rate,
-          "The rate of the soft target update (tau): how far each update moves the target network "
-          "towards the online one.")
-      .above(0)
-      .at_most(1);
-  set.add("dqn.scale_trunk_gradient", o.scale_trunk_gradient,
-          "Divides the gradient that reaches the trunk by the number of streams.");
-  set.add("dqn.regime_weights", o.regime_weights,
-          "Weighs the loss by 1.2 when trending, 0.8 when ranging and 0.6 when volatile.");
-  set.add("dqn.epsilon", o.epsilon,
-          "Epsilon at the start of training: the probability that a branch takes a random legal "
-          "action, on top of the noisy layers.")
-      .between(0, 1);
-  set.add("dqn.final_epsilon", o.final_epsilon, "Epsilon at the end of training.").between(0, 1);
-}
-
-void declare_replay(OptionSet& set, Options& o) {
-  set.add("dqn.replay", o.replay, {"uniform", "proportional", "rank"},
-          "How transitions are sampled from the replay buffer.");
-  set.add("dqn.replay_capacity", o.replay_capacity,
-          "The size of the replay buffer, in transitions. `auto` keeps 128 steps of each "
-          "environment, and at least 262,144, but at most half of a run.")
-      .between(1, Replay::kMaxCapacity);
-  set.add("dqn.priority_alpha", o.priority_alpha,
-          "The priority exponent: a transition is sampled in proportion to its loss, or to 1 over "
-          "its rank, to this power.")
-      .between(0, 1);
-  set.add("dqn.priority_beta", o.priority_beta,
-          "The importance-sampling exponent at the start of training; 1 corrects the bias of "
-          "prioritized sampling in full.")
-      .between(0, 1);
-  set.add("dqn.final_priority_beta", o.final_priority_beta,
-          "The importance-sampling exponent at the end of training.")
-      .between(0, 1);
-  set.add("dqn.warmup_steps", o.warmup_steps, "The steps collected before the first update.")
-      .between(0, 1e15);
-}
-
-void declare_optimizer(OptionSet& set, Options& o) {
-  set.add("dqn.batch", o.batch,
-          "The batch size. `auto` is an eighth of the environments, from 256 to 1,024.")
-      .between(1, kMaxRows);
-  set.add("dqn.updates", o.updates,
-          "The number of gradient updates after each step of the environments. `auto` learns from "
-          "about as many transitions as the step gave.")
-      .between(1, kMaxBatches);
-  set.add("dqn.accumulation", o.accumulation,
-          "Gradient accumulation: the number of parts in which a batch goes through the network. "
-          "`auto` is 1, or more where the batch would not fit in memory.")
-      .between(1, kMaxBatches);
-  declare(set, kModelName, o.optimizer);
-}
-
-}  // namespace
 
 Options control_options() {
   return {.head = Head::kCategorical,
@@ -130,11 +22,104 @@ Options control_options() {
 }
 
 void declare(OptionSet& set, Options& options) {
-  declare_network(set, options);
-  declare_switches(set, options);
-  declare_learning(set, options);
-  declare_replay(set, options);
-  declare_optimizer(set, options);
+  set.add("dqn.head", options.head, {"scalar", "c51", "qr", "iqn", "auto"},
+          "How an action's value is represented. `auto` is c51 where dqn.atoms or dqn.value_range "
+          "is set, and else qr.");
+  set.add("dqn.trunk", options.trunk, "The widths of the layers that all streams share.")
+      .between(1, kMaxWidth);
+  set.add("dqn.stream_width", options.stream_width,
+          "The width of the value stream and of each branch's. The fused path needs a multiple of "
+          "8.")
+      .between(1, kMaxWidth);
+  set.add("dqn.atoms", options.atoms,
+          "For c51: the points of each value distribution. `auto` is 51.")
+      .between(2, kMaxAtoms);
+  set.add("dqn.value_range", options.value_range,
+          "For c51: the atoms span minus this to this. `auto` fits it to the reward's size and to "
+          "gamma.")
+      .between(1e-12, 1e12);
+  set.add("dqn.quantiles", options.quantiles,
+          "For qr and iqn: the quantiles of each value distribution. `auto` is 16 for qr and 8 for "
+          "iqn.")
+      .between(1, kMaxQuantiles);
+  set.add("dqn.target_quantiles", options.target_quantiles,
+          "For iqn: the number of quantiles sampled for each target. `auto` is dqn.quantiles.")
+      .between(1, kMaxQuantiles);
+  set.add("dqn.huber_delta", options.huber_delta,
+          "For scalar, qr and iqn: the error at which the Huber loss turns linear. `auto` is the "
+          "typical size of a reward.")
+      .between(1e-12, 1e12);
+  set.add("dqn.cvar", options.cvar,
+          "The CVaR level: actions maximise the mean of this worst fraction of their returns; 1 is "
+          "the expected return.")
+      .between(0.001, 1);
+
+  set.add("dqn.branching", options.branching,
+          "A stream for each branch of the action; else one, with an output for each combination.");
+  set.add("dqn.dueling", options.dueling,
+          "Dueling heads: a value stream beside the advantage streams.");
+  set.add("dqn.noisy", options.noisy,
+          "Noisy layers in the streams; without them only epsilon explores.");
+  set.add("dqn.regime_heads", options.regime_heads,
+          "Separate output layers for each market regime.");
+  set.add("dqn.double_q", options.double_q,
+          "Double Q-learning: the online network picks the next action, and the target network "
+          "scores it.");
+
+  set.add("dqn.gamma", options.gamma, "The discount factor.").at_least(0).below(1);
+  set.add("dqn.n_step", options.n_step,
+          "The length of the n-step return: the rewards that a target sums before it bootstraps.")
+      .between(1, 100);
+  set.add("dqn.target", options.target, {"shared", "own"},
+          "Whether each branch learns towards the mean of all branches' targets, or its own.");
+  set.add("dqn.target_rate", options.target_rate,
+          "The rate of the soft target update (tau): how far each update moves the target network "
+          "towards the online one.")
+      .above(0)
+      .at_most(1);
+  set.add("dqn.scale_trunk_gradient", options.scale_trunk_gradient,
+          "Divides the gradient that reaches the trunk by the number of streams.");
+  set.add("dqn.regime_weights", options.regime_weights,
+          "Weighs the loss by 1.2 when trending, 0.8 when ranging and 0.6 when volatile.");
+  set.add("dqn.epsilon", options.epsilon,
+          "Epsilon at the start of training: the probability that a branch takes a random legal "
+          "action, on top of the noisy layers.")
+      .between(0, 1);
+  set.add("dqn.final_epsilon", options.final_epsilon, "Epsilon at the end of training.")
+      .between(0, 1);
+
+  set.add("dqn.replay", options.replay, {"uniform", "proportional", "rank"},
+          "How transitions are sampled from the replay buffer.");
+  set.add("dqn.replay_capacity", options.replay_capacity,
+          "The size of the replay buffer, in transitions. `auto` keeps 128 steps of each "
+          "environment, and at least 262,144, but at most half of a run.")
+      .between(1, Replay::kMaxCapacity);
+  set.add("dqn.priority_alpha", options.priority_alpha,
+          "The priority exponent: a transition is sampled in proportion to its loss, or to 1 over "
+          "its rank, to this power.")
+      .between(0, 1);
+  set.add("dqn.priority_beta", options.priority_beta,
+          "The importance-sampling exponent at the start of training; 1 corrects the bias of "
+          "prioritized sampling in full.")
+      .between(0, 1);
+  set.add("dqn.final_priority_beta", options.final_priority_beta,
+          "The importance-sampling exponent at the end of training.")
+      .between(0, 1);
+  set.add("dqn.warmup_steps", options.warmup_steps, "The steps collected before the first update.")
+      .between(0, 1e15);
+
+  set.add("dqn.batch", options.batch,
+          "The batch size. `auto` is an eighth of the environments, from 256 to 1,024.")
+      .between(1, kMaxRows);
+  set.add("dqn.updates", options.updates,
+          "The number of gradient updates after each step of the environments. `auto` learns from "
+          "about as many transitions as the step gave.")
+      .between(1, kMaxBatches);
+  set.add("dqn.accumulation", options.accumulation,
+          "Gradient accumulation: the number of parts in which a batch goes through the network. "
+          "`auto` is 1, or more where the batch would not fit in memory.")
+      .between(1, kMaxBatches);
+  declare(set, kModelName, options.optimizer);
 }
 
 }  // namespace ml::dqn

@@ -7,7 +7,7 @@
 
 #include <ml/base/options.hpp>
 
-#include "dqn/limits.hpp"
+#include "dqn/learner/limits.hpp"
 
 namespace ml::dqn {
 namespace {
@@ -42,7 +42,7 @@ Sizes sizes_for(const Options& options, int environments) {
               std::max<std::int64_t>(std::int64_t{128} * environments, 1 << 18))};
 }
 
-Result<Options> checked(Options options) {
+Result<Options> resolve_options(Options options) {
   ML_RETURN_IF_ERROR(validate(options));
   if (options.head == Head::kAuto) {
     options.head = options.atoms || options.value_range ? Head::kCategorical : Head::kQuantile;
@@ -70,7 +70,7 @@ Result<Options> checked(Options options) {
 }
 
 Result<Plan> Plan::create(const EnvSpec& spec, const Options& asked, const Execution& execution) {
-  ML_ASSIGN_OR_RETURN(const Options options, checked(asked));
+  ML_ASSIGN_OR_RETURN(const Options options, resolve_options(asked));
   ML_RETURN_IF_ERROR(check_spec(spec));
   if (options.regime_heads && !spec.has_regimes) {
     return clash("dqn.regime_heads", "env.name", "this environment has no regimes");

@@ -24,7 +24,7 @@ struct Sizes {
 Sizes sizes_for(const Options& options, int environments);
 
 // The options with their head chosen, if each is allowed and no two clash.
-Result<Options> checked(Options options);
+Result<Options> resolve_options(Options options);
 
 // The options with everything settled that depends on the environments or on the run's length.
 struct Plan {

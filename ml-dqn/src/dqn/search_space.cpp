@@ -5,7 +5,7 @@
 
 #include <ml/core/models/detail/agent_space.hpp>
 
-#include "dqn/limits.hpp"
+#include "dqn/learner/limits.hpp"
 #include "dqn/plan.hpp"
 
 namespace ml::dqn {
@@ -23,7 +23,8 @@ Dimension when(const Condition& condition, Dimension dimension) {
   return dimension;
 }
 
-SearchSpace network_dimensions() {
+SearchSpace algorithm_dimensions() {
+  const Condition prioritized = {"dqn.replay", {"proportional", "rank"}};
   return {one_of("dqn.head", {"c51", "qr"}),
           {.key = "dqn.stream_width", .scale = kLogarithmic, .low = 64, .high = 256, .step = 16},
           when({"dqn.head", {"c51"}}, {"dqn.atoms", kInteger, 11, 51}),
@@ -32,12 +33,8 @@ SearchSpace network_dimensions() {
           when({"dqn.head", {"c51", "qr", "iqn"}}, {"dqn.cvar", kLinear, 0.8, 1}),
           on_or_off("dqn.dueling"),
           on_or_off("dqn.noisy"),
-          on_or_off("dqn.scale_trunk_gradient")};
-}
-
-SearchSpace learning_dimensions() {
-  const Condition prioritized = {"dqn.replay", {"proportional", "rank"}};
-  return {on_or_off("dqn.double_q"),
+          on_or_off("dqn.scale_trunk_gradient"),
+          on_or_off("dqn.double_q"),
           {"dqn.n_step", kLogarithmic, 1, kMaxSteps},
           one_of("dqn.target", {"shared", "own"}),
           {"dqn.target_rate", kLogarithmic, 0.002, 0.1},
@@ -73,12 +70,9 @@ SearchSpace size_dimensions(const Options& fitted, int environments, double step
 
 SearchSpace search_space(Domain domain, const Options& fitted, int environments,
                          std::int64_t steps) {
-  SearchSpace space;
-  for (const SearchSpace& part :
-       {network_dimensions(), learning_dimensions(),
-        size_dimensions(fitted, environments, static_cast<double>(steps))}) {
-    space.insert(space.end(), part.begin(), part.end());
-  }
+  SearchSpace space = algorithm_dimensions();
+  const SearchSpace sizes = size_dimensions(fitted, environments, static_cast<double>(steps));
+  space.insert(space.end(), sizes.begin(), sizes.end());
   if (domain == Domain::kMarket) space.push_back(on_or_off("dqn.regime_weights"));
   return agent_space(kModelName, domain, std::move(space));
 }

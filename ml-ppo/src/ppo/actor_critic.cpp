@@ -9,9 +9,18 @@
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/training/path.hpp>
 
-#include "ppo/shapes.hpp"
-
 namespace ml::ppo {
+
+Result<Network> network_for(const EnvSpec& spec, const Options& options) {
+  constexpr std::size_t kMaxTrunkLayers = 8;
+  if (options.trunk.size() > kMaxTrunkLayers) {
+    return error(ErrorKind::kConfiguration, "ppo.trunk takes at most ", kMaxTrunkLayers,
+                 " widths, not ", options.trunk.size());
+  }
+  std::vector<int> widths = options.trunk;
+  widths.push_back(spec.actions() + 1);
+  return Network(spec.observation_size, trunk_stages(spec.observation_size, widths));
+}
 
 Result<ActorCritic> built_in_model(const Environment& env, const Options& options,
                                    const Execution& execution) {

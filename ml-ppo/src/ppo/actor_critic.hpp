@@ -21,7 +21,10 @@ struct ActorCritic {
   std::vector<std::string> names;  // of several
 };
 
-// The network of Options::trunk. This can be a dry run.
+// The built-in network: the trunk, and one layer for the logits and the value.
+Result<Network> network_for(const EnvSpec& spec, const Options& options);
+
+// With that network. This can be a dry run.
 Result<ActorCritic> built_in_model(const Environment& env, const Options& options,
                                    const Execution& execution);
 

@@ -1,16 +1,17 @@
 #include <ml/ppo/entry.hpp>
 
+#include <functional>
 #include <string>
 #include <utility>
 
 #include <ml/base/options.hpp>
+#include <ml/core/device/guarded.hpp>
 #include <ml/core/env/detail/sizing.hpp>
+#include <ml/core/models/detail/agent_space.hpp>
 #include <ml/ppo/trainer.hpp>
 
-#include "ppo/memory.hpp"
+#include "ppo/components.hpp"
 #include "ppo/own_network.hpp"
-#include "ppo/search_space.hpp"
-#include "ppo/shapes.hpp"
 
 namespace ml::ppo {
 namespace {
@@ -58,16 +59,28 @@ class PpoRecipe final : public Recipe {
 
   Result<std::unique_ptr<Trainable>> create(std::shared_ptr<Environment> env,
                                             const Execution& execution) const override {
-    ML_ASSIGN_OR_RETURN(
-        Trainer trainer,
-        own_ ? Trainer::create(env, own_->create(env->spec(), env->device(), execution.seed),
-                               options_, execution)
-             : Trainer::create(env, options_, execution));
+    const auto build = [&] {
+      if (!own_) return Trainer::create(env, options_, execution);
+      return Trainer::create(env, own_->create(env->spec(), env->device(), execution.seed),
+                             options_, execution);
+    };
+    ML_ASSIGN_OR_RETURN(Trainer trainer, guarded(build));  // the user's factory may throw
     return std::make_unique<Trainer>(std::move(trainer));
   }
 
   SearchSpace search_space() const override {
-    SearchSpace space = ppo::search_space(domain_);
+    using enum Scale;
+    SearchSpace space = agent_space(
+        kModelName, domain_,
+        {{.key = "ppo.horizon", .scale = kLogarithmic, .low = 16, .high = 64, .step = 16},
+         {"ppo.lambda", kLinear, domain_ == Domain::kMarket ? 0.3 : 0.8, 0.98},
+         {"ppo.clip", kLogarithmic, 0.05, 0.4},
+         {"ppo.value_weight", kLogarithmic, 0.1, 2},
+         {"ppo.entropy_weight", kLogarithmic, 1e-3, 0.05},
+         one_of("ppo.normalize_advantages", {"true", "false"}),
+         {"ppo.max_kl", kLogarithmic, 1e-3, 0.1},
+         {"ppo.epochs", kInteger, 1, 5},
+         one_of("ppo.minibatches", {"2", "4", "8", "16"})});
     std::erase_if(space, [this](const Dimension& axis) { return own_ && axis.key == "ppo.trunk"; });
     return space;
   }
@@ -76,30 +89,30 @@ class PpoRecipe final : public Recipe {
   // Cuts minibatches into parts, and takes fewer environments, where the user left that open.
   Status fit_sizes(const Task& task, Sizing& sizing) {
     const bool is_open = !options_.accumulation;
-    ML_ASSIGN_OR_RETURN(const Parts first, parts_of(options_, sizing.environments));
+    ML_ASSIGN_OR_RETURN(const MinibatchSplit first, minibatch_split(options_, sizing.environments));
     int parts = first.count;
     const auto estimate = [&] {
       options_.accumulation = parts;
       return estimate_memory(options_, sizing.environments, task);
     };
-    const auto cut_minibatch = [&] {
+    const auto split_further = [&] {
       Options finer = options_;
       finer.accumulation = 2 * parts;
-      const Result<Parts> cut = parts_of(finer, sizing.environments);
-      if (!is_open || !validate(finer).ok() || !cut.ok() || cut->rows < kMinRows) return false;
-      parts = cut->count;
+      const Result<MinibatchSplit> split = minibatch_split(finer, sizing.environments);
+      if (!is_open || !validate(finer).ok() || !split.ok() || split->rows < kMinRows) return false;
+      parts = split->count;
       return true;
     };
     const Shrinkers shrinkers = {
-        {kMinibatchKey, cut_minibatch},
+        {kMinibatchKey, split_further},
         {kEnvironmentsKey, halving(sizing.environments, kMinRows, environments_.has_value())}};
     const auto described = [&] {
       return concat(sizing.environments, " environments and ppo.accumulation=", parts);
     };
-    const std::string liked = described();
+    const std::string preferred = described();
     ML_ASSIGN_OR_RETURN(sizing.memory, fit_memory(estimate, task.memory, shrinkers));
-    if (described() != liked)
-      sizing.warnings.push_back(shrunk_warning(task.memory, liked, described()));
+    if (described() != preferred)
+      sizing.warnings.push_back(shrunk_warning(task.memory, preferred, described()));
     return ok();
   }
 

@@ -45,7 +45,7 @@ void Loop::update(const Experience& minibatch, int index) {
     learner.backward(/*accumulate=*/part > 0);
   }
   await_kl();
-  learner.step(parts_.adam, /*goes_on=*/index + 1 < options_.epochs * options_.minibatches);
+  learner.step(parts_.adam, /*has_next=*/index + 1 < options_.epochs * options_.minibatches);
 }
 
 Result<Metrics> Loop::train(std::int64_t iterations) {

@@ -3,42 +3,6 @@
 #include <ml/base/options.hpp>
 
 namespace ml::ppo {
-namespace {
-
-void declare_rollout(OptionSet& set, Options& o) {
-  set.add("ppo.horizon", o.horizon,
-          "The length of a rollout: the steps that each environment takes in an iteration.")
-      .between(1, 4096);
-  set.add("ppo.gamma", o.gamma, "The discount factor.").at_least(0).below(1);
-  set.add("ppo.lambda", o.lambda,
-          "GAE's lambda: at 0 an advantage is the TD error, and at 1 the return minus the value.")
-      .between(0, 1);
-  set.add("ppo.reward_scale", o.reward_scale,
-          "Multiplies the rewards that are learned from. `auto` brings their discounted sums near "
-          "1.")
-      .between(1e-12, 1e12);
-}
-
-void declare_loss(OptionSet& set, Options& o) {
-  set.add("ppo.clip", o.clip, "The clip range of the probability ratio in the policy loss.")
-      .above(0)
-      .at_most(10);
-  set.add("ppo.value_clip", o.value_clip, "The clip range of the value's change in the value loss.")
-      .above(0)
-      .when_empty("none");
-  set.add("ppo.value_weight", o.value_weight, "The weight of the value loss.").between(0, 1e6);
-  set.add("ppo.entropy_weight", o.entropy_weight, "The weight of the entropy bonus.")
-      .between(0, 1e6);
-  set.add("ppo.normalize_advantages", o.normalize_advantages,
-          "Normalises each minibatch's advantages to a mean of 0 and a standard deviation of 1.");
-  set.add("ppo.max_kl", o.max_kl,
-          "The maximum KL divergence from the rollout's policy; an iteration's updates stop at the "
-          "first minibatch above it.")
-      .above(0)
-      .when_empty("none");
-}
-
-}  // namespace
 
 Options control_options() {
   return {.gamma = 0.99F,
@@ -51,8 +15,38 @@ void declare(OptionSet& set, Options& options) {
   set.add("ppo.trunk", options.trunk,
           "The widths of the hidden layers, which the policy and the value share.")
       .between(1, 4096);
-  declare_rollout(set, options);
-  declare_loss(set, options);
+
+  set.add("ppo.horizon", options.horizon,
+          "The length of a rollout: the steps that each environment takes in an iteration.")
+      .between(1, 4096);
+  set.add("ppo.gamma", options.gamma, "The discount factor.").at_least(0).below(1);
+  set.add("ppo.lambda", options.lambda,
+          "GAE's lambda: at 0 an advantage is the TD error, and at 1 the return minus the value.")
+      .between(0, 1);
+  set.add("ppo.reward_scale", options.reward_scale,
+          "Multiplies the rewards that are learned from. `auto` brings their discounted sums near "
+          "1.")
+      .between(1e-12, 1e12);
+
+  set.add("ppo.clip", options.clip, "The clip range of the probability ratio in the policy loss.")
+      .above(0)
+      .at_most(10);
+  set.add("ppo.value_clip", options.value_clip,
+          "The clip range of the value's change in the value loss.")
+      .above(0)
+      .when_empty("none");
+  set.add("ppo.value_weight", options.value_weight, "The weight of the value loss.")
+      .between(0, 1e6);
+  set.add("ppo.entropy_weight", options.entropy_weight, "The weight of the entropy bonus.")
+      .between(0, 1e6);
+  set.add("ppo.normalize_advantages", options.normalize_advantages,
+          "Normalises each minibatch's advantages to a mean of 0 and a standard deviation of 1.");
+  set.add("ppo.max_kl", options.max_kl,
+          "The maximum KL divergence from the rollout's policy; an iteration's updates stop at the "
+          "first minibatch above it.")
+      .above(0)
+      .when_empty("none");
+
   set.add("ppo.epochs", options.epochs, "The number of epochs over each rollout.").between(1, 100);
   set.add("ppo.minibatches", options.minibatches,
           "The number of minibatches, and so of updates, in each epoch.")

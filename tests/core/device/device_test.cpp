@@ -72,10 +72,10 @@ ML_DEVICE_TEST("auto takes the fastest path, and one that was asked for never fa
 
 TEST_CASE("the collector is sized from the card") {
   constexpr std::int64_t kGib = 1 << 30;
-  CHECK(collector_size({.processors = 132, .free_bytes = 78 * kGib}, 65536) == 8192);
-  CHECK(collector_size({.processors = 108, .free_bytes = 40 * kGib}, 65536) == 6912);
-  CHECK(collector_size({.processors = 128, .free_bytes = kGib}, 65536) == 2304);
-  CHECK(collector_size({.processors = 2, .free_bytes = kGib}, 65536) == 128);
+  CHECK(environments_to_fill({.processors = 132, .free_bytes = 78 * kGib}, 65536) == 8192);
+  CHECK(environments_to_fill({.processors = 108, .free_bytes = 40 * kGib}, 65536) == 6912);
+  CHECK(environments_to_fill({.processors = 128, .free_bytes = kGib}, 65536) == 2304);
+  CHECK(environments_to_fill({.processors = 2, .free_bytes = kGib}, 65536) == 128);
 }
 
 TEST_CASE("a catalog finds models by name, once each") {

@@ -5,7 +5,7 @@
 #include <catch2/catch.hpp>
 
 #include <ml/core/device/memory.hpp>
-#include <ml/core/env/detail/planned_environment.hpp>
+#include <ml/core/env/detail/sizing.hpp>
 #include <ml/core/memory/estimate.hpp>
 #include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/training/rollout.hpp>

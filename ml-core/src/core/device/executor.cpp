@@ -39,7 +39,7 @@ int default_workers(const ExecutorOptions& options, Device device) {
 }
 
 // Every setting here holds for this thread alone, which at::set_num_threads() would not.
-void become_worker(Device device) {
+void set_up_worker_thread(Device device) {
   at::internal::lazy_init_num_threads();  // or it would later undo the next line
 #ifdef _OPENMP
   omp_set_num_threads(1);
@@ -76,14 +76,14 @@ class Executor::Pool {
   explicit Pool(const ExecutorOptions& options) {
     for (const Device device : options.devices) {
       const auto free = static_cast<double>(free_memory(device).bytes);
-      places_.push_back(
+      loads_.push_back(
           {.device = device,
            .workers = std::max(options.workers.value_or(default_workers(options, device)), 1),
            .bytes = static_cast<std::int64_t>(kUsableShare * free / options.processes)});
     }
-    for (Place& place : places_) {
-      for (int worker = 0; worker < place.workers; ++worker) {
-        threads_.emplace_back([this, &place](const std::stop_token& stop) { work(place, stop); });
+    for (DeviceLoad& load : loads_) {
+      for (int worker = 0; worker < load.workers; ++worker) {
+        threads_.emplace_back([this, &load](const std::stop_token& stop) { work(load, stop); });
       }
     }
   }
@@ -106,7 +106,7 @@ class Executor::Pool {
   int workers() const { return static_cast<int>(threads_.size()); }
 
  private:
-  struct Place {
+  struct DeviceLoad {
     Device device;
     int workers;
     std::int64_t bytes;
@@ -122,28 +122,28 @@ class Executor::Pool {
   };
 
   // Where the first job of the queue may start now, if anywhere.
-  const Place* next_place() const {
+  const DeviceLoad* next_device() const {
     if (queue_.empty() || exclusive_ || (queue_.front().alone && running_ > 0)) return nullptr;
-    const Place* chosen = nullptr;
-    for (const Place& place : places_) {
+    const DeviceLoad* chosen = nullptr;
+    for (const DeviceLoad& load : loads_) {
       const bool has_room =
-          place.running < place.workers && queue_.front().bytes <= place.bytes - place.taken_bytes;
-      if (place.running > 0 && !has_room) continue;
-      if (chosen == nullptr || place.running < chosen->running) chosen = &place;
+          load.running < load.workers && queue_.front().bytes <= load.bytes - load.taken_bytes;
+      if (load.running > 0 && !has_room) continue;
+      if (chosen == nullptr || load.running < chosen->running) chosen = &load;
     }
     return chosen;
   }
 
-  void work(Place& place, const std::stop_token& stop) {
+  void work(DeviceLoad& load, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stop, [&] { return next_place() == &place; }) &&
+    while (changed_.wait(lock, stop, [&] { return next_device() == &load; }) &&
            !stop.stop_requested()) {
       Entry entry = std::move(queue_.front());
       queue_.pop_front();
-      const bool had_company = running_ > 0;
+      const bool ran_beside_others = running_ > 0;
       const std::int64_t ticket = ++started_;
-      Status status = run(entry, place, lock);
-      if (kind_of(status) == ErrorKind::kMemory && (had_company || started_ > ticket)) {
+      Status status = run(entry, load, lock);
+      if (kind_of(status) == ErrorKind::kMemory && (ran_beside_others || started_ > ticket)) {
         entry.alone = true;
         queue_.push_front(std::move(entry));
       } else {
@@ -153,27 +153,27 @@ class Executor::Pool {
     }
   }
 
-  Status run(const Entry& entry, Place& place, std::unique_lock<std::mutex>& lock) {
+  Status run(const Entry& entry, DeviceLoad& load, std::unique_lock<std::mutex>& lock) {
     // Memory that one stream has cached is of no use to another, nor to CUDA itself.
     ML_RETURN_IF_ERROR(guarded([&] {
       if (running_ == 0 &&
-          (entry.alone || 2 * capabilities_of(place.device).free_bytes < place.bytes)) {
-        release_cached_memory(place.device);
+          (entry.alone || 2 * capabilities_of(load.device).free_bytes < load.bytes)) {
+        release_cached_memory(load.device);
       }
       return ok();
     }));
     const auto count = [&](int change) {
       running_ += change;
-      place.running += change;
-      place.taken_bytes += change * entry.bytes;
+      load.running += change;
+      load.taken_bytes += change * entry.bytes;
       exclusive_ = entry.alone && change > 0;
     };
     count(1);
     changed_.notify_all();
     lock.unlock();
     Status status = guarded([&] {
-      become_worker(place.device);
-      return entry.job(place.device);
+      set_up_worker_thread(load.device);
+      return entry.job(load.device);
     });
     lock.lock();
     count(-1);
@@ -182,7 +182,7 @@ class Executor::Pool {
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Place> places_;
+  std::deque<DeviceLoad> loads_;
   std::deque<Entry> queue_;
   int running_ = 0;
   std::int64_t started_ = 0;

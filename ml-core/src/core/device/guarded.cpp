@@ -7,7 +7,7 @@
 
 namespace ml {
 
-Status translate(const std::exception& exception) {
+Status to_status(const std::exception& exception) {
   const auto* from_torch = dynamic_cast<const c10::Error*>(&exception);
   std::string_view message =
       from_torch != nullptr ? from_torch->what_without_backtrace() : exception.what();

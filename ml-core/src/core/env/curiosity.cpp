@@ -20,49 +20,25 @@ Network forward_network(const CuriosityOptions& options, const EnvSpec& spec) {
   return {inputs, trunk_stages(inputs, {options.width, spec.observation_size})};
 }
 
-// A small network that learns how an action changes the observation. It is fused on every path:
-// autograd would take a cuBLAS workspace for each thread and stream that steps the environments.
-class ForwardModel {
- public:
-  ForwardModel(const Network& network, int rows, at::Tensor parameters, Adam adam)
-      : network_(network, {.rows = rows, .differentiable = true}, Precision::kFp32,
-                 parameters.device()),
-        parameters_(std::move(parameters)),
-        adam_(std::move(adam)),
-        slopes_(at::from_blob(network_.output_gradient().data, network_.output()[0].sizes(),
-                              parameters_.options())) {}
-
-  // Takes one step on a batch, and returns each row's error before it.
-  at::Tensor learn(const at::Tensor& input, const at::Tensor& change) {
-    network_.forward(std::array{FusedNetwork::Pass{.parameters = parameters_, .input = input}});
-    const at::Tensor misses = network_.output()[0].narrow(1, 0, change.size(1)) - change;
-    slopes_.narrow(1, 0, change.size(1)).copy_(misses * (2 / static_cast<double>(misses.numel())));
-    network_.backward(adam_.gradients().front(), /*accumulate=*/false);
-    network_.step(adam_);
-    return misses.square().mean(1);
-  }
-
-  void declare(State& state) { adam_.declare(state); }
-
- private:
-  FusedNetwork network_;
-  at::Tensor parameters_;
-  Adam adam_;
-  at::Tensor slopes_;  // the gradient of the network's output
-};
-
 EnvBuffers with_own_reward(EnvBuffers buffers) {
   buffers.reward = at::zeros_like(buffers.reward);
   return buffers;
 }
 
+// Its forward model is a small network that learns how an action changes the observation. That is
+// fused on every path: autograd would take a cuBLAS workspace for each thread and stream that steps
+// the environments.
 class CuriosityWrapper final : public Environment {
  public:
-  CuriosityWrapper(std::shared_ptr<Environment> inner, std::unique_ptr<ForwardModel> model,
-                   float weight)
+  CuriosityWrapper(std::shared_ptr<Environment> inner, const Network& network,
+                   at::Tensor parameters, Adam adam, float weight)
       : Environment(inner->spec(), with_own_reward(inner->buffers())),
         inner_(std::move(inner)),
-        model_(std::move(model)),
+        model_(network, {.rows = spec().count, .differentiable = true}, Precision::kFp32, device()),
+        parameters_(std::move(parameters)),
+        adam_(std::move(adam)),
+        output_gradient_(at::from_blob(model_.output_gradient().data, model_.output()[0].sizes(),
+                                       parameters_.options())),
         weight_(weight * spec().typical_reward) {
     const at::Tensor sizes = at::tensor(spec().branches);
     first_actions_ = (sizes.cumsum(0) - sizes).to(device());
@@ -77,17 +53,31 @@ class CuriosityWrapper final : public Environment {
     const at::Tensor input = at::cat({io.observation, one_hot}, 1);
     inner_->step();
     const at::Tensor change = io.final_observation - input.narrow(1, 0, spec().observation_size);
-    buffers().reward.copy_(io.reward + weight_ * model_->learn(input, change));
+    buffers().reward.copy_(io.reward + weight_ * learn(input, change));
   }
 
  private:
   void declare_hidden(State& state) override {
     state.add_part("inner", *inner_);
-    state.add_part("curiosity", *model_);
+    state.add_part("curiosity", adam_);
+  }
+
+  // Takes one step on a batch, and returns each row's error before it.
+  at::Tensor learn(const at::Tensor& input, const at::Tensor& change) {
+    model_.forward(std::array{FusedNetwork::Pass{.parameters = parameters_, .input = input}});
+    const at::Tensor errors = model_.output()[0].narrow(1, 0, change.size(1)) - change;
+    output_gradient_.narrow(1, 0, change.size(1))
+        .copy_(errors * (2 / static_cast<double>(errors.numel())));
+    model_.backward(adam_.gradients().front(), /*accumulate=*/false);
+    model_.step(adam_);
+    return errors.square().mean(1);
   }
 
   std::shared_ptr<Environment> inner_;
-  std::unique_ptr<ForwardModel> model_;
+  FusedNetwork model_;
+  at::Tensor parameters_;
+  Adam adam_;
+  at::Tensor output_gradient_;
   float weight_;
   at::Tensor first_actions_;  // of each branch, among all
 };
@@ -111,14 +101,10 @@ MemoryBudget budget_after_curiosity(MemoryBudget budget, const CuriosityOptions&
                                     const EnvSpec& spec, Device device) {
   if (options.weight == 0) return budget;
   const Network network = forward_network(options, spec);
-  budget.taken.add(
-      "curiosity's weights",
-      buffer_bytes(device,
-                   [&] {
-                     Adam::create({make_buffer({network.parameter_size()}, at::kFloat, device)}, {})
-                         .IgnoreError();
-                   }),
-      "curiosity.width");
+  const auto make_weights = [&] {
+    Adam::create({make_buffer({network.parameter_size()}, at::kFloat, device)}, {}).IgnoreError();
+  };
+  budget.taken.add("curiosity's weights", buffer_bytes(device, make_weights), "curiosity.width");
   const std::int64_t temporaries =
       kBytesOf<float> * ((4 * spec.observation_size) + (2 * spec.actions()));
   budget.environment_parts.emplace_back([=](std::int64_t count) {
@@ -142,9 +128,8 @@ Result<std::shared_ptr<Environment>> with_curiosity(std::shared_ptr<Environment>
         network.initialize(Random(seed, Stream::kCuriosity)).to(env->device());
     ML_ASSIGN_OR_RETURN(Adam adam,
                         Adam::create({parameters}, {.learning_rate = {options.learning_rate}}));
-    auto model =
-        std::make_unique<ForwardModel>(network, env->spec().count, parameters, std::move(adam));
-    return std::make_shared<CuriosityWrapper>(std::move(env), std::move(model), options.weight);
+    return std::make_shared<CuriosityWrapper>(std::move(env), network, parameters, std::move(adam),
+                                              options.weight);
   });
 }
 

@@ -120,6 +120,6 @@ void Environment::declare(State& state) {
   declare_hidden(state);
 }
 
-void Environment::part_earned_from_reward() { buffers_.earned = buffers_.reward.clone(); }
+void Environment::separate_earned_from_reward() { buffers_.earned = buffers_.reward.clone(); }
 
 }  // namespace ml

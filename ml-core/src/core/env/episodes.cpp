@@ -17,21 +17,21 @@ std::span<T> row_of(const at::Tensor& buffer, std::int64_t env) {
   return {buffer.data_ptr<T>() + (env * width), static_cast<std::size_t>(width)};
 }
 
-// choose(step, going) writes the actions of the environments that are listed.
-Result<std::vector<double>> play(Environment& env, int max_steps, const auto& choose) {
+// choose(step, running) writes the actions of the environments that are listed.
+Result<std::vector<double>> run_episodes(Environment& env, int max_steps, const auto& choose) {
   if (!env.device().is_cpu()) {
     return error(ErrorKind::kDevice, "episodes are scored on the CPU, not on ", env.device());
   }
   const EnvBuffers& io = env.buffers();
   std::vector<double> returns(env.spec().count);
-  std::vector<int> going(returns.size());
-  std::iota(going.begin(), going.end(), 0);
+  std::vector<int> running(returns.size());
+  std::iota(running.begin(), running.end(), 0);
   env.reset();
-  for (int step = 0; step < max_steps && !going.empty(); ++step) {
-    choose(step, going);
+  for (int step = 0; step < max_steps && !running.empty(); ++step) {
+    choose(step, running);
     env.step();
-    for (const int i : going) returns[i] += row_of<float>(io.earned, i)[0];
-    std::erase_if(going, [&](int i) {
+    for (const int i : running) returns[i] += row_of<float>(io.earned, i)[0];
+    std::erase_if(running, [&](int i) {
       return row_of<std::uint8_t>(io.terminated, i)[0] + row_of<std::uint8_t>(io.truncated, i)[0] >
              0;
     });
@@ -48,8 +48,8 @@ Result<std::vector<double>> episode_returns(Environment& env, Policy policy, int
   }
   ML_ASSIGN_OR_RETURN(PolicyRunner runner, PolicyRunner::create(std::move(policy)));
   const EnvBuffers& io = env.buffers();
-  return play(env, max_steps, [&](int /*step*/, const std::vector<int>& going) {
-    for (const int i : going) {
+  return run_episodes(env, max_steps, [&](int /*step*/, const std::vector<int>& running) {
+    for (const int i : running) {
       runner.act(row_of<float>(io.observation, i), row_of<std::uint8_t>(io.mask, i),
                  row_of<int>(io.action, i),
                  static_cast<Regime>(row_of<std::uint8_t>(io.regime, i)[0] % kRegimes));
@@ -61,7 +61,7 @@ Result<std::vector<double>> episode_returns(
     Environment& env, const std::function<at::Tensor(const at::Tensor&)>& logits, int max_steps) {
   const EnvBuffers& io = env.buffers();
   const std::vector<int> starts = env.spec().branch_starts();
-  return play(env, max_steps, [&](int /*step*/, const std::vector<int>& /*going*/) {
+  return run_episodes(env, max_steps, [&](int /*step*/, const std::vector<int>& /*running*/) {
     const at::Tensor legal = logits(io.observation).masked_fill(io.mask == 0, -INFINITY);
     for (int branch = 0; branch + 1 < std::ssize(starts); ++branch) {
       io.action.select(1, branch).copy_(
@@ -85,8 +85,8 @@ Result<std::vector<double>> episode_returns(Environment& env, Random random, int
           legal.empty() ? 0 : legal[random.fork(branch).below(std::ssize(legal), step, i)];
     }
   };
-  return play(env, max_steps, [&](int step, const std::vector<int>& going) {
-    for (const int i : going) choose(step, i);
+  return run_episodes(env, max_steps, [&](int step, const std::vector<int>& running) {
+    for (const int i : running) choose(step, i);
   });
 }
 

@@ -28,24 +28,24 @@ class JointActions final : public Environment {
         at::floor_divide(at::arange(spec.actions()).unsqueeze(1), strides) % sizes;
     choices_ = choices.to(device(), at::kInt);
     columns_ = (choices + sizes.cumsum(0) - sizes).flatten().to(device());
-    show();
+    update_masks();
   }
 
   void reset() override {
     inner_->reset();
-    show();
+    update_masks();
   }
 
   void step() override {
     inner_->buffers().action.copy_(choices_.index_select(0, buffers().action.select(1, 0)));
     inner_->step();
-    show();
+    update_masks();
   }
 
  private:
   void declare_hidden(State& state) override { state.add_part("inner", *inner_); }
 
-  void show() const {
+  void update_masks() const {
     for (const auto mask : {&EnvBuffers::mask, &EnvBuffers::final_mask}) {
       const at::Tensor parts = (inner_->buffers().*mask).index_select(1, columns_);
       (buffers().*mask).copy_(parts.unflatten(1, choices_.sizes()).amin(2));

@@ -105,7 +105,7 @@ MarketEnv::MarketEnv(const Market& market, Span span, const MarketEnvOptions& op
       observations_(pack_observations(market, span).to(device)),
       episodes_(allocate_structs<MarketEpisode>(options.count, device)),
       steps_(at::zeros({options.count}, at::device(device).dtype(at::kLong))) {
-  part_earned_from_reward();
+  separate_earned_from_reward();
   launch_kernel(/*resetting=*/true);
 }
 

@@ -1,5 +1,6 @@
 #include <ml/core/inference/device_strategy.hpp>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <numeric>

@@ -29,7 +29,7 @@ at::Tensor fake_quantize(const Network& network, const at::Tensor& parameters) {
   return values + (parameters - parameters.detach());
 }
 
-Result<Policy> distil(Policy policy, const at::Tensor& observations, const AwareOptions& options) {
+Result<Policy> distil(Policy policy, const at::Tensor& observations, const QatOptions& options) {
   const PolicyNetwork original(policy);
   const Network& network = original.network;
   const at::Tensor parameters = original.parameters.clone().requires_grad_();
@@ -61,7 +61,7 @@ at::Tensor fake_quantize(const at::Tensor& weight) {
 }
 
 Result<Policy> train_quantized(const Policy& policy, const at::Tensor& observations,
-                               const AwareOptions& options) {
+                               const QatOptions& options) {
   ML_RETURN_IF_ERROR(check_policy(policy));
   if (!observations.defined() || observations.dim() != 2 || observations.size(0) < 1 ||
       observations.size(1) != policy.observation_size || !observations.is_cpu()) {

@@ -100,10 +100,10 @@ Result<MemoryEstimate> fit_memory(const std::function<Result<MemoryEstimate>()>&
   }
 }
 
-std::string shrunk_warning(const MemoryBudget& budget, std::string_view liked,
+std::string shrunk_warning(const MemoryBudget& budget, std::string_view preferred,
                            std::string_view fitted) {
   return concat("only ", describe_bytes(budget.bytes), " are ", budget.source, ", so the run has ",
-                fitted, " in place of ", liked);
+                fitted, " in place of ", preferred);
 }
 
 }  // namespace ml

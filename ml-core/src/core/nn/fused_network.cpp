@@ -43,7 +43,6 @@ at::Tensor inputs_of(const PlacedLayer& layer, const at::Tensor& stage_input) {
 struct FusedNetwork::Plan {
   Shape shape;
   Precision precision;
-  int inputs;
   Kernels kernels;
   std::vector<int> parts;
   NetworkWeights weights;
@@ -159,7 +158,8 @@ std::optional<std::string> FusedNetwork::obstacle(const Network& network) {
 }
 
 FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precision, Device device,
-                           Kernels kernels) {
+                           Kernels kernels)
+    : shape_(shape), inputs_(network.inputs()) {
   const std::optional<std::string> problem = obstacle(network);
   TORCH_CHECK(!problem, "FusedNetwork: ", problem.value_or(""));
   TORCH_CHECK(shape.passes <= kMaxPasses, "FusedNetwork: at most ", kMaxPasses, " passes");
@@ -177,7 +177,6 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
   plan_ = std::make_unique<Plan>(Plan{
       .shape = shape,
       .precision = precision,
-      .inputs = network.inputs(),
       .kernels = *chosen,
       .parts = parts,
       .weights = {network, shape.passes, slices, precision, device},
@@ -199,17 +198,17 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
 FusedNetwork::~FusedNetwork() = default;
 
 void FusedNetwork::forward(std::span<const Pass> passes) {
+  TORCH_CHECK(std::ssize(passes) == shape_.passes, "FusedNetwork: expected ", shape_.passes,
+              " passes");
+  for (const Pass& pass : passes) {
+    TORCH_CHECK(pass.input.is_contiguous() && pass.input.sizes().equals({shape_.rows, inputs_}),
+                "FusedNetwork: the input must be contiguous, of ", shape_.rows, " by ", inputs_);
+  }
   if (tiled_) return tiled_->forward(passes);
   const at::Tensor& input = plan_->activations.front();
-  TORCH_CHECK(std::ssize(passes) == plan_->shape.passes, "FusedNetwork: expected ",
-              plan_->shape.passes, " passes");
   PrepareOperands prepare = plan_->weights.preparation(passes);
   std::vector<at::Tensor> inputs;
   for (const Pass& pass : passes) {
-    TORCH_CHECK(pass.input.is_contiguous() && pass.input.size(0) == plan_->shape.rows &&
-                    pass.input.size(1) == plan_->inputs,
-                "FusedNetwork: the input must be contiguous, of ", plan_->shape.rows, " by ",
-                plan_->inputs);
     prepare.sources.at(inputs.size()).input = pass.input.data_ptr<float>();
     inputs.push_back(pass.input);
   }
@@ -220,7 +219,7 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
     }
   }
   prepare.input_quads = static_cast<int>(input.size(1) * input.size(2) / 4);
-  prepare.inputs = plan_->inputs;
+  prepare.inputs = inputs_;
   prepare.input = {input.data_ptr(), plan_->precision};
   launch(input.device(), prepare.weight_quads + prepare.input_quads, prepare);
   plan_->multiply(plan_->forward);
@@ -240,8 +239,8 @@ Operand FusedNetwork::output_gradient() const {
 }
 
 void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
+  TORCH_CHECK(shape_.differentiable, "FusedNetwork: backward needs a differentiable shape");
   if (tiled_) return tiled_->backward(gradient, accumulate);
-  TORCH_CHECK(plan_->shape.differentiable, "FusedNetwork: backward needs a differentiable shape");
   if constexpr (kBuiltWithCuda) {
     if (plan_->kernels == Kernels::kPaths)
       cuda::backward_by_paths(plan_->backward, plan_->precision);

@@ -23,6 +23,10 @@ struct Product {
   float scale = 1;
 };
 
+inline int int_size(const at::Tensor& tensor, int dimension) {
+  return static_cast<int>(tensor.size(dimension));
+}
+
 // Products of one direction, stage by stage: each reads only what the stage before it wrote.
 struct ProductChain {
   std::vector<std::vector<Product>> stages;

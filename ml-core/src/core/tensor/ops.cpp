@@ -7,7 +7,6 @@
 #include <ATen/ATen.h>
 
 #include <ml/core/device/launch.hpp>
-#include <ml/core/tensor/detail/buffers.hpp>
 
 #include "core/tensor/kernels.hpp"
 
@@ -86,10 +85,6 @@ at::Tensor view_of(const HostTensor& tensor) {
                                   kScalarTypes.at(static_cast<std::size_t>(tensor.dtype)));
   TORCH_CHECK(view.nbytes() == tensor.bytes.size(), "a tensor's shape does not match its bytes");
   return view;
-}
-
-at::Tensor detail::zero_bytes(std::int64_t count, Device device) {
-  return make_buffer({count}, at::kByte, device);
 }
 
 }  // namespace ml

@@ -23,7 +23,7 @@ struct Entry {
 };
 
 template <class... Parts>
-Status misfit(const Parts&... parts) {
+Status mismatch(const Parts&... parts) {
   return error(ErrorKind::kCheckpoint, "the checkpoint does not fit this trainer: ", parts...);
 }
 
@@ -31,16 +31,16 @@ Status check_fit(const std::vector<Entry>& entries, const Checkpoint& checkpoint
   for (const Entry& entry : entries) {
     if (!entry.is_saved()) continue;
     const auto stored = checkpoint.tensors.find(entry.name);
-    if (stored == checkpoint.tensors.end()) return misfit("it has no '", entry.name, "'");
+    if (stored == checkpoint.tensors.end()) return mismatch("it has no '", entry.name, "'");
     const at::Tensor view = view_of(stored->second);
     if (view.sizes() != entry.tensor.sizes() || view.dtype() != entry.tensor.dtype()) {
-      return misfit("its '", entry.name, "' is ", view.dtype(), " ", view.sizes(), ", not ",
-                    entry.tensor.dtype(), " ", entry.tensor.sizes());
+      return mismatch("its '", entry.name, "' is ", view.dtype(), " ", view.sizes(), ", not ",
+                      entry.tensor.dtype(), " ", entry.tensor.sizes());
     }
   }
   for (const auto& [name, tensor] : checkpoint.tensors) {
     if (std::ranges::find(entries, name, &Entry::name) == entries.end()) {
-      return misfit("it also has '", name, "'");
+      return mismatch("it also has '", name, "'");
     }
   }
   return ok();
@@ -95,7 +95,7 @@ Status State::restore(const Checkpoint& checkpoint) const {
     for (const Option& field : fields()) {
       const auto stored = checkpoint.metadata.find(field.key());
       if (stored == checkpoint.metadata.end() || !fields().set(field.key(), stored->second).ok()) {
-        return misfit("it has no valid '", field.key(), "'");
+        return mismatch("it has no valid '", field.key(), "'");
       }
     }
     for (const Entry& entry : entries_->tensors) {

@@ -13,7 +13,7 @@
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 
-#include "core/training/rollout_kernels.hpp"
+#include "core/training/kernels.hpp"
 
 namespace ml {
 namespace {
@@ -87,7 +87,7 @@ void Rollout::collect(const Actor& actor) {
   const c10::NoGradGuard no_gradients;
   const EnvSpec& spec = env_->spec();
   const EnvBuffers& io = env_->buffers();
-  const auto ask = [&](const at::Tensor& observations) {
+  const auto evaluate = [&](const at::Tensor& observations) {
     at::Tensor outputs = actor(observations).contiguous();
     TORCH_CHECK(outputs.dim() == 2 && outputs.size(0) == observations.size(0) &&
                     outputs.size(1) > spec.actions(),
@@ -95,19 +95,19 @@ void Rollout::collect(const Actor& actor) {
                 " rows of ", spec.actions(), " logits and a value are needed");
     return outputs;
   };
-  const auto ask_for_both = [&]() -> std::pair<at::Tensor, at::Tensor> {
+  const auto evaluate_both = [&]() -> std::pair<at::Tensor, at::Tensor> {
     if (env_->device().is_cuda()) {
-      const at::Tensor both = ask(io.both_observations);
+      const at::Tensor both = evaluate(io.both_observations);
       return {both, both.narrow(0, spec.count, spec.count)};
     }
     const at::Tensor reached =
-        io.truncated.any().item<bool>() ? ask(io.final_observation).clone() : at::Tensor();
-    const at::Tensor present = ask(io.observation);
+        io.truncated.any().item<bool>() ? evaluate(io.final_observation).clone() : at::Tensor();
+    const at::Tensor present = evaluate(io.observation);
     return {present, reached.defined() ? reached : present};
   };
   // The last turn only stores the last outcome, and the value that it bootstraps from.
   for (int step = 0; step <= options_.horizon; ++step) {
-    const auto [present, reached] = ask_for_both();
+    const auto [present, reached] = evaluate_both();
     // Stores the last step's outcome, samples the next actions, and stores them with their states.
     launch(env_->device(), ceil_div(spec.count, ActOnce::kEnvironments),
            ActOnce{act(),

@@ -23,11 +23,11 @@ constexpr double kSolvedLoss = 1e-6;  // below it a gradient has every right to 
 constexpr const char* kAdvice = "; check the observations and rewards, or lower the learning rate";
 
 template <class... Parts>
-Status trouble(std::int64_t steps, const Parts&... parts) {
+Status numerical_error(std::int64_t steps, const Parts&... parts) {
   return error(ErrorKind::kNumerical, "training went wrong by step ", steps, ": ", parts...);
 }
 
-double figure(const Metrics& metrics, const char* name, double absent) {
+double metric_or(const Metrics& metrics, const char* name, double absent) {
   const auto found = metrics.find(name);
   return found == metrics.end() ? absent : found->second;
 }
@@ -43,11 +43,11 @@ Status Watchdog::inspect(Metrics& metrics, std::int64_t steps) {
   Interval interval{.steps = steps};
   std::erase_if(metrics, [&](const auto& entry) {
     if (std::isfinite(entry.second)) return false;
-    if (interval.bad_figure.empty() || entry.first == "loss") interval.bad_figure = entry.first;
+    if (interval.bad_metric.empty() || entry.first == "loss") interval.bad_metric = entry.first;
     return true;
   });
   const auto growth = [&](const char* name, double& count) {
-    const double before = std::exchange(count, figure(metrics, name, count));
+    const double before = std::exchange(count, metric_or(metrics, name, count));
     return count - before;
   };
   interval.updates = growth("updates", updates_);
@@ -57,12 +57,12 @@ Status Watchdog::inspect(Metrics& metrics, std::int64_t steps) {
 }
 
 Status Watchdog::check_finiteness(const Interval& interval) {
-  const bool has_bad_figure = !interval.bad_figure.empty();
+  const bool has_bad_metric = !interval.bad_metric.empty();
   // A fused ReLU turns NaN into 0, so a bad weight need not show in any figure.
-  if (interval.skipped > 0 || has_bad_figure ||
+  if (interval.skipped > 0 || has_bad_metric ||
       !watched_.check_finite(State::Role::kWeights).ok()) {
     const Status saved = watched_.check_finite(State::Role::kSaved);
-    if (!saved.ok()) return trouble(interval.steps, message_of(saved), kAdvice);
+    if (!saved.ok()) return numerical_error(interval.steps, message_of(saved), kAdvice);
     const Status scratch = watched_.check_finite(State::Role::kScratch);
     if (!scratch.ok()) suspect_ = concat(" (", message_of(scratch), ")");
   }
@@ -71,21 +71,21 @@ Status Watchdog::check_finiteness(const Interval& interval) {
   window_skipped_ += interval.skipped;
   if (window_tried_ >= kWindowUpdates) {
     if (2 * window_skipped_ > window_tried_) {
-      return trouble(interval.steps, window_skipped_, " of the last ", window_tried_,
-                     " gradients were not finite", suspect_, kAdvice);
+      return numerical_error(interval.steps, window_skipped_, " of the last ", window_tried_,
+                             " gradients were not finite", suspect_, kAdvice);
     }
     window_tried_ = window_skipped_ = 0;
   }
-  intervals_not_finite_ = has_bad_figure ? intervals_not_finite_ + 1 : 0;
+  intervals_not_finite_ = has_bad_metric ? intervals_not_finite_ + 1 : 0;
   if (intervals_not_finite_ >= kLastingIntervals) {
-    return trouble(interval.steps, "the ", interval.bad_figure, " was not finite in ",
-                   kLastingIntervals, " intervals in a row", suspect_, kAdvice);
+    return numerical_error(interval.steps, "the ", interval.bad_metric, " was not finite in ",
+                           kLastingIntervals, " intervals in a row", suspect_, kAdvice);
   }
 
-  if (has_bad_figure || (interval.skipped > 0 && !scales_loss_)) {
+  if (has_bad_metric || (interval.skipped > 0 && !scales_loss_)) {
     warn_once(warned_of_skips_,
               concat("by step ", interval.steps, " the ",
-                     has_bad_figure ? interval.bad_figure : "gradient", " was not finite", suspect_,
+                     has_bad_metric ? interval.bad_metric : "gradient", " was not finite", suspect_,
                      "; training goes on, and skipped_updates counts the updates left out"));
   }
   return ok();
@@ -109,10 +109,10 @@ Status Watchdog::check_gradient(const Metrics& metrics, const Interval& interval
   }
   intervals_exploded_ = norm > kExploded * usual ? intervals_exploded_ + 1 : 0;
   if (intervals_exploded_ >= kLastingIntervals) {
-    return trouble(interval.steps, "the gradient has exploded: ", against(usual), kAdvice);
+    return numerical_error(interval.steps, "the gradient has exploded: ", against(usual), kAdvice);
   }
 
-  const bool is_solved = std::abs(figure(metrics, "loss", 1)) < kSolvedLoss;
+  const bool is_solved = std::abs(metric_or(metrics, "loss", 1)) < kSolvedLoss;
   const char* advice = "; units may have died, so lower the learning rate or the weight decay";
   if (!is_solved && norm <= kVanishing * first_norm_) {
     warn_once(warned_of_vanishing_, concat("by step ", interval.steps, " the gradient vanishes: ",
@@ -121,8 +121,8 @@ Status Watchdog::check_gradient(const Metrics& metrics, const Interval& interval
   const bool has_vanished = !is_solved && norm <= kVanished * first_norm_;
   updates_vanished_ = has_vanished ? updates_vanished_ + interval.updates : 0;
   if (updates_vanished_ < kUpdatesVanished) return ok();
-  return trouble(interval.steps, "the gradient has vanished for ", updates_vanished_,
-                 " updates: ", against(first_norm_), advice);
+  return numerical_error(interval.steps, "the gradient has vanished for ", updates_vanished_,
+                         " updates: ", against(first_norm_), advice);
 }
 
 void Watchdog::warn_once(bool& warned, std::string warning) {

@@ -26,7 +26,7 @@ class Watchdog {
     std::int64_t steps = 0;
     double updates = 0;
     double skipped = 0;
-    std::string bad_figure;  // the first that was not finite
+    std::string bad_metric;  // the first that was not finite
   };
 
   Status check_finiteness(const Interval& interval);

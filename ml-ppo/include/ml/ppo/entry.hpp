@@ -12,7 +12,8 @@ namespace ml::ppo {
 ModelEntry entry();
 
 // Makes a new network for these observations and actions. Its forward function owns all that it
-// needs. ATen's generator is seeded by the run, and no two calls are made at once.
+// needs. ATen's CPU generator is seeded by the run, so draw the weights there and then move them.
+// No two calls are made at once.
 using NetworkFactory = std::function<CustomNetwork(const EnvSpec&, Device)>;
 
 // PPO with a network of your own, as the model `name`. Its keys are those under ppo.

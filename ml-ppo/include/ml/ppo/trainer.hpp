@@ -21,8 +21,8 @@ struct CustomNetwork {
 };
 
 // Proximal policy optimization (Schulman et al., 2017), all on the environment's device. An
-// iteration is a rollout and its epochs. On CUDA, but for the reference path, that is one graph
-// launch.
+// iteration is a rollout and its epochs. On CUDA, but for the reference path, each of the two is
+// one graph launch.
 class Trainer final : public GuardedTrainer {
  public:
   // Both reset the environments, and step them from then on.

@@ -19,8 +19,8 @@ static_assert(Loss::kRows == LearnerSetup::kBlockRows);
 class LayeredLearner final : public FusedLearner {
  public:
   LayeredLearner(LearnerSetup setup, const Network& network, const at::Tensor& parameters,
-                 Precision precision, Kernels kernels, std::unique_ptr<FusedNetwork> acting)
-      : FusedLearner(std::move(setup), parameters, std::move(acting)),
+                 Precision precision, Kernels kernels)
+      : FusedLearner(std::move(setup), network, parameters, precision, kernels),
         learning_(network, {.rows = this->setup().rows, .differentiable = true}, precision,
                   buffer_device(parameters), kernels) {}
 
@@ -38,9 +38,9 @@ class LayeredLearner final : public FusedLearner {
     learning_.backward(setup().gradients.front(), accumulate);
   }
 
-  void step(Adam& adam, bool goes_on) override {
+  void step(Adam& adam, bool has_next) override {
     const FusedNetwork::Pass next{.parameters = parameters()};
-    learning_.step(adam, std::span(&next, goes_on ? 1 : 0));
+    learning_.step(adam, std::span(&next, has_next ? 1 : 0));
   }
 
  private:
@@ -49,12 +49,17 @@ class LayeredLearner final : public FusedLearner {
 
 }  // namespace
 
-FusedLearner::FusedLearner(LearnerSetup setup, at::Tensor parameters,
-                           std::unique_ptr<FusedNetwork> acting)
-    : setup_(std::move(setup)),
-      parameters_(std::move(parameters)),
-      branch_starts_(make_buffer(at::tensor(setup_.spec.branch_starts()), parameters_.device())),
-      acting_(std::move(acting)) {}
+FusedLearner::FusedLearner(LearnerSetup setup, const Network& network, at::Tensor parameters,
+                           Precision precision, Kernels acting_kernels)
+    : setup_(std::move(setup)), parameters_(std::move(parameters)) {
+  const Device device = buffer_device(parameters_);
+  charge_to("acting", kEnvironmentsKey);
+  acting_ = std::make_unique<FusedNetwork>(
+      network, FusedNetwork::Shape{.rows = Rollout::actor_rows(setup_.spec.count, device)},
+      precision, device, acting_kernels);
+  charge_to("a minibatch's activations", kMinibatchKey);  // with what a subclass adds
+  branch_starts_ = make_buffer(at::tensor(setup_.spec.branch_starts()), device);
+}
 
 void FusedLearner::collect(Rollout& rollout) {
   rollout.collect([this](const at::Tensor& observations) {
@@ -84,21 +89,13 @@ Loss FusedLearner::loss_of(const Experience& rows, int part) const {
 std::unique_ptr<Learner> make_fused_learner(LearnerSetup setup, const Network& network,
                                             const at::Tensor& parameters, Precision precision,
                                             Kernels kernels) {
-  const Device device = buffer_device(parameters);
-  // A perceptron acts by itself only in a market. Every network that it takes has paths too.
-  charge_to("acting", kEnvironmentsKey);
-  auto acting = std::make_unique<FusedNetwork>(
-      network, FusedNetwork::Shape{.rows = Rollout::actor_rows(setup.spec.count, device)},
-      precision, device, kernels == Kernels::kPerceptron ? Kernels::kPaths : kernels);
-  charge_to("a minibatch's activations", kMinibatchKey);
   if constexpr (kBuiltWithCuda) {
     if (kernels == Kernels::kPerceptron) {
-      return make_perceptron_learner(std::move(setup), network, parameters, precision,
-                                     std::move(acting));
+      return make_perceptron_learner(std::move(setup), network, parameters, precision);
     }
   }
-  return std::make_unique<LayeredLearner>(std::move(setup), network, parameters, precision, kernels,
-                                          std::move(acting));
+  return std::make_unique<LayeredLearner>(std::move(setup), network, parameters, precision,
+                                          kernels);
 }
 
 }  // namespace ml::ppo

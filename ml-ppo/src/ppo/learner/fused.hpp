@@ -15,7 +15,8 @@ class FusedLearner : public Learner {
   void collect(Rollout& rollout) override;
 
  protected:
-  FusedLearner(LearnerSetup setup, at::Tensor parameters, std::unique_ptr<FusedNetwork> acting);
+  FusedLearner(LearnerSetup setup, const Network& network, at::Tensor parameters,
+               Precision precision, Kernels acting_kernels);
 
   const LearnerSetup& setup() const { return setup_; }
   const at::Tensor& parameters() const { return parameters_; }
@@ -32,7 +33,6 @@ class FusedLearner : public Learner {
 
 // The learner of Kernels::kPerceptron. Call this only under `if constexpr (kBuiltWithCuda)`.
 std::unique_ptr<Learner> make_perceptron_learner(LearnerSetup setup, const Network& network,
-                                                 const at::Tensor& parameters, Precision precision,
-                                                 std::unique_ptr<FusedNetwork> acting);
+                                                 const at::Tensor& parameters, Precision precision);
 
 }  // namespace ml::ppo

@@ -24,8 +24,7 @@ struct LearnerSetup {
   int accumulation = 1;
   std::vector<at::Tensor> gradients;  // of the parameters
   at::Tensor loss_scale;              // one number
-  at::Tensor
-      statistics;  // [accumulation, blocks, kStatistics]: each block adds up some of a part's rows
+  at::Tensor statistics;  // [accumulation, blocks, kStatistics]: sums over blocks of rows
 
   static constexpr int kBlockRows = 64;
   int blocks() const { return ceil_div(rows, kBlockRows); }
@@ -45,8 +44,8 @@ class Learner {
   // adds it to what is there.
   virtual void backward(bool accumulate) = 0;
 
-  // With `goes_on`, another minibatch follows in this iteration.
-  virtual void step(Adam& adam, bool goes_on) = 0;
+  // With `has_next`, another minibatch follows in this iteration.
+  virtual void step(Adam& adam, bool has_next) = 0;
 };
 
 // The gradients must be the parameters' own, as Adam makes them.

@@ -43,7 +43,7 @@ class ReferenceLearner final : public Learner {
     std::exchange(loss_, {}).backward();
   }
 
-  void step(Adam& adam, bool /*goes_on*/) override { adam.step(); }
+  void step(Adam& adam, bool /*has_next*/) override { adam.step(); }
 
  private:
   LearnerSetup setup_;

@@ -30,9 +30,10 @@ ML_HOST_DEVICE inline float fast_exp(float x) {
 // A kernel whose items are each worked on by a workgroup of threads, with scratch memory to share:
 //
 //   static constexpr int kThreads = 128;  // in a workgroup: 32, or a multiple of it
-//   static constexpr int kLanes = 32;     // in each of its subgroups: 32, or a smaller power of
-//   two int scratch_floats() const; template <class Workgroup> ML_HOST_DEVICE void
-//   operator()(Workgroup workgroup, int item, float* scratch) const;
+//   static constexpr int kLanes = 32;     // in each subgroup: 32, or a smaller power of two
+//   int scratch_floats() const;
+//   template <class Workgroup>
+//   ML_HOST_DEVICE void operator()(Workgroup workgroup, int item, float* scratch) const;
 //
 // On the CPU the workgroup is SingleThread, so the code that CI checks is the code that the GPU
 // runs.

@@ -30,9 +30,8 @@ struct EnvBuffers {
   at::Tensor final_regime;       // [count] uint8
 
   // Other views of the above, which an environment need not write.
-  at::Tensor
-      both_observations;  // [2 * count, observation_size]: observation, then final_observation
-  at::Tensor earned;      // what is reported: the reward, before any bonus is added to it
+  at::Tensor both_observations;  // [2 * count, observation_size]: observation, then the final one
+  at::Tensor earned;             // what is reported: the reward, before any bonus is added to it
 
   // How much memory they take, and views of that much: bytes that start at a multiple of 16.
   static std::int64_t bytes_for(const EnvSpec& spec);
@@ -65,7 +64,7 @@ class Environment {
   Environment(EnvSpec spec, Device device);
 
   // For an environment whose reward holds a bonus: from now on it writes `earned` itself.
-  void part_earned_from_reward();
+  void separate_earned_from_reward();
 
   // For a wrapper, which shares most buffers with what it wraps.
   Environment(EnvSpec spec, EnvBuffers buffers);

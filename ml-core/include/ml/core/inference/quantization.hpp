@@ -12,7 +12,7 @@ namespace ml {
 // A weight, [outputs, inputs], as quantized() would round it. Its gradient passes straight through.
 at::Tensor fake_quantize(const at::Tensor& weight);
 
-struct AwareOptions {
+struct QatOptions {
   int updates = 500;
   int batch = 256;
   float learning_rate = 2e-5F;  // at first; it falls to 0
@@ -22,6 +22,6 @@ struct AwareOptions {
 // Trains a copy of the policy, with its weights rounded in every forward pass, to give the
 // original's outputs on `observations`, [rows, observation_size] on the CPU. Returns it in int8.
 Result<Policy> train_quantized(const Policy& policy, const at::Tensor& observations,
-                               const AwareOptions& options = {});
+                               const QatOptions& options = {});
 
 }  // namespace ml

@@ -68,8 +68,8 @@ using Shrinkers = std::map<std::string, std::function<bool()>>;
 Result<MemoryEstimate> fit_memory(const std::function<Result<MemoryEstimate>()>& estimate,
                                   const MemoryBudget& budget, const Shrinkers& shrinkers = {});
 
-// Tells the user that a run has the sizes `fitted` in place of `liked`.
-std::string shrunk_warning(const MemoryBudget& budget, std::string_view liked,
+// Tells the user that a run has the sizes `fitted` in place of `preferred`.
+std::string shrunk_warning(const MemoryBudget& budget, std::string_view preferred,
                            std::string_view fitted);
 
 // A shrinker that halves `size`, down to `least`, unless the user chose it.

@@ -7,6 +7,7 @@
 #include <ml/base/random.hpp>
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/core/device/device.hpp>
+#include <ml/core/tensor/detail/buffers.hpp>
 
 // Small operations on tensors. Those that take and give device tensors can be captured in a graph,
 // and their backward passes use no atomics.
@@ -36,7 +37,9 @@ at::Tensor floor_value(const at::Tensor& x, double floor);
 
 // Zeroed memory for `count` plain structs that kernels share, and its address.
 template <class T>
-at::Tensor allocate_structs(std::int64_t count, Device device);
+at::Tensor allocate_structs(std::int64_t count, Device device) {
+  return make_buffer({count * kBytesOf<T>}, at::kByte, device);
+}
 template <class T>
 T* structs_in(const at::Tensor& memory) {
   return static_cast<T*>(memory.data_ptr());
@@ -48,14 +51,5 @@ void copy_to_host(const at::Tensor& tensor, HostTensor& copy);
 
 // A CPU tensor over the same memory.
 at::Tensor view_of(const HostTensor& tensor);
-
-namespace detail {
-at::Tensor zero_bytes(std::int64_t count, Device device);
-}
-
-template <class T>
-at::Tensor allocate_structs(std::int64_t count, Device device) {
-  return detail::zero_bytes(count * static_cast<std::int64_t>(sizeof(T)), device);
-}
 
 }  // namespace ml

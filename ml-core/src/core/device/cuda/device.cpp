@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include <ATen/Context.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
@@ -8,6 +11,17 @@
 #include "core/device/cuda_backend.hpp"
 
 namespace ml::cuda {
+namespace {
+
+constexpr auto kAllPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+
+c10::CachingDeviceAllocator::DeviceStats statistics_of(Device device) {
+  at::globalContext().lazyInitDevice(c10::kCUDA);
+  return c10::cuda::CUDACachingAllocator::getDeviceStats(
+      std::max<c10::DeviceIndex>(device.index(), 0));
+}
+
+}  // namespace
 
 // Asks the runtime itself, because LibTorch's count prints a warning where a driver is too old.
 int device_count() {
@@ -28,6 +42,21 @@ Capabilities capabilities_of(Device device) {
           .processors = card.multiProcessorCount,
           .compute_capability = (10 * card.major) + card.minor,
           .free_bytes = static_cast<std::int64_t>(free_bytes)};
+}
+
+// What earlier runs left in LibTorch's cache is free too.
+std::int64_t free_bytes(Device device) {
+  const auto statistics = statistics_of(device);
+  return cuda::capabilities_of(device).free_bytes +
+         statistics.reserved_bytes.at(kAllPools).current -
+         statistics.allocated_bytes.at(kAllPools).current;
+}
+
+MemoryUse memory_use(Device device) {
+  const auto statistics = statistics_of(device);
+  return {.bytes = statistics.allocated_bytes.at(kAllPools).current,
+          .peak_bytes = statistics.allocated_bytes.at(kAllPools).peak,
+          .peak_reserved_bytes = statistics.reserved_bytes.at(kAllPools).peak};
 }
 
 void synchronize(Device device) { c10::cuda::getCurrentCUDAStream(device.index()).synchronize(); }

@@ -1,4 +1,7 @@
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
@@ -6,9 +9,10 @@
 #include <ATen/cuda/CUDAEvent.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/CUDAStream.h>
 
-#include "core/device/cuda/streams.hpp"
 #include "core/device/cuda_backend.hpp"
 
 namespace ml::cuda {
@@ -19,6 +23,56 @@ using c10::cuda::CUDAStream;
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+enum class Role : std::uint8_t { kMain, kSide, kDeferred };
+using StreamKey = std::pair<c10::DeviceIndex, Role>;
+
+// LibTorch files cached memory and cuBLAS's workspaces under their stream, so a stream is never
+// destroyed: it passes from a thread that ended to the next that needs one.
+struct StreamPool {
+  std::mutex mutex;
+  std::multimap<StreamKey, cudaStream_t> streams;
+};
+
+cudaStream_t create_stream(StreamKey key) {
+  const c10::cuda::CUDAGuard guard(key.first);
+  cudaStream_t stream = nullptr;
+  C10_CUDA_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}
+
+class ThreadStreams {
+ public:
+  explicit ThreadStreams(std::shared_ptr<StreamPool> pool) : pool_(std::move(pool)) {}
+  ~ThreadStreams() {
+    const std::scoped_lock lock(pool_->mutex);
+    pool_->streams.merge(streams_);
+  }
+  ThreadStreams(const ThreadStreams&) = delete;
+  ThreadStreams& operator=(const ThreadStreams&) = delete;
+
+  cudaStream_t stream(StreamKey key) {
+    if (!streams_.contains(key)) {
+      const std::scoped_lock lock(pool_->mutex);
+      auto spare = pool_->streams.extract(key);
+      streams_.emplace(key, spare ? spare.mapped() : create_stream(key));
+    }
+    return streams_.at(key);
+  }
+
+ private:
+  std::shared_ptr<StreamPool> pool_;
+  std::map<StreamKey, cudaStream_t> streams_;
+};
+
+// A stream that is this thread's alone while it lives. Those of LibTorch's pool are handed out in
+// turn, so another thread's work could land in a capture.
+CUDAStream own_stream(Device device, Role role) {
+  static const auto pool = std::make_shared<StreamPool>();
+  thread_local ThreadStreams streams(pool);
+  const c10::DeviceIndex index = device.has_index() ? device.index() : c10::cuda::current_device();
+  return c10::cuda::getStreamFromExternal(streams.stream({index, role}), index);
+}
 
 void make_wait(const CUDAStream& waiting, const CUDAStream& awaited) {
   at::cuda::CUDAEvent reached;
@@ -49,9 +103,9 @@ class GraphMemory {
 
 // Not at::cuda::CUDAGraph, which enters itself in ATen's one generator without a lock, so that only
 // one thread could capture at a time.
-class Replay {
+class CapturedStep {
  public:
-  Replay(Device device, Step step) : device_(device), step_(std::move(step)) {}
+  CapturedStep(Device device, Step step) : device_(device), step_(std::move(step)) {}
 
   void run() {
     const CUDAStream caller = c10::cuda::getCurrentCUDAStream(device_.index());
@@ -106,9 +160,9 @@ class Replay {
   Owned<cudaGraphExec_t> graph_{nullptr, cudaGraphExecDestroy};
 };
 
-struct Side {
+struct SideWork {
   Step work;
-  std::shared_ptr<Side> earlier;
+  std::shared_ptr<SideWork> earlier;
   at::cuda::CUDAEvent start;
   at::cuda::CUDAEvent end;
 
@@ -123,12 +177,17 @@ struct Side {
   }
 };
 
-thread_local std::weak_ptr<Side> newest_side;
+thread_local std::weak_ptr<SideWork> newest_side;
 
 }  // namespace
 
+void use_own_stream(Device device) {
+  c10::cuda::set_device(device.index());
+  c10::cuda::setCurrentCUDAStream(own_stream(device, Role::kMain));
+}
+
 Step captured(Device device, Step step) {
-  return [replay = std::make_shared<Replay>(device, std::move(step))] { replay->run(); };
+  return [graph = std::make_shared<CapturedStep>(device, std::move(step))] { graph->run(); };
 }
 
 // A side is queued only when it is waited for. The driver then keeps the trunk of a graph in one
@@ -136,7 +195,7 @@ Step captured(Device device, Step step) {
 Step on_side_stream(Device device, Step side) {
   const CUDAStream trunk = c10::cuda::getCurrentCUDAStream(device.index());
   const CUDAStream branch = own_stream(device, Role::kSide);
-  const auto job = std::make_shared<Side>(std::move(side), newest_side.lock());
+  const auto job = std::make_shared<SideWork>(std::move(side), newest_side.lock());
   job->start.record(trunk);
   newest_side = job;
   return [job, trunk, branch] {

@@ -52,7 +52,7 @@ const float* noise_of(const FusedNetwork::Pass& pass) {
 
 // As parallel_for, for items of unequal size: a thread takes the next one when it is free.
 template <class Work>
-void share_out(int count, int grain, const Work& work) {
+void parallel_for_dynamic(int count, int grain, const Work& work) {
   std::atomic<int> next = 0;
   parallel_for(count, grain, [&](int /*begin*/, int /*end*/) {
     for (int item = next++; item < count; item = next++) work(item);
@@ -129,12 +129,8 @@ float* TiledNetwork::allocate(std::int64_t floats) {
 }
 
 void TiledNetwork::forward(std::span<const Pass> passes) {
-  TORCH_CHECK(std::ssize(passes) == shape_.passes, "FusedNetwork: expected ", shape_.passes,
-              " passes");
   const bool is_noisy = std::ranges::any_of(layout_.layers, &Layer::noisy);
   for (const Pass& pass : passes) {
-    TORCH_CHECK(pass.input.is_contiguous() && pass.input.sizes().equals({shape_.rows, inputs_}),
-                "FusedNetwork: the input must be contiguous, of ", shape_.rows, " by ", inputs_);
     TORCH_CHECK(pass.noise.defined() || !is_noisy, "FusedNetwork: a pass lacks its noise");
   }
   noise_ = noise_of(passes.front());
@@ -149,7 +145,7 @@ void TiledNetwork::forward(std::span<const Pass> passes) {
 }
 
 void TiledNetwork::pack_weights(std::span<const Pass> passes) {
-  share_out(static_cast<int>(strips_.size()), kMinStrips, [&](int index) {
+  parallel_for_dynamic(static_cast<int>(strips_.size()), kMinStrips, [&](int index) {
     const Block& strip = strips_[index];
     const Layer& layer = layout_.layers[strip.layer];
     for (int pass = 0; pass < shape_.passes; ++pass) {
@@ -200,7 +196,6 @@ void TiledNetwork::forward_tile(const Pass& source, int pass, int first, int row
 }
 
 void TiledNetwork::backward(const at::Tensor& gradient, bool accumulate) {
-  TORCH_CHECK(shape_.differentiable, "FusedNetwork: backward needs a differentiable shape");
   auto* means = gradient.data_ptr<float>();
   const auto blocks = static_cast<int>(blocks_.size());
   for (int slab = 0; slab < shape_.rows; slab += kSlabRows) {
@@ -208,7 +203,7 @@ void TiledNetwork::backward(const at::Tensor& gradient, bool accumulate) {
     parallel_for(rows, grain_for(layout_.transposed_size), [&](int begin, int end) {
       for_tiles(begin, end, [&](int first, int count) { backward_tile(slab, first, count); });
     });
-    share_out(blocks, grain_for(rows * layout_.weights / blocks), [&](int index) {
+    parallel_for_dynamic(blocks, grain_for(rows * layout_.weights / blocks), [&](int index) {
       const Block& block = blocks_[index];
       sum_block(block, slab, rows);
       if (slab + rows < shape_.rows) return;

@@ -1,7 +1,6 @@
 #include <ml/core/device/launch.cuh>
 
 #include "core/training/kernels.hpp"
-#include "core/training/rollout_kernels.hpp"
 
 namespace ml::cuda {
 

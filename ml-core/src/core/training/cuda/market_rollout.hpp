@@ -4,7 +4,7 @@
 #include <ml/core/nn/detail/perceptron_view.hpp>
 
 #include "core/env/market_kernel.hpp"
-#include "core/training/rollout_kernels.hpp"
+#include "core/training/kernels.hpp"
 
 namespace ml::cuda {
 

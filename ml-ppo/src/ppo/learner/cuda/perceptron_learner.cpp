@@ -8,11 +8,12 @@
 namespace ml::ppo {
 namespace {
 
+// A perceptron acts by itself only in a market. Every network that it takes has paths too.
 class PerceptronLearner final : public FusedLearner {
  public:
   PerceptronLearner(LearnerSetup setup, const Network& network, const at::Tensor& parameters,
-                    Precision precision, std::unique_ptr<FusedNetwork> acting)
-      : FusedLearner(std::move(setup), parameters, std::move(acting)),
+                    Precision precision)
+      : FusedLearner(std::move(setup), network, parameters, precision, Kernels::kPaths),
         network_(network, parameters, this->setup().rows, precision) {}
 
   void collect(Rollout& rollout) override {
@@ -27,7 +28,7 @@ class PerceptronLearner final : public FusedLearner {
     network_.backward(setup().gradients.front(), accumulate);
   }
 
-  void step(Adam& adam, bool goes_on) override { network_.step(adam, goes_on); }
+  void step(Adam& adam, bool has_next) override { network_.step(adam, has_next); }
 
  private:
   cuda::Perceptron network_;
@@ -36,10 +37,9 @@ class PerceptronLearner final : public FusedLearner {
 }  // namespace
 
 std::unique_ptr<Learner> make_perceptron_learner(LearnerSetup setup, const Network& network,
-                                                 const at::Tensor& parameters, Precision precision,
-                                                 std::unique_ptr<FusedNetwork> acting) {
-  return std::make_unique<PerceptronLearner>(std::move(setup), network, parameters, precision,
-                                             std::move(acting));
+                                                 const at::Tensor& parameters,
+                                                 Precision precision) {
+  return std::make_unique<PerceptronLearner>(std::move(setup), network, parameters, precision);
 }
 
 }  // namespace ml::ppo

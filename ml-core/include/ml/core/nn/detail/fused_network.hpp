@@ -74,6 +74,8 @@ class FusedNetwork {
 
  private:
   struct Plan;
+  Shape shape_;
+  int inputs_;
   std::unique_ptr<Plan> plan_;
   std::unique_ptr<cpu::TiledNetwork> tiled_;  // in its place, with Kernels::kTiled
 };

@@ -30,9 +30,9 @@ class Perceptron {
   PerceptronWeights weights();
   PerceptronPass pass(const at::Tensor& input, const at::Tensor& order);  // which may be undefined
 
-  // As in FusedNetwork. With `goes_on`, a pass follows before the parameters change again.
+  // As in FusedNetwork. With `has_next`, a pass follows before the parameters change again.
   void backward(const at::Tensor& gradient, bool accumulate);
-  void step(Adam& adam, bool goes_on);
+  void step(Adam& adam, bool has_next);
 
  private:
   Network network_;

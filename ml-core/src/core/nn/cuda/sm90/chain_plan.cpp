@@ -1,6 +1,4 @@
-
 #include <algorithm>
-#include <optional>
 
 #include <ml/base/host_device.hpp>
 
@@ -58,9 +56,12 @@ bool fit(const Card& card, Chain& chain) {
   return false;
 }
 
-std::optional<Chain> plan_chain(const ProductChain& products, const Card& card) {
-  if (products.stages.size() > Chain::kMaxStages) return std::nullopt;
+}  // namespace
+
+bool try_chain(const ProductChain& products, Precision precision) {
+  if (products.stages.empty() || products.stages.size() > Chain::kMaxStages) return false;
   const Product& first = products.stages.front().front();
+  const Card card = card_of(first.x.device(), precision);
   Chain chain{.all_weights = first.weights.storage().data(),
               .backward = first.kind == ProductKind::kInputGradient,
               .passes = static_cast<int>(first.x.size(0)),
@@ -70,7 +71,7 @@ std::optional<Chain> plan_chain(const ProductChain& products, const Card& card) 
               .input_slabs = ceil_div(width_of(source_of(first)), kSlab)};
   for (const std::vector<Product>& stage : products.stages) {
     for (const Product& product : stage) {
-      if (!add_layer(product, chain)) return std::nullopt;
+      if (!add_layer(product, chain)) return false;
     }
     const at::Tensor& result = stage.front().result;
     const bool is_output = stage.front().kind == ProductKind::kOutput;
@@ -85,7 +86,7 @@ std::optional<Chain> plan_chain(const ProductChain& products, const Card& card) 
     buffer = std::max(buffer, slabs);
   }
   chain.buffer_slabs[0] = std::max(chain.buffer_slabs[0], chain.input_slabs);
-  if (!fit(card, chain)) return std::nullopt;
+  if (!fit(card, chain)) return false;
   chain.launches_next = 4 * chain.blocks() < card.multiprocessors;
 
   const auto whole = [&](const at::Tensor& slice) {
@@ -97,17 +98,8 @@ std::optional<Chain> plan_chain(const ProductChain& products, const Card& card) 
     if (product.kind != ProductKind::kOutput) chain.results.at(index) = whole(product.result);
     if (chain.backward) chain.gates.at(index) = whole(product.x);
   }
-  return chain;
-}
-
-}  // namespace
-
-bool try_chain(const ProductChain& products, Precision precision) {
-  if (products.stages.empty()) return false;
-  const Card card = card_of(products.stages.front().front().x.device(), precision);
-  const std::optional<Chain> chain = plan_chain(products, card);
-  if (chain) launch_chain(card, *chain);
-  return chain.has_value();
+  launch_chain(card, chain);
+  return true;
 }
 
 }  // namespace ml::cuda

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <ranges>
 
@@ -14,18 +13,18 @@ namespace {
 
 constexpr int kWarpRows = 16;
 
-int narrow(std::int64_t value) { return static_cast<int>(value); }
+int to_int(std::int64_t value) { return static_cast<int>(value); }
 
 class Planner {
  public:
   Planner(const ProductChain& chain, const std::vector<Product>& heads, Precision precision)
       : card_(card_of(heads.front().x.device(), precision)),
         paths_{.backward = heads.front().kind == ProductKind::kInputGradient,
-               .heads = narrow(std::ssize(heads)),
-               .segment_count = narrow(std::ssize(chain.stages)),
-               .passes = narrow(heads.front().x.size(0)),
+               .heads = to_int(std::ssize(heads)),
+               .segment_count = to_int(std::ssize(chain.stages)),
+               .passes = to_int(heads.front().x.size(0)),
                .kept_passes = chain.kept_passes,
-               .rows = narrow(heads.front().x.size(1)),
+               .rows = to_int(heads.front().x.size(1)),
                .groups = 1} {
     // Two groups share their weights, where there are enough rows to fill the card.
     if (paths_.blocks() > card_.multiprocessors) paths_.groups = 2;
@@ -50,7 +49,7 @@ class Planner {
   // For the whole layer, and without a result.
   Paths::Segment segment_of(const Product& product) {
     const std::int64_t depth = (paths_.backward ? product.dy : product.x).size(2);
-    return {.bias = narrow(product.weights[0][-1].storage_offset()),
+    return {.bias = to_int(product.weights[0][-1].storage_offset()),
             .scale = product.scale,
             .columns = static_cast<std::int16_t>(product.result.size(2)),
             .depth_slabs = slabs_of(depth),
@@ -59,7 +58,7 @@ class Planner {
   }
 
   static std::int8_t slabs_of(std::int64_t depth) {
-    return static_cast<std::int8_t>(ceil_div(narrow(depth), kSlab));
+    return static_cast<std::int8_t>(ceil_div(to_int(depth), kSlab));
   }
 
  private:
@@ -92,8 +91,8 @@ void forward_by_paths(const ProductChain& chain, std::span<const at::Tensor> inp
   Paths& paths = planner.paths();
   paths.has_fp16_output = heads.front().result.scalar_type() == at::kHalf;
   paths.all_weights = first.weights.storage().data();
-  paths.pass_weights = narrow(first.weights.stride(0));
-  paths.input_width = narrow(inputs.front().size(1));
+  paths.pass_weights = to_int(first.weights.stride(0));
+  paths.input_width = to_int(inputs.front().size(1));
   std::ranges::transform(inputs, paths.inputs.begin(),
                          [](const at::Tensor& input) { return input.data_ptr<float>(); });
   planner.map(first.x, kWarpRows);
@@ -106,7 +105,7 @@ void forward_by_paths(const ProductChain& chain, std::span<const at::Tensor> inp
       Paths::Segment& segment = paths.segments.at(head).at(index) = whole;
       if (index + 1 == last) {
         const at::Tensor& own = heads[head].x;
-        segment.first_column = narrow(own.storage_offset());
+        segment.first_column = to_int(own.storage_offset());
         segment.bias += segment.first_column;
         segment.columns = static_cast<std::int16_t>(own.size(2));
         segment.result = planner.map(own, kWarpRows);
@@ -130,9 +129,9 @@ void backward_by_paths(const ProductChain& chain, Precision precision) {
 
   const std::int8_t gate = planner.map_of_whole(heads.front().x, kSlab);
   for (int head = 0; head < paths.heads; ++head) {
-    paths.first_inputs.at(head) = narrow(heads[head].dy.storage_offset());
+    paths.first_inputs.at(head) = to_int(heads[head].dy.storage_offset());
     Paths::Segment& segment = paths.segments.at(head).front() = planner.segment_of(heads[head]);
-    segment.first_gate = narrow(heads[head].x.storage_offset());
+    segment.first_gate = to_int(heads[head].x.storage_offset());
     segment.gate = gate;
     segment.result = planner.map(heads[head].result, kWarpRows);
   }
@@ -145,7 +144,7 @@ void backward_by_paths(const ProductChain& chain, Precision precision) {
       Paths::Segment& segment = paths.segments.at(head).at(index) = whole;
       segment.part = static_cast<std::int8_t>(head);
       if (index > 1) continue;
-      segment.first_depth = narrow(heads[head].x.storage_offset());
+      segment.first_depth = to_int(heads[head].x.storage_offset());
       segment.depth_slabs = Planner::slabs_of(heads[head].x.size(2));
     }
   }

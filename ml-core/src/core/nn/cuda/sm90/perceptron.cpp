@@ -25,14 +25,14 @@ const PlacedLayer& layer_of(const Network& network, int index) {
 }
 
 // How the two kernels share out the rows.
-struct Division {
+struct WorkSplit {
   int blocks;  // forward
   int workers;
   int groups;  // backward
   int parts;
   int slices;
 
-  Division(const Network& network, int rows, const Card& card) {
+  WorkSplit(const Network& network, int rows, const Card& card) {
     const int tiles = ceil_div(rows, kSlab);
     const auto evenly = [tiles](int most) { return ceil_div(tiles, ceil_div(tiles, most)); };
     workers = evenly(PerceptronPass::kGroups * card.multiprocessors);
@@ -62,16 +62,16 @@ Perceptron::Perceptron(const Network& network, at::Tensor parameters, int rows, 
     : network_(network), parameters_(std::move(parameters)), precision_(precision) {
   TORCH_CHECK(card().uses_wgmma && fits_perceptron(network),
               "Perceptron: the network or the card does not fit");
-  const Division division(network, rows, card());
-  weights_ = std::make_unique<NetworkWeights>(network, 1, std::vector(3, division.slices),
-                                              precision, buffer_device(parameters_));
+  const WorkSplit split(network, rows, card());
+  weights_ = std::make_unique<NetworkWeights>(network, 1, std::vector(3, split.slices), precision,
+                                              buffer_device(parameters_));
   const at::Tensor first = weights_->of(layer_of(network, 0));
   const at::Tensor second = weights_->of(layer_of(network, 1));
   const at::Tensor last = weights_->of(layer_of(network, 2));
   kept_input_ = make_buffer({1, rows, kSlab}, first.scalar_type(), first.device());
   second_gradient_ = make_buffer({1, rows, second.size(2)}, first.scalar_type(), first.device());
   last_gradients_ =
-      make_buffer({division.workers, PerceptronPass::kLastFloats}, at::kFloat, first.device());
+      make_buffer({split.workers, PerceptronPass::kLastFloats}, at::kFloat, first.device());
   if (first.is_meta()) return;  // a dry run has no addresses to map
   pass_ = {.weights = {.first = map_of(first, first.size(2), kSlab),
                        .second = map_of(second.slice(1, 0, -1), second.size(2), kSlab),
@@ -83,8 +83,8 @@ Perceptron::Perceptron(const Network& network, at::Tensor parameters, int rows, 
                        .second_width = layer_of(network, 1).columns(),
                        .outputs = layer_of(network, 2).columns()},
            .rows = rows,
-           .blocks = division.blocks,
-           .workers = division.workers,
+           .blocks = split.blocks,
+           .workers = split.workers,
            .kept_input = map_of(kept_input_, kSlab, 16),
            .second_gradient = map_of(second_gradient_, second.size(2), 16),
            .last_gradients = last_gradients_.data_ptr<float>()};
@@ -113,28 +113,28 @@ PerceptronPass Perceptron::pass(const at::Tensor& input, const at::Tensor& order
 }
 
 void Perceptron::backward(const at::Tensor& gradient, bool accumulate) {
-  const Division division(network_, pass_.rows, card());
+  const WorkSplit split(network_, pass_.rows, card());
   const at::Tensor first = weights_->slices_of(layer_of(network_, 0));
   const at::Tensor second = weights_->slices_of(layer_of(network_, 1));
-  launch_backward(
-      card(), {.pass = pass_,
-               .input = map_of(kept_input_, kSlab, kSlab),
-               .second_gradient = map_of(second_gradient_, second_gradient_.size(2), kSlab),
-               .groups = division.groups,
-               .parts = division.parts,
-               .slices = division.slices,
-               .slice_stride = network_.mean_size(),
-               .first = map_of(first, first.size(2), 16),
-               .second = map_of(second.slice(1, 0, -1), second.size(2), 16),
-               .second_bias = second[0][-1].data_ptr(),
-               .last = weights_->slices_of(layer_of(network_, 2)).data_ptr(),
-               .launches_next = 2 * division.parts * division.slices <= card().multiprocessors});
+  launch_backward(card(),
+                  {.pass = pass_,
+                   .input = map_of(kept_input_, kSlab, kSlab),
+                   .second_gradient = map_of(second_gradient_, second_gradient_.size(2), kSlab),
+                   .groups = split.groups,
+                   .parts = split.parts,
+                   .slices = split.slices,
+                   .slice_stride = network_.mean_size(),
+                   .first = map_of(first, first.size(2), 16),
+                   .second = map_of(second.slice(1, 0, -1), second.size(2), 16),
+                   .second_bias = second[0][-1].data_ptr(),
+                   .last = weights_->slices_of(layer_of(network_, 2)).data_ptr(),
+                   .launches_next = 2 * split.parts * split.slices <= card().multiprocessors});
   weights_->collect(gradient, accumulate);
 }
 
-void Perceptron::step(Adam& adam, bool goes_on) {
+void Perceptron::step(Adam& adam, bool has_next) {
   const FusedNetwork::Pass next{.parameters = parameters_};
-  weights_->step(adam, {&next, goes_on ? 1U : 0U});
+  weights_->step(adam, {&next, has_next ? 1U : 0U});
 }
 
 }  // namespace ml::cuda

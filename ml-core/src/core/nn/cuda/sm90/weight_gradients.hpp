@@ -32,8 +32,7 @@ struct WeightGradients {
   int rows;
   int slices;
   int slice_stride;
-  int stages;  // of slabs in flight: with 3 a multiprocessor has room for two blocks, with 6 for
-               // one
+  int stages;          // of slabs in flight: a multiprocessor holds two blocks of 3, or one of 6
   bool launches_next;  // see await_earlier_kernels
 };
 

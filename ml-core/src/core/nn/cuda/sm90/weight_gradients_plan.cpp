@@ -5,40 +5,29 @@
 #include "core/nn/cuda/sm90/weight_gradients.hpp"
 
 namespace ml::cuda {
-namespace {
 
-int size(const at::Tensor& tensor, int dimension) {
-  return static_cast<int>(tensor.size(dimension));
-}
-
-WeightGradients to_weight_gradients(std::span<const Product> products, const Card& card) {
+bool try_weight_gradients(std::span<const Product> products, Precision precision) {
+  if (products.size() > WeightGradients::kMaxLayers) return false;
   const Product& first = products.front();
-  WeightGradients work{.rows = size(first.x, 1),
-                       .slices = size(first.result, 0) / size(first.dy, 0),
+  const Card card = card_of(first.x.device(), precision);
+  WeightGradients work{.rows = int_size(first.x, 1),
+                       .slices = int_size(first.result, 0) / int_size(first.dy, 0),
                        .slice_stride = static_cast<int>(first.result.stride(0))};
   for (const Product& product : products) {
-    const int inputs = size(product.x, 2);
-    const int outputs = size(product.dy, 2);
+    const int inputs = int_size(product.x, 2);
+    const int outputs = int_size(product.dy, 2);
     work.x.at(work.layer_count) = map_of(product.x, inputs, 64);
     work.dy.at(work.layer_count) = map_of(product.dy, outputs, 64);
     work.results.at(work.layer_count) = map_of(product.result.slice(1, 0, -1), outputs, 16);
     work.layers.at(work.layer_count++) = {product.result[0][-1].data_ptr(), inputs, outputs,
-                                          size(product.dy, 0), work.tiles};
-    work.tiles += size(product.dy, 0) * ceil_div(inputs, WeightGradients::kTile) *
+                                          int_size(product.dy, 0), work.tiles};
+    work.tiles += int_size(product.dy, 0) * ceil_div(inputs, WeightGradients::kTile) *
                   ceil_div(outputs, WeightGradients::kTile);
   }
   // Launched early, blocks would double up on the multiprocessors that the backward pass leaves.
   work.stages = work.tiles * work.slices <= card.multiprocessors ? 6 : 3;
   work.launches_next = 4 * work.tiles * work.slices <= card.multiprocessors;
-  return work;
-}
-
-}  // namespace
-
-bool try_weight_gradients(std::span<const Product> products, Precision precision) {
-  if (products.size() > WeightGradients::kMaxLayers) return false;
-  const Card card = card_of(products.front().x.device(), precision);
-  launch_weight_gradients(card, to_weight_gradients(products, card));
+  launch_weight_gradients(card, work);
   return true;
 }
 
