@@ -6,18 +6,18 @@
 
 namespace ml::cli {
 
-Flags StoreArguments::flags(Flags more) {
+Flags RegistryArguments::flags(Flags more) {
   more.push_back({"--registry", "DIR", &registry, "The registry's folder (default: models)"});
   more.push_back({"--trust", "PEM", &key, "Take only bundles that this public key's owner signed"});
   return more;
 }
 
-Result<std::optional<runtime::PublicKey>> StoreArguments::trusted() const {
+Result<std::optional<runtime::PublicKey>> RegistryArguments::trusted() const {
   if (key.empty()) return std::nullopt;
   return runtime::PublicKey::read(key);
 }
 
-Result<ModelRegistry> StoreArguments::store() const {
+Result<ModelRegistry> RegistryArguments::open() const {
   ML_ASSIGN_OR_RETURN(const auto signer, trusted());
   return ModelRegistry(registry, signer);
 }

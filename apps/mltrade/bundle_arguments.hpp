@@ -12,13 +12,13 @@
 namespace ml::cli {
 
 // Where bundles come from. The flags that these give point into them.
-struct StoreArguments {
+struct RegistryArguments {
   std::string registry = "models";
   std::string key;
 
   Flags flags(Flags more);
   Result<std::optional<runtime::PublicKey>> trusted() const;
-  Result<ModelRegistry> store() const;
+  Result<ModelRegistry> open() const;
 };
 
 struct EnsembleArguments {

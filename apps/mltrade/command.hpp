@@ -39,7 +39,7 @@ struct Call {
   Console& console;
 
   template <class T>
-  Result<std::string> shown(const Result<T>& result) const {
+  Result<std::string> format(const Result<T>& result) const {
     if (!result.ok()) return result.status();
     return json ? to_json(*result) : to_text(*result);
   }
@@ -61,6 +61,25 @@ Flag symbol_flag();
 Flag prior_trials_flag();
 Flags data_flags(const Flags& more);      // a data file, and the settings that say how to read it
 Flags training_flags(const Flags& more);  // a configuration, and the keys that are set most often
+
+Command train_command();
+Command evaluate_command();
+Command walkforward_command();
+Command tune_command();
+Command export_command();
+Command predict_command();
+Command models_command();
+Command serve_command();
+Command inspect_command();
+Command init_command();
+Command features_command();
+Command options_command();
+Command doctor_command();
+
+// Loads the CUDA part of LibTorch, which the program starts without (see cmake/DeferCuda.cmake),
+// on a machine that has NVIDIA's driver. It must come before any use of tensors, since ATen looks
+// for its CUDA part only once.
+Status load_cuda_libraries();
 
 // Runs the command that the arguments name. Wrong usage is a configuration error.
 Result<std::string> dispatch(const std::vector<Command>& commands, int argc,

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <utility>
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -37,9 +38,16 @@ void Console::note(std::string_view text) {
   std::cerr << concat(text, "\n");
 }
 
-void Console::warning(std::string_view text) { note(concat(painted("warning: ", kYellow), text)); }
+void Console::warning(std::string_view text) { note(concat(coloured("warning: ", kYellow), text)); }
 
-void Console::error(std::string_view text) { note(concat(painted("error: ", kRed), text)); }
+void Console::error(std::string_view text) { note(concat(coloured("error: ", kRed), text)); }
+
+RunObserver Console::observer(std::stop_token stop) {
+  return {.on_note = [this](const std::string& text) { note(text); },
+          .on_warning = [this](const std::string& text) { warning(text); },
+          .on_progress = [this](const Progress& now) { progress(now); },
+          .stop = std::move(stop)};
+}
 
 void Console::progress(const Progress& progress) {
   if (is_terminal_) {
@@ -59,7 +67,7 @@ void Console::end_bar() {
   bar_is_open_ = false;
 }
 
-std::string Console::painted(std::string_view text, int colour) const {
+std::string Console::coloured(std::string_view text, int colour) const {
   return has_colour_ ? concat("\x1b[", colour, "m", text, "\x1b[0m") : std::string(text);
 }
 

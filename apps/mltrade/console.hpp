@@ -1,9 +1,11 @@
 #pragma once
 
+#include <stop_token>
 #include <string>
 #include <string_view>
 
 #include <ml/infra/monitoring/progress.hpp>
+#include <ml/infra/training/observer.hpp>
 
 namespace ml::cli {
 
@@ -16,13 +18,16 @@ class Console {
   void note(std::string_view text);
   void warning(std::string_view text);
   void error(std::string_view text);
-  void progress(const Progress& progress);
+
+  // Shows here what a run has to say.
+  RunObserver observer(std::stop_token stop);
 
   // Leaves the bar as it stands, so that other output starts on a line of its own.
   void end_bar();
 
  private:
-  std::string painted(std::string_view text, int colour) const;
+  void progress(const Progress& progress);
+  std::string coloured(std::string_view text, int colour) const;
 
   bool is_terminal_;
   bool has_colour_;

@@ -1,10 +1,10 @@
 // The one file that knows CLI11.
 #include <CLI/CLI.hpp>
+#include <dlfcn.h>
 
 #include <ml/base/build.hpp>
 
 #include "command.hpp"
-#include "cuda_libraries.hpp"
 
 namespace ml::cli {
 namespace {
@@ -118,6 +118,13 @@ class Parser {
 };
 
 }  // namespace
+
+Status load_cuda_libraries() {
+  if (!kBuiltWithCuda || dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) return ok();
+  if (dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_GLOBAL) != nullptr) return ok();
+  return error(ErrorKind::kDevice, "cannot load LibTorch's CUDA libraries (", dlerror(),
+               "); they need 2.2 GB of address space, so raise any ulimit -v, or run tools/setup");
+}
 
 Result<std::string> dispatch(const std::vector<Command>& commands, int argc,
                              const char* const* argv, Console& console) {

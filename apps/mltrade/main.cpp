@@ -3,7 +3,7 @@
 
 #include <ml/core/device/guarded.hpp>
 
-#include "commands/commands.hpp"
+#include "command.hpp"
 #include "signals.hpp"
 
 namespace ml::cli {

@@ -9,7 +9,7 @@
 #include <ml/core/tensor/ops.hpp>
 #include <ml/supervised/trainer.hpp>
 
-#include "supervised/training/storage.hpp"
+#include "supervised/training/plan.hpp"
 #include "support/results.hpp"
 
 namespace ml::supervised::test {

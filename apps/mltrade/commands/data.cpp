@@ -9,7 +9,7 @@
 #include <ml/infra/data/inspect.hpp>
 #include <ml/infra/output_file.hpp>
 
-#include "commands/commands.hpp"
+#include "command.hpp"
 
 namespace ml::cli {
 namespace {
@@ -47,7 +47,7 @@ Command inspect_command() {
                        "mltrade inspect 'days/*.dbn.zst' --symbol ESU4 --json"},
           .flags = data_flags(
               {{"--modes", "", &own->modes, "Also test for several regimes"}, json_flag()}),
-          .run = [own](const Call& call) { return call.shown(run_inspect(*own, call)); },
+          .run = [own](const Call& call) { return call.format(run_inspect(*own, call)); },
           .may_use_gpu = false};
 }
 

@@ -4,7 +4,7 @@
 
 #include <ml/infra/catalog.hpp>
 
-#include "commands/commands.hpp"
+#include "command.hpp"
 
 namespace ml::cli {
 namespace {
@@ -42,7 +42,7 @@ Command evaluate_command() {
                 prior_trials_flag(),
                 set_flag(),
                 json_flag()},
-      .run = [own](const Call& call) { return call.shown(run(*own, call)); }};
+      .run = [own](const Call& call) { return call.format(run(*own, call)); }};
 }
 
 }  // namespace ml::cli

@@ -4,7 +4,7 @@
 
 #include <ml/infra/catalog.hpp>
 
-#include "commands/commands.hpp"
+#include "command.hpp"
 
 namespace ml::cli {
 namespace {
@@ -45,7 +45,7 @@ Command export_command() {
                     {"--sign", "PEM", &own->key, "Sign it with this Ed25519 private key"},
                     {"--force", "", &own->options.replace, "Replace the bundle in --out"},
                     json_flag()},
-          .run = [own](const Call& call) { return call.shown(run(*own, call)); },
+          .run = [own](const Call& call) { return call.format(run(*own, call)); },
           .may_use_gpu = false};
 }
 

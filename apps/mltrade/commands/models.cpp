@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "bundle_arguments.hpp"
-#include "commands/commands.hpp"
+#include "command.hpp"
 
 namespace ml::cli {
 namespace {
@@ -12,7 +12,7 @@ struct ModelsArguments {
   std::string target;
   std::string name;
   bool force = false;
-  StoreArguments store;
+  RegistryArguments store;
 };
 
 Result<std::string> change(const ModelRegistry& store, const ModelsArguments& arguments) {
@@ -28,8 +28,8 @@ Result<std::string> change(const ModelRegistry& store, const ModelsArguments& ar
 }
 
 Result<std::string> run(const ModelsArguments& arguments, const Call& call) {
-  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
-  if (arguments.action == "list" && arguments.target.empty()) return call.shown(store.list());
+  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.open());
+  if (arguments.action == "list" && arguments.target.empty()) return call.format(store.list());
   ML_ASSIGN_OR_RETURN(const std::string reference, change(store, arguments));
   return call.json ? concat(R"({"reference": ")", reference, "\"}\n") : reference + '\n';
 }

@@ -11,15 +11,14 @@
 #include <ml/infra/output_file.hpp>
 
 #include "bundle_arguments.hpp"
-#include "commands/commands.hpp"
-#include "cuda_libraries.hpp"
+#include "command.hpp"
 
 namespace ml::cli {
 namespace {
 
 struct PredictArguments {
   EnsembleArguments ensemble;
-  StoreArguments store;
+  RegistryArguments store;
   StateArguments state;
   std::string from;
   std::optional<std::int64_t> top;
@@ -40,7 +39,7 @@ Result<PredictSummary> write(const PredictArguments& arguments, const Call& call
     (is_limit && !arguments.top ? limits : options.data).push_back(setting);
   }
   ML_ASSIGN_OR_RETURN(options.trader, arguments.ensemble.options(limits));
-  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
+  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.open());
   std::vector<runtime::Bundle> bundles;
   for (const std::string& reference : arguments.ensemble.bundles) {
     ML_ASSIGN_OR_RETURN(bundles.emplace_back(), store.read(reference));
@@ -64,7 +63,7 @@ Result<PredictSummary> write_file(const PredictArguments& arguments, const Call&
   for (const Setting& setting : call.settings) {
     if (setting.key == "data.file") file.inputs.emplace_back(std::get<std::string>(setting.value));
   }
-  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.store());
+  ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.open());
   for (const std::string& reference : arguments.ensemble.bundles) {
     ML_ASSIGN_OR_RETURN(const std::filesystem::path folder, store.locate(reference));
     for (const auto& [name, bytes] : runtime::read_files(folder).value_or(runtime::BundleFiles()))

@@ -6,7 +6,7 @@
 #include <ml/infra/serving/server.hpp>
 
 #include "bundle_arguments.hpp"
-#include "commands/commands.hpp"
+#include "command.hpp"
 #include "signals.hpp"
 
 namespace ml::cli {
@@ -14,7 +14,7 @@ namespace {
 
 struct ServeArguments {
   EnsembleArguments ensemble;
-  StoreArguments store;
+  RegistryArguments store;
   ServerOptions options;
   std::string audit_log = options.audit_log;
   StateArguments state;

@@ -6,8 +6,7 @@
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
-#include "commands/commands.hpp"
-#include "observer.hpp"
+#include "command.hpp"
 #include "signals.hpp"
 
 namespace ml::cli {
@@ -47,10 +46,10 @@ Result<std::string> run(const auto& study, const StudyArguments& arguments, cons
   Settings settings = call.settings;
   if (arguments.no_test) settings.push_back({"test.enabled", "false", "--no-test"});
   if (arguments.final) settings.push_back({"walkforward.final", "true", "--final"});
-  return call.shown(
+  return call.format(
       study(settings, catalog,
             {.folder = arguments.out, .replace = arguments.force, .resume = arguments.resume},
-            observer_of(call.console, signals.token()), cluster.get()));
+            call.console.observer(signals.token()), cluster.get()));
 }
 
 }  // namespace

@@ -5,8 +5,7 @@
 
 #include <ml/infra/catalog.hpp>
 
-#include "commands/commands.hpp"
-#include "observer.hpp"
+#include "command.hpp"
 #include "signals.hpp"
 
 namespace ml::cli {
@@ -30,7 +29,7 @@ Result<RunSummary> run(const TrainArguments& arguments, const Call& call) {
   if (arguments.no_test) config.options.test.enabled = false;
   return train(std::move(config), default_catalog(),
                {.folder = arguments.out, .replace = arguments.force, .resume = arguments.resume},
-               observer_of(call.console, signals.token()));
+               call.console.observer(signals.token()));
 }
 
 }  // namespace
@@ -50,7 +49,7 @@ Command train_command() {
                {"--no-test", "", &own->no_test, "Leave the test span unseen, and spend no look"},
                prior_trials_flag(),
                json_flag()}),
-          .run = [own](const Call& call) { return call.shown(run(*own, call)); }};
+          .run = [own](const Call& call) { return call.format(run(*own, call)); }};
 }
 
 }  // namespace ml::cli

@@ -26,15 +26,15 @@ constexpr int kMaxOddSteps = 8;
 constexpr double kLongStepBars = 12;
 constexpr double kRepeatedStepBars = 4;
 
-// A move is incredible from this many volatilities on, within these factors.
-constexpr double kIncredibleMove = 15;
-constexpr double kMinIncredibleFactor = 1.25;
-constexpr double kMaxCredibleFactor = 5;
+// A move is implausible from this many volatilities on, within these factors.
+constexpr double kImplausibleMove = 15;
+constexpr double kMinImplausibleFactor = 1.25;
+constexpr double kMaxPlausibleFactor = 5;
 
-bool is_incredible(const Bar& bar, const Bar& last, double volatility) {
+bool is_implausible(const Bar& bar, const Bar& last, double volatility) {
   const double factor = std::max(bar.high / last.close, last.close / bar.low);
-  return factor > std::clamp(std::exp(kIncredibleMove * volatility), kMinIncredibleFactor,
-                             kMaxCredibleFactor);
+  return factor > std::clamp(std::exp(kImplausibleMove * volatility), kMinImplausibleFactor,
+                             kMaxPlausibleFactor);
 }
 
 // The seconds of Mondays to Fridays, in UTC, from some Monday up to this time.
@@ -49,7 +49,7 @@ bool is_saturday(std::int64_t time_ns) { return time_ns / kNanosPerDay % 7 == 2;
 }  // namespace
 
 Bar BarGuard::vetted(const Bar& bar, const Bar& last, double volatility) const {
-  if (awaits_price_ || !is_incredible(bar, last, volatility)) return bar;
+  if (awaits_price_ || !is_implausible(bar, last, volatility)) return bar;
   return {bar.time_ns, last.close, last.close, last.close, last.close, 0};
 }
 
@@ -60,7 +60,7 @@ void BarGuard::update(const Bar& bar, const Bar& last, double volatility) {
     check_gap(bar, last);
     check_step(bar, last);
   }
-  const bool jumps = is_incredible(bar, last, volatility);
+  const bool jumps = is_implausible(bar, last, volatility);
   // A price that is confirmed is in the windows now.
   if (jumps && awaits_price_) distrust_for(Distrust::kPriceJump, kWarmupBars);
   awaits_price_ = jumps && !awaits_price_;

@@ -22,7 +22,7 @@ constexpr const char* kSums = "SHA256SUMS";  // written last: it marks a whole b
 
 constexpr std::size_t kMaxManifestBytes = 4UL << 20U;
 
-// The only names that are ever opened, whatever a manifest says, and their most bytes.
+// The only names that are ever opened, whatever a manifest says, and their maximum sizes.
 constexpr std::array<std::pair<const char*, std::size_t>, 5> kFiles = {
     {{kWeights, 2UL << 30U},
      {kOnnx, 2UL << 30U},

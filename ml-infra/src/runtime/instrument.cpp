@@ -25,11 +25,10 @@ std::uint64_t kind_for(const Bundle& bundle) {
   return std::stoull(sha256_of(text).substr(0, 16), nullptr, 16);
 }
 
-// Towards 0. 3 / 10 is the number that reads 0.3, and 3 * 0.1 is not.
-double on_grid(double units, double lot) {
-  const double lots = std::round(whole_lots(units, lot) / lot);
-  const double in_one = std::round(1 / lot);
-  return std::abs((in_one * lot) - 1) < 1e-12 ? lots / in_one : lots * lot;
+// A whole `count` of steps. 3 / 10 is the number that reads 0.3, and 3 * 0.1 is not.
+double exact_multiple(double count, double step) {
+  const double in_one = std::round(1 / step);
+  return std::abs((in_one * step) - 1) < 1e-12 ? count / in_one : count * step;
 }
 
 }  // namespace
@@ -155,13 +154,13 @@ Status Instrument::advance(const Input& given, const Account* account) {
   volatility_ = now_.volatility;
   const double price_before = std::exchange(bar_, input.bar).close;
   ++bars_;
-  remember(input);
+  update_features(input);
   if (now_.session.starts_day) account_.start_day();
   if (account != nullptr) reconcile(*account, price_before);
   return ok();
 }
 
-void Instrument::remember(const Input& input) {
+void Instrument::update_features(const Input& input) {
   Bar local = input.bar;
   local.time_ns = columns_.calendar().local_time_ns(local.time_ns);
   const Features market = stream_.update(local);
@@ -249,10 +248,23 @@ Order<double> Instrument::order(const Target& target) {
     order.units = std::clamp(order.units, std::min(-sure, 0.0), std::max(-sure, 0.0));
   }
   // A position that is off the lot can still be closed whole.
-  if (guards_ && rules_.lot > 0 && order.units != -held)
-    order.units = on_grid(order.units, rules_.lot);
+  if (guards_ && rules_.lot > 0 && order.units != -held) {
+    const double lots = std::round(whole_lots(order.units, rules_.lot) / rules_.lot);
+    order.units = exact_multiple(lots, rules_.lot);
+  }
   ordered_ = order.units;
   return order;
+}
+
+double Instrument::limit_price(const Order<double>& order) const {
+  if (order.units == 0 || order.type == OrderType::kMarket) return 0;
+  const double side = order.units > 0 ? 1 : -1;
+  const double move = order.type == OrderType::kLimit ? -limit_distance(order.urgency, rules_, now_)
+                                                      : ioc_tolerance(order.urgency, now_);
+  const double price = now_.price * (1 + (side * move));
+  if (rules_.tick == 0) return price;
+  const double tick = rules_.tick * now_.adjustment;
+  return exact_multiple(side * std::floor((side * price / tick) + kTickSlack), tick);
 }
 
 void Instrument::serialize(StateArchive& archive) {

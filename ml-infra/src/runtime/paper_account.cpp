@@ -68,9 +68,7 @@ void PaperAccount::serialize(StateArchive& archive) {
 std::string PaperAccount::save() const {
   StateArchive archive;
   PaperAccount(*this).serialize(archive);
-  const std::vector<std::uint64_t>& words = archive.words();
-  return std::string(reinterpret_cast<const char*>(words.data()), sizeof words[0] * words.size()) +
-         trader_.save();
+  return archive.bytes() + trader_.save();
 }
 
 Status PaperAccount::restore(std::string_view state) {

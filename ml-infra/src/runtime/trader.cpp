@@ -38,22 +38,6 @@ Status check_options(const TraderOptions& options, std::size_t members) {
   return error(ErrorKind::kConfiguration, "the maximum age of a bar must be at least 0 seconds");
 }
 
-// On the side of the tick that is no worse than asked for.
-double limit_price(const Order<double>& order, const Rules<double>& rules,
-                   const MarketBar<double>& now) {
-  if (order.units == 0 || order.type == OrderType::kMarket) return 0;
-  const double side = order.units > 0 ? 1 : -1;
-  const double move = order.type == OrderType::kLimit ? -limit_distance(order.urgency, rules, now)
-                                                      : tolerance(order.urgency, now);
-  const double price = now.price * (1 + (side * move));
-  if (rules.tick == 0) return price;
-  const double tick = rules.tick * now.adjustment;
-  const double ticks = side * std::floor((side * price / tick) + kTickSlack);
-  // 3927740 / 100 is the number that reads 39277.4, and 3927740 * 0.01 is not.
-  const double in_one = std::round(1 / tick);
-  return std::abs((in_one * tick) - 1) < 1e-12 ? ticks / in_one : ticks * tick;
-}
-
 }  // namespace
 
 Result<Trader> Trader::create(std::span<const Bundle> bundles, const TraderOptions& options) {
@@ -148,7 +132,7 @@ Status Trader::warm_up(const Input& input) {
   ML_RETURN_IF_ERROR(check_finished(input));
   ML_RETURN_IF_ERROR(instrument_.advance(input, nullptr));
   members_are_current_ = false;
-  if (instrument_.is_warm()) watch_drift();
+  if (instrument_.is_warm()) update_drift();
   return ok();
 }
 
@@ -159,7 +143,7 @@ Result<Decision> Trader::decide(const Input& input, const Account& account) {
   Decision decision{.standing = Standing::kWarmingUp};
   if (instrument_.is_warm()) {
     decision = ask_members();
-    decision.drifting_feature = watch_drift();
+    decision.drifting_feature = update_drift();
   }
   // The account's rules hold whether or not a model can be asked.
   const bool is_unasked =
@@ -179,7 +163,7 @@ Result<Decision> Trader::decide(const Input& input, const Account& account) {
   return decision;
 }
 
-int Trader::watch_drift() {
+int Trader::update_drift() {
   const std::span<const float> features = instrument_.features();
   int furthest = -1;
   double most = kDriftDeviations;
@@ -237,7 +221,7 @@ void Trader::place_order(Decision& decision) {
           ? Order<double>()
           : instrument_.order({decision.exposure, decision.action.order, decision.action.urgency});
   decision.units = order.units + 0.0;  // never -0
-  decision.limit_price = limit_price(order, instrument_.rules(), instrument_.now());
+  decision.limit_price = instrument_.limit_price(order);
   decision.position = instrument_.position().units;
   decision.close_with_next_bar = instrument_.next_bar_closes();
 }
@@ -251,8 +235,7 @@ std::string Trader::save() const {
   instrument.serialize_safeguards(archive);
   std::uint64_t sum = checksum(archive.words());
   archive(sum);
-  return {reinterpret_cast<const char*>(archive.words().data()),
-          sizeof sum * archive.words().size()};
+  return archive.bytes();
 }
 
 Status Trader::restore(std::string_view state) {

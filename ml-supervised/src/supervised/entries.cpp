@@ -11,7 +11,7 @@
 #include <ml/core/optim/adam.hpp>
 #include <ml/supervised/trainer.hpp>
 
-#include "supervised/training/storage.hpp"
+#include "supervised/training/plan.hpp"
 
 namespace ml::supervised {
 namespace {
@@ -99,9 +99,7 @@ class SupervisedRecipe final : public ForecastRecipe {
     supervised::declare(declared, options);
     if (const Result<Option*> width = declared.find(key("width")); width.ok()) {
       const int usual = std::stoi((*width)->text());
-      space.push_back({.key = key("width"),
-                       .scale = Scale::kCategorical,
-                       .choices = {concat(usual), concat(2 * usual)}});
+      space.push_back(one_of(key("width"), {concat(usual), concat(2 * usual)}));
       space.push_back({key("layers"), Scale::kInteger, 1, 3});
       space.push_back({key("dropout"), Scale::kLinear, 0, 0.5});
     }

@@ -43,7 +43,7 @@ Problem problem(Shape shape, bool is_delta) {
 }
 
 // The oracle: one step after another, as the papers write it.
-Scanned recur(const Problem& p) {
+ScanResult recur(const Problem& p) {
   at::Tensor state = p.state;
   std::vector<at::Tensor> outputs(p.in.g.size(1));
   for (std::int64_t t = 0; t < p.in.g.size(1); ++t) {
@@ -59,7 +59,7 @@ Scanned recur(const Problem& p) {
   return {at::stack(outputs, 1), state};
 }
 
-void backward(const Scanned& result) {
+void backward(const ScanResult& result) {
   ((result.output * noise(result.output.sizes(), 8).to(result.output.options())).sum() +
    (result.state * noise(result.state.sizes(), 9).to(result.state.options())).sum())
       .backward();
@@ -67,11 +67,11 @@ void backward(const Scanned& result) {
 
 void check_chunks(const Problem& given, int chunk, at::Device device) {
   const Problem exact = given.as(at::kCPU, at::kDouble);
-  const Scanned expected = recur(exact);
+  const ScanResult expected = recur(exact);
   backward(expected);
   for (const auto& [type, bound] : {std::pair(at::kDouble, 1e-13), std::pair(at::kFloat, 1e-5)}) {
     const Problem tried = given.as(device, type);
-    const Scanned actual = must(scan_chunks(tried.in, tried.state, chunk));
+    const ScanResult actual = must(scan_chunks(tried.in, tried.state, chunk));
     backward(actual);
     CHECK(relative_error(actual.output, expected.output) < bound);
     CHECK(relative_error(actual.state, expected.state) < bound);
@@ -125,7 +125,7 @@ ML_DEVICE_TEST("the step kernel equals the recurrence, and writes only its state
   CAPTURE(is_delta, shape, offset);
   const Problem given = problem(shape, is_delta);
   given.in.g.select(1, 1).narrow(0, 0, 1).fill_(-200);
-  const Scanned expected = recur(given.as(at::kCPU, at::kDouble));
+  const ScanResult expected = recur(given.as(at::kCPU, at::kDouble));
 
   const Problem tried = given.as(device, at::kFloat);
   const std::int64_t size = given.state.numel();

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include <ml/base/market/detail/column_stream.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/statistics/returns.hpp>
 
 #include "base/finite.hpp"
-#include "base/market/columns.hpp"
 #include "base/market/data/price_quality.hpp"
 #include "base/market/data/ticks.hpp"
 
@@ -43,6 +43,20 @@ Status check_inputs(const Bars& bars, const FeatureTable& features, const Market
   }
   if (!all_finite(features.values)) {
     return error(ErrorKind::kData, "the feature table holds a value that is not a finite number");
+  }
+  return ok();
+}
+
+Status check_column(const BarColumns& extra, std::string_view key, const std::string& name) {
+  if (name.empty()) return ok();
+  const std::span<const double> values = values_of(extra, name);
+  if (values.empty()) {
+    return error(ErrorKind::kConfiguration, key, " names the column '", name,
+                 "', but the bars came without it; give data that has it, or leave the key out");
+  }
+  if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) {
+    return error(ErrorKind::kData, "the column '", name, "' holds no number; name another in ",
+                 key);
   }
   return ok();
 }
@@ -120,10 +134,16 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
 
 Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
                                 const MarketOptions& options, MarketFit fit, BarColumns extra) {
-  ML_ASSIGN_OR_RETURN(auto columns, make_columns(bars, extra, features.regimes, options, fit));
+  ML_RETURN_IF_ERROR(check_column(extra, "costs.spread_column", options.costs.spread_column));
+  ML_RETURN_IF_ERROR(check_column(extra, "carry.funding_column", options.carry.funding_column));
+  ML_ASSIGN_OR_RETURN(ColumnStream stream, ColumnStream::create(options, fit));
+  const QuoteColumns quotes(extra, options);
+  std::vector<MarketBar<double>> columns(bars.size());
   const int width = observation_size_for(features.width);
   std::vector<float> observations(bars.size() * width);
   for (std::int64_t bar = 0; bar < std::ssize(bars); ++bar) {
+    ML_ASSIGN_OR_RETURN(columns[bar], stream.update(bars[bar], quotes.at(bar)));
+    columns[bar].regime = features.regimes[bar];
     write_observation(fit.normalizer, features.row(bar), &observations[bar * width]);
   }
   return Market({std::move(bars), std::move(extra), extra_features_of(features), options,
@@ -188,15 +208,8 @@ Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
           .sharpe_rate = real(reward.sharpe_rate)};
 }
 
-template <class Real>
-Rules<Real> Market::rules() const {
-  return rules_of<Real>(options(), fit());
-}
-
 template Rules<float> rules_of(const MarketOptions&, const MarketFit&);
 template Rules<double> rules_of(const MarketOptions&, const MarketFit&);
-template Rules<float> Market::rules() const;
-template Rules<double> Market::rules() const;
 
 // The differential Sharpe ratio divides by the deviation, so no scale changes it.
 double Market::typical_reward() const {

@@ -8,7 +8,7 @@ namespace ml {
 namespace {
 
 // Levenshtein's distance.
-std::size_t edits_between(std::string_view a, std::string_view b) {
+std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
@@ -24,10 +24,10 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 
 std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
 
-// A wrong or missing section, or a missing unit, counts as two slips however long it is.
-std::size_t slips_between(std::string_view typed, std::string_view key) {
-  const std::size_t edits = edits_between(typed, key);
-  const std::size_t in_name = edits_between(last_part(typed), last_part(key));
+// A wrong or missing section, or a missing unit, counts as two typos however long it is.
+std::size_t typo_distance(std::string_view typed, std::string_view key) {
+  const std::size_t edits = edit_distance(typed, key);
+  const std::size_t in_name = edit_distance(last_part(typed), last_part(key));
   return std::min(edits, key.starts_with(typed) ? 2 : 2 + in_name);
 }
 
@@ -37,9 +37,9 @@ Result<Option*> OptionSet::find(std::string_view key) {
   const auto found = std::ranges::find(options_, key, &Option::key);
   if (found != options_.end()) return &*found;
 
-  const auto slips = [&](const Option& option) { return slips_between(key, option.key()); };
-  const auto nearest = std::ranges::min_element(options_, {}, slips);
-  const bool close = nearest != options_.end() && slips(*nearest) <= 1 + key.size() / 3;
+  const auto typos = [&](const Option& option) { return typo_distance(key, option.key()); };
+  const auto nearest = std::ranges::min_element(options_, {}, typos);
+  const bool close = nearest != options_.end() && typos(*nearest) <= 1 + key.size() / 3;
   return error(ErrorKind::kConfiguration, "unknown key '", key, "'",
                close ? concat("; did you mean '", nearest->key(), "'?") : "");
 }

@@ -28,11 +28,12 @@ HWY_INLINE auto load(const std::int8_t* weights) {
 }
 
 template <class Weight>
-void multiply_blocks(const Block<Weight>* weight, int input_count, std::span<const Finish> finish,
-                     std::span<const Input> inputs, float* output) {
+void multiply_blocks(const Block<Weight>* weight, int input_count,
+                     std::span<const Epilogue> epilogue, std::span<const Input> inputs,
+                     float* output) {
   const Tag tag;
   const std::size_t lanes = hn::Lanes(tag);
-  for (const Finish& last : finish) {
+  for (const Epilogue& last : epilogue) {
     const auto store = [&](auto sum, std::size_t at) HWY_ATTR {
       hn::StoreU(hn::MulAdd(sum, load(&last.step.values[at]), load(&last.bias.values[at])), tag,
                  output + at);
@@ -60,14 +61,15 @@ void multiply_blocks(const Block<Weight>* weight, int input_count, std::span<con
   }
 }
 
-void multiply_fp32(const Block<float>* weight, int input_count, std::span<const Finish> finish,
+void multiply_fp32(const Block<float>* weight, int input_count, std::span<const Epilogue> epilogue,
                    std::span<const Input> inputs, float* output) {
-  multiply_blocks(weight, input_count, finish, inputs, output);
+  multiply_blocks(weight, input_count, epilogue, inputs, output);
 }
 
 void multiply_int8(const Block<std::int8_t>* weight, int input_count,
-                   std::span<const Finish> finish, std::span<const Input> inputs, float* output) {
-  multiply_blocks(weight, input_count, finish, inputs, output);
+                   std::span<const Epilogue> epilogue, std::span<const Input> inputs,
+                   float* output) {
+  multiply_blocks(weight, input_count, epilogue, inputs, output);
 }
 
 void expectations(const float* logits, std::size_t atoms, const float* shift, const float* support,
@@ -106,14 +108,14 @@ HWY_EXPORT(multiply_fp32);
 HWY_EXPORT(multiply_int8);
 HWY_EXPORT(expectations);
 
-void multiply(const Block<float>* weight, int input_count, std::span<const Finish> finish,
+void multiply(const Block<float>* weight, int input_count, std::span<const Epilogue> epilogue,
               std::span<const Input> inputs, float* output) {
-  HWY_DYNAMIC_DISPATCH(multiply_fp32)(weight, input_count, finish, inputs, output);
+  HWY_DYNAMIC_DISPATCH(multiply_fp32)(weight, input_count, epilogue, inputs, output);
 }
 
-void multiply(const Block<std::int8_t>* weight, int input_count, std::span<const Finish> finish,
+void multiply(const Block<std::int8_t>* weight, int input_count, std::span<const Epilogue> epilogue,
               std::span<const Input> inputs, float* output) {
-  HWY_DYNAMIC_DISPATCH(multiply_int8)(weight, input_count, finish, inputs, output);
+  HWY_DYNAMIC_DISPATCH(multiply_int8)(weight, input_count, epilogue, inputs, output);
 }
 
 void expectations(const float* logits, std::size_t atoms, const float* shift, const float* support,

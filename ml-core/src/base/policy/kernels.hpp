@@ -23,16 +23,16 @@ struct Input {
 };
 
 // What a block's sums are multiplied by, and what is then added.
-struct Finish {
+struct Epilogue {
   Block<float> step;
   Block<float> bias;
 };
 
 // Each output adds its terms in the order of the inputs, whatever the width of the vectors.
-// weight: [finish.size(), input_count]; output: [finish.size() * kBlock]
-void multiply(const Block<float>* weight, int input_count, std::span<const Finish> finish,
+// weight: [epilogue.size(), input_count]; output: [epilogue.size() * kBlock]
+void multiply(const Block<float>* weight, int input_count, std::span<const Epilogue> epilogue,
               std::span<const Input> inputs, float* output);
-void multiply(const Block<std::int8_t>* weight, int input_count, std::span<const Finish> finish,
+void multiply(const Block<std::int8_t>* weight, int input_count, std::span<const Epilogue> epilogue,
               std::span<const Input> inputs, float* output);
 
 // For each row of `logits`, the mean of `support` under softmax(row + shift).

@@ -13,7 +13,7 @@ namespace ml {
 namespace {
 
 using policy_kernels::Block;
-using policy_kernels::Finish;
+using policy_kernels::Epilogue;
 using policy_kernels::Input;
 using policy_kernels::kBlock;
 
@@ -24,15 +24,15 @@ class PackedLayer {
       : input_offset_(layer.input_offset),
         inputs_(layer.inputs),
         outputs_(layer.bias.size()),
-        finish_(ceil_div(outputs_, kBlock)) {
+        epilogue_(ceil_div(outputs_, kBlock)) {
     const bool is_int8 = !layer.step.empty();
-    fp32_.resize(is_int8 ? 0 : finish_.size() * inputs_);
-    int8_.resize(is_int8 ? finish_.size() * inputs_ : 0);
+    fp32_.resize(is_int8 ? 0 : epilogue_.size() * inputs_);
+    int8_.resize(is_int8 ? epilogue_.size() * inputs_ : 0);
     for (std::size_t row = 0; row < outputs_; ++row) {
       const std::size_t block = row / kBlock;
       const std::size_t lane = row % kBlock;
-      finish_[block].bias.values[lane] = layer.bias[row];
-      finish_[block].step.values[lane] = is_int8 ? layer.step[row] : 1;
+      epilogue_[block].bias.values[lane] = layer.bias[row];
+      epilogue_[block].step.values[lane] = is_int8 ? layer.step[row] : 1;
       for (int column = 0; column < inputs_; ++column) {
         const float weight = layer.weight[row * inputs_ + column];
         if (is_int8) {
@@ -56,9 +56,9 @@ class PackedLayer {
       count += value <= floor ? 0 : 1;
     }
     if (int8_.empty()) {
-      policy_kernels::multiply(fp32_.data(), inputs_, finish_, {live, count}, output);
+      policy_kernels::multiply(fp32_.data(), inputs_, epilogue_, {live, count}, output);
     } else {
-      policy_kernels::multiply(int8_.data(), inputs_, finish_, {live, count}, output);
+      policy_kernels::multiply(int8_.data(), inputs_, epilogue_, {live, count}, output);
     }
   }
 
@@ -66,7 +66,7 @@ class PackedLayer {
   int input_offset_;
   int inputs_;
   std::size_t outputs_;
-  std::vector<Finish> finish_;            // [blocks]
+  std::vector<Epilogue> epilogue_;        // [blocks]
   std::vector<Block<float>> fp32_;        // [blocks, inputs], or empty
   std::vector<Block<std::int8_t>> int8_;  // the other way round
 };
@@ -79,7 +79,7 @@ struct Weights {
   std::vector<float> support;  // padded for policy_kernels::expectations
 };
 
-bool is_sound(std::span<const float> values) {
+bool is_finite(std::span<const float> values) {
   int others = 0;  // a count vectorises
   for (const float value : values)
     others += std::abs(value) <= std::numeric_limits<float>::max() ? 0 : 1;
@@ -182,7 +182,7 @@ std::span<const float> PolicyRunner::scores(std::span<const float> observation, 
   const std::size_t outputs = (scores.size() + (head.dueling ? 1 : 0)) * atoms;
   const float* const value = input + (head.by_regime ? static_cast<int>(regime) * outputs : 0);
   const float* rows = head.dueling ? value + atoms : value;
-  if (!is_sound({value, outputs})) {  // a softmax could hide it
+  if (!is_finite({value, outputs})) {  // a softmax could hide it
     std::ranges::fill(scores, std::numeric_limits<float>::quiet_NaN());
     return scores;
   }

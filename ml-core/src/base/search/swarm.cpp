@@ -7,12 +7,12 @@ namespace ml {
 namespace {
 
 // A study has few generations, so the swarm contracts sooner than with the usual inertia of 0.73.
-// The pull starts low, so that the first moves do not overshoot, and grows to keep it from
-// stalling.
+// The acceleration starts low, so that the first moves do not overshoot, and grows to keep it
+// from stalling.
 constexpr double kInertia = 0.6;
-constexpr double kFirstPull = 1;
-constexpr double kPullGrowth = 0.03;
-constexpr double kMaxPull = 1.7;
+constexpr double kFirstAcceleration = 1;
+constexpr double kAccelerationGrowth = 0.03;
+constexpr double kMaxAcceleration = 1.7;
 
 // The chances of a choice: drawn afresh, the leader's, or the particle's own best. Else it stays.
 constexpr double kFresh = 0.1;
@@ -37,8 +37,9 @@ Swarm::Swarm(const SearchSpace& space, int particles, std::uint64_t seed, const 
       velocities_[particle][axis] = (draw(1, particle, axis) - at) / 2;
     }
   }
-  std::ranges::transform(positions_, bests_.begin(),
-                         [](const SearchPoint& position) { return Memory{position, kNoScore}; });
+  std::ranges::transform(positions_, bests_.begin(), [](const SearchPoint& position) {
+    return PersonalBest{position, kNoScore};
+  });
 }
 
 void Swarm::advance(std::span<const double> scores) {
@@ -48,7 +49,7 @@ void Swarm::advance(std::span<const double> scores) {
       bests_[particle] = {positions_[particle], scores[particle]};
     }
   }
-  const Memory& leader = *std::ranges::max_element(bests_, {}, &Memory::score);
+  const PersonalBest& leader = *std::ranges::max_element(bests_, {}, &PersonalBest::score);
   for (std::size_t particle = 0; particle < positions_.size(); ++particle) {
     for (std::size_t axis = 0; axis < is_choice_.size(); ++axis) {
       if (bests_[particle].score == kNoScore) {
@@ -56,7 +57,8 @@ void Swarm::advance(std::span<const double> scores) {
         bests_[particle].position[axis] = draw(2, particle, axis);
       }
       const double goal = (leader.score == kNoScore ? bests_[particle] : leader).position[axis];
-      is_choice_[axis] ? hop(particle, axis, goal) : fly(particle, axis, goal);
+      is_choice_[axis] ? move_categorical(particle, axis, goal)
+                       : move_continuous(particle, axis, goal);
     }
   }
 }
@@ -65,20 +67,21 @@ double Swarm::draw(int use, std::size_t particle, std::size_t axis) const {
   return random_.fork(use).uniform(generation_, (particle * is_choice_.size()) + axis);
 }
 
-void Swarm::fly(std::size_t particle, std::size_t axis, double leader) {
+void Swarm::move_continuous(std::size_t particle, std::size_t axis, double leader) {
   double& at = positions_[particle][axis];
   double& velocity = velocities_[particle][axis];
-  const double pull = std::min(kFirstPull + (kPullGrowth * generation_), kMaxPull);
+  const double acceleration =
+      std::min(kFirstAcceleration + (kAccelerationGrowth * generation_), kMaxAcceleration);
   velocity = (kInertia * velocity) +
-             (pull * draw(0, particle, axis) * (bests_[particle].position[axis] - at)) +
-             (pull * draw(1, particle, axis) * (leader - at));
+             (acceleration * draw(0, particle, axis) * (bests_[particle].position[axis] - at)) +
+             (acceleration * draw(1, particle, axis) * (leader - at));
   const double unbounded = at + velocity;
   at = std::clamp(unbounded, 0.0, 1.0);
   if (at != unbounded) velocity /= -2;
 }
 
-// Choices have no order, so there is nothing between them to fly through.
-void Swarm::hop(std::size_t particle, std::size_t axis, double leader) {
+// Choices have no order, so there is nothing between them to move through.
+void Swarm::move_categorical(std::size_t particle, std::size_t axis, double leader) {
   double& at = positions_[particle][axis];
   const double chance = draw(0, particle, axis);
   if (chance < kFresh) {

@@ -18,8 +18,8 @@ constexpr int kMaxModes = 4;
 constexpr double kCentral = SilvermanOptions{}.central;
 
 // Fewer values would hide even two sharp peaks, and more only cost time.
-constexpr double kShortestResample = 10;
-constexpr double kLongestResample = 25'000;
+constexpr double kMinResampleSize = 10;
+constexpr double kMaxResampleSize = 25'000;
 
 // Modes depend on neither mean nor variance, but on the fourth moment and beyond. In a Gaussian
 // process those forget their past four times as fast as the level, and twice as fast as its
@@ -28,7 +28,7 @@ int independent_values(std::vector<double> clamped, double median) {
   const double by_level = modes::effective_size(clamped);
   for (double& value : clamped) value = std::abs(value - median);
   const double worth = std::min(4 * by_level, 2 * modes::effective_size(clamped));
-  return std::min(static_cast<int>(std::clamp(worth, kShortestResample, kLongestResample)),
+  return std::min(static_cast<int>(std::clamp(worth, kMinResampleSize, kMaxResampleSize)),
                   static_cast<int>(clamped.size()));
 }
 

@@ -55,7 +55,7 @@ std::string content_sha256(const Checkpoint& checkpoint) {
   return hash.finish();
 }
 
-Result<safetensors::Encoded> seal(const Checkpoint& checkpoint) {
+Result<safetensors::Encoded> encode_with_digest(const Checkpoint& checkpoint) {
   auto metadata = checkpoint.metadata;
   if (!metadata.emplace(kVersionKey, kVersion).second ||
       !metadata.emplace(kDigestKey, content_sha256(checkpoint)).second) {
@@ -84,13 +84,13 @@ Result<Checkpoint> decode_checkpoint(std::string_view bytes) {
 }
 
 Result<std::string> encode_checkpoint(const Checkpoint& checkpoint) {
-  ML_ASSIGN_OR_RETURN(safetensors::Encoded encoded, seal(checkpoint));
+  ML_ASSIGN_OR_RETURN(safetensors::Encoded encoded, encode_with_digest(checkpoint));
   for (const std::string_view part : encoded.data) encoded.head += part;
   return std::move(encoded.head);
 }
 
 Status save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& file) {
-  Result<safetensors::Encoded> encoded = seal(checkpoint);
+  Result<safetensors::Encoded> encoded = encode_with_digest(checkpoint);
   if (!encoded.ok()) return with_context(encoded.status(), file.string());
   std::vector<std::string_view>& parts = encoded->data;
   parts.insert(parts.begin(), encoded->head);

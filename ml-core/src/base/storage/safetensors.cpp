@@ -20,10 +20,7 @@ constexpr std::size_t kMaxHeaderBytes = 100'000'000;
 constexpr std::size_t kMaxEntries = 10'000;  // of tensors, and of metadata
 constexpr const char* kMetadataKey = "__metadata__";
 
-template <class... Parts>
-Status invalid(const Parts&... parts) {
-  return error(ErrorKind::kCheckpoint, parts...);
-}
+Status invalid(const auto&... parts) { return error(ErrorKind::kCheckpoint, parts...); }
 
 // Empty for a negative size, or a product that overflows.
 std::optional<std::size_t> bytes_needed(const HostTensor& tensor) {

@@ -6,7 +6,6 @@
 
 #include <ml/base/detail/figures.hpp>
 
-#include "base/market/backtest/performance.hpp"
 #include "base/market/backtest/simulation.hpp"
 #include "base/market/data/price_quality.hpp"
 #include "base/market/data/ticks.hpp"

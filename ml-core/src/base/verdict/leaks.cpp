@@ -17,7 +17,7 @@ std::optional<std::string> evidence_in_positions(const Backtest& agent) {
   std::vector<double> targets;
   for (const BacktestRow& row : agent.rows) {
     bars.push_back({.close = row.close});
-    targets.push_back(share_of(FactoredAction::from_index(row.action).exposure));
+    targets.push_back(row.exposure);
   }
   return look_ahead_evidence(bars, targets);
 }

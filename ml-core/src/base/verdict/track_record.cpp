@@ -4,9 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/market/backtest/performance.hpp"
 #include "base/market/backtest/simulation.hpp"
-#include "base/verdict/cost_curve.hpp"
 #include "base/verdict/crossing.hpp"
 #include "base/verdict/leaks.hpp"
 
@@ -14,7 +12,7 @@ namespace ml {
 namespace {
 
 constexpr int kMaxRefinements = 5;
-constexpr double kLongestStride = 16;    // times the highest multiple so far
+constexpr double kMaxCostStep = 16;      // times the highest multiple so far
 constexpr double kCostTolerance = 0.01;  // a share of the multiple
 
 // The market's return is not the buy-and-hold baseline's. That one pays costs and can be halted, so
@@ -83,7 +81,7 @@ Status refine_cost_curve(TrackRecord& record, const auto& trade_at) {
   if (record.doubled.returns == record.agent.returns) return ok();  // there are no costs
   for (int step = 0; step < kMaxRefinements; ++step) {
     // By luck, higher costs can lead to better trades for a while.
-    const double farthest = kLongestStride * curve.back().multiple;
+    const double farthest = kMaxCostStep * curve.back().multiple;
     const double guess = std::min(break_even_costs(record).value_or(farthest), farthest);
     const auto is_near = [guess](const CostPoint& point) {
       return std::abs(point.multiple - guess) <= kCostTolerance * guess;
@@ -157,9 +155,21 @@ Result<TrackRecord> join(std::span<const TrackRecord> records) {
   return track_record(std::move(spans), records.empty() ? TrackOptions() : records.front().options);
 }
 
+// The curve is linear between its points and past its ends. The search starts at the actual costs.
 std::optional<double> break_even_costs(const TrackRecord& record) {
   // The margin is for rounding, where an account that only earned interest is held against that.
-  return multiple_at(record.cost_curve, record.cash_log_return() + 1e-12);
+  const double level = record.cash_log_return() + 1e-12;
+  const std::vector<CostPoint>& curve = record.cost_curve;
+  const auto pays = [&](std::size_t point) { return curve[point].net_log_return > level; };
+  std::size_t left = std::ranges::find(curve, 1.0, &CostPoint::multiple) - curve.begin();
+  while (left > 0 && !pays(left)) --left;
+  if (!pays(left)) return 0;
+  while (left + 2 < curve.size() && pays(left + 1)) ++left;
+  const CostPoint& from = curve[left];
+  const CostPoint& to = curve[left + 1];
+  const double slope = (to.net_log_return - from.net_log_return) / (to.multiple - from.multiple);
+  if (slope >= 0) return std::nullopt;
+  return from.multiple + ((from.net_log_return - level) / -slope);
 }
 
 std::optional<double> break_even_bps(const TrackRecord& record) {

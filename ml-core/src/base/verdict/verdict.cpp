@@ -6,11 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include <absl/strings/str_join.h>
+
 #include <ml/base/detail/figures.hpp>
 #include <ml/base/statistics/sharpe.hpp>
-
-#include "base/statistics/timing.hpp"
-#include "base/verdict/reason.hpp"
 
 namespace ml {
 namespace {
@@ -40,21 +39,16 @@ struct Evidence {
   bool beats_market() const { return intercept && intercept->p_value <= kSignificance; }
 };
 
-std::vector<double> excess_of(const Track& track, std::span<const Period> periods) {
-  std::vector<double> excess = track.returns;
-  for (std::size_t i = 0; i < excess.size(); ++i) excess[i] -= periods[i].cash_return;
-  return excess;
-}
-
 Evidence evidence_of(const Track& track, std::span<const double> exposures,
                      std::span<const Period> periods) {
   // Without a trade, all that is left after interest is rounding.
   if (track.performance.trades == 0) return {};
-  const std::vector<double> excess = excess_of(track, periods);
+  std::vector<double> excess(periods.size());
   std::vector<double> market(periods.size());
-  std::ranges::transform(periods, market.begin(), [](const Period& period) {
-    return period.market_return - period.cash_return;
-  });
+  for (std::size_t i = 0; i < periods.size(); ++i) {
+    excess[i] = track.returns[i] - periods[i].cash_return;
+    market[i] = periods[i].market_return - periods[i].cash_return;
+  }
   const std::optional<SharpeSample> sample = sharpe_sample(excess);
   return {sample, sample ? intercept_of(excess, market, exposures) : std::nullopt};
 }
@@ -70,7 +64,7 @@ std::int64_t last_passing(const auto& passes) {
 }
 
 // All but the intervals and the reason.
-Assessment put_to_tests(const TrackRecord& record, const SpanHistory& history) {
+Assessment run_checks(const TrackRecord& record, const SpanHistory& history) {
   std::vector<double> exposures(record.periods.size());
   std::ranges::transform(record.periods, exposures.begin(), &Period::exposure);
   const Evidence own = evidence_of(record.agent, exposures, record.periods);
@@ -117,6 +111,85 @@ Assessment put_to_tests(const TrackRecord& record, const SpanHistory& history) {
   return result;
 }
 
+std::string size_of_change(const Performance& performance) {
+  return percent(std::abs(std::expm1(performance.net_log_return)), 3);
+}
+
+std::string could_be_luck(std::optional<double> dsr, std::int64_t looks) {
+  // Rounded down, so that a miss never reads as the mark itself.
+  return concat("could be luck: the confidence is ",
+                percent(std::floor(100 * dsr.value_or(0)) / 100),
+                looks > 1 ? concat(" after ", looks, " looks at these bars") : "", ", and ",
+                percent(1 - kSignificance), " is needed");
+}
+
+std::string what_crossing_did(const Assessment& result) {
+  if (result.crossing.trades == 0) return "it makes no trade";
+  if (result.crossing.net_log_return < 0) return "it loses " + size_of_change(result.crossing);
+  return concat("it gains ", size_of_change(result.crossing), ", which ",
+                result.crossing_dsr >= 1 - kSignificance
+                    ? "its exposure to the market can explain"
+                    : could_be_luck(result.crossing_dsr, result.looks));
+}
+
+// To follow "It".
+std::string what_it_did(const TrackRecord& record, const Assessment& result) {
+  const Performance& agent = record.agent.performance;
+  const VerdictChecks& checks = result.checks;
+  if (agent.trades == 0) return "made no trade";
+  if (agent.net_log_return < 0) return concat("lost ", size_of_change(agent), " after costs");
+
+  const std::string gained = concat("gained ", size_of_change(agent), " after costs");
+  if (!checks.enough_trades) {
+    return concat(gained, ", but it takes ", kMinVerdictTrades,
+                  " trades to tell skill from luck, and it made ", agent.trades);
+  }
+  if (!checks.deflated_sharpe) {
+    return concat(gained, ", but that ", could_be_luck(result.dsr, result.looks));
+  }
+  if (!checks.beats_market) {
+    return gained + ", but no more than its exposure to the market can explain";
+  }
+  if (!checks.tradable_prices) {
+    const std::vector<std::string>& advantages = record.crossing.advantages;
+    return concat(gained, ", but that rests on ",
+                  advantages.empty() ? "the exact prices of its fills"
+                                     : absl::StrJoin(advantages, ", and on "),
+                  ". When every order crosses the spread at the first new price, ",
+                  what_crossing_did(result));
+  }
+  if (!checks.doubled_costs) return gained + ", but nothing would be left at doubled costs";
+  if (!checks.high_costs) {
+    return concat(gained, ", but those costs are only assumed, and nothing would be left at ",
+                  kHighCostBps, " bps each way with borrowing paid for. It breaks even at ",
+                  figure(result.break_even_bps.value_or(0), 3), " bps; give your own under costs");
+  }
+  return concat(
+      gained, " in ", agent.trades, " trades, more than luck or the market's direction",
+      " explains, even when every order crosses the spread, and still gains at doubled costs",
+      result.high_costs ? concat(" and at ", kHighCostBps, " bps each way") : "");
+}
+
+// The plainest of the causes of a verdict, in words. `result` is complete otherwise.
+std::string reason_for(const TrackRecord& record, const Assessment& result,
+                       const SpanHistory& history) {
+  const std::int64_t bars = record.agent.performance.bars;
+  if (result.verdict == Verdict::kTooLittleData) {
+    return concat("Only ", bars, " bars were scored, and a verdict needs ", kMinVerdictBars, ".");
+  }
+  if (history.in_sample_bars > 0) {
+    return concat("The result is not out of sample: ", history.in_sample_bars, " of its ", bars,
+                  " bars lie within the times of training and validation.");
+  }
+  if (!result.checks.no_look_ahead) {
+    return concat("The result cannot be trusted, since ", absl::StrJoin(result.look_ahead, "; "),
+                  ". Leave out what was not known at its bar's close, and name what was in ",
+                  "data.trusted_features.");
+  }
+  return concat(result.seeds > 1 ? concat("The median of ", result.seeds, " seeds ") : "It ",
+                what_it_did(record, result), ".");
+}
+
 }  // namespace
 
 Assessment assess(const TrackRecord& record, const SpanHistory& history) {
@@ -127,7 +200,7 @@ Assessment assess(std::span<const TrackRecord> seeds, const SpanHistory& history
   if (seeds.empty()) return {.reason = "Nothing was scored.", .seeds = 0};
   std::vector<Assessment> each;
   each.reserve(seeds.size());
-  for (const TrackRecord& seed : seeds) each.push_back(put_to_tests(seed, history));
+  for (const TrackRecord& seed : seeds) each.push_back(run_checks(seed, history));
   std::vector<std::size_t> order(seeds.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t seed) {

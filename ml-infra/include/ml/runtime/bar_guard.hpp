@@ -23,8 +23,8 @@ class BarGuard {
  public:
   explicit BarGuard(double interval_s) : interval_s_(interval_s) {}
 
-  // What the features should see of `bar`. The first bar at an incredible price is most often a bad
-  // print, so it is seen as one in which nothing traded. `volatility` is that at the close of
+  // What the features should see of `bar`. The first bar at an implausible price is most often a
+  // bad print, so it is seen as one in which nothing traded. `volatility` is that at the close of
   // `last`.
   Bar vetted(const Bar& bar, const Bar& last, double volatility) const;
 
@@ -35,7 +35,7 @@ class BarGuard {
   Distrust distrust() const { return awaits_price_ ? Distrust::kPriceJump : cause_; }
   bool came_early() const { return came_early_; }
 
-  // Whether the last bar's price was incredible, so that the next has to confirm it.
+  // Whether the last bar's price was implausible, so that the next has to confirm it.
   bool awaits_price() const { return awaits_price_; }
 
   // Whether the market has been seen to stop for a weekend, and not lately to trade on a Saturday.
@@ -56,7 +56,7 @@ class BarGuard {
   int bars_left_ = 0;          // for which that holds, with the last one
   int odd_steps_ = 0;          // in a row, that were not of the model's length
   double last_step_ = 0;       // in bars
-  bool awaits_price_ = false;  // the last bar's was incredible, and the next will tell
+  bool awaits_price_ = false;  // the last bar's was implausible, and the next will tell
   bool has_weekends_ = false;
   double always_open_for_s_ = 0;  // for how much longer a bar on a Saturday counts
   bool came_early_ = false;

@@ -62,6 +62,9 @@ class Instrument {
   // against it.
   Order<double> order(const Target& target);
 
+  // On the side of the tick that is no worse than asked for. 0 for a market order.
+  double limit_price(const Order<double>& order) const;
+
   const Rules<double>& rules() const { return rules_; }
   const AccountState<double>& account() const { return account_; }
   const PositionState<double>& position() const { return position_; }
@@ -87,7 +90,7 @@ class Instrument {
   Instrument(const Bundle& bundle, const ColumnStream& columns, int rows, bool guards);
 
   Status check(const Account& account) const;
-  void remember(const Input& input);
+  void update_features(const Input& input);
   void reconcile(const Account& account, double price_before);
 
   std::uint64_t kind_;

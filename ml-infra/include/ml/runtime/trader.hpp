@@ -115,7 +115,7 @@ class Trader {
 
   Status check_finished(const Input& input) const;
   Status check_age(const Input& input) const;
-  int watch_drift();
+  int update_drift();
   void replay_lookback();
   Decision ask_members();
   void place_order(Decision& decision);

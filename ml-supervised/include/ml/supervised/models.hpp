@@ -38,87 +38,91 @@ struct Encoder {
 };
 
 struct Mamba2 {
-  static constexpr Description kIs = {.name = "mamba2",
-                                      .summary = "Mamba-2, a selective state-space model.",
-                                      .can_recur = true,
-                                      .learning_rate = 3e-4F};
+  static constexpr Description kDescription = {.name = "mamba2",
+                                               .summary = "Mamba-2, a selective state-space model.",
+                                               .can_recur = true,
+                                               .learning_rate = 3e-4F};
   Stack stack;
   int heads = 4;
   int state = 16;
 };
 
 struct GatedDeltaNet {
-  static constexpr Description kIs = {.name = "gated-deltanet",
-                                      .summary = "Linear attention with the gated delta rule.",
-                                      .can_recur = true};
+  static constexpr Description kDescription = {
+      .name = "gated-deltanet",
+      .summary = "Linear attention with the gated delta rule.",
+      .can_recur = true};
   Stack stack;
   int heads = 2;
   int key_width = 16;
 };
 
 struct Xlstm {
-  static constexpr Description kIs = {.name = "xlstm",
-                                      .summary = "xLSTM, with mLSTM and sLSTM blocks in turn.",
-                                      .can_recur = true,
-                                      .learning_rate = 3e-3F};
+  static constexpr Description kDescription = {
+      .name = "xlstm",
+      .summary = "xLSTM, with mLSTM and sLSTM blocks in turn.",
+      .can_recur = true,
+      .learning_rate = 3e-3F};
   Stack stack;
   int heads = 4;
 };
 
 struct Cfc {
-  static constexpr Description kIs = {.name = "cfc",
-                                      .summary = "A closed-form continuous-time network.",
-                                      .can_recur = true,
-                                      .learning_rate = 1e-2F};
+  static constexpr Description kDescription = {.name = "cfc",
+                                               .summary = "A closed-form continuous-time network.",
+                                               .can_recur = true,
+                                               .learning_rate = 1e-2F};
   Stack stack = {.layers = 1, .dropout = 0.3F};
   int backbone = 64;
 };
 
 struct Tcn {
-  static constexpr Description kIs = {.name = "tcn",
-                                      .summary = "A temporal convolutional network.",
-                                      .can_recur = true,
-                                      .learning_rate = 3e-3F};
+  static constexpr Description kDescription = {.name = "tcn",
+                                               .summary = "A temporal convolutional network.",
+                                               .can_recur = true,
+                                               .learning_rate = 3e-3F};
   Stack stack = {.layers = 3};
   int kernel = 3;
 };
 
 struct Tft {
-  static constexpr Description kIs = {.name = "tft",
-                                      .summary = "The temporal fusion transformer.",
-                                      .learning_rate = 3e-3F,
-                                      .forecasts_quantiles = true,
-                                      .bars_lookback = 16};
+  static constexpr Description kDescription = {.name = "tft",
+                                               .summary = "The temporal fusion transformer.",
+                                               .learning_rate = 3e-3F,
+                                               .forecasts_quantiles = true,
+                                               .bars_lookback = 16};
   Stack stack = {.width = 16, .layers = 1};
   int heads = 4;
 };
 
 struct PatchTst {
-  static constexpr Description kIs = {.name = "patchtst",
-                                      .summary = "A transformer over patches of each column."};
+  static constexpr Description kDescription = {
+      .name = "patchtst", .summary = "A transformer over patches of each column."};
   Encoder encoder = {.width = 16, .layers = 3, .heads = 4, .hidden = 128, .dropout = 0.3F};
   int patch = 16;
   int stride = 8;
 };
 
 struct ITransformer {
-  static constexpr Description kIs = {.name = "itransformer",
-                                      .summary = "A transformer whose tokens are whole columns.",
-                                      .learning_rate = 1e-4F};
+  static constexpr Description kDescription = {
+      .name = "itransformer",
+      .summary = "A transformer whose tokens are whole columns.",
+      .learning_rate = 1e-4F};
   Encoder encoder = {.width = 128, .layers = 2, .heads = 8, .hidden = 128, .dropout = 0.1F};
 };
 
 struct Kan {
-  static constexpr Description kIs = {.name = "kan", .summary = "A Kolmogorov-Arnold network."};
+  static constexpr Description kDescription = {.name = "kan",
+                                               .summary = "A Kolmogorov-Arnold network."};
   std::vector<int> hidden = {64};
   int grid = 5;
 };
 
 struct DLinear {
-  static constexpr Description kIs = {.name = "dlinear",
-                                      .summary = "Linear maps of a trend and of the rest.",
-                                      .learning_rate = 3e-3F,
-                                      .normalizes_windows = false};
+  static constexpr Description kDescription = {.name = "dlinear",
+                                               .summary = "Linear maps of a trend and of the rest.",
+                                               .learning_rate = 3e-3F,
+                                               .normalizes_windows = false};
   int kernel = 25;
 };
 

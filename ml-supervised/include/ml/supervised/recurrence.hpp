@@ -23,14 +23,14 @@ struct Recurrence {
   at::Tensor beta;  // [heads, steps]; undefined for Mamba-2
 };
 
-struct Scanned {
+struct ScanResult {
   at::Tensor output;  // [heads, steps, V]
   at::Tensor state;   // [heads, K, V], after the last step
 };
 
 // All steps from `state` on, as matrix products over `chunk` steps at a time. For training: it is
 // differentiable, in fp32 or fp64.
-Result<Scanned> scan_chunks(const Recurrence& inputs, const at::Tensor& state, int chunk = 32);
+Result<ScanResult> scan_chunks(const Recurrence& inputs, const at::Tensor& state, int chunk = 32);
 
 // One step, which changes `state` in place and writes `output`, [heads, V]. For streaming: it is
 // one kernel on contiguous fp32 tensors, and has no gradient.

@@ -3,7 +3,7 @@
 // backbone that reads the input and the state.
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/network/layers.hpp"
 
 namespace ml::supervised {
@@ -16,7 +16,7 @@ Layer cell(Blueprint& make, const Cfc& model) {
   const Dense from_input(make, "input", width, model.backbone, {.gain = kUnitGain});
   const Dense from_state(make, "recurrent", width, model.backbone, kNoBias);
   const Dense heads(make, "heads", model.backbone, 3 * width, {.gain = kUnitGain});
-  const Slot memory = make.slot({width});
+  const StateSlot memory = make.slot({width});
 
   return [=](const at::Tensor& input, const Pass& pass) {
     at::Tensor state = memory.read(input, pass);
@@ -32,14 +32,14 @@ Layer cell(Blueprint& make, const Cfc& model) {
 
 }  // namespace
 
-void declare(const Section& keys, Cfc& model) {
+void declare(const ModelKeys& keys, Cfc& model) {
   declare(keys, model.stack);
   keys.add("backbone", model.backbone, "The width of the layer under the cell's three heads.")
       .between(1, kMaxWidth);
 }
 
 Status build(Blueprint& make, const Cfc& model) {
-  return add_stack(make, Cfc::kIs.name, model.stack, [&](int) { make.add(cell(make, model)); });
+  return add_stack(make, model.stack, [&](int) { make.add(cell(make, model)); });
 }
 
 }  // namespace ml::supervised

@@ -1,7 +1,7 @@
 // Zeng et al., 2023: Are Transformers Effective for Time Series Forecasting?
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 
 namespace ml::supervised {
 namespace {
@@ -15,7 +15,7 @@ at::Tensor moving_average(const at::Tensor& x, int kernel) {
 
 }  // namespace
 
-void declare(const Section& keys, DLinear& model) {
+void declare(const ModelKeys& keys, DLinear& model) {
   keys.add("kernel", model.kernel, "The odd length of the moving average that gives the trend.")
       .between(3, 1001);
 }
@@ -26,7 +26,7 @@ Status build(Blueprint& make, const DLinear& model) {
     return error(ErrorKind::kConfiguration, "dlinear.kernel must be odd, not ", model.kernel);
   }
   const int columns = add_columns(make);
-  make.keeps(static_cast<double>(make.shape.lookback) * (4 + model.kernel));
+  make.count_activations(static_cast<double>(make.shape.lookback) * (4 + model.kernel));
   make.add([kernel = model.kernel](const at::Tensor& x, const Pass&) {
     const at::Tensor trend = moving_average(x, kernel);
     return at::cat({trend, x - trend}, 2);

@@ -3,7 +3,7 @@
 
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/network/causal.hpp"
 #include "supervised/network/layers.hpp"
 
@@ -55,7 +55,7 @@ Layer swiglu(Blueprint& make, const Stack& stack) {
 
 }  // namespace
 
-void declare(const Section& keys, GatedDeltaNet& model) {
+void declare(const ModelKeys& keys, GatedDeltaNet& model) {
   declare(keys, model.stack);
   keys.add("heads", model.heads,
            "The number of heads, each with a state of its own. Their values share the width.")
@@ -65,13 +65,12 @@ void declare(const Section& keys, GatedDeltaNet& model) {
 }
 
 Status build(Blueprint& make, const GatedDeltaNet& model) {
-  ML_RETURN_IF_ERROR(check_heads(GatedDeltaNet::kIs.name, model.heads, model.stack.width));
+  ML_RETURN_IF_ERROR(check_heads(make, model.heads, model.stack.width));
   const auto add_block = [&](int) {
     make.add(mixer(make, model));
     make.add(swiglu(make, model.stack));
   };
-  return add_stack(make, GatedDeltaNet::kIs.name, model.stack, add_block,
-                   [&] { make.add(Norm(make, "norm", NormKind::kRms, model.stack.width)); });
+  return add_stack(make, model.stack, add_block, NormKind::kRms);
 }
 
 }  // namespace ml::supervised

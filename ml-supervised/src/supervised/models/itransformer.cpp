@@ -1,18 +1,18 @@
 // Liu et al., 2024: iTransformer. A token is a column's whole window, so attention runs across the
 // columns, and has no positions.
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/network/layers.hpp"
 
 namespace ml::supervised {
 
-void declare(const Section& keys, ITransformer& model) { declare(keys, model.encoder); }
+void declare(const ModelKeys& keys, ITransformer& model) { declare(keys, model.encoder); }
 
 Status build(Blueprint& make, const ITransformer& model) {
   const int columns = add_columns(make);
   const int width = model.encoder.width;
   make.add(Dense(make, "embedding", make.shape.lookback, width));
   make.add(Dropout(make, model.encoder.dropout));
-  ML_RETURN_IF_ERROR(add_encoder(make, ITransformer::kIs.name, model.encoder, columns,
+  ML_RETURN_IF_ERROR(add_encoder(make, model.encoder, columns,
                                  /*normalizes_batch=*/false));
   make.add(Norm(make, "norm", NormKind::kLayer, width));
   add_column_head(make, columns, width);

@@ -2,7 +2,7 @@
 // times SiLU, plus a cubic B-spline.
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/models/spline.hpp"
 #include "supervised/network/layers.hpp"
 
@@ -15,7 +15,7 @@ constexpr double kGridEnd = 3;  // inputs are standardised
 Layer edges(Blueprint& make, std::int64_t inputs, std::int64_t outputs, int grid, double gain) {
   const Dense base(make, "base", inputs, outputs, {.bias = false, .gain = gain});
   const Dense spline(make, "spline", inputs * (grid + 3), outputs, {.bias = false, .gain = 0.1});
-  make.keeps(6.0 * static_cast<double>(inputs) * (grid + 3));
+  make.count_activations(6.0 * static_cast<double>(inputs) * (grid + 3));
   return [=](const at::Tensor& x, const Pass& pass) {
     return base(at::silu(x), pass) + spline(cubic_basis(x, kGridEnd, grid).flatten(-2), pass);
   };
@@ -23,7 +23,7 @@ Layer edges(Blueprint& make, std::int64_t inputs, std::int64_t outputs, int grid
 
 }  // namespace
 
-void declare(const Section& keys, Kan& model) {
+void declare(const ModelKeys& keys, Kan& model) {
   keys.add("hidden", model.hidden, "The widths of the hidden layers.").between(1, kMaxWidth);
   keys.add("grid", model.grid, "The intervals of each spline, between -3 and 3.").between(1, 64);
 }

@@ -1,7 +1,7 @@
 // Dao and Gu, 2024: Transformers are SSMs.
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/network/causal.hpp"
 #include "supervised/network/layers.hpp"
 
@@ -21,7 +21,7 @@ Layer block(Blueprint& make, const Mamba2& model) {
   const ShortConvolution convolve(make, inner + (2 * state), /*has_bias=*/true);
   const SelectiveDecay decay(make, heads);
   const MatrixMemory scan(make, heads, state, inner / heads);
-  const at::Tensor skip = make.parameter("d", {heads, 1}, filled(1));
+  const at::Tensor skip = make.parameter("d", {heads, 1}, constant_init(1));
   const Norm gated_norm(make, "gated_norm", NormKind::kRms, inner);
   const Dense join(make, "output", inner, width, kNoBias);
   const Dropout drop(make, model.stack.dropout);
@@ -44,7 +44,7 @@ Layer block(Blueprint& make, const Mamba2& model) {
 
 }  // namespace
 
-void declare(const Section& keys, Mamba2& model) {
+void declare(const ModelKeys& keys, Mamba2& model) {
   declare(keys, model.stack);
   keys.add("heads", model.heads, "The number of heads, each with a decay of its own.")
       .between(1, 64);
@@ -53,10 +53,9 @@ void declare(const Section& keys, Mamba2& model) {
 }
 
 Status build(Blueprint& make, const Mamba2& model) {
-  ML_RETURN_IF_ERROR(check_heads(Mamba2::kIs.name, model.heads, model.stack.width));
-  return add_stack(
-      make, Mamba2::kIs.name, model.stack, [&](int) { make.add(block(make, model)); },
-      [&] { make.add(Norm(make, "norm", NormKind::kRms, model.stack.width)); });
+  ML_RETURN_IF_ERROR(check_heads(make, model.heads, model.stack.width));
+  const auto add_block = [&](int) { make.add(block(make, model)); };
+  return add_stack(make, model.stack, add_block, NormKind::kRms);
 }
 
 }  // namespace ml::supervised

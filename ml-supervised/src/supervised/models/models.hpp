@@ -9,7 +9,7 @@
 namespace ml::supervised {
 
 // Declares options under a model's name.
-struct Section {
+struct ModelKeys {
   OptionSet& set;
   std::string_view name;
 
@@ -19,16 +19,16 @@ struct Section {
   }
 };
 
-void declare(const Section& keys, Mamba2& model);
-void declare(const Section& keys, GatedDeltaNet& model);
-void declare(const Section& keys, Tft& model);
-void declare(const Section& keys, PatchTst& model);
-void declare(const Section& keys, ITransformer& model);
-void declare(const Section& keys, Xlstm& model);
-void declare(const Section& keys, Cfc& model);
-void declare(const Section& keys, Kan& model);
-void declare(const Section& keys, Tcn& model);
-void declare(const Section& keys, DLinear& model);
+void declare(const ModelKeys& keys, Mamba2& model);
+void declare(const ModelKeys& keys, GatedDeltaNet& model);
+void declare(const ModelKeys& keys, Tft& model);
+void declare(const ModelKeys& keys, PatchTst& model);
+void declare(const ModelKeys& keys, ITransformer& model);
+void declare(const ModelKeys& keys, Xlstm& model);
+void declare(const ModelKeys& keys, Cfc& model);
+void declare(const ModelKeys& keys, Kan& model);
+void declare(const ModelKeys& keys, Tcn& model);
+void declare(const ModelKeys& keys, DLinear& model);
 
 Status build(Blueprint& make, const Mamba2& model);
 Status build(Blueprint& make, const GatedDeltaNet& model);

@@ -4,7 +4,7 @@
 
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/network/causal.hpp"
 #include "supervised/network/layers.hpp"
 
@@ -18,12 +18,12 @@ Layer convolution(Blueprint& make, const std::string& name, const Tcn& model, in
   const int width = model.stack.width;
   const int inputs = model.kernel * width;
   const Taps taps(make, width, model.kernel, dilation);
-  const Init init = within(1 / std::sqrt(inputs));
+  const Init init = uniform_init(1 / std::sqrt(inputs));
   const at::Tensor direction = make.parameter(name + ".direction", {width, inputs}, init);
-  const at::Tensor length = make.parameter(name + ".length", {width, 1}, filled(0.5));
+  const at::Tensor length = make.parameter(name + ".length", {width, 1}, constant_init(0.5));
   const at::Tensor bias = make.parameter(name + ".bias", {width}, init);
   const Dropout drop(make, model.stack.dropout);
-  make.keeps(inputs + (3.0 * width));
+  make.count_activations(inputs + (3.0 * width));
 
   return [=](const at::Tensor& x, const Pass& pass) {
     const at::Tensor weight = direction * (length / direction.norm(2, {1}, /*keepdim=*/true));
@@ -33,7 +33,7 @@ Layer convolution(Blueprint& make, const std::string& name, const Tcn& model, in
 
 }  // namespace
 
-void declare(const Section& keys, Tcn& model) {
+void declare(const ModelKeys& keys, Tcn& model) {
   declare(keys, model.stack);
   keys.add("kernel", model.kernel,
            "The kernel size of a convolution. Each block doubles its dilation.")
@@ -46,7 +46,7 @@ Status build(Blueprint& make, const Tcn& model) {
     return error(ErrorKind::kConfiguration, "tcn.layers and tcn.kernel make a convolution reach ",
                  reach, " tokens back, and the limit is ", kMaxReach);
   }
-  return add_stack(make, Tcn::kIs.name, model.stack, [&, dilation = 1](int) mutable {
+  return add_stack(make, model.stack, [&, dilation = 1](int) mutable {
     const Layer first = convolution(make, "first", model, dilation);
     const Layer second = convolution(make, "second", model, dilation);
     make.add([=](const at::Tensor& x, const Pass& pass) {

@@ -3,7 +3,7 @@
 // a token, and the known input is its place in time.
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/models/tft_layers.hpp"
 
 namespace ml::supervised {
@@ -14,7 +14,7 @@ constexpr int kUsualTokens = 4;
 // The first gain of the variables' weights, and of what does not depend on the data. At full size
 // they drown the little of the past that reaches the decoder at first, and training stalls at the
 // mean.
-constexpr double kQuiet = 0.1;
+constexpr double kSmallGain = 0.1;
 
 // [1, count, 1]
 at::Tensor times(std::int64_t count, const at::Tensor& like) {
@@ -29,19 +29,21 @@ class TftBuilder {
         width_(model.stack.width),
         tokens_(tokens),
         ahead_(ceil_div(make.shape.horizon, tokens.rows)),
-        identity_(make.parameter("identity", {tokens.columns, 1, width_}, within(1))) {}
+        identity_(make.parameter("identity", {tokens.columns, 1, width_}, uniform_init(1))) {}
 
   // [series, tokens, variables] to [series, tokens, width].
   Layer variable_selection() {
     const int variables = tokens_.width + 1;
-    const at::Tensor slope = make_.parameter("embedding.weight", {variables, width_}, within(1));
-    const at::Tensor offset = make_.parameter("embedding.bias", {variables, width_}, within(0.5));
+    const at::Tensor slope =
+        make_.parameter("embedding.weight", {variables, width_}, uniform_init(1));
+    const at::Tensor offset =
+        make_.parameter("embedding.bias", {variables, width_}, uniform_init(0.5));
     const Layer context = static_context("selection_context");
     const GatedResidual weigh = residual("selection", {.hidden = width_,
                                                        .inputs = variables * width_,
                                                        .outputs = variables,
                                                        .has_context = true,
-                                                       .gain = kQuiet});
+                                                       .gain = kSmallGain});
     const GatedResidual each = residual("variables", {.hidden = width_, .groups = variables});
     return [=](const at::Tensor& x, const Pass& pass) {
       const at::Tensor time = times(x.size(1), x).expand({x.size(0), -1, -1});
@@ -54,7 +56,7 @@ class TftBuilder {
   // Appends the future's tokens.
   Layer known_future() {
     const Dense embed(make_, "embedding", 1, width_);
-    const GatedResidual process = residual("future", {.hidden = width_, .gain = kQuiet});
+    const GatedResidual process = residual("future", {.hidden = width_, .gain = kSmallGain});
 
     return [=, ahead = ahead_](const at::Tensor& past, const Pass& pass) {
       const at::Tensor time = times(ahead, past);
@@ -81,14 +83,14 @@ class TftBuilder {
     const int heads = model_.heads;
     const Layer context = static_context("enrichment_context");
     const GatedResidual enrich = residual("enrichment", {.hidden = width_, .has_context = true});
-    const Dense query(make_, "query", width_, width_, kCarrying);
-    const Dense key(make_, "key", width_, width_, kCarrying);
-    const Dense value(make_, "value", width_, width_ / heads, kCarrying);
-    const Dense join(make_, "output", width_ / heads, width_, kCarrying);
+    const Dense query(make_, "query", width_, width_, kUnitGainNoBias);
+    const Dense key(make_, "key", width_, width_, kUnitGainNoBias);
+    const Dense value(make_, "value", width_, width_ / heads, kUnitGainNoBias);
+    const Dense join(make_, "output", width_ / heads, width_, kUnitGainNoBias);
     const GatedSkip attention_gate(make_, "attention", width_, width_, model_.stack.dropout);
     const GatedResidual feed_forward = residual("feed_forward", {width_});
     const GatedSkip last_gate(make_, "skip", width_, width_, 0);
-    make_.keeps(3.0 * heads * ahead_);
+    make_.count_activations(3.0 * heads * ahead_);
     return [=, past = tokens_.count](const at::Tensor& x, const Pass& pass) {
       const at::Tensor enriched = enrich(x, pass, context(x, pass));
       const at::Tensor future = enriched.slice(1, past);
@@ -120,7 +122,7 @@ class TftBuilder {
 
   // Gives [series, 1, width] for as many series as its input has.
   Layer static_context(const std::string& name) {
-    return [encode = residual(name, {.hidden = width_, .gain = kQuiet}), identity = identity_](
+    return [encode = residual(name, {.hidden = width_, .gain = kSmallGain}), identity = identity_](
                const at::Tensor& x, const Pass& pass) {
       return encode(identity, pass).repeat({x.size(0) / identity.size(0), 1, 1});
     };
@@ -136,16 +138,15 @@ class TftBuilder {
 
 }  // namespace
 
-void declare(const Section& keys, Tft& model) {
+void declare(const ModelKeys& keys, Tft& model) {
   declare(keys, model.stack);
   keys.add("heads", model.heads, "The number of attention heads, which share the width.")
       .between(1, 64);
 }
 
 Status build(Blueprint& make, const Tft& model) {
-  ML_RETURN_IF_ERROR(check_heads(Tft::kIs.name, model.heads, model.stack.width));
-  ML_ASSIGN_OR_RETURN(const Tokens tokens,
-                      add_tokens(make, Tft::kIs.name, model.stack, kUsualTokens));
+  ML_RETURN_IF_ERROR(check_heads(make, model.heads, model.stack.width));
+  ML_ASSIGN_OR_RETURN(const Tokens tokens, add_tokens(make, model.stack, kUsualTokens));
   TftBuilder tft(make, model, tokens);
   make.add(tft.variable_selection());
   make.tokens = std::int64_t{tokens.columns} * (tokens.count + tft.ahead());

@@ -43,8 +43,8 @@ at::Tensor GatedResidual::operator()(const at::Tensor& x, const Pass& pass,
 }
 
 Lstm::Lstm(Blueprint& make, const std::string& name, int width)
-    : input_(make, name + ".input", width, 4 * width, kCarrying),
-      recurrent_(make, name + ".recurrent", width, 4 * width, kCarrying),
+    : input_(make, name + ".input", width, 4 * width, kUnitGainNoBias),
+      recurrent_(make, name + ".recurrent", width, 4 * width, kUnitGainNoBias),
       bias_(make.parameter(
           name + ".bias", {4 * std::int64_t{width}}, [width](const at::Tensor& unit) {
             const at::Tensor bias = at::zeros_like(unit);

@@ -9,7 +9,7 @@
 namespace ml::supervised {
 
 // For the layers that carry the past to the future, along which no residual runs.
-inline constexpr DenseOptions kCarrying = {.bias = false, .gain = kUnitGain};
+inline constexpr DenseOptions kUnitGainNoBias = {.bias = false, .gain = kUnitGain};
 
 // LayerNorm(skip + GLU(dropout(x))).
 class GatedSkip {

@@ -3,7 +3,7 @@
 
 #include <ATen/ATen.h>
 
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 #include "supervised/models/xlstm_cells.hpp"
 
 namespace ml::supervised {
@@ -33,7 +33,7 @@ Layer matrix_block(Blueprint& make, const Xlstm& model) {
   const at::Tensor bias = forget_bias(make, {heads});
   const MatrixCell cell(make, heads, each);
   const Norm head_norm(make, "head_norm", NormKind::kLayer, each, heads);
-  const at::Tensor skip = make.parameter("skip", {inner}, filled(1));
+  const at::Tensor skip = make.parameter("skip", {inner}, constant_init(1));
   const Dense down(make, "down", inner, width, kNoBias);
   const Dropout drop(make, model.stack.dropout);
 
@@ -80,7 +80,7 @@ Layer scalar_block(Blueprint& make, const Xlstm& model) {
 
 }  // namespace
 
-void declare(const Section& keys, Xlstm& model) {
+void declare(const ModelKeys& keys, Xlstm& model) {
   declare(keys, model.stack);
   keys.add("heads", model.heads, "The number of heads in both cells, which share the width.")
       .between(1, 64);
@@ -88,15 +88,15 @@ void declare(const Section& keys, Xlstm& model) {
 
 Status build(Blueprint& make, const Xlstm& model) {
   const int width = model.stack.width;
-  ML_RETURN_IF_ERROR(check_heads(Xlstm::kIs.name, model.heads, width));
+  ML_RETURN_IF_ERROR(check_heads(make, model.heads, width));
   if (width < 2 * model.heads || kXlstmExpansion * width > kMaxKeyWidth * model.heads) {
     return error(ErrorKind::kConfiguration, "xlstm.width / xlstm.heads is ", width / model.heads,
                  ", and must be from 2 to ", kMaxKeyWidth / kXlstmExpansion);
   }
-  return add_stack(
-      make, Xlstm::kIs.name, model.stack,
-      [&](int layer) { make.add((layer % 2 == 0 ? matrix_block : scalar_block)(make, model)); },
-      [&] { make.add(Norm(make, "norm", NormKind::kLayer, width)); });
+  const auto add_block = [&](int layer) {
+    make.add((layer % 2 == 0 ? matrix_block : scalar_block)(make, model));
+  };
+  return add_stack(make, model.stack, add_block, NormKind::kLayer);
 }
 
 }  // namespace ml::supervised

@@ -20,7 +20,7 @@ class MatrixCell {
 
  private:
   MatrixMemory memory_;
-  Slot stabilizer_;
+  StateSlot stabilizer_;
 };
 
 // c <- f c + i tanh(z);   n <- f n + i;   h = sigmoid(o) c / n, where each head's h feeds its
@@ -34,7 +34,7 @@ class ScalarCell {
 
  private:
   Dense recurrent_;
-  Slot state_;
+  StateSlot state_;
 };
 
 }  // namespace ml::supervised

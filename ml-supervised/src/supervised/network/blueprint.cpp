@@ -6,22 +6,22 @@
 
 namespace ml::supervised {
 
-at::Tensor Slot::read(const at::Tensor& x, const Pass& pass) const {
+at::Tensor StateSlot::read(const at::Tensor& x, const Pass& pass) const {
   if (pass.memory != nullptr) return pass.memory->at(index);
   Sizes all = sizes;
   all.insert(all.begin(), x.size(0));
   return at::zeros(all, x.options());
 }
 
-void Slot::write(const at::Tensor& value, const Pass& pass) const {
+void StateSlot::write(const at::Tensor& value, const Pass& pass) const {
   if (pass.memory != nullptr) pass.memory->at(index).copy_(value);
 }
 
-Init within(double bound) {
+Init uniform_init(double bound) {
   return [bound](const at::Tensor& unit) { return (2 * unit - 1) * bound; };
 }
 
-Init filled(double value) {
+Init constant_init(double value) {
   return [value](const at::Tensor& unit) { return at::full_like(unit, value); };
 }
 
@@ -39,12 +39,12 @@ at::Tensor Blueprint::statistic(std::string_view name, Sizes sizes, Init init) {
   return statistics.back().tensor;
 }
 
-Slot Blueprint::slot(Sizes sizes) {
+StateSlot Blueprint::slot(Sizes sizes) {
   slots.push_back({slots.size(), std::move(sizes)});
   return slots.back();
 }
 
-void Blueprint::keeps(double numbers_for_token) {
+void Blueprint::count_activations(double numbers_for_token) {
   activations.back() += numbers_for_token * static_cast<double>(tokens);
 }
 

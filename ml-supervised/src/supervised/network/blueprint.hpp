@@ -23,7 +23,7 @@ struct Pass {
   // In training: dropout's generator, and an int64 on the device that numbers its draws.
   Random random;
   at::Tensor draw;
-  bool is_repeat = false;  // of a layer whose activations were not kept
+  bool is_recomputed = false;  // of a layer whose activations were not kept
 
   bool trains() const { return draw.defined(); }
 };
@@ -31,7 +31,7 @@ struct Pass {
 using Layer = std::function<at::Tensor(const at::Tensor&, const Pass&)>;
 
 // One tensor of a ForecastState.
-struct Slot {
+struct StateSlot {
   std::size_t index = 0;
   Sizes sizes;  // for one series
 
@@ -42,8 +42,8 @@ struct Slot {
 
 // Makes a tensor's first values of numbers that are uniform in [0, 1).
 using Init = std::function<at::Tensor(const at::Tensor&)>;
-Init within(double bound);
-Init filled(double value);
+Init uniform_init(double bound);
+Init constant_init(double value);
 
 // What a model's file writes down: layers, and the tensors that they use. These are empty until a
 // Network gives them memory, so a model can be sized up before it costs anything.
@@ -57,6 +57,7 @@ struct Blueprint {
     std::int64_t count() const;
   };
 
+  std::string_view model;  // its name, for messages
   ForecastShape shape;
   bool is_recurrent = false;
   bool normalizes_windows = false;
@@ -66,7 +67,7 @@ struct Blueprint {
   std::vector<Layer> layers;
   std::vector<Entry> parameters;
   std::vector<Entry> statistics;  // which training changes, but not by their gradient
-  std::vector<Slot> slots;
+  std::vector<StateSlot> slots;
   int dropouts = 0;
 
   // How many vectors of a window the layer being described works on, and about how many numbers
@@ -77,8 +78,8 @@ struct Blueprint {
   // These belong to the next layer that is added, whose number goes before their name.
   at::Tensor parameter(std::string_view name, Sizes sizes, Init init);
   at::Tensor statistic(std::string_view name, Sizes sizes, Init init);
-  Slot slot(Sizes sizes);
-  void keeps(double numbers_for_token);
+  StateSlot slot(Sizes sizes);
+  void count_activations(double numbers_for_token);
 
   void add(Layer layer);
 

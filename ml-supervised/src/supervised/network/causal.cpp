@@ -18,7 +18,7 @@ Recurrence each_of(const Recurrence& in, const std::function<at::Tensor(const at
 
 Taps::Taps(Blueprint& make, int width, int count, int dilation)
     : history_(make.slot({std::int64_t{count - 1} * dilation, width})), dilation_(dilation) {
-  make.keeps(3.0 * width);
+  make.count_activations(3.0 * width);
 }
 
 std::vector<at::Tensor> Taps::operator()(const at::Tensor& x, const Pass& pass) const {
@@ -35,8 +35,9 @@ std::vector<at::Tensor> Taps::operator()(const at::Tensor& x, const Pass& pass) 
 
 ShortConvolution::ShortConvolution(Blueprint& make, int width, bool has_bias)
     : taps_(make, width, kShortTaps),
-      weight_(make.parameter("convolution.weight", {kShortTaps, width}, within(0.5))),
-      bias_(has_bias ? make.parameter("convolution.bias", {width}, within(0.5)) : at::Tensor()) {}
+      weight_(make.parameter("convolution.weight", {kShortTaps, width}, uniform_init(0.5))),
+      bias_(has_bias ? make.parameter("convolution.bias", {width}, uniform_init(0.5))
+                     : at::Tensor()) {}
 
 at::Tensor ShortConvolution::operator()(const at::Tensor& x, const Pass& pass) const {
   const std::vector<at::Tensor> taps = taps_(x, pass);
@@ -66,7 +67,8 @@ at::Tensor SelectiveDecay::log_decay(const at::Tensor& step_size) const {
 
 MatrixMemory::MatrixMemory(Blueprint& make, int heads, int keys, int values)
     : state_(make.slot({heads, keys, values})) {
-  make.keeps(heads * ((10.0 * kChunk) + (6.0 * (keys + values)) + (2.0 * keys * values / kChunk)));
+  make.count_activations(
+      heads * ((10.0 * kChunk) + (6.0 * (keys + values)) + (2.0 * keys * values / kChunk)));
 }
 
 at::Tensor MatrixMemory::operator()(const Recurrence& inputs, const Pass& pass) const {
@@ -80,7 +82,7 @@ at::Tensor MatrixMemory::operator()(const Recurrence& inputs, const Pass& pass) 
     TORCH_CHECK(status.ok(), message_of(status));
     return output.view(inputs.v.sizes());
   }
-  const Result<Scanned> scanned = scan_chunks(
+  const Result<ScanResult> scanned = scan_chunks(
       each_of(inputs, [](const at::Tensor& x) { return x.transpose(1, 2).flatten(0, 1); }), by_head,
       kChunk);
   TORCH_CHECK(scanned.ok(), message_of(scanned.status()));

@@ -7,7 +7,7 @@
 
 #include "supervised/network/blueprint.hpp"
 
-// Layers on [batch, tokens, width] that look back in time, and so keep a Slot.
+// Layers on [batch, tokens, width] that look back in time, and so keep a StateSlot.
 namespace ml::supervised {
 
 // A causal convolution's view: the input delayed by each multiple of `dilation`, oldest first.
@@ -17,7 +17,7 @@ class Taps {
   std::vector<at::Tensor> operator()(const at::Tensor& x, const Pass& pass) const;
 
  private:
-  Slot history_;
+  StateSlot history_;
   int dilation_;
 };
 
@@ -54,7 +54,7 @@ class MatrixMemory {
   at::Tensor operator()(const Recurrence& inputs, const Pass& pass) const;
 
  private:
-  Slot state_;
+  StateSlot state_;
 };
 
 }  // namespace ml::supervised

@@ -27,15 +27,16 @@ at::Tensor product(const at::Tensor& a, const at::Tensor& b, const Pass& pass) {
 
 Dense::Dense(Blueprint& make, const std::string& name, std::int64_t inputs, std::int64_t outputs,
              DenseOptions options) {
-  const Init init = within(options.gain / std::sqrt(static_cast<double>(inputs)));
+  const Init init = uniform_init(options.gain / std::sqrt(static_cast<double>(inputs)));
   linear_.weight =
       make.parameter(name + ".weight", grouped(options.groups, {outputs, inputs}), init);
   if (options.bias) {
     linear_.bias = make.parameter(name + ".bias", grouped(options.groups, {outputs}),
-                                  options.bias_starts_at_zero ? filled(0) : init);
+                                  options.bias_starts_at_zero ? constant_init(0) : init);
   }
   // Its input, and its output on the way through an activation and a dropout.
-  make.keeps(static_cast<double>(std::max(options.groups, 1) * (inputs + (3 * outputs))));
+  make.count_activations(
+      static_cast<double>(std::max(options.groups, 1) * (inputs + (3 * outputs))));
 }
 
 at::Tensor Dense::operator()(const at::Tensor& x, const Pass& pass) const {
@@ -51,13 +52,13 @@ at::Tensor Dense::operator()(const at::Tensor& x, const Pass& pass) const {
 Norm::Norm(Blueprint& make, const std::string& name, NormKind kind, int width, int groups,
            double first_gain)
     : kind_(kind),
-      gain_(make.parameter(name + ".gain", grouped(groups, {width}), filled(first_gain))) {
-  make.keeps(2.0 * width * std::max(groups, 1));
+      gain_(make.parameter(name + ".gain", grouped(groups, {width}), constant_init(first_gain))) {
+  make.count_activations(2.0 * width * std::max(groups, 1));
   if (kind == NormKind::kRms) return;
-  bias_ = make.parameter(name + ".bias", grouped(groups, {width}), filled(0));
+  bias_ = make.parameter(name + ".bias", grouped(groups, {width}), constant_init(0));
   if (kind == NormKind::kLayer) return;
-  mean_ = make.statistic(name + ".mean", {width}, filled(0));
-  variance_ = make.statistic(name + ".variance", {width}, filled(1));
+  mean_ = make.statistic(name + ".mean", {width}, constant_init(0));
+  variance_ = make.statistic(name + ".variance", {width}, constant_init(1));
 }
 
 at::Tensor Norm::operator()(const at::Tensor& x, const Pass& pass) const {
@@ -71,7 +72,7 @@ at::Tensor Norm::operator()(const at::Tensor& x, const Pass& pass) const {
   constexpr double kMomentum = 0.1;
   const at::Tensor rows = x.reshape({-1, width});
   const bool measures = pass.trains() && rows.size(0) > 1;
-  const bool is_counted = measures && pass.is_repeat;
+  const bool is_counted = measures && pass.is_recomputed;
   return std::get<0>(at::native_batch_norm(rows, gain_, bias_, is_counted ? at::Tensor() : mean_,
                                            is_counted ? at::Tensor() : variance_, measures,
                                            kMomentum, kNormEpsilon))

@@ -113,7 +113,7 @@ void Network::differentiate(const at::Tensor& rows, const Pass& pass, bool recom
   loss_of(scale.undo(kept.back().requires_grad_())).backward();
 
   Pass again = pass;
-  again.is_repeat = true;
+  again.is_recomputed = true;
   for (std::size_t at = blueprint_.layers.size(); at-- > 0; kept.pop_back()) {
     const at::Tensor output = blueprint_.layers[at](kept[at].requires_grad_(at > 0), again);
     if (output.requires_grad()) output.backward(kept.back().grad());

@@ -80,7 +80,7 @@ at::Tensor unit_inverse(const at::Tensor& lower) {
   return inverse - inverse.matmul(lower - fixed).matmul(inverse);  // adds 0, and the derivative
 }
 
-Scanned scan(const Recurrence& in, at::Tensor state, std::int64_t chunk) {
+ScanResult scan(const Recurrence& in, at::Tensor state, std::int64_t chunk) {
   const at::Tensor q = in_chunks(in.q, chunk);
   const at::Tensor k = in_chunks(in.k, chunk);
   const at::Tensor g = in_chunks(in.g.unsqueeze(2), chunk);
@@ -124,10 +124,10 @@ void run_step(const StepArguments& step, int heads, Device device) {
 
 }  // namespace
 
-Result<Scanned> scan_chunks(const Recurrence& inputs, const at::Tensor& state, int chunk) {
+Result<ScanResult> scan_chunks(const Recurrence& inputs, const at::Tensor& state, int chunk) {
   ML_RETURN_IF_ERROR(check("scan_chunks", inputs, state, 2));
   if (chunk < 1) return error(ErrorKind::kShape, "scan_chunks: a chunk needs at least one step");
-  return guarded([&]() -> Result<Scanned> {
+  return guarded([&]() -> Result<ScanResult> {
     return scan(inputs, state, std::min<std::int64_t>(chunk, inputs.g.size(1)));
   });
 }

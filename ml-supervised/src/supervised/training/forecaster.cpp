@@ -11,7 +11,7 @@
 #include <ml/core/tensor/ops.hpp>
 #include <ml/supervised/trainer.hpp>
 
-#include "supervised/training/storage.hpp"
+#include "supervised/training/plan.hpp"
 
 namespace ml::supervised {
 namespace {
@@ -33,9 +33,9 @@ void declare(OptionSet& set, Header& header) {
   supervised::declare(set, header.options);
 }
 
-class Trained final : public Forecaster {
+class NetworkForecaster final : public Forecaster {
  public:
-  Trained(Plan plan, Network network, std::int64_t steps)
+  NetworkForecaster(Plan plan, Network network, std::int64_t steps)
       : plan_(std::move(plan)), network_(std::move(network)), steps_(steps) {}
 
   ModelMetadata metadata() const override {
@@ -53,7 +53,7 @@ class Trained final : public Forecaster {
     const at::Tensor like = at::empty({series}, network_.flat().options());
     ForecastState memory;
     std::ranges::transform(slots(), std::back_inserter(memory),
-                           [&](const Slot& slot) { return slot.read(like, {}); });
+                           [&](const StateSlot& slot) { return slot.read(like, {}); });
     return memory;
   }
 
@@ -73,7 +73,7 @@ class Trained final : public Forecaster {
   }
 
  private:
-  std::vector<Slot> slots() const {
+  std::vector<StateSlot> slots() const {
     if (is_recurrent()) return network_.blueprint().slots;
     return {{0, {shape().lookback - 1, shape().inputs}}};
   }
@@ -87,7 +87,7 @@ class Trained final : public Forecaster {
       return error(ErrorKind::kShape, "the forecaster takes fp32 [series, rows, ", shape().inputs,
                    "] on ", network_.flat().device());
     }
-    const auto fits = [&](const at::Tensor& tensor, const Slot& slot) {
+    const auto fits = [&](const at::Tensor& tensor, const StateSlot& slot) {
       return is_here(tensor) && tensor.is_contiguous() && tensor.size(0) == rows.size(0) &&
              tensor.sizes().slice(1) == slot.sizes;
     };
@@ -153,7 +153,7 @@ Result<std::unique_ptr<Forecaster>> load(const Checkpoint& checkpoint, Device de
   Network network(std::move(blueprint), device, [&](const Blueprint::Entry& entry) {
     return view_of(checkpoint.tensors.at(entry.name));
   });
-  return std::make_unique<Trained>(std::move(plan), std::move(network), header.steps);
+  return std::make_unique<NetworkForecaster>(std::move(plan), std::move(network), header.steps);
 }
 
 }  // namespace

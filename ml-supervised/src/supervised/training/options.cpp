@@ -5,8 +5,8 @@
 namespace ml::supervised {
 
 const Description& describe(const Architecture& model) {
-  return std::visit([]<class Model>(const Model&) -> const Description& { return Model::kIs; },
-                    model);
+  return std::visit(
+      []<class Model>(const Model&) -> const Description& { return Model::kDescription; }, model);
 }
 
 void declare(OptionSet& set, Options& options) {
@@ -48,7 +48,7 @@ void declare(OptionSet& set, Options& options) {
           "gradient. Long windows then take less memory.");
 
   const std::string_view name = describe(options.model).name;
-  std::visit([&](auto& model) { declare(Section{set, name}, model); }, options.model);
+  std::visit([&](auto& model) { declare(ModelKeys{set, name}, model); }, options.model);
   declare(set, name, options.optimizer);
 }
 

@@ -20,28 +20,29 @@ constexpr std::size_t kMaxPercentiles = 19;
 constexpr std::int64_t kMaxParameters = 1 << 28;
 constexpr std::int64_t kMaxOutputs = 1 << 24;
 
-Status clash(const auto&... parts) { return error(ErrorKind::kConfiguration, parts...); }
+Status bad_options(const auto&... parts) { return error(ErrorKind::kConfiguration, parts...); }
 
 Status check_loss(const Options& options) {
   const Options defaults;
   const std::vector<int>& levels = options.percentiles;
   if (options.loss != Loss::kHuber && options.huber_delta != defaults.huber_delta) {
-    return clash("forecast.huber_delta has no effect without forecast.loss=huber");
+    return bad_options("forecast.huber_delta has no effect without forecast.loss=huber");
   }
   if (options.loss != Loss::kQuantile && levels != defaults.percentiles) {
-    return clash("forecast.percentiles has no effect without forecast.loss=quantile");
+    return bad_options("forecast.percentiles has no effect without forecast.loss=quantile");
   }
   if (std::ranges::adjacent_find(levels, std::greater_equal()) != levels.end() ||
       std::ranges::count(levels, 50) == 0 || levels.size() > kMaxPercentiles) {
-    return clash("forecast.percentiles must rise, hold 50, which is the point forecast, and be at",
-                 " most ", kMaxPercentiles);
+    return bad_options(
+        "forecast.percentiles must rise, hold 50, which is the point forecast, and be at", " most ",
+        kMaxPercentiles);
   }
   return ok();
 }
 
-// The quantiles start as a standard normal law's. A network that had to spread them itself would
-// spend its first updates on that, and saturate its units to do it.
-void add_spread(Blueprint& make) {
+// The quantiles start as a standard normal distribution's. A network that had to spread them itself
+// would spend its first updates on that, and saturate its units to do it.
+void add_quantile_offsets(Blueprint& make) {
   const auto normal = [levels = make.shape.percentiles](const at::Tensor&) {
     return at::special_ndtri(at::tensor(levels) / 100.0);
   };
@@ -54,22 +55,24 @@ Status check(const Plan& plan, std::int64_t rows) {
   const ForecastShape& shape = plan.shape;
   ML_RETURN_IF_ERROR(check_loss(options));
   if (options.instance_norm == InstanceNorm::kOn && !shape.forecasts_inputs) {
-    return clash(
+    return bad_options(
         "forecast.instance_norm is for a table; on bars the training span's scale is used");
   }
   if (plan.burn_in > 0 && !plan.is_recurrent) {
-    return clash("forecast.burn_in is for a recurrent model on bars; this one reads a window");
+    return bad_options(
+        "forecast.burn_in is for a recurrent model on bars; this one reads a window");
   }
   if (plan.burn_in >= shape.lookback) {
-    return clash("forecast.burn_in, ", plan.burn_in, ", must be below forecast.lookback, ",
-                 shape.lookback);
+    return bad_options("forecast.burn_in, ", plan.burn_in, ", must be below forecast.lookback, ",
+                       shape.lookback);
   }
   if (plan.batch % plan.parts != 0) {
-    return clash("forecast.batch, ", plan.batch, ", must be a multiple of forecast.accumulation, ",
-                 plan.parts);
+    return bad_options("forecast.batch, ", plan.batch,
+                       ", must be a multiple of forecast.accumulation, ", plan.parts);
   }
   if (std::int64_t{shape.horizon} * shape.targets * shape.outputs() > kMaxOutputs) {
-    return clash("a forecast has more than ", kMaxOutputs, " numbers; lower forecast.horizon");
+    return bad_options("a forecast has more than ", kMaxOutputs,
+                       " numbers; lower forecast.horizon");
   }
   if (plan.windows_in(rows) < 1 || rows > std::numeric_limits<int>::max()) {
     return error(ErrorKind::kData, "there are ", rows, " training rows, and a window with its",
@@ -123,16 +126,17 @@ Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows
 }
 
 Result<Blueprint> blueprint_of(const Plan& plan) {
-  Blueprint blueprint{.shape = plan.shape,
+  Blueprint blueprint{.model = describe(plan.options.model).name,
+                      .shape = plan.shape,
                       .is_recurrent = plan.is_recurrent,
                       .normalizes_windows = plan.options.instance_norm == InstanceNorm::kOn};
   ML_RETURN_IF_ERROR(
       std::visit([&](const auto& model) { return build(blueprint, model); }, plan.options.model));
-  if (plan.shape.outputs() > 1) add_spread(blueprint);
+  if (plan.shape.outputs() > 1) add_quantile_offsets(blueprint);
   if (blueprint.parameter_count() > kMaxParameters) {
-    return clash(describe(plan.options.model).name, " would have ", blueprint.parameter_count(),
-                 " parameters, and the limit is ", kMaxParameters,
-                 "; lower its sizes, forecast.lookback or forecast.horizon");
+    return bad_options(blueprint.model, " would have ", blueprint.parameter_count(),
+                       " parameters, and the limit is ", kMaxParameters,
+                       "; lower its sizes, forecast.lookback or forecast.horizon");
   }
   return blueprint;
 }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include <ml/supervised/options.hpp>
 
-#include "supervised/network/blueprint.hpp"
+#include "supervised/network/network.hpp"
 
 namespace ml::supervised {
 
@@ -33,5 +34,11 @@ Result<Blueprint> blueprint_of(const Plan& plan);
 
 // For each label: [..., outputs] and [...] give [...].
 at::Tensor loss_of(const Options& options, const at::Tensor& forecasts, const at::Tensor& labels);
+
+// What load_forecaster() reads: the network's tensors by name, and the plan as metadata.
+Checkpoint checkpoint_of(const Plan& plan, const Network& network, std::int64_t steps);
+
+// One of each, with its default sizes.
+std::vector<Architecture> architectures();
 
 }  // namespace ml::supervised

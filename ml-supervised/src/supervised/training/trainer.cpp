@@ -9,15 +9,15 @@
 #include <ml/core/training/path.hpp>
 
 #include "supervised/training/batches.hpp"
-#include "supervised/training/storage.hpp"
+#include "supervised/training/plan.hpp"
 
 namespace ml::supervised {
 namespace {
 
-class Loop final : public Trainable {
+class TrainingLoop final : public Trainable {
  public:
-  Loop(Plan plan, Network network, Batches batches, Adam adam, ExecutionChoice choice,
-       std::uint64_t seed)
+  TrainingLoop(Plan plan, Network network, Batches batches, Adam adam, ExecutionChoice choice,
+               std::uint64_t seed)
       : plan_(std::move(plan)),
         network_(std::move(network)),
         batches_(std::move(batches)),
@@ -125,8 +125,9 @@ Result<Trainer> Trainer::create(const Series& series, const Options& options, De
         adam_options(options.optimizer, execution.planned_steps, choice.precision);
     ML_ASSIGN_OR_RETURN(Adam adam, Adam::create({network.flat()}, adam_setup));
     Batches batches(series, plan, execution.seed, device);
-    return Trainer(std::make_unique<Loop>(std::move(plan), std::move(network), std::move(batches),
-                                          std::move(adam), std::move(choice), execution.seed));
+    return Trainer(std::make_unique<TrainingLoop>(std::move(plan), std::move(network),
+                                                  std::move(batches), std::move(adam),
+                                                  std::move(choice), execution.seed));
   });
 }
 

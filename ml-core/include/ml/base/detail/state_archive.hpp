@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -28,6 +29,9 @@ class StateArchive {
   void operator()(auto&... fields) { (serialize(fields), ...); }
 
   const std::vector<std::uint64_t>& words() const { return words_; }
+  std::string bytes() const {
+    return {reinterpret_cast<const char*>(words_.data()), sizeof words_[0] * words_.size()};
+  }
   bool was_read_whole() const { return next_ == words_.size(); }
 
  private:

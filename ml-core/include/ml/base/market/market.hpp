@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <ml/base/host_device.hpp>
@@ -80,9 +81,10 @@ class Market {
   // What yearly figures of these bars are scaled by.
   double periods_per_year(Span span) const;
 
-  // For float and double.
   template <class Real = double>
-  Rules<Real> rules() const;
+  Rules<Real> rules() const {
+    return rules_of<Real>(options(), fit());
+  }
 
   // The deviation of a fully invested bar's reward: 1, unless reward.scale is set.
   double typical_reward() const;

@@ -10,7 +10,7 @@ double cost_of(double units, const Situation& situation) {
   if (units == 0) return 0;
   const Rules<double>& rules = situation.rules;
   const MarketBar<double>& now = situation.now;
-  const Fill<double> fill = take(units, 0.0, rules, now);
+  const Fill<double> fill = cross_spread(units, 0.0, rules, now);
   const double slippage = std::abs(units * fill.price) * now.price * rules.multiplier;
   return (slippage + fee_for(fill, now.price, now.adjustment, rules)) / situation.account.equity;
 }

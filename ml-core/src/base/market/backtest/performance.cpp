@@ -1,9 +1,9 @@
-#include "base/market/backtest/performance.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <ml/base/statistics/returns.hpp>
+
+#include "base/market/backtest/simulation.hpp"
 
 namespace ml {
 

@@ -6,8 +6,6 @@
 
 #include <ml/base/random.hpp>
 
-#include "base/market/backtest/performance.hpp"
-
 namespace ml {
 namespace {
 
@@ -64,11 +62,11 @@ class Simulation {
         step_market(order, in.rules, account_, position_, in.now, in.next,
                     BarFills<double>{queue_draw(queue_, 0, next.time_ns)});
     if (order.units != 0) {
-      enter(order, step.fill, in.now.price, in).expired = !next.session.takes_orders;
+      record_order(order, step.fill, in.now.price, in).expired = !next.session.takes_orders;
     }
     if (step.liquidation.units != 0) {
-      enter({.units = step.liquidation.units}, step.liquidation, next.price, in).liquidation =
-          step.cause;
+      record_order({.units = step.liquidation.units}, step.liquidation, next.price, in)
+          .liquidation = step.cause;
     }
     using Money = Profit<double>;
     for (const auto part : {&Money::gross, &Money::fees, &Money::spread, &Money::impact,
@@ -83,8 +81,8 @@ class Simulation {
             .cash_return = -carry_cost(0.0, 1.0, rules, next)};
   }
 
-  OrderRecord& enter(const Order<double>& order, const Fill<double>& fill, double base,
-                     const StepInputs& in) {
+  OrderRecord& record_order(const Order<double>& order, const Fill<double>& fill, double base,
+                            const StepInputs& in) {
     const double price = fill.units == 0 ? 0 : base * (1 + fill.price);
     const double size = std::abs(fill.units) * in.rules.multiplier;
     const double fee = fee_for(fill, base, in.next.adjustment, in.rules);
@@ -147,6 +145,11 @@ void warn_of_missed_closes(Backtest& result) {
              "early closes, set session.close earlier"));
 }
 
+// Hands out this one object, which must outlive it.
+StrategyFactory same_object(const Strategy& strategy) {
+  return copies_of([&strategy](const Situation& situation) { return strategy.decide(situation); });
+}
+
 }  // namespace
 
 Stress cost_multiple(double multiple) {
@@ -184,8 +187,25 @@ Result<Backtest> simulate(std::span<const TradedSpan> spans, std::uint64_t seed,
   return result;
 }
 
-StrategyFactory same_object(const Strategy& strategy) {
-  return copies_of([&strategy](const Situation& situation) { return strategy.decide(situation); });
+Result<Backtest> backtest_at_costs(const Market& market, Span span, const Strategy& strategy,
+                                   double multiple, std::uint64_t seed) {
+  if (!std::isfinite(multiple) || multiple < 0) {
+    return error(ErrorKind::kConfiguration, "a multiple of the costs must be at least 0, not ",
+                 multiple);
+  }
+  const TradedSpan traded{market, span, same_object(strategy)};
+  return simulate({&traded, 1}, seed, cost_multiple(multiple));
+}
+
+Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,
+                          std::uint64_t seed) {
+  const TradedSpan traded{market, span, same_object(strategy)};
+  return simulate({&traded, 1}, seed);
+}
+
+Result<Backtest> backtest(const Market& market, Span span, Policy policy, std::uint64_t seed) {
+  const TradedSpan traded{market, span, policy_strategy(std::move(policy))};
+  return simulate({&traded, 1}, seed);
 }
 
 std::vector<TradedSpan> traded_by(const Strategy& strategy, std::span<const TradedSpan> spans) {

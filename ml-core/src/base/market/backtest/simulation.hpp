@@ -32,9 +32,6 @@ Stress cost_multiple(double multiple);
 Result<Backtest> simulate(std::span<const TradedSpan> spans, std::uint64_t seed,
                           const Stress& stress = {});
 
-// Hands out this one object, which must outlive it.
-StrategyFactory same_object(const Strategy& strategy);
-
 // The same spans, all traded by this one object, which must outlive them.
 std::vector<TradedSpan> traded_by(const Strategy& strategy, std::span<const TradedSpan> spans);
 
@@ -42,5 +39,13 @@ std::vector<TradedSpan> traded_by(const Strategy& strategy, std::span<const Trad
 MarketBar<double> bar_after(const MarketBar<double>& now, const Market& market, std::int64_t index);
 
 double periods_per_year(std::span<const TradedSpan> spans);
+
+// Of the steps that led to these rows of a backtest.
+Performance performance_of(const Backtest& backtest, Span rows, double periods_per_year);
+
+// The position's value as a share of equity.
+inline double exposure_of(const BacktestRow& row) {
+  return row.position == 0 ? 0 : 1 - (row.cash / row.equity);
+}
 
 }  // namespace ml

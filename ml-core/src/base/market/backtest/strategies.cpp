@@ -1,10 +1,36 @@
 #include <ml/base/market/backtest/strategies.hpp>
 
+#include <algorithm>
 #include <utility>
 
+#include <ml/base/market/backtest/detail/scores.hpp>
 #include <ml/base/market/backtest/policy_strategy.hpp>
 
 namespace ml {
+
+Result<ScoreLayout> layout_of(const PolicyHead& head) {
+  if (head.branches == std::vector{kExposures}) return ScoreLayout::kRouted;
+  if (std::ranges::equal(head.branches, kActionBranches)) {
+    return head.joint ? ScoreLayout::kJoint : ScoreLayout::kBranches;
+  }
+  return error(ErrorKind::kShape, "a policy for a market needs the branches 5, 3, 3, or 5 alone");
+}
+
+Result<Strategy> strategy_of(Policy policy, int observation_size) {
+  if (policy.observation_size != observation_size) {
+    return error(ErrorKind::kShape, "the policy reads ", policy.observation_size,
+                 " numbers, but this market's observations have ", observation_size);
+  }
+  ML_ASSIGN_OR_RETURN(const ScoreLayout layout, layout_of(policy.head));
+  ML_ASSIGN_OR_RETURN(PolicyRunner runner, PolicyRunner::create(std::move(policy)));
+  return Strategy([runner = std::move(runner), layout](std::span<const Situation> situations,
+                                                       std::span<Target> targets) mutable {
+    std::ranges::transform(situations, targets.begin(), [&](const Situation& situation) {
+      const auto scores = runner.scores(situation.observation, situation.now.regime);
+      return target_from(scores.data(), layout, situation);
+    });
+  });
+}
 
 StrategyFactory policy_strategy(Policy policy) {
   return [policy = std::move(policy)](const Market& market) {
@@ -16,12 +42,12 @@ StrategyFactory copies_of(Strategy strategy) {
   return [strategy = std::move(strategy)](const Market&) -> Result<Strategy> { return strategy; };
 }
 
-Strategy delayed(const Backtest& prompt, int bars) {
+Strategy delayed(const Backtest& original, int bars) {
   std::vector<Target> targets(bars);
-  targets.reserve(prompt.rows.size() + bars);
-  for (const BacktestRow& row : prompt.rows) {
-    targets.emplace_back(Target::of(FactoredAction::from_index(row.action))).exposure =
-        row.exposure;
+  targets.reserve(original.rows.size() + bars);
+  for (const BacktestRow& row : original.rows) {
+    const FactoredAction action = FactoredAction::from_index(row.action);
+    targets.push_back({row.exposure, action.order, action.urgency});
   }
   return [targets = std::move(targets), next = std::size_t{0}](const Situation&) mutable {
     return targets.at(next++);

@@ -17,10 +17,7 @@ constexpr int kMinutesPerDay = 24 * 60;
 constexpr std::array<std::string_view, 7> kDayNames = {"mon", "tue", "wed", "thu",
                                                        "fri", "sat", "sun"};
 
-template <class... Parts>
-Status refusal(const Parts&... parts) {
-  return error(ErrorKind::kConfiguration, parts...);
-}
+Status refusal(const auto&... parts) { return error(ErrorKind::kConfiguration, parts...); }
 
 Result<int> minute_of(std::string_view key, const std::string& text) {
   if (text == "24:00") return kMinutesPerDay;

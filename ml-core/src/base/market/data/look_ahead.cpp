@@ -78,16 +78,16 @@ class LaterReturns {
 };
 
 // One way to read a column, at some of its bars.
-struct Reading {
-  const char* words;
+struct Predictor {
+  const char* description;
   Indices origins;
   std::vector<double> ranks;
   bool is_sparse = false;
 };
 
-Reading reading(const char* words, const Indices& origins, const auto& value_at,
-                bool is_sparse = false) {
-  Reading result{words, thinned(origins), {}, is_sparse};
+Predictor make_predictor(const char* description, const Indices& origins, const auto& value_at,
+                         bool is_sparse = false) {
+  Predictor result{description, thinned(origins), {}, is_sparse};
   std::vector<double> values(result.origins.size());
   std::ranges::transform(result.origins, values.begin(), value_at);
   result.ranks = ranks_of(values);
@@ -95,7 +95,7 @@ Reading reading(const char* words, const Indices& origins, const auto& value_at,
 }
 
 // A price of the future shows only in its changes, and a daily figure most of all in its jumps.
-std::vector<Reading> readings_of(std::span<const double> values) {
+std::vector<Predictor> predictors_of(std::span<const double> values) {
   const auto change = [&](std::int64_t bar) { return values[bar] - values[bar - 1]; };
   Indices known;
   std::vector<double> sizes;
@@ -109,9 +109,9 @@ std::vector<Reading> readings_of(std::span<const double> values) {
   Indices jumps = known;
   std::erase_if(jumps, [&](std::int64_t bar) { return std::abs(change(bar)) <= usual; });
   const auto value = [&](std::int64_t bar) { return values[bar]; };
-  return {reading("its value", known, value), reading("its change", known, change),
-          reading("where it jumps, the jump", jumps, change, /*is_sparse=*/true),
-          reading("where it jumps, its value", jumps, value, /*is_sparse=*/true)};
+  return {make_predictor("its value", known, value), make_predictor("its change", known, change),
+          make_predictor("where it jumps, the jump", jumps, change, /*is_sparse=*/true),
+          make_predictor("where it jumps, its value", jumps, value, /*is_sparse=*/true)};
 }
 
 // That hold an origin and end within the data.
@@ -126,52 +126,53 @@ std::int64_t count_windows(const Indices& origins, std::int64_t bars, std::int64
   return count;
 }
 
-class Search {
+class LookAheadSearch {
  public:
-  explicit Search(std::span<const Bar> bars) : returns_(bars) {}
+  explicit LookAheadSearch(std::span<const Bar> bars) : returns_(bars) {}
 
   // What the bar's own return foretells, as a bounce does, is not held against the column.
-  void try_horizons(const Reading& reading, const Indices& everywhere) {
-    const std::vector<double> own = returns_.after(reading.origins, -1, 0);
-    const double with_own = correlation(reading.ranks, own);
+  void try_horizons(const Predictor& predictor, const Indices& everywhere) {
+    const std::vector<double> own = returns_.after(predictor.origins, -1, 0);
+    const double with_own = correlation(predictor.ranks, own);
     for (std::int64_t bars = 1;; bars += std::max<std::int64_t>(bars / 3, 1)) {
-      const std::int64_t windows = count_windows(reading.origins, bars, returns_.size());
+      const std::int64_t windows = count_windows(predictor.origins, bars, returns_.size());
       if (windows < kMinWindows) return;
-      const std::vector<double> later = returns_.after(reading.origins, 0, bars);
+      const std::vector<double> later = returns_.after(predictor.origins, 0, bars);
       const double own_later = correlation(own, later);
       const double free = (1 - (with_own * with_own)) * (1 - (own_later * own_later));
       if (free < 1e-3) continue;
       const double found =
-          (correlation(reading.ranks, later) - (with_own * own_later)) / std::sqrt(free);
+          (correlation(predictor.ranks, later) - (with_own * own_later)) / std::sqrt(free);
       const double excess = (found * found) - (returns_.trendiness(everywhere, bars) / 2);
-      const double max_honest = bars == 1 && !reading.is_sparse
+      const double max_honest = bars == 1 && !predictor.is_sparse
                                     ? kMaxHonestForOneBar
                                     : kMaxHonestForSeveral + (kTrendNoise / std::sqrt(windows));
-      weigh(excess, max_honest, windows, reading, found,
-            bars == 1 ? "the next return" : concat("the return of the next ", bars, " bars"));
+      keep_if_strongest(
+          excess, max_honest, windows, predictor, found,
+          bars == 1 ? "the next return" : concat("the return of the next ", bars, " bars"));
     }
   }
 
-  void try_leads(const Reading& reading) {
+  void try_leads(const Predictor& predictor) {
     for (std::int64_t lead = 2; lead <= std::min(kMaxLead, returns_.size() / 2); ++lead) {
-      const std::vector<double> later = returns_.after(reading.origins, lead - 1, lead);
-      const double found = correlation(reading.ranks, later);
-      weigh(found * found, kMaxHonestForOneBar, std::ssize(later), reading, found,
-            concat("the return ", lead, " bars later"));
+      const std::vector<double> later = returns_.after(predictor.origins, lead - 1, lead);
+      const double found = correlation(predictor.ranks, later);
+      keep_if_strongest(found * found, kMaxHonestForOneBar, std::ssize(later), predictor, found,
+                        concat("the return ", lead, " bars later"));
     }
   }
 
   std::optional<std::string> evidence() && { return std::move(evidence_); }
 
  private:
-  void weigh(double strength, double max_honest, std::int64_t samples, const Reading& reading,
-             double found, const std::string& with) {
+  void keep_if_strongest(double strength, double max_honest, std::int64_t samples,
+                         const Predictor& predictor, double found, const std::string& with) {
     if (strength <= std::max(max_honest, strongest_) || samples < kMinWindows ||
         std::sqrt(strength) < std::tanh(kMinStandardErrors / std::sqrt(samples))) {
       return;
     }
     strongest_ = strength;
-    evidence_ = concat(reading.words, " correlates by ",
+    evidence_ = concat(predictor.description, " correlates by ",
                        std::round(100 * std::clamp(found, -1.0, 1.0)) / 100, " with ", with);
   }
 
@@ -184,13 +185,13 @@ class Search {
 
 std::optional<std::string> look_ahead_evidence(std::span<const Bar> bars,
                                                std::span<const double> values) {
-  const std::vector<Reading> readings =
-      readings_of(values.first(std::min(bars.size(), values.size())));
-  if (readings.empty()) return std::nullopt;
-  Search search(bars);
-  for (const Reading& reading : readings) {
-    search.try_horizons(reading, readings.front().origins);
-    if (!reading.is_sparse) search.try_leads(reading);
+  const std::vector<Predictor> predictors =
+      predictors_of(values.first(std::min(bars.size(), values.size())));
+  if (predictors.empty()) return std::nullopt;
+  LookAheadSearch search(bars);
+  for (const Predictor& predictor : predictors) {
+    search.try_horizons(predictor, predictors.front().origins);
+    if (!predictor.is_sparse) search.try_leads(predictor);
   }
   return std::move(search).evidence();
 }

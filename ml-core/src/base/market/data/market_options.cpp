@@ -36,8 +36,7 @@ void declare(OptionSet& set, InstrumentOptions& instrument) {
       .between(1e-9, 1e9);
   set.add("instrument.lot", instrument.lot,
           "Orders are whole multiples of this many units; 0 allows fractions. auto is 1 where a "
-          "file's "
-          "volumes are whole and a unit is worth under 1% of a full position, and else 0.")
+          "file's volumes are whole and a unit is worth under 1% of a full position, and else 0.")
       .between(0, 1e15);
   set.add("instrument.tick", instrument.tick,
           "The smallest price step; auto infers it from the training span.")

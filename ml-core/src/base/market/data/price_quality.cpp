@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <ml/base/market/data/detail/spread.hpp>
+
 #include "base/statistics/correlation.hpp"
 
 namespace ml {
@@ -31,9 +32,9 @@ constexpr int kMaxStaleBars = 256;
 constexpr int kMaxErrorBars = 5;
 
 // Log returns of each bar but the first, with the wildest clipped.
-class Moves {
+class BarReturns {
  public:
-  explicit Moves(std::span<const Bar> bars)
+  explicit BarReturns(std::span<const Bar> bars)
       : closes(of(bars, [](const Bar& last, const Bar& bar) { return bar.close / last.close; })),
         gaps(of(bars, [](const Bar& last, const Bar& bar) { return bar.open / last.close; })),
         bodies(of(bars, [](const Bar&, const Bar& bar) { return bar.close / bar.open; })),
@@ -43,7 +44,8 @@ class Moves {
         noise(1 / std::sqrt(bars.size())) {}
 
   // Of `known` with `later`, `lag` bars on. 0 unless it is clearly more than chance.
-  double link(std::span<const double> known, std::span<const double> later, int lag = 1) const {
+  double clear_correlation(std::span<const double> known, std::span<const double> later,
+                           int lag = 1) const {
     const double found = correlation(known, later.subspan(lag));
     return std::abs(found) >= kClearCorrelation * noise ? found : 0;
   }
@@ -77,7 +79,7 @@ double share_repeated(std::span<const Bar> bars, std::span<const double> adjustm
 
 // A new price carries news, so at least half of the gap to it lasts until the close. Gaps too small
 // to tell that of are no evidence of a new price.
-bool has_copied_opens(const Moves& moves) {
+bool has_copied_opens(const BarReturns& moves) {
   const double size = std::sqrt(variance_of(moves.gaps) / variance_of(moves.closes));
   if (!(size >= kMinGap)) return true;
   const double lasting = correlation(moves.gaps, moves.closes) / size;
@@ -86,20 +88,20 @@ bool has_copied_opens(const Moves& moves) {
 
 // Whether the last bar foretells both the gap to the open and the move from there. Where both go
 // against it, that is a bounce, which the spread answers for.
-bool has_computed_opens(const Moves& moves) {
+bool has_computed_opens(const BarReturns& moves) {
   for (const auto* known : {&moves.closes, &moves.bodies, &moves.from_middles}) {
-    const double gap = moves.link(*known, moves.gaps);
-    const double body = moves.link(*known, moves.bodies);
+    const double gap = moves.clear_correlation(*known, moves.gaps);
+    const double body = moves.clear_correlation(*known, moves.bodies);
     if (std::abs(gap) > kPredictableGap && body != 0 && (gap > 0 || body > 0)) return true;
   }
   // Each of the four prices was averaged over several bars.
-  return moves.link(moves.gaps, moves.gaps) > kPredictableGap &&
-         moves.link(moves.closes, moves.closes) > 0;
+  return moves.clear_correlation(moves.gaps, moves.gaps) > kPredictableGap &&
+         moves.clear_correlation(moves.closes, moves.closes) > 0;
 }
 
 // Until the autocorrelation is lost in noise, or has levelled off as a slow trend's does. Noise can
 // feign either, so it is at least until the first one would have decayed to 0.01.
-int count_stale_bars(const Moves& moves) {
+int count_stale_bars(const BarReturns& moves) {
   const double decayed = std::log(0.01) / std::log(std::min(moves.autocorrelation(1), 0.99));
   int lag = std::clamp(static_cast<int>(std::ceil(decayed)), 2, kMaxStaleBars);
   for (; lag <= kMaxStaleBars && 4 * lag < std::ssize(moves.closes); ++lag) {
@@ -112,7 +114,7 @@ int count_stale_bars(const Moves& moves) {
 
 // For how many bars a wrong price stands, or 0. It then returns, which shows at that lag alone. At
 // a lag of 1 that is a bounce.
-int length_of_errors(const Moves& moves) {
+int length_of_errors(const BarReturns& moves) {
   for (int lag = kMaxErrorBars; lag >= 2; --lag) {
     const double neighbours = std::min(
         {lag > 2 ? moves.autocorrelation(lag - 1) : 0.0, moves.autocorrelation(lag + 1), 0.0});
@@ -135,7 +137,7 @@ struct Examination {
 
 // A signal that reverts is no bounce. One that does so within a bar begins to in the gap, but does
 // not turn back after that, and one that takes several bars shows at the second lag too.
-void find_spread(std::span<const Bar> bars, const Moves& moves, bool has_opens,
+void find_spread(std::span<const Bar> bars, const BarReturns& moves, bool has_opens,
                  Examination& found) {
   const auto allow_for = [&](const SpreadEstimate& estimate, bool is_bounce) {
     if (is_bounce) found.quality.spread = std::max(found.quality.spread, if_clear(estimate));
@@ -144,7 +146,7 @@ void find_spread(std::span<const Bar> bars, const Moves& moves, bool has_opens,
     found.widest_spread = std::max(found.widest_spread, widest);
   };
   if (has_opens) {
-    const bool turns_back = moves.link(moves.gaps, moves.bodies, 0) < 0;
+    const bool turns_back = moves.clear_correlation(moves.gaps, moves.bodies, 0) < 0;
     allow_for(edge_spread(bars), turns_back);
     if (!turns_back) return;
   }
@@ -159,7 +161,7 @@ void find_spread(std::span<const Bar> bars, const Moves& moves, bool has_opens,
 Examination examine(const Bars& all, std::span<const double> adjustments, Span span) {
   const std::span<const Bar> bars = span.of(all);
   if (bars.size() < kMinExaminedBars) return {.widest_spread = 1};
-  const Moves moves(bars);
+  const BarReturns moves(bars);
   Examination found;
   PriceQuality& quality = found.quality;
   bool has_opens = has_ranges(bars);
@@ -171,7 +173,7 @@ Examination examine(const Bars& all, std::span<const double> adjustments, Span s
     has_opens = quality.has_new_opens();
   }
   const bool opens_vouch = has_opens && quality.repeated_opens < 0.5;
-  const double next = moves.link(moves.closes, moves.closes);
+  const double next = moves.clear_correlation(moves.closes, moves.closes);
   if (next > (opens_vouch ? kImpossibleAutocorrelation : kSuspectAutocorrelation)) {
     quality.smoothing = next;
     quality.stale_bars = count_stale_bars(moves);

@@ -14,7 +14,7 @@ constexpr std::int64_t kMinTrainBars = 32;
 constexpr double kMinTrainShare = 0.05;
 
 // The dates of SplitOptions, each as the first bar that is not before it.
-struct Marks {
+struct SplitPoints {
   std::optional<std::int64_t> train;
   std::optional<std::int64_t> validation;
   std::optional<std::int64_t> test;
@@ -25,22 +25,22 @@ bool has_dates(const SplitOptions& split) {
   return !(split.train_from + split.validation_from + split.test_from + split.test_until).empty();
 }
 
-Result<std::optional<std::int64_t>> mark_of(std::span<const Bar> bars, std::string_view key,
-                                            const std::string& date) {
+Result<std::optional<std::int64_t>> first_bar_from(std::span<const Bar> bars, std::string_view key,
+                                                   const std::string& date) {
   if (date.empty()) return std::nullopt;
   ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, parse_time(key, date));
   return std::ranges::lower_bound(bars, time_ns, {}, &Bar::time_ns) - bars.begin();
 }
 
-Spans lay_out(std::int64_t bars, const SplitOptions& split, const Marks& marks = {}) {
-  const std::int64_t first = marks.train.value_or(0);
-  const std::int64_t end = marks.end.value_or(bars);
+Spans lay_out(std::int64_t bars, const SplitOptions& split, const SplitPoints& points = {}) {
+  const std::int64_t first = points.train.value_or(0);
+  const std::int64_t end = points.end.value_or(bars);
   const auto share = [&](double part) {
     return std::llround(part * static_cast<double>(end - first));
   };
-  const Span test{marks.test.value_or(end - share(split.test)), end};
+  const Span test{points.test.value_or(end - share(split.test)), end};
   const std::int64_t validation_end = test.begin - split.gap;
-  const Span validation{marks.validation.value_or(validation_end - share(split.validation)),
+  const Span validation{points.validation.value_or(validation_end - share(split.validation)),
                         validation_end};
   return {
       {std::max<std::int64_t>(first, kWarmupBars), validation.begin - split.gap}, validation, test};
@@ -74,13 +74,13 @@ Result<Spans> split_bars(std::span<const Bar> bars, const SplitOptions& split) {
   if (!has_dates(split)) return split_bars(std::ssize(bars), split);
   ML_RETURN_IF_ERROR(validate(split));
   ML_RETURN_IF_ERROR(whole_span(std::ssize(bars)).status());
-  Marks marks;
-  ML_ASSIGN_OR_RETURN(marks.train, mark_of(bars, "split.train_from", split.train_from));
-  ML_ASSIGN_OR_RETURN(marks.validation,
-                      mark_of(bars, "split.validation_from", split.validation_from));
-  ML_ASSIGN_OR_RETURN(marks.test, mark_of(bars, "split.test_from", split.test_from));
-  ML_ASSIGN_OR_RETURN(marks.end, mark_of(bars, "split.test_until", split.test_until));
-  const Spans spans = lay_out(std::ssize(bars), split, marks);
+  SplitPoints points;
+  ML_ASSIGN_OR_RETURN(points.train, first_bar_from(bars, "split.train_from", split.train_from));
+  ML_ASSIGN_OR_RETURN(points.validation,
+                      first_bar_from(bars, "split.validation_from", split.validation_from));
+  ML_ASSIGN_OR_RETURN(points.test, first_bar_from(bars, "split.test_from", split.test_from));
+  ML_ASSIGN_OR_RETURN(points.end, first_bar_from(bars, "split.test_until", split.test_until));
+  const Spans spans = lay_out(std::ssize(bars), split, points);
   if (long_enough(spans)) return spans;
 
   const auto size = [](Span span) { return std::max<std::int64_t>(span.size(), 0); };

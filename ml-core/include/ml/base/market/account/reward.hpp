@@ -36,15 +36,15 @@ struct DifferentialSharpe {
 template <class Real>
 struct StepReturn {
   Real log_return = 0;
-  Real deepening = 0;  // of the drawdown
-  Real turnover = 0;   // the value traded, as a share of equity
+  Real drawdown_increase = 0;
+  Real turnover = 0;  // the value traded, as a share of equity
 };
 
 template <class Real>
 ML_HOST_DEVICE Real reward_for(const StepReturn<Real>& step, const Rules<Real>& rules,
                                DifferentialSharpe<Real>& sharpe) {
   const Real penalty =
-      (rules.drawdown_penalty * step.deepening) + (rules.turnover_penalty * step.turnover);
+      (rules.drawdown_penalty * step.drawdown_increase) + (rules.turnover_penalty * step.turnover);
   const Real scaled = rules.reward_scale * (step.log_return - penalty);
   if (rules.reward_kind == RewardKind::kLogReturn) return scaled;
   const Real min_deviation = rules.invested_deviation / 4;

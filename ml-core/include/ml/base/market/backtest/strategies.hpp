@@ -27,7 +27,7 @@ StrategyFactory copies_of(Strategy strategy);
 
 // Takes each target of a backtest some bars later. To ask its strategy again would not do: that
 // would not know of the order that waits, and so would undo it.
-Strategy delayed(const Backtest& prompt, int bars = 1);
+Strategy delayed(const Backtest& original, int bars = 1);
 
 // A backtest with fees, spread and impact multiplied. Carry and a maker's rebate stay as they are.
 // The strategy is shown the market's own costs: it is not told that they were too low.

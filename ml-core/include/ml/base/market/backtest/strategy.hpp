@@ -39,9 +39,10 @@ struct Situation {
 // a strategy gives each one's Target. Models, baselines and your own functions are all strategies,
 // and the backtest and the runtime know nothing else of them.
 //
-// It is asked once for each bar, in order, with the same instruments in the same places. A target
-// beyond the limits is cut to them. Like a std::function it changes its state even when it is
-// const, and a copy has a state of its own.
+// It is asked once for each bar, in order, with the same instruments in the same places. A backtest
+// cuts a target that is beyond the situation's mask, but a live Trader takes it for a fault and
+// goes flat; see Target::within(). Like a std::function it changes its state even when it is const,
+// and a copy has a state of its own.
 class Strategy {
  public:
   using Batched = std::function<void(std::span<const Situation>, std::span<Target>)>;

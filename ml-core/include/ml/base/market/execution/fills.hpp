@@ -10,8 +10,8 @@
 #include <ml/base/market/execution/rules.hpp>
 #include <ml/base/random.hpp>
 
-// From an order to a fill. `now` is the bar at whose close the
-// order is sent, and `next` the one during which it lives. Prices are moves: price / now.price - 1.
+// From an order to a fill. `now` is the bar at whose close the order is sent, and `next` the one
+// during which it lives. Prices are moves: price / now.price - 1.
 namespace ml {
 
 template <class Real>
@@ -77,10 +77,10 @@ ML_HOST_DEVICE Real impact_of(Real units, const Rules<Real>& rules, const Market
   return share < kMaxImpact ? share : kMaxImpact;
 }
 
-// Crosses the spread when the price has moved by `move`.
+// The fill of a taker when the price has moved by `move`.
 template <class Real>
-ML_HOST_DEVICE Fill<Real> take(Real units, Real move, const Rules<Real>& rules,
-                               const MarketBar<Real>& now) {
+ML_HOST_DEVICE Fill<Real> cross_spread(Real units, Real move, const Rules<Real>& rules,
+                                       const MarketBar<Real>& now) {
   const Real spread = (rules.spread_is_price ? 1 : 1 + move) * now.half_spread;
   const Real impact = (1 + move) * impact_of(units, rules, now);
   return {.units = units,
@@ -105,14 +105,14 @@ ML_HOST_DEVICE Real limit_distance(Urgency urgency, const Rules<Real>& rules,
 
 // Half, once or twice the usual.
 template <class Real>
-ML_HOST_DEVICE Real eagerness(Urgency urgency) {
+ML_HOST_DEVICE Real urgency_factor(Urgency urgency) {
   return static_cast<Real>(1U << static_cast<unsigned>(urgency)) / 2;
 }
 
 // How far beyond the close an immediate-or-cancel order still fills.
 template <class Real>
-ML_HOST_DEVICE Real tolerance(Urgency urgency, const MarketBar<Real>& now) {
-  return now.half_spread + (eagerness<Real>(urgency) * now.volatility / 4);
+ML_HOST_DEVICE Real ioc_tolerance(Urgency urgency, const MarketBar<Real>& now) {
+  return now.half_spread + (urgency_factor<Real>(urgency) * now.volatility / 4);
 }
 
 // Little trades at the tip of a bar, and the price tends to come back from it, so the price must go
@@ -124,7 +124,7 @@ ML_HOST_DEVICE Fill<Real> fill_limit(Real units, Urgency urgency, const Rules<Re
   const Real side = units > 0 ? 1 : -1;
   const Real limit = -side * limit_distance(urgency, rules, now);
 
-  const Fill<Real> taken = take(units, next.open, rules, now);
+  const Fill<Real> taken = cross_spread(units, next.open, rules, now);
   if (side * (limit - next.open) >= taken.spread) return taken;  // marketable at the open
 
   const Real through = side * (limit - (units > 0 ? next.low : next.high));
@@ -147,7 +147,7 @@ struct BarFills {
     // A lone close would let these pick the prints that happen to favour them.
     if (next.liquidity == Liquidity::kCloseOnly && order.type != OrderType::kMarket) return {};
     const Real share = rules.volume_share *
-                       (order.type == OrderType::kMarket ? eagerness<Real>(order.urgency) : 1);
+                       (order.type == OrderType::kMarket ? urgency_factor<Real>(order.urgency) : 1);
     const Real cap = whole_lots(share * next.volume, rules.lot);
     if (cap == 0) return {.capped = true};
     const bool capped = std::abs(order.units) > cap;
@@ -155,9 +155,9 @@ struct BarFills {
 
     Fill<Real> made = order.type == OrderType::kLimit
                           ? fill_limit(units, order.urgency, rules, now, next, draw)
-                          : take(units, next.open, rules, now);
+                          : cross_spread(units, next.open, rules, now);
     if (order.type == OrderType::kImmediateOrCancel) {
-      if ((units > 0 ? made.price : -made.price) > tolerance(order.urgency, now)) return {};
+      if ((units > 0 ? made.price : -made.price) > ioc_tolerance(order.urgency, now)) return {};
     }
     made.capped = capped && made.units != 0;
     return made;
@@ -166,7 +166,7 @@ struct BarFills {
   // A trade that is forced at the close of `bar`. Its price is a move from that close.
   ML_HOST_DEVICE Fill<Real> liquidate(Real units, const Rules<Real>& rules,
                                       const MarketBar<Real>& bar) const {
-    return take(units, Real(0), rules, bar);
+    return cross_spread(units, Real(0), rules, bar);
   }
 };
 

@@ -23,20 +23,20 @@ class Swarm {
   void advance(std::span<const double> scores);
 
  private:
-  struct Memory {
+  struct PersonalBest {
     SearchPoint position;
     double score;
   };
 
   double draw(int use, std::size_t particle, std::size_t axis) const;
-  void fly(std::size_t particle, std::size_t axis, double leader);
-  void hop(std::size_t particle, std::size_t axis, double leader);
+  void move_continuous(std::size_t particle, std::size_t axis, double leader);
+  void move_categorical(std::size_t particle, std::size_t axis, double leader);
 
   Random random_;
   std::vector<bool> is_choice_;  // [axes]
   std::vector<SearchPoint> positions_;
   std::vector<SearchPoint> velocities_;
-  std::vector<Memory> bests_;  // of each particle
+  std::vector<PersonalBest> bests_;  // of each particle
   std::uint64_t generation_ = 0;
 };
 

@@ -1,8 +1,9 @@
+#include <ml/base/policy.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include <ml/base/policy.hpp>
 #include <ml/base/policy/detail/head.hpp>
 
 #include "base/finite.hpp"
@@ -57,6 +58,17 @@ Status check(const PolicyHead& head, std::int64_t outputs) {
   return all_finite(head.support) ? ok() : error(ErrorKind::kNumerical, "an atom is not finite");
 }
 
+void quantize(PolicyLayer& layer) {
+  layer.step.resize(layer.bias.size());
+  for (std::size_t output = 0; output < layer.step.size(); ++output) {
+    const auto row = std::span(layer.weight).subspan(output * layer.inputs, layer.inputs);
+    const auto [lowest, highest] = std::ranges::minmax(row);
+    const float step = std::max({-lowest, highest, kMinInt8Range}) / kInt8Steps;
+    for (float& weight : row) weight = static_cast<float>(steps_in(weight, step)) * step;
+    layer.step[output] = step;
+  }
+}
+
 }  // namespace
 
 Status check_policy(const Policy& policy) {
@@ -71,6 +83,15 @@ Status check_policy(const Policy& policy) {
     width = outputs;
   }
   return with_context(check(policy.head, width), "the policy's head");
+}
+
+Policy quantized(Policy policy) {
+  for (std::vector<PolicyLayer>& stage : policy.stages) {
+    for (PolicyLayer& layer : stage) {
+      if (layer.step.empty()) quantize(layer);
+    }
+  }
+  return policy;
 }
 
 }  // namespace ml

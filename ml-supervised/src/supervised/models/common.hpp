@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "supervised/models/models.hpp"
+#include "supervised/network/layers.hpp"
 
-// How windows get into a model, and forecasts out of it.
+// What the models share: how windows get in and forecasts out, and stacks of blocks between.
 namespace ml::supervised {
 
 inline constexpr int kMaxWidth = 4096;
@@ -31,23 +33,21 @@ struct Tokens {
 };
 
 // A patch that is left open cuts a look-back of up to 96 rows into `usual_count`.
-Result<Tokens> add_tokens(Blueprint& make, std::string_view model, const Stack& stack,
-                          int usual_count);
+Result<Tokens> add_tokens(Blueprint& make, const Stack& stack, int usual_count);
 
 // A whole model: tokens, an embedding, what `add_block` adds for each of the stack's layers, a last
-// layer if `add_end` is given, and the head.
-Status add_stack(Blueprint& make, std::string_view model, const Stack& stack,
-                 const std::function<void(int)>& add_block,
-                 const std::function<void()>& add_end = {});
+// norm if one is given, and the head.
+Status add_stack(Blueprint& make, const Stack& stack, const std::function<void(int)>& add_block,
+                 std::optional<NormKind> last_norm = {});
 
 // The layers of a transformer's encoder, which normalise after each residual sum.
-Status add_encoder(Blueprint& make, std::string_view model, const Encoder& encoder,
-                   std::int64_t sequence, bool normalizes_batch);
+Status add_encoder(Blueprint& make, const Encoder& encoder, std::int64_t sequence,
+                   bool normalizes_batch);
 
 // That `heads` divides `width`.
-Status check_heads(std::string_view model, int heads, int width);
+Status check_heads(const Blueprint& make, int heads, int width);
 
-void declare(const Section& keys, Stack& stack);
-void declare(const Section& keys, Encoder& encoder);
+void declare(const ModelKeys& keys, Stack& stack);
+void declare(const ModelKeys& keys, Encoder& encoder);
 
 }  // namespace ml::supervised

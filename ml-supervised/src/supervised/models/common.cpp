@@ -1,10 +1,8 @@
-#include "supervised/models/frames.hpp"
+#include "supervised/models/common.hpp"
 
 #include <algorithm>
 
 #include <ATen/ATen.h>
-
-#include "supervised/network/layers.hpp"
 
 namespace ml::supervised {
 namespace {
@@ -13,7 +11,7 @@ constexpr int kMixtures = 4;
 constexpr int kUsualLookback = 96;
 constexpr int kStackTokens = 6;
 
-void declare_sizes(const Section& keys, int& width, int& layers, float& dropout) {
+void declare_sizes(const ModelKeys& keys, int& width, int& layers, float& dropout) {
   keys.add("width", width, "The width of a token's embedding.").between(2, kMaxWidth);
   keys.add("layers", layers, "How many blocks are stacked.").between(1, 16);
   keys.add("dropout", dropout, "The share of activations that training drops.").between(0, 0.9);
@@ -55,12 +53,12 @@ void add_column_head(Blueprint& make, int columns, std::int64_t inputs) {
   });
 }
 
-Result<Tokens> add_tokens(Blueprint& make, std::string_view model, const Stack& stack,
-                          int usual_count) {
+Result<Tokens> add_tokens(Blueprint& make, const Stack& stack, int usual_count) {
   const ForecastShape& shape = make.shape;
   if (!shape.forecasts_inputs) {
     if (stack.patch.value_or(1) != 1) {
-      return error(ErrorKind::kConfiguration, model, ".patch is for a table; each bar is a token");
+      return error(ErrorKind::kConfiguration, make.model,
+                   ".patch is for a table; each bar is a token");
     }
     make.tokens = shape.lookback;
     return Tokens{.count = shape.lookback, .width = shape.inputs};
@@ -68,7 +66,7 @@ Result<Tokens> add_tokens(Blueprint& make, std::string_view model, const Stack& 
   const int patch =
       stack.patch.value_or(ceil_div(std::min(shape.lookback, kUsualLookback), usual_count));
   if (patch > shape.lookback) {
-    return error(ErrorKind::kConfiguration, model, ".patch is ", patch,
+    return error(ErrorKind::kConfiguration, make.model, ".patch is ", patch,
                  ", which is longer than forecast.lookback, ", shape.lookback);
   }
   const int count = ceil_div(shape.lookback, patch);
@@ -80,12 +78,12 @@ Result<Tokens> add_tokens(Blueprint& make, std::string_view model, const Stack& 
   return Tokens{.columns = shape.inputs, .count = count, .width = patch, .rows = patch};
 }
 
-Status add_stack(Blueprint& make, std::string_view model, const Stack& stack,
-                 const std::function<void(int)>& add_block, const std::function<void()>& add_end) {
-  ML_ASSIGN_OR_RETURN(const Tokens tokens, add_tokens(make, model, stack, kStackTokens));
+Status add_stack(Blueprint& make, const Stack& stack, const std::function<void(int)>& add_block,
+                 std::optional<NormKind> last_norm) {
+  ML_ASSIGN_OR_RETURN(const Tokens tokens, add_tokens(make, stack, kStackTokens));
   make.add(Dense(make, "embedding", tokens.width, stack.width));
   for (int layer = 0; layer < stack.layers; ++layer) add_block(layer);
-  if (add_end) add_end();
+  if (last_norm) make.add(Norm(make, "norm", *last_norm, stack.width));
   make.add(Dropout(make, stack.dropout));
   if (!make.is_recurrent) {
     add_column_head(make, tokens.columns, std::int64_t{tokens.count} * stack.width);
@@ -98,17 +96,17 @@ Status add_stack(Blueprint& make, std::string_view model, const Stack& stack,
   return ok();
 }
 
-Status add_encoder(Blueprint& make, std::string_view model, const Encoder& encoder,
-                   std::int64_t sequence, bool normalizes_batch) {
+Status add_encoder(Blueprint& make, const Encoder& encoder, std::int64_t sequence,
+                   bool normalizes_batch) {
   const auto [width, layers, heads, hidden, dropout] = encoder;
-  ML_RETURN_IF_ERROR(check_heads(model, heads, width));
+  ML_RETURN_IF_ERROR(check_heads(make, heads, width));
   const NormKind kind = normalizes_batch ? NormKind::kBatch : NormKind::kLayer;
   for (int layer = 0; layer < layers; ++layer) {
     const Dense project(make, "qkv", width, 3 * width);
     const Dense join(make, "output", width, width);
     const Dropout drop(make, dropout);
     const Norm norm(make, "norm", kind, width);
-    make.keeps(3.0 * heads * static_cast<double>(sequence));
+    make.count_activations(3.0 * heads * static_cast<double>(sequence));
     make.add([=, count = heads](const at::Tensor& x, const Pass& pass) {
       const auto qkv = split_heads(project(x, pass), 3 * count).chunk(3, 1);
       const at::Tensor weights = attention_weights(qkv[0], qkv[1], /*is_causal=*/false, pass);
@@ -128,22 +126,21 @@ Status add_encoder(Blueprint& make, std::string_view model, const Encoder& encod
   return ok();
 }
 
-Status check_heads(std::string_view model, int heads, int width) {
+Status check_heads(const Blueprint& make, int heads, int width) {
   if (width % heads == 0) return ok();
-  return error(ErrorKind::kConfiguration, model, ".width, ", width, ", must be a multiple of ",
-               model, ".heads, ", heads);
+  return error(ErrorKind::kConfiguration, make.model, ".width, ", width, ", must be a multiple of ",
+               make.model, ".heads, ", heads);
 }
 
-void declare(const Section& keys, Stack& stack) {
+void declare(const ModelKeys& keys, Stack& stack) {
   declare_sizes(keys, stack.width, stack.layers, stack.dropout);
   keys.add("patch", stack.patch,
            "The rows of a table's column that make a token. `auto` is 16 (24 for `tft`), and less "
-           "for "
-           "a look-back under 96.")
+           "for a look-back under 96.")
       .between(1, kMaxWidth);
 }
 
-void declare(const Section& keys, Encoder& encoder) {
+void declare(const ModelKeys& keys, Encoder& encoder) {
   declare_sizes(keys, encoder.width, encoder.layers, encoder.dropout);
   keys.add("heads", encoder.heads, "The number of attention heads, which share the width.")
       .between(1, 64);
