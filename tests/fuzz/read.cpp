@@ -31,11 +31,11 @@ void read_and_check(std::string bytes) {
   const std::size_t size = bytes.size();
   const data::Source source = data::memory_source("input", std::move(bytes));
   const auto read = [&](data::Parallelism parallelism) {
-    return data::read_sources({source}, "input", options, data::Unused::kRead, parallelism);
+    return data::read_sources({source}, "input", options, data::UnusedColumns::kRead, parallelism);
   };
-  const Result<data::Report> report = read({.threads = 1});
+  const Result<data::ReadReport> report = read({.threads = 1});
   if (size % 8 < 2) {
-    const Result<data::Report> cut = read({.threads = 2, .block_bytes = 1 + size / 5});
+    const Result<data::ReadReport> cut = read({.threads = 2, .block_bytes = 1 + size / 5});
     require(cut.status() == report.status());
     require(!cut.ok() ||
             (cut->file.bars == report->file.bars && cut->file.warnings == report->file.warnings));

@@ -15,14 +15,14 @@ namespace {
 
 constexpr data::Parallelism kInOnePiece{.threads = 1, .block_bytes = 1U << 24U};
 
-Result<data::Report> read_at(data::Parallelism parallelism, const std::string& text,
-                             const DataOptions& options) {
+Result<data::ReadReport> read_at(data::Parallelism parallelism, const std::string& text,
+                                 const DataOptions& options) {
   return data::read_sources({data::memory_source("bars.csv", text)}, "bars.csv", options,
-                            data::Unused::kRead, parallelism);
+                            data::UnusedColumns::kRead, parallelism);
 }
 
 // All that a user could learn.
-std::string outcome(const Result<data::Report>& report) {
+std::string outcome(const Result<data::ReadReport>& report) {
   if (!report.ok()) return message_of(report.status());
   std::string text =
       concat(report->file.dropped, " ", report->first_bad_row, "\n", warnings(report->file), "\n");
@@ -102,7 +102,7 @@ TEST_CASE("bars, warnings and errors are the same wherever the blocks end") {
     BlockWriter writer(seed);
     const std::string text = writer.text();
     const DataOptions options = writer.options();
-    const Result<data::Report> whole = read_at(kInOnePiece, text, options);
+    const Result<data::ReadReport> whole = read_at(kInOnePiece, text, options);
     ++(whole.ok() ? read : refused);
     for (const std::size_t bytes : {1U, 40 + seed, 300 + seed}) {
       CAPTURE(seed, bytes, text);

@@ -7,8 +7,8 @@
 #include <catch2/catch.hpp>
 #include <rapidcheck/catch.h>
 
+#include "infra/monitoring/post.hpp"
 #include "infra/monitoring/reporter.hpp"
-#include "infra/monitoring/url.hpp"
 #include "support/peers.hpp"
 #include "support/results.hpp"
 

@@ -43,10 +43,10 @@ Result<bool> LineReader::next() {
   return !trim(line_).empty();
 }
 
-Result<Report> LineReader::read(const DataOptions& options) const {
+Result<ReadReport> LineReader::read(const DataOptions& options) const {
   const std::string name = place();
-  Result<Report> report = read_sources({memory_source(name, header_ + '\n' + line_ + '\n')}, name,
-                                       options, Unused::kSkip);
+  Result<ReadReport> report = read_sources({memory_source(name, header_ + '\n' + line_ + '\n')},
+                                           name, options, UnusedColumns::kSkip);
   if (!report.ok())
     return fault(absl::StrReplaceAll(message_of(report.status()), {{name + ":2", name}}));
   if (report->file.bars.size() != 1) return fault(name, ": it holds no bar");
@@ -62,7 +62,7 @@ bool LineReader::reads_as(TimeFormat format, DecimalMark decimal) const {
 
 Result<BarFile> LineReader::bar() {
   using enum TimeFormat;
-  Result<Report> report = read(options_);
+  Result<ReadReport> report = read(options_);
   if (!report.ok()) {
     // To pass it over would lose all the lines like it.
     const bool is_ambiguous =

@@ -31,7 +31,7 @@ class LineReader {
   LineReader(std::istream& lines, DataOptions options)
       : lines_(&lines), options_(std::move(options)) {}
 
-  Result<Report> read(const DataOptions& options) const;
+  Result<ReadReport> read(const DataOptions& options) const;
   bool reads_as(TimeFormat format, DecimalMark decimal) const;
 
   std::istream* lines_;

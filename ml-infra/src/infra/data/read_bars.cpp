@@ -11,8 +11,8 @@
 
 namespace ml {
 
-Result<data::Report> data::read_path(const std::filesystem::path& path, const DataOptions& options,
-                                     Unused unused) try {
+Result<data::ReadReport> data::read_path(const std::filesystem::path& path,
+                                         const DataOptions& options, UnusedColumns unused) try {
   ML_RETURN_IF_ERROR(validate(options));
   for (const std::string& name : options.trusted_features) {
     if (std::ranges::count(options.extra_features, name) > 0) continue;
@@ -27,7 +27,8 @@ Result<data::Report> data::read_path(const std::filesystem::path& path, const Da
 }
 
 Result<BarFile> read_bar_file(const std::filesystem::path& path, const DataOptions& options) {
-  ML_ASSIGN_OR_RETURN(data::Report report, data::read_path(path, options, data::Unused::kSkip));
+  ML_ASSIGN_OR_RETURN(data::ReadReport report,
+                      data::read_path(path, options, data::UnusedColumns::kSkip));
   if (!report.file.bars.empty()) return std::move(report.file);
   if (report.bad_rows == 0) return data::fault(path.string(), ": no row has prices");
   return data::fault(path.string(), ": no good row is left; see ", report.first_bad_row);

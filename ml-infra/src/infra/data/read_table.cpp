@@ -12,7 +12,7 @@
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
-#include "infra/data/layout/conventions.hpp"
+#include "infra/data/layout/layout.hpp"
 #include "infra/data/series/elapsed.hpp"
 
 namespace ml {

@@ -5,15 +5,10 @@
 #include <ml/base/market/data/detail/zone.hpp>
 
 #include "infra/data/cells/messages.hpp"
-#include "infra/data/series/adjust.hpp"
-#include "infra/data/series/dates.hpp"
+#include "infra/data/series/cleaning.hpp"
 #include "infra/data/series/elapsed.hpp"
-#include "infra/data/series/moves.hpp"
-#include "infra/data/series/parse_rows.hpp"
 #include "infra/data/series/quality.hpp"
 #include "infra/data/series/resample.hpp"
-#include "infra/data/series/tidy.hpp"
-#include "infra/data/series/volumes.hpp"
 
 namespace ml::data {
 namespace {
@@ -24,7 +19,7 @@ class Reader {
       : name_(std::move(name)), options_(&options) {}
 
   // From sources, or from tables that are open.
-  Result<Report> run(const auto& sources, Unused unused, Parallelism parallelism) && {
+  Result<ReadReport> run(const auto& sources, UnusedColumns unused, Parallelism parallelism) && {
     ML_ASSIGN_OR_RETURN(
         const absl::TimeZone zone,
         load_zone("data.timezone", options_->timezone.empty() ? "UTC" : options_->timezone));
@@ -37,9 +32,9 @@ class Reader {
     findings_.decide("zone", concat(zone.name(), ", where a time gives none"));
     choose_unused(unused);
     ML_ASSIGN_OR_RETURN(records_,
-                        parse_rows(inputs_, conventions, *options_, parallelism, findings_));
-    ML_RETURN_IF_ERROR(tidy());
-    ML_RETURN_IF_ERROR(shape(periods));
+                        parse_rows(inputs_, conventions, zone, *options_, parallelism, findings_));
+    ML_RETURN_IF_ERROR(clean());
+    ML_RETURN_IF_ERROR(adjust_and_resample(periods));
     ML_ASSIGN_OR_RETURN(report_.file.dropped,
                         fill_features(records_, options_->extra_features, name_, findings_));
     return finish();
@@ -90,26 +85,26 @@ class Reader {
   }
 
   // They cost memory, and can be lined up only where the files agree on them.
-  void choose_unused(Unused unused) {
+  void choose_unused(UnusedColumns unused) {
     constexpr std::size_t kMax = 64;
     const bool agree = std::ranges::all_of(inputs_, [&](const Input& input) {
       return input.table.header == inputs_.front().table.header;
     });
     std::vector<std::size_t> columns = layout().unused;
-    columns.resize(unused == Unused::kRead && agree ? std::min(kMax, columns.size()) : 0);
+    columns.resize(unused == UnusedColumns::kRead && agree ? std::min(kMax, columns.size()) : 0);
     for (Input& input : inputs_) input.layout.unused = columns;
   }
 
-  Status tidy() {
+  Status clean() {
     has_lots_ = reconcile_volumes(records_, findings_);
-    ML_RETURN_IF_ERROR(settle_contracts());
+    ML_RETURN_IF_ERROR(resolve_rolls());
     ML_RETURN_IF_ERROR(check_widened());
     const std::int64_t conflicting =
-        layout().has_trades ? 0 : keep_one_bar_a_time(records_, layout().extra.size(), findings_);
+        layout().has_trades ? 0 : merge_duplicate_times(records_, layout().extra.size(), findings_);
     if (layout().is_guessed) ML_RETURN_IF_ERROR(check_open_and_close(records_, name_));
     if (options_->stamp == Stamp::kEnd && !layout().has_trades) stamp_at_start(records_.bars);
-    measure(conflicting);
-    ML_RETURN_IF_ERROR(settle_bad_rows());
+    record_extent(conflicting);
+    ML_RETURN_IF_ERROR(report_bad_rows());
     if (findings_.bad.count > 0) drop_impossible(records_);
     drop_stray_volumes(records_.bars, findings_);
     if (!layout().has_trades && join_partial_row(records_, findings_)) {
@@ -119,7 +114,7 @@ class Reader {
     return ok();
   }
 
-  Status settle_contracts() {
+  Status resolve_rolls() {
     if (layout().rolls != Rolls::kNever) ML_RETURN_IF_ERROR(check_contracts(records_, name_));
     if (layout().rolls == Rolls::kAlways ||
         (layout().rolls == Rolls::kIfRare && rolls_rarely(records_)))
@@ -139,7 +134,7 @@ class Reader {
                  " range, so the columns seem to be mixed up; name them under data.columns");
   }
 
-  Status settle_bad_rows() {
+  Status report_bad_rows() {
     if (findings_.bad.count == 0) return ok();
 
     report_.bad_rows = findings_.bad.count;
@@ -156,7 +151,7 @@ class Reader {
     return ok();
   }
 
-  void measure(std::int64_t more_bars) {
+  void record_extent(std::int64_t more_bars) {
     const Bars& bars = records_.bars;
     if (bars.empty()) return;
     report_.extent = {.bars = std::ssize(bars) + more_bars,
@@ -172,7 +167,7 @@ class Reader {
     for (std::size_t at = 1; at < bars.size(); ++at) {
       min_ns = std::min(min_ns, nanos_between(bars[at - 1].time_ns, bars[at].time_ns));
     }
-    if (layout().has_trades || min_ns <= periods.length_ns()) return ok();
+    if (layout().has_trades || min_ns <= periods.length_ns) return ok();
     return fault(name_, ": the bars are ", duration_text(min_ns), " apart, so they cannot make",
                  " bars of ", options_->interval, "; raise data.interval, or leave it out");
   }
@@ -183,7 +178,7 @@ class Reader {
   }
 
   // Adjusts, and then resamples: a longer bar may span a roll.
-  Status shape(const Periods& periods) {
+  Status adjust_and_resample(const Periods& periods) {
     const Bars& bars = records_.bars;
     if (bars.empty()) return ok();
     const bool resamples = layout().has_trades || !options_->interval.empty();
@@ -198,7 +193,7 @@ class Reader {
       if (!factors.empty()) add_own_column(kAdjustmentColumn, std::move(factors));
     }
     if (options_->check_moves) check_moves(records_, findings_);
-    ML_RETURN_IF_ERROR(settle_bad_rows());
+    ML_RETURN_IF_ERROR(report_bad_rows());
     if (!resamples) return ok();
     ML_RETURN_IF_ERROR(check_interval(periods));
     std::vector aggregations(options_->extra_features.size(), Aggregation::kLast);
@@ -211,14 +206,14 @@ class Reader {
       add_own_column(kPaidWithinColumn, paid_within(bars, records_.extras[paid], periods));
     }
     findings_.decide("resampled", concat(counted(std::ssize(bars), "row"), " into bars of ",
-                                         duration_text(periods.length_ns())));
+                                         duration_text(periods.length_ns)));
     resample(records_, periods, std::move(aggregations));
-    measure(0);
+    record_extent(0);
     std::tie(report_.extent.first_close, report_.extent.last_close) = own_closes;
     return ok();
   }
 
-  Report finish() {
+  ReadReport finish() {
     warn(findings_.swapped, "mended", "with base and quote volume swapped");
     warn(findings_.widened, "widened the range of", "to the open or the close");
     warn(findings_.rescaled, "mended", "with prices in another unit");
@@ -277,19 +272,20 @@ class Reader {
   Records records_;
   std::vector<const char*> own_columns_;  // the last of its extras
   bool has_lots_ = false;                 // that were multiplied out
-  Report report_;
+  ReadReport report_;
 };
 
 }  // namespace
 
-Result<Report> read_sources(const std::vector<Source>& sources, const std::string& name,
-                            const DataOptions& options, Unused unused, Parallelism parallelism) {
+Result<ReadReport> read_sources(const std::vector<Source>& sources, const std::string& name,
+                                const DataOptions& options, UnusedColumns unused,
+                                Parallelism parallelism) {
   return Reader(name, options).run(sources, unused, parallelism);
 }
 
-Result<Report> read_tables(const std::vector<Table>& tables, const std::string& name,
-                           const DataOptions& options) {
-  return Reader(name, options).run(tables, Unused::kSkip, {});
+Result<ReadReport> read_tables(const std::vector<Table>& tables, const std::string& name,
+                               const DataOptions& options) {
+  return Reader(name, options).run(tables, UnusedColumns::kSkip, {});
 }
 
 }  // namespace ml::data

@@ -8,13 +8,13 @@
 #include <ml/infra/data/read_bars.hpp>
 
 #include "infra/data/bytes/stream.hpp"
-#include "infra/data/series/parallelism.hpp"
+#include "infra/data/series/parse_rows.hpp"
 #include "infra/data/tables/table.hpp"
 
 namespace ml::data {
 
 // All that the reader learns.
-struct Report {
+struct ReadReport {
   BarFile file;  // perhaps without bars
   Extent extent;
   std::vector<ReadingChoice> decisions;
@@ -23,17 +23,17 @@ struct Report {
   BarColumns unused_columns;
 };
 
-enum class Unused : std::uint8_t { kSkip, kRead };
+enum class UnusedColumns : std::uint8_t { kSkip, kRead };
 
 // The chain of stages behind read_bar_file() and inspect(). `name` stands for all of the sources.
-Result<Report> read_sources(const std::vector<Source>& sources, const std::string& name,
-                            const DataOptions& options, Unused unused,
-                            Parallelism parallelism = {});
+Result<ReadReport> read_sources(const std::vector<Source>& sources, const std::string& name,
+                                const DataOptions& options, UnusedColumns unused,
+                                Parallelism parallelism = {});
 
-Result<Report> read_tables(const std::vector<Table>& tables, const std::string& name,
-                           const DataOptions& options);
+Result<ReadReport> read_tables(const std::vector<Table>& tables, const std::string& name,
+                               const DataOptions& options);
 
-Result<Report> read_path(const std::filesystem::path& path, const DataOptions& options,
-                         Unused unused);
+Result<ReadReport> read_path(const std::filesystem::path& path, const DataOptions& options,
+                             UnusedColumns unused);
 
 }  // namespace ml::data

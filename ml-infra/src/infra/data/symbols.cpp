@@ -69,7 +69,7 @@ Status split(const Source& source, const DataOptions& options, TablesBySymbol& t
     return true;
   }));
   if (kept.contains("")) return fault(table.name, ": some rows name no symbol; fill them in");
-  table.cut = nullptr;
+  table.scan_blocks = nullptr;
   table.expected_rows = 0;
   for (auto& [symbol, rows] : kept) {
     table.scan = [own =
@@ -102,7 +102,7 @@ Result<std::map<std::string, BarFile>> read_symbols(
 
   std::map<std::string, BarFile> files;
   for (auto& [symbol, own] : tables) {
-    Result<Report> report = read_tables(std::exchange(own, {}), path.string(), options);
+    Result<ReadReport> report = read_tables(std::exchange(own, {}), path.string(), options);
     if (!report.ok()) return with_context(report.status(), excerpt(symbol));
     files[symbol] = std::move(report->file);
   }

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kOldestDriverCuda = 13000;
+constexpr int kMinDriverCuda = 13000;
 
 std::string first_word(const fs::path& file) {
   std::string word;
@@ -55,7 +55,7 @@ void query_driver(GpuDiagnostics& diagnostics) {
 
 // The lowest layer that is not in order, since all above it fail with it.
 std::optional<std::string> machine_problem(const GpuDiagnostics& diagnostics) {
-  const bool is_current = diagnostics.driver_cuda >= kOldestDriverCuda;
+  const bool is_current = diagnostics.driver_cuda >= kMinDriverCuda;
   if (is_current && !diagnostics.start_failure) return std::nullopt;
   if (!diagnostics.has_kernel_module && !diagnostics.has_device_file) {
     return diagnostics.has_card
@@ -79,7 +79,7 @@ std::optional<std::string> machine_problem(const GpuDiagnostics& diagnostics) {
   }
   if (!is_current) {
     return concat("the driver runs CUDA up to ", cuda_version_text(*diagnostics.driver_cuda),
-                  ", and ", cuda_version_text(kOldestDriverCuda),
+                  ", and ", cuda_version_text(kMinDriverCuda),
                   " is needed; install driver 580 or later");
   }
   return concat("the driver does not start (", diagnostics.start_failure.value_or(""),

@@ -68,11 +68,6 @@ std::string device_lines(const DoctorReport::Hardware& found) {
          attempt_lines(found.attempts);
 }
 
-template <class T>
-Json maybe(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json facts_json(const DoctorReport::Facts& facts) {
   Json json;
   for (const auto& [name, value] : facts) json[name] = value.empty() ? Json() : Json(value);
@@ -85,14 +80,14 @@ Json device_json(const DoctorReport::Hardware& found) {
     attempts.push_back({{"path", name_of(attempt.path)},
                         {"precision", name_of(attempt.precision)},
                         {"runs", !attempt.failure},
-                        {"reason", maybe(attempt.failure)}});
+                        {"reason", or_null(attempt.failure)}});
   }
   return {{"device", found.device},
           {"name", found.name},
           {"processors", found.processors},
           {"compute_capability", found.compute_capability},
           {"free_bytes", found.free_bytes},
-          {"error", maybe(found.failure)},
+          {"error", or_null(found.failure)},
           {"paths", attempts}};
 }
 
@@ -122,8 +117,8 @@ std::string to_json(const DoctorReport& report) {
                      {"build", facts_json(report.build)},
                      {"libraries", facts_json(report.libraries)},
                      {"host_bytes", report.host_bytes},
-                     {"container_limit_bytes", maybe(report.container_limit_bytes)},
-                     {"driver_cuda", maybe(report.driver_cuda)},
+                     {"container_limit_bytes", or_null(report.container_limit_bytes)},
+                     {"driver_cuda", or_null(report.driver_cuda)},
                      {"devices", devices},
                      {"advice", report.advice}};
   return dump(json, 2) + '\n';

@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include <ml/base/status.hpp>
+#include <arpa/inet.h>
+#include <sys/socket.h>
 
 namespace ml::monitoring {
 namespace {
@@ -75,6 +76,22 @@ class BoundedStream final : public httplib::Stream {
 
 }  // namespace
 
+Result<std::string> ip_of(std::string_view key, const std::string& address) {
+  if (address == "localhost") return "127.0.0.1";
+  in6_addr parsed{};
+  if (inet_pton(AF_INET, address.c_str(), &parsed) == 1 ||
+      inet_pton(AF_INET6, address.c_str(), &parsed) == 1) {
+    return address;
+  }
+  return error(ErrorKind::kConfiguration, key, ": '", address,
+               "' is no IP address; use 127.0.0.1 for this machine, or 0.0.0.0 for all");
+}
+
+void reuse_address(int socket) {
+  const int yes = 1;
+  setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+}
+
 BoundedServer::BoundedServer(std::chrono::milliseconds request_timeout)
     : request_timeout_(request_timeout) {
   set_keep_alive_timeout(kSilenceSeconds);
@@ -84,23 +101,23 @@ BoundedServer::BoundedServer(std::chrono::milliseconds request_timeout)
 
 void BoundedServer::drop_slowest() {
   const std::scoped_lock lock(mutex_);
-  auto slowest = waits_.end();
+  auto slowest = connections_.end();
   Clock::time_point earliest = Clock::now();
-  for (auto at = waits_.begin(); at != waits_.end(); ++at) {
+  for (auto at = connections_.begin(); at != connections_.end(); ++at) {
     const Clock::time_point slow_from = at->second->slow_from;
     if (!at->second->is_reading || slow_from >= earliest) continue;
     earliest = slow_from;
     slowest = at;
   }
-  if (slowest != waits_.end() && slowest->second->is_reading.exchange(false))
+  if (slowest != connections_.end() && slowest->second->is_reading.exchange(false))
     shutdown(slowest->first, SHUT_RD);
 }
 
 bool BoundedServer::process_and_close_socket(socket_t socket) {
-  Wait wait{.slow_from = Clock::now() + kSlowRequest};
+  Connection connection{.slow_from = Clock::now() + kSlowRequest};
   {
     const std::scoped_lock lock(mutex_);
-    waits_[socket] = &wait;
+    connections_[socket] = &connection;
   }
   bool goes_on = true;
   for (std::size_t left = keep_alive_max_count_; goes_on && left > 0 && svr_sock_ != INVALID_SOCKET;
@@ -108,12 +125,12 @@ bool BoundedServer::process_and_close_socket(socket_t socket) {
     // Despite its name it only puts a stream around the socket.
     goes_on = httplib::detail::process_client_socket(
         socket, kSilenceSeconds, 0, kSilenceSeconds, 0,
-        [&](httplib::Stream& stream) { return answer_one(stream, left == 1, wait); });
-    wait.slow_from = Clock::now() + kLongIdle;
+        [&](httplib::Stream& stream) { return answer_one(stream, left == 1, connection); });
+    connection.slow_from = Clock::now() + kLongIdle;
   }
   {
     const std::scoped_lock lock(mutex_);
-    waits_.erase(socket);
+    connections_.erase(socket);
   }
   shutdown(socket, SHUT_RDWR);
   httplib::detail::close_socket(socket);
@@ -121,12 +138,12 @@ bool BoundedServer::process_and_close_socket(socket_t socket) {
 }
 
 // Returns whether the connection can take another request.
-bool BoundedServer::answer_one(httplib::Stream& stream, bool is_last, Wait& wait) {
-  wait.is_reading = true;
+bool BoundedServer::answer_one(httplib::Stream& stream, bool is_last, Connection& connection) {
+  connection.is_reading = true;
   const bool has_request = stream.is_readable();
-  if (!wait.is_reading.exchange(false) || !has_request) return false;
-  wait.slow_from = Clock::now() + kSlowRequest;
-  BoundedStream bounded(stream, Clock::now() + request_timeout_, wait.is_reading);
+  if (!connection.is_reading.exchange(false) || !has_request) return false;
+  connection.slow_from = Clock::now() + kSlowRequest;
+  BoundedStream bounded(stream, Clock::now() + request_timeout_, connection.is_reading);
   bool is_closed = false;
   return process_request(bounded, is_last, is_closed,
                          [&](httplib::Request&) { bounded.end_head(); }) &&

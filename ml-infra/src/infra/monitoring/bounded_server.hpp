@@ -5,10 +5,21 @@
 #include <cstddef>
 #include <map>
 #include <mutex>
+#include <string>
+#include <string_view>
 
 #include <httplib.h>
 
+#include <ml/base/status.hpp>
+
 namespace ml::monitoring {
+
+// Takes an IP address or "localhost", so that no name is looked up. An error is of `key`.
+Result<std::string> ip_of(std::string_view key, const std::string& address);
+
+// httplib's default is SO_REUSEPORT, under which two servers would share a port and answer in
+// turns.
+void reuse_address(int socket);
 
 // httplib keeps a request's line and headers however large they grow, and waits for a request as
 // long as bytes trickle in. This server answers 431 to the first and 408 to the second, and closes
@@ -24,19 +35,18 @@ class BoundedServer final : public httplib::Server {
   // whose request has arrived is never ended.
   void drop_slowest();
 
-  // Of one connection.
-  struct Wait {
+  struct Connection {
     std::atomic<bool> is_reading = false;
     std::atomic<std::chrono::steady_clock::time_point> slow_from;
   };
 
  private:
   bool process_and_close_socket(socket_t socket) override;
-  bool answer_one(httplib::Stream& stream, bool is_last, Wait& wait);
+  bool answer_one(httplib::Stream& stream, bool is_last, Connection& connection);
 
   std::chrono::milliseconds request_timeout_;
   std::mutex mutex_;
-  std::map<socket_t, Wait*> waits_;
+  std::map<socket_t, Connection*> connections_;
 };
 
 }  // namespace ml::monitoring

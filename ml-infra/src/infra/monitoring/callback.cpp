@@ -4,13 +4,19 @@
 #include <condition_variable>
 #include <utility>
 
-#include "infra/monitoring/status_json.hpp"
+#include <absl/time/clock.h>
+
+#include <ml/base/build.hpp>
+#include <ml/base/market/data/bars.hpp>
+
+#include "infra/text/json.hpp"
 
 namespace ml::monitoring {
 namespace {
 
 using std::chrono::microseconds;
 
+constexpr int kFormatVersion = 1;
 constexpr std::chrono::milliseconds kFirstBackoff(100);  // it doubles
 
 microseconds from_seconds(double seconds) {
@@ -28,6 +34,49 @@ bool sleep_for(microseconds time, const std::stop_token& stop) {
 bool is_transient(const Reply& failure) {
   return failure.status == 0 || failure.status == 408 || failure.status == 429 ||
          failure.status >= 500;
+}
+
+// The body of a post, which `sequence` counts from 0.
+Json status_json(const Snapshot& snapshot, std::int64_t sequence, const char* status) {
+  Json workers = Json::array();
+  for (const auto& [number, state] : snapshot.workers) {
+    workers.push_back({{"worker", number},
+                       {"steps", state.progress.steps},
+                       {"planned_steps", state.progress.planned_steps},
+                       {"seconds", state.progress.seconds},
+                       {"steps_per_s", or_null(state.steps_per_s)},
+                       {"best_validation", or_null(state.progress.best_validation)},
+                       {"healthy", state.healthy},
+                       {"metrics", state.metrics}});
+  }
+  const absl::Time now = absl::FromUnixSeconds(absl::ToUnixSeconds(absl::Now()));
+  return {{"version", kFormatVersion},
+          {"mltrade", kVersion},
+          {"sequence", sequence},
+          {"time", format_time(absl::ToUnixNanos(now))},
+          {"status", status},
+          {"command", snapshot.run_info.command},
+          {"model", snapshot.run_info.model},
+          {"run", snapshot.run_info.folder.string()},
+          {"device", snapshot.run_info.device},
+          {"steps", snapshot.steps},
+          {"ended_trainings", snapshot.ended_trainings},
+          {"workers", workers}};
+}
+
+const char* status_of(const Status& outcome) {
+  if (outcome.ok()) return "completed";
+  return kind_of(outcome) == ErrorKind::kStopped ? "stopped" : "failed";
+}
+
+// A `summary_json` that is empty, or no JSON, becomes null.
+std::string final_json(const Snapshot& snapshot, std::int64_t sequence, const Status& outcome,
+                       std::string_view summary_json) {
+  Json json = status_json(snapshot, sequence, status_of(outcome));
+  json["message"] = outcome.ok() ? Json() : Json(message_of(outcome));
+  const Json summary = Json::parse(summary_json, nullptr, /*allow_exceptions=*/false);
+  json["summary"] = summary.is_discarded() ? Json() : summary;
+  return dump(json);
 }
 
 }  // namespace
@@ -56,8 +105,8 @@ std::optional<std::string> Callback::finish(const Status& outcome, std::string_v
 void Callback::post_progress(const std::stop_token& stop) {
   bool has_warned = false;
   do {
-    const Reply reply =
-        deliver(progress_json(registry_->snapshot(), sequence_++), Clock::time_point::max(), stop);
+    const std::string body = dump(status_json(registry_->snapshot(), sequence_++, "running"));
+    const Reply reply = deliver(body, Clock::time_point::max(), stop);
     if (reply.is_success() || stop.stop_requested()) continue;
     if (!std::exchange(has_warned, true)) {
       const std::scoped_lock lock(warning_mutex_);

@@ -14,7 +14,7 @@ bool is_plain(std::string_view name) {
     return absl::ascii_isalnum(letter) ||
            std::string_view("_./-").find(letter) != std::string_view::npos;
   };
-  return !name.empty() && name.size() <= MetricsRegistry::kLongestName &&
+  return !name.empty() && name.size() <= MetricsRegistry::kMaxNameLength &&
          std::ranges::all_of(name, is_allowed);
 }
 
@@ -22,27 +22,27 @@ bool is_plain(std::string_view name) {
 
 void MetricsRegistry::set_run_info(RunInfo run_info) {
   const std::scoped_lock lock(mutex_);
-  now_.run_info = std::move(run_info);
+  current_.run_info = std::move(run_info);
 }
 
 int MetricsRegistry::add_worker(std::int64_t resumed_from_step) {
   const std::scoped_lock lock(mutex_);
   int worker = 0;
-  while (now_.workers.contains(worker)) ++worker;
-  now_.workers[worker].progress.steps = resumed_from_step;
+  while (current_.workers.contains(worker)) ++worker;
+  current_.workers[worker].progress.steps = resumed_from_step;
   return worker;
 }
 
 void MetricsRegistry::update(int worker, const Progress& progress,
                              const std::map<std::string, double>& metrics, bool healthy) {
   const std::scoped_lock lock(mutex_);
-  WorkerState& state = now_.workers.at(worker);
+  WorkerState& state = current_.workers.at(worker);
   const std::int64_t steps = std::max<std::int64_t>(progress.steps - state.progress.steps, 0);
   const double seconds = progress.seconds - state.progress.seconds;
   // At a resumed training's first report, it is not known how long the steps before it took.
   const bool is_timed = state.progress.steps == 0 || state.progress.seconds > 0;
   if (is_timed && seconds > 0) state.steps_per_s = static_cast<double>(steps) / seconds;
-  now_.steps += steps;
+  current_.steps += steps;
   state.progress = progress;
   state.healthy = healthy;
   state.reported_at = std::chrono::system_clock::now();
@@ -54,18 +54,18 @@ void MetricsRegistry::update(int worker, const Progress& progress,
 
 void MetricsRegistry::remove_worker(int worker) {
   const std::scoped_lock lock(mutex_);
-  now_.workers.erase(worker);
-  ++now_.ended_trainings;
+  current_.workers.erase(worker);
+  ++current_.ended_trainings;
 }
 
 void MetricsRegistry::count_failed_post() {
   const std::scoped_lock lock(mutex_);
-  ++now_.failed_posts;
+  ++current_.failed_posts;
 }
 
 Snapshot MetricsRegistry::snapshot() const {
   const std::scoped_lock lock(mutex_);
-  return now_;
+  return current_;
 }
 
 }  // namespace ml::monitoring

@@ -43,7 +43,7 @@ struct Snapshot {
 class MetricsRegistry {
  public:
   static constexpr std::size_t kMaxMetrics = 128;
-  static constexpr std::size_t kLongestName = 64;
+  static constexpr std::size_t kMaxNameLength = 64;
 
   void set_run_info(RunInfo run_info);
   int add_worker(std::int64_t resumed_from_step);
@@ -56,7 +56,7 @@ class MetricsRegistry {
 
  private:
   mutable std::mutex mutex_;
-  Snapshot now_;
+  Snapshot current_;
 };
 
 }  // namespace ml::monitoring

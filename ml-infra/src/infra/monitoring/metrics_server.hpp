@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 
 #include <ml/base/status.hpp>
 
+#include "infra/monitoring/metrics_registry.hpp"
 #include "infra/monitoring/network_thread.hpp"
 
 namespace httplib {
@@ -17,9 +17,9 @@ namespace ml::monitoring {
 // Answers GET /metrics on threads of its own, until it is destroyed.
 class MetricsServer {
  public:
-  // `page` must own all that it uses. A port that cannot be had is a configuration error.
-  static Result<std::unique_ptr<MetricsServer>> start(const std::string& address, int port,
-                                                      std::function<std::string()> page);
+  // A port that cannot be had is a configuration error.
+  static Result<std::unique_ptr<MetricsServer>> start(
+      const std::string& address, int port, std::shared_ptr<const MetricsRegistry> registry);
   ~MetricsServer();
 
  private:

@@ -4,6 +4,8 @@
 #include <stop_token>
 #include <string>
 
+#include <ml/base/status.hpp>
+
 namespace ml::monitoring {
 
 struct Reply {
@@ -12,6 +14,9 @@ struct Reply {
 
   bool is_success() const { return status >= 200 && status < 300; }
 };
+
+// Accepts an http or https URL. Any part may be a secret, so an error quotes none.
+Status check_url(const std::string& url);
 
 // One attempt to post JSON to a URL that check_url() accepts. It returns within half a second of
 // `timeout` or of a stop, whatever the resolver or the listener does. Redirects are not followed.

@@ -7,9 +7,8 @@
 #include <ml/base/options.hpp>
 
 #include "infra/monitoring/callback.hpp"
-#include "infra/monitoring/exposition.hpp"
 #include "infra/monitoring/metrics_server.hpp"
-#include "infra/monitoring/url.hpp"
+#include "infra/monitoring/post.hpp"
 #include "infra/text/strings.hpp"
 
 namespace ml {
@@ -50,10 +49,9 @@ Result<std::unique_ptr<Reporter>> Reporter::start(const MonitorOptions& options,
   std::unique_ptr<Reporter> reporter(new Reporter(std::move(on_warning)));
   reporter->set_run_info(std::move(run_info));
   if (options.prometheus_port) {
-    const auto page = [registry = reporter->registry_] { return exposition(registry->snapshot()); };
-    ML_ASSIGN_OR_RETURN(reporter->server_,
-                        monitoring::MetricsServer::start(options.prometheus_address,
-                                                         *options.prometheus_port, page));
+    ML_ASSIGN_OR_RETURN(reporter->server_, monitoring::MetricsServer::start(
+                                               options.prometheus_address, *options.prometheus_port,
+                                               reporter->registry_));
   }
   if (!url.empty()) {
     reporter->callback_ = std::make_unique<monitoring::Callback>(url, options, reporter->registry_);

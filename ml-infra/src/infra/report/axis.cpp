@@ -1,5 +1,4 @@
-#include "infra/report/axis.hpp"
-
+// Where the ticks of an axis go, and their labels.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -8,6 +7,7 @@
 
 #include <ml/base/detail/figures.hpp>
 
+#include "infra/report/chart.hpp"
 #include "infra/report/html.hpp"
 
 namespace ml::report {

@@ -78,8 +78,8 @@ Html mix_table(const char* branch, std::span<const std::string_view> names,
 }
 
 // Of the periods that `holds` picks.
-Row slice(const Html& name, const TrackRecord& record,
-          const std::function<bool(const Period&)>& holds) {
+Row subset_row(const Html& name, const TrackRecord& record,
+               const std::function<bool(const Period&)>& holds) {
   const std::vector<double> excess = excess_returns_of(record.backtest.rows);
   std::vector<double> returns;
   double agent = 0;
@@ -119,7 +119,7 @@ Html actions_section(const RunReport& report) {
 Html regimes_section(const RunReport& report) {
   std::vector<Row> rows(kRegimes);
   for (int regime = 0; regime < kRegimes; ++regime) {
-    rows[regime] = slice(kRegimeNames.at(regime), report.record, [&](const Period& period) {
+    rows[regime] = subset_row(kRegimeNames.at(regime), report.record, [&](const Period& period) {
       return period.regime == static_cast<Regime>(regime);
     });
   }
@@ -133,11 +133,11 @@ Html folds_section(const WalkForwardReport& report) {
   if (has_seeds) header.emplace_back("Seeds");
   std::vector<Row> rows;
   for (const FoldResult& fold : report.folds) {
-    Row& row = rows.emplace_back(
-        slice(date_of(fold.first_time_ns) + tag("small", "to " + date_of(fold.last_time_ns)),
-              report.joined.record, [&](const Period& period) {
-                return period.time_ns >= fold.first_time_ns && period.time_ns <= fold.last_time_ns;
-              }));
+    Row& row = rows.emplace_back(subset_row(
+        date_of(fold.first_time_ns) + tag("small", "to " + date_of(fold.last_time_ns)),
+        report.joined.record, [&](const Period& period) {
+          return period.time_ns >= fold.first_time_ns && period.time_ns <= fold.last_time_ns;
+        }));
     if (!has_seeds || fold.seeds.empty()) continue;
     const auto [worst, best] = std::ranges::minmax(fold.seeds, {}, &Performance::net_log_return);
     row.push_back(growth(worst.net_log_return) + tag("small", "to " + growth(best.net_log_return)));

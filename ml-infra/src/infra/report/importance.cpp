@@ -59,7 +59,7 @@ Groups groups_of(std::span<const std::string> values) {
   return groups;
 }
 
-Importance explain(std::span<const double> ranks, const Groups& groups) {
+Importance importance_of(std::span<const double> ranks, const Groups& groups) {
   const auto count = static_cast<double>(ranks.size());
   const double middle = (count - 1) / 2;
   Importance importance;
@@ -98,7 +98,7 @@ std::vector<Importance> importances(const StudyReport& study) {
       values.push_back(std::move(value));
     }
     if (objectives.size() < kMinTrials) continue;
-    all.emplace_back(explain(ranks_of(objectives), groups_of(values))).option = option;
+    all.emplace_back(importance_of(ranks_of(objectives), groups_of(values))).option = option;
   }
   std::ranges::stable_sort(all, std::greater(), &Importance::explained);
   return all;

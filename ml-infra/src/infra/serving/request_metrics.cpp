@@ -1,6 +1,6 @@
 #include "infra/serving/request_metrics.hpp"
 
-#include "infra/monitoring/page.hpp"
+#include "infra/monitoring/metrics_page.hpp"
 
 namespace ml::serving {
 
@@ -17,7 +17,7 @@ void RequestMetrics::count(const Answer& answer, double seconds) {
 }
 
 std::string RequestMetrics::page(const ModelWatch::Report& model, std::size_t instruments) const {
-  monitoring::Page page;
+  monitoring::MetricsPage page;
   page.gauge("mltrade_serve_instruments", "Instruments whose state is held.", instruments);
   page.counter("mltrade_serve_swaps_total", "Changes of the model.", model.swaps);
   page.gauge("mltrade_serve_model_current", "0 while the promoted model cannot be served.",

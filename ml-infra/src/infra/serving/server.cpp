@@ -9,10 +9,9 @@
 
 #include <ml/base/storage/detail/folder.hpp>
 
-#include "infra/monitoring/addresses.hpp"
 #include "infra/monitoring/bounded_server.hpp"
+#include "infra/monitoring/metrics_page.hpp"
 #include "infra/monitoring/network_thread.hpp"
-#include "infra/monitoring/page.hpp"
 #include "infra/serving/connections.hpp"
 #include "infra/serving/instruments.hpp"
 #include "infra/serving/request_metrics.hpp"
@@ -124,7 +123,7 @@ class HttpServer final : public Server {
     http_.Get("/metrics", [this](const Request& request, Response& response) {
       if (!is_authorized(request)) return send(unauthorized(), response);
       response.set_content(metrics_.page(models_->report(), instruments_.count()),
-                           monitoring::kPageType);
+                           monitoring::kMetricsContentType);
     });
     // With a reader of its own, so that a body is JSON whatever type it claims.
     http_.Post("/v1/(decide|warm-up|reset)", [this](const Request& request, Response& response,

@@ -16,7 +16,10 @@ using Json = nlohmann::ordered_json;
 // null.
 std::string dump(const Json& json, int indent = -1);
 
-inline Json or_null(std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); }
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 // Empty where the object has no text under this key.
 inline std::optional<std::string> text_in(const Json& json, const char* key) {

@@ -28,13 +28,13 @@ class Decompressor : public Stream {
   }
 
  private:
-  virtual Result<Step> step(std::string_view input, std::span<char> room) = 0;
+  virtual Result<Step> step(std::string_view input, std::span<char> buffer) = 0;
 
-  Result<std::size_t> read(std::span<char> room) final {
+  Result<std::size_t> read(std::span<char> buffer) final {
     while (true) {
       ML_ASSIGN_OR_RETURN(const std::string_view input, inner_->peek());
       if (input.empty() && between_frames_) return 0;
-      ML_ASSIGN_OR_RETURN(const Step done, step(input, room));
+      ML_ASSIGN_OR_RETURN(const Step done, step(input, buffer));
       inner_->skip(done.taken);
       between_frames_ = done.ends_frame;
       ML_RETURN_IF_ERROR(
@@ -60,18 +60,18 @@ class Gzip final : public Decompressor {
   ~Gzip() override { inflateEnd(&state_); }
 
  private:
-  Result<Step> step(std::string_view input, std::span<char> room) override {
+  Result<Step> step(std::string_view input, std::span<char> buffer) override {
     constexpr std::size_t kMax = 1U << 30U;  // zlib counts in 32 bits
     input = input.substr(0, kMax);
-    room = room.first(std::min(room.size(), kMax));
+    buffer = buffer.first(std::min(buffer.size(), kMax));
     state_.next_in = reinterpret_cast<const Bytef*>(input.data());
     state_.avail_in = input.size();
-    state_.next_out = reinterpret_cast<Bytef*>(room.data());
-    state_.avail_out = room.size();
+    state_.next_out = reinterpret_cast<Bytef*>(buffer.data());
+    state_.avail_out = buffer.size();
     const int code = inflate(&state_, Z_NO_FLUSH);
     if (code != Z_OK && code != Z_STREAM_END && code != Z_BUF_ERROR) return damaged(zError(code));
     const Step done{.taken = input.size() - state_.avail_in,
-                    .given = room.size() - state_.avail_out,
+                    .given = buffer.size() - state_.avail_out,
                     .ends_frame = code == Z_STREAM_END};
     if (done.ends_frame) inflateReset(&state_);
     return done;
@@ -88,9 +88,9 @@ class Zstd final : public Decompressor {
   ~Zstd() override { ZSTD_freeDCtx(state_); }
 
  private:
-  Result<Step> step(std::string_view input, std::span<char> room) override {
+  Result<Step> step(std::string_view input, std::span<char> buffer) override {
     ZSTD_inBuffer in{.src = input.data(), .size = input.size()};
-    ZSTD_outBuffer out{.dst = room.data(), .size = room.size()};
+    ZSTD_outBuffer out{.dst = buffer.data(), .size = buffer.size()};
     const std::size_t code = ZSTD_decompressStream(state_, &out, &in);
     if (ZSTD_isError(code) != 0) return damaged(ZSTD_getErrorName(code));
     return Step{.taken = in.pos, .given = out.pos, .ends_frame = code == 0};
@@ -100,7 +100,7 @@ class Zstd final : public Decompressor {
 };
 
 template <class Codec>
-Source through(const Source& source, std::string_view wrapping, const DataLimits& limits) {
+Source with_codec(const Source& source, std::string_view wrapping, const DataLimits& limits) {
   return decoded(source, wrapping, [limits](StreamPtr inner) -> StreamPtr {
     return std::make_unique<Codec>(std::move(inner), limits);
   });
@@ -113,10 +113,10 @@ Result<Source> decompressed(const Source& source, const DataLimits& limits) {
   std::uint32_t magic = 0;  // little-endian
   for (std::size_t at = head.size(); at-- > 0;)
     magic = magic << 8U | static_cast<std::uint8_t>(head[at]);
-  if ((magic & 0xFFFFU) == 0x8B1F) return through<Gzip>(source, "gzip", limits);
+  if ((magic & 0xFFFFU) == 0x8B1F) return with_codec<Gzip>(source, "gzip", limits);
   if (magic == ZSTD_MAGICNUMBER ||
       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-    return through<Zstd>(source, "zstd", limits);
+    return with_codec<Zstd>(source, "zstd", limits);
   }
   return source;
 }

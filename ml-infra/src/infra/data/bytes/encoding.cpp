@@ -1,5 +1,4 @@
-#include "infra/data/bytes/encoding.hpp"
-
+// Text in any encoding as UTF-8.
 #include <array>
 #include <memory>
 #include <utility>
@@ -8,6 +7,7 @@
 #include <unicode/ucsdet.h>
 #include <unicode/ustring.h>
 
+#include "infra/data/bytes/unpack.hpp"
 #include "infra/data/cells/messages.hpp"
 #include "infra/text/strings.hpp"
 
@@ -24,14 +24,14 @@ class Utf8Stream final : public Stream {
   }
 
  private:
-  Result<std::size_t> read(std::span<char> room) override {
-    char* out = room.data();
-    for (bool has_ended = false; out == room.data() && !has_ended;) {
+  Result<std::size_t> read(std::span<char> buffer) override {
+    char* out = buffer.data();
+    for (bool has_ended = false; out == buffer.data() && !has_ended;) {
       ML_ASSIGN_OR_RETURN(const std::string_view input, inner_->peek());
       has_ended = input.empty();
       const char* const start = has_ended ? "" : input.data();
       const char* in = start;
-      ucnv_convertEx(to_.getAlias(), from_.getAlias(), &out, room.data() + room.size(), &in,
+      ucnv_convertEx(to_.getAlias(), from_.getAlias(), &out, buffer.data() + buffer.size(), &in,
                      start + input.size(), pivot_.data(), &pivot_read_, &pivot_written_,
                      pivot_.data() + pivot_.size(), 0, static_cast<UBool>(has_ended), &status_);
       inner_->skip(in - start);
@@ -40,7 +40,7 @@ class Utf8Stream final : public Stream {
       return fault(name(), ": the text is not valid ", encoding_,
                    "; name its encoding in data.encoding");
     }
-    return out - room.data();
+    return out - buffer.data();
   }
 
   StreamPtr inner_;

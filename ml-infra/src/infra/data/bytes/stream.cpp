@@ -1,5 +1,6 @@
 #include "infra/data/bytes/stream.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -9,6 +10,7 @@
 #include <ml/infra/data/data_options.hpp>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {
@@ -29,16 +31,15 @@ class FileStream final : public Stream {
     if (file_ != stdin) std::fclose(file_);
   }
 
-  static Result<StreamPtr> open(const std::string& path) {
-    if (path == kStandardInput) return std::make_unique<FileStream>("standard input", stdin);
-    std::FILE* file = std::fopen(path.c_str(), "rbe");
-    if (file == nullptr) return from_errno(path);
-    return std::make_unique<FileStream>(path, file);
+  static Result<StreamPtr> open(const std::string& name, const std::filesystem::path& path) {
+    std::FILE* file = path == kStandardInput ? stdin : std::fopen(path.c_str(), "rbe");
+    if (file == nullptr) return from_errno(name);
+    return std::make_unique<FileStream>(name, file);
   }
 
  private:
-  Result<std::size_t> read(std::span<char> room) override {
-    const std::size_t count = std::fread(room.data(), 1, room.size(), file_);
+  Result<std::size_t> read(std::span<char> buffer) override {
+    const std::size_t count = std::fread(buffer.data(), 1, buffer.size(), file_);
     if (std::ferror(file_) != 0) return from_errno(name());
     return count;
   }
@@ -52,8 +53,8 @@ class MemoryStream final : public Stream {
       : Stream(std::move(name)), bytes_(std::move(bytes)) {}
 
  private:
-  Result<std::size_t> read(std::span<char> room) override {
-    const std::size_t count = bytes_->copy(room.data(), room.size(), done_);
+  Result<std::size_t> read(std::span<char> buffer) override {
+    const std::size_t count = bytes_->copy(buffer.data(), buffer.size(), done_);
     done_ += count;
     return count;
   }
@@ -64,8 +65,8 @@ class MemoryStream final : public Stream {
 
 }  // namespace
 
-Result<std::string_view> Stream::peek(std::size_t least) {
-  while (end_ - begin_ < least && !ended_) {
+Result<std::string_view> Stream::peek(std::size_t min_bytes) {
+  while (end_ - begin_ < min_bytes && !ended_) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);
     const std::size_t chunk = std::clamp(bytes_read_, kFirstChunkBytes, kChunkBytes);
@@ -78,16 +79,15 @@ Result<std::string_view> Stream::peek(std::size_t least) {
   return std::string_view(buffer_.data() + begin_, end_ - begin_);
 }
 
-Result<std::string> Stream::read_rest(std::int64_t limit, std::string_view key) {
-  std::string bytes;
-  while (true) {
-    ML_ASSIGN_OR_RETURN(const std::string_view chunk, peek());
-    if (chunk.empty()) return bytes;
-    if (std::cmp_greater(bytes.size() + chunk.size(), limit)) {
-      return fault(name_, ": its size in bytes is ", over_limit(limit, key));
+Result<std::string_view> Stream::peek_line(std::int64_t limit) {
+  for (std::size_t wanted = 1;;) {
+    ML_ASSIGN_OR_RETURN(const std::string_view text, peek(wanted));
+    const std::size_t end = text.find_first_of("\r\n");
+    if (end != kNowhere && end + 1 < text.size()) {
+      return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
     }
-    bytes += chunk;
-    skip(chunk.size());
+    if (text.size() < wanted || std::cmp_greater(text.size(), limit + 2)) return text;
+    wanted = 2 * text.size();
   }
 }
 
@@ -99,7 +99,16 @@ Result<std::string> Source::head(std::size_t count) const {
 
 Result<std::string> Source::read_all(std::int64_t limit, std::string_view key) const {
   ML_ASSIGN_OR_RETURN(const StreamPtr stream, open());
-  return stream->read_rest(limit, key);
+  std::string bytes;
+  while (true) {
+    ML_ASSIGN_OR_RETURN(const std::string_view chunk, stream->peek());
+    if (chunk.empty()) return bytes;
+    if (std::cmp_greater(bytes.size() + chunk.size(), limit)) {
+      return fault(stream->name(), ": its size in bytes is ", over_limit(limit, key));
+    }
+    bytes += chunk;
+    stream->skip(chunk.size());
+  }
 }
 
 Source decoded(const Source& source, std::string_view wrapping,
@@ -122,14 +131,13 @@ Source memory_source(std::string name, std::string bytes) {
 }
 
 Result<Source> file_source(const std::filesystem::path& file, std::int64_t limit) {
+  const std::string name = file == kStandardInput ? "standard input" : file.string();
+  Source source{.name = name, .open = [name, file] { return FileStream::open(name, file); }};
   std::error_code not_regular;
-  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(file, not_regular));
-  if (!not_regular && file != kStandardInput) {
-    return Source{.name = file, .open = [file] { return FileStream::open(file); }, .size = size};
-  }
-  ML_ASSIGN_OR_RETURN(const StreamPtr pipe, FileStream::open(file));
-  ML_ASSIGN_OR_RETURN(std::string bytes, pipe->read_rest(limit, "unpacked_bytes"));
-  return memory_source(pipe->name(), std::move(bytes));
+  source.size = static_cast<std::int64_t>(std::filesystem::file_size(file, not_regular));
+  if (!not_regular && file != kStandardInput) return source;
+  ML_ASSIGN_OR_RETURN(std::string bytes, source.read_all(limit, "unpacked_bytes"));
+  return memory_source(name, std::move(bytes));
 }
 
 }  // namespace ml::data

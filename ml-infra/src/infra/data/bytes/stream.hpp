@@ -24,18 +24,19 @@ class Stream {
 
   const std::string& name() const { return name_; }
 
-  // The bytes ahead, valid until the next peek(). Fewer than `least` only where the stream ends.
-  Result<std::string_view> peek(std::size_t least = 1);
+  // The bytes ahead, valid until the next peek(). Fewer than `min_bytes` only where the stream
+  // ends.
+  Result<std::string_view> peek(std::size_t min_bytes = 1);
+
+  // The next line with its ending, which is empty at the end. Past `limit` it is left unfinished.
+  Result<std::string_view> peek_line(std::int64_t limit);
 
   // Moves past bytes that peek() gave.
   void skip(std::size_t count) { begin_ += count; }
 
-  // All that is left, or an error that names the key under data.limits.
-  Result<std::string> read_rest(std::int64_t limit, std::string_view key);
-
  private:
-  // Fills the start of `room`, and says how much of it. 0 is the end.
-  virtual Result<std::size_t> read(std::span<char> room) = 0;
+  // Fills the start of `buffer`, and says how much of it. 0 is the end.
+  virtual Result<std::size_t> read(std::span<char> buffer) = 0;
 
   std::string name_;
   std::string buffer_;
@@ -59,6 +60,8 @@ struct Source {
 
   // The first `count` bytes, or all if there are fewer.
   Result<std::string> head(std::size_t count) const;
+
+  // Past `limit` bytes, an error that names `key` under data.limits.
   Result<std::string> read_all(std::int64_t limit, std::string_view key) const;
 };
 

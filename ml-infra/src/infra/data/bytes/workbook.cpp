@@ -1,5 +1,4 @@
-#include "infra/data/bytes/workbook.hpp"
-
+// An xlsx workbook as CSV, a sheet at a time.
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -64,7 +63,7 @@ class RichText {
 };
 
 // What the cells of all sheets refer to.
-struct Shared {
+struct SharedParts {
   std::vector<std::string> strings;
   std::vector<bool> style_shows_time;
   absl::CivilSecond day_zero{1899, 12, 30};
@@ -104,7 +103,7 @@ struct Shared {
 
 class SheetText {
  public:
-  explicit SheetText(const Shared& shared) : shared_(&shared) {}
+  explicit SheetText(const SharedParts& shared) : shared_(&shared) {}
 
   Result<Source> read(const Source& part, const std::string& name, const DataLimits& limits) && {
     ML_RETURN_IF_ERROR(parse_xml(part, {[&](const XmlTag& tag) { start(tag); },
@@ -170,7 +169,7 @@ class SheetText {
     width_ = std::max(width_, column_);
   }
 
-  const Shared* shared_;
+  const SharedParts* shared_;
   std::vector<std::pair<std::string, std::size_t>> rows_;  // the text, and how many cells it has
   std::size_t width_ = 0;
   std::size_t size_ = 0;
@@ -215,7 +214,7 @@ Result<std::vector<Source>> sheets_of(const std::string& name, std::span<const S
     return fault(name, ": the file is no xlsx workbook; save it as one, or as CSV");
   }
   ML_ASSIGN_OR_RETURN(auto related, related_parts(parts, *list));
-  Shared shared;
+  SharedParts shared;
   for (const auto& [id, part] : related) {
     if (part.type == "sharedStrings") ML_RETURN_IF_ERROR(shared.read_strings(*part.source));
     if (part.type == "styles") ML_RETURN_IF_ERROR(shared.read_styles(*part.source));

@@ -12,14 +12,14 @@ namespace {
 
 std::string_view local_name(std::string_view name) { return name.substr(name.rfind(':') + 1); }
 
-struct Parse {
+struct ParserState {
   const XmlVisitor* visitor;
   std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser{XML_ParserCreate(nullptr),
                                                                       XML_ParserFree};
   std::string text;
   Status status;
 
-  static Parse& of(void* own) { return *static_cast<Parse*>(own); }
+  static ParserState& of(void* own) { return *static_cast<ParserState*>(own); }
 
   static void start(void* own, const char* name, const char** attributes) {
     of(own).text.clear();
@@ -27,7 +27,7 @@ struct Parse {
   }
 
   static void end(void* own, const char* name) {
-    Parse& parse = of(own);
+    ParserState& parse = of(own);
     parse.status.Update(parse.visitor->end(local_name(name), parse.text));
     if (!parse.status.ok()) XML_StopParser(parse.parser.get(), XML_FALSE);
   }
@@ -46,11 +46,11 @@ std::string_view XmlTag::operator[](std::string_view attribute) const {
 
 Status parse_xml(const Source& source, const XmlVisitor& visitor) {
   ML_ASSIGN_OR_RETURN(const StreamPtr stream, source.open());
-  Parse parse{&visitor};
+  ParserState parse{&visitor};
   XML_Parser parser = parse.parser.get();
   XML_SetUserData(parser, &parse);
-  XML_SetElementHandler(parser, Parse::start, Parse::end);
-  XML_SetCharacterDataHandler(parser, Parse::add_text);
+  XML_SetElementHandler(parser, ParserState::start, ParserState::end);
+  XML_SetCharacterDataHandler(parser, ParserState::add_text);
   while (true) {
     ML_ASSIGN_OR_RETURN(const std::string_view bytes, stream->peek());
     if (XML_Parse(parser, bytes.data(), static_cast<int>(bytes.size()), bytes.empty() ? 1 : 0) !=

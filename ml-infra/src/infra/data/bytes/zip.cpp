@@ -4,7 +4,6 @@
 
 #include "infra/data/bytes/sources.hpp"
 #include "infra/data/bytes/unpack.hpp"
-#include "infra/data/bytes/workbook.hpp"
 #include "infra/data/cells/messages.hpp"
 
 namespace ml::data {
@@ -21,18 +20,18 @@ Status damaged(std::string_view name, std::string_view why) {
                "); fetch it again, or unpack it");
 }
 
-class Member final : public Stream {
+class MemberStream final : public Stream {
  public:
-  Member(std::string name, std::shared_ptr<Archive> archive, const zip_stat_t& about)
+  MemberStream(std::string name, std::shared_ptr<Archive> archive, const zip_stat_t& about)
       : Stream(std::move(name)),
         archive_(std::move(archive)),
         file_(zip_fopen_index(archive_->zip.get(), about.index, 0), zip_fclose),
         left_(about.size) {}
 
  private:
-  Result<std::size_t> read(std::span<char> room) override {
+  Result<std::size_t> read(std::span<char> buffer) override {
     if (!file_) return damaged(name(), zip_strerror(archive_->zip.get()));
-    const zip_int64_t count = zip_fread(file_.get(), room.data(), room.size());
+    const zip_int64_t count = zip_fread(file_.get(), buffer.data(), buffer.size());
     if (count < 0) return damaged(name(), zip_file_strerror(file_.get()));
     // The limits were checked against the size that the archive states.
     if (std::cmp_greater(count, left_) || (count == 0 && left_ > 0)) {
@@ -87,7 +86,7 @@ Result<std::vector<Source>> members_of(const Source& source, const DataOptions& 
     const std::string name = concat(source.name, "(", excerpt(path), ")");
     members.push_back({.name = name,
                        .open = [name, archive, about]() -> Result<StreamPtr> {
-                         return std::make_unique<Member>(name, archive, about);
+                         return std::make_unique<MemberStream>(name, archive, about);
                        },
                        .size = static_cast<std::int64_t>(about.size),
                        .wrapping = concat(source.wrapping, "zip, "),

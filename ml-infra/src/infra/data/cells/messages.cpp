@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/strings/str_join.h>
+
 #include <ml/base/market/data/bars.hpp>
 
 #include "infra/text/json.hpp"
@@ -10,18 +12,17 @@
 namespace ml::data {
 
 std::string excerpt(std::string_view text) {
-  constexpr std::size_t kLongest = 48;
-  const std::string escaped = dump(text.substr(0, kLongest));
-  return concat("'", escaped.substr(1, escaped.size() - 2), text.size() > kLongest ? "...'" : "'");
+  constexpr std::size_t kMaxLength = 48;
+  const std::string escaped = dump(text.substr(0, kMaxLength));
+  return concat("'", escaped.substr(1, escaped.size() - 2),
+                text.size() > kMaxLength ? "...'" : "'");
 }
 
 std::string excerpts(std::span<const std::string> texts) {
   constexpr std::size_t kMax = 20;
-  std::string list;
-  for (const std::string& text : texts.first(std::min(kMax, texts.size()))) {
-    if (!list.empty()) list += ", ";
-    list += excerpt(text);
-  }
+  const std::string list =
+      absl::StrJoin(texts.first(std::min(kMax, texts.size())), ", ",
+                    [](std::string* out, const std::string& text) { *out += excerpt(text); });
   return texts.size() > kMax ? concat(list, " and ", texts.size() - kMax, " more") : list;
 }
 

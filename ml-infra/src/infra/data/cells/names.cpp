@@ -216,9 +216,9 @@ int count_roles(std::span<const std::string_view> cells) {
 }
 
 QualifiedName split_name(std::string_view name) {
-  constexpr std::size_t kLongest = 80;
+  constexpr std::size_t kMaxLength = 80;
   QualifiedName whole{.plain = plain_name(name)};
-  if (name.size() > kLongest || names_any(whole.plain, Role::kTime, Role::kAction)) return whole;
+  if (name.size() > kMaxLength || names_any(whole.plain, Role::kTime, Role::kAction)) return whole;
 
   for (const std::string_view side : {"bid", "ask", "mid"}) {
     std::string_view field = whole.plain;
@@ -298,12 +298,6 @@ int month_named(std::string_view word) {
 
 bool is_weekday(std::string_view word) {
   return find_word(" mon tue wed thu fri sat sun ", folded(word).substr(0, 3)) != kNowhere;
-}
-
-bool is_zone_name(std::string_view text) {
-  return !text.empty() && absl::ascii_isalpha(text[0]) && std::ranges::all_of(text, [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("/_+-").find(c) != kNowhere;
-  });
 }
 
 }  // namespace ml::data

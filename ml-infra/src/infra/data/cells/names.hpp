@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-// The words that files use for columns, months and zones.
+// The words that files use for columns, months and weekdays.
 namespace ml::data {
 
 // What a column holds.
@@ -68,8 +68,5 @@ bool is_continuous_symbol(std::string_view symbol);
 // From 1 to 12, or 0.
 int month_named(std::string_view word);
 bool is_weekday(std::string_view word);
-
-// By its letters alone.
-bool is_zone_name(std::string_view text);
 
 }  // namespace ml::data

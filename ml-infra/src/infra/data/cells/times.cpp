@@ -1,5 +1,6 @@
 #include "infra/data/cells/times.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -21,6 +22,8 @@ constexpr std::int64_t kFirstSecond = -2'208'988'800;
 constexpr std::int64_t kLastSecond = 4'102'444'800;
 constexpr std::int64_t kMarch1973 = 100'000'000;
 constexpr std::int64_t kDaysOfHalfACentury = 18'262;
+
+// In the order of TimeFormat.
 constexpr std::array<std::int64_t, 4> kEpochUnitsNs = {kNanosPerSecond, 1'000'000, 1000, 1};
 
 bool is_epoch(std::int64_t count, std::int64_t unit_ns, std::int64_t first_second) {
@@ -54,18 +57,9 @@ Nanos parse_day_number(std::string_view cell) {
 
 // 0 for a format that is no epoch.
 std::int64_t epoch_unit_ns(TimeFormat format) {
-  switch (format) {
-    case TimeFormat::kEpochSeconds:
-      return kNanosPerSecond;
-    case TimeFormat::kEpochMillis:
-      return 1'000'000;
-    case TimeFormat::kEpochMicros:
-      return 1000;
-    case TimeFormat::kEpochNanos:
-      return 1;
-    default:
-      return 0;
-  }
+  const auto unit =
+      static_cast<std::size_t>(format) - static_cast<std::size_t>(TimeFormat::kEpochSeconds);
+  return unit < kEpochUnitsNs.size() ? kEpochUnitsNs[unit] : 0;
 }
 
 // A typed count of the unit that `format` names, or else of the one that its size shows.
@@ -128,9 +122,9 @@ Nanos parse_epoch(std::string_view cell) {
 bool looks_like_time(std::string_view cell) {
   if (parse_epoch(cell)) return true;
   const std::optional<WrittenTime> time = scan_time(cell);
-  return time &&
-         (time->date.days(TimeFormat::kYearFirst) || time->date.days(TimeFormat::kDayFirst) ||
-          time->date.days(TimeFormat::kMonthFirst));
+  return time && std::ranges::any_of(kDateOrders, [date = time->date](TimeFormat order) {
+           return date.days(order).has_value();
+         });
 }
 
 void TimeReader::Hour::remember(std::string_view cell, std::int64_t time_ns) {
@@ -167,27 +161,27 @@ inline Nanos TimeReader::Hour::time_of(std::string_view cell) const {
 }
 
 Result<std::int64_t> TimeReader::read(std::string_view cell) {
-  if (const Nanos time_ns = hour_.time_of(cell)) return follow(*time_ns);
+  if (const Nanos time_ns = hour_.time_of(cell)) return advance_to(*time_ns);
   ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(cell, std::nullopt));
   if (!rules_.zone) hour_.remember(cell, time_ns);
-  return follow(time_ns);
+  return advance_to(time_ns);
 }
 
 Result<std::int64_t> TimeReader::read(std::string_view date, std::string_view clock) {
   ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(date, clock));
-  return follow(time_ns);
+  return advance_to(time_ns);
 }
 
 Result<std::int64_t> TimeReader::read(const TypedCell& cell,
                                       std::optional<std::string_view> clock) {
   ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(cell, clock));
-  return follow(time_ns);
+  return advance_to(time_ns);
 }
 
 bool TimeReader::append(const TimeReader& later) {
   const auto is_near = [&](std::int64_t day) { return follows_in_century(day); };
   if (later.guessed_hour_ || !std::ranges::all_of(later.unchecked_days_, is_near)) return false;
-  if (later.last_) follow(*later.last_);
+  if (later.last_) advance_to(*later.last_);
   if (later.newest_first_.has_value()) newest_first_ = later.newest_first_;
   hour_ = later.hour_;
   return true;
@@ -199,7 +193,7 @@ bool TimeReader::follows_in_century(std::int64_t day) {
   return true;
 }
 
-std::int64_t TimeReader::follow(std::int64_t time_ns) {
+std::int64_t TimeReader::advance_to(std::int64_t time_ns) {
   if (last_ && time_ns != *last_) newest_first_ = time_ns < *last_;
   last_ = time_ns;
   return time_ns;

@@ -60,7 +60,7 @@ class TimeReader {
     std::int64_t start_ns_ = 0;
   };
 
-  std::int64_t follow(std::int64_t time_ns);
+  std::int64_t advance_to(std::int64_t time_ns);
   bool follows_in_century(std::int64_t day);
   Result<std::int64_t> instant(std::string_view cell, std::optional<std::string_view> clock);
   Result<std::int64_t> instant(const TypedCell& cell, std::optional<std::string_view> clock);

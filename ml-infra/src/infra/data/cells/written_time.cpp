@@ -1,5 +1,6 @@
 #include "infra/data/cells/written_time.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 
@@ -156,6 +157,13 @@ void skip_name_of_offset(Scanner& scanner) {
   const std::string_view name = scanner.rest();
   const bool is_set_off = name.starts_with(' ') || name.starts_with('[');
   if (is_set_off && name.find_first_of("0123456789:,;") == kNowhere) scanner.take(name);
+}
+
+// By its letters alone.
+bool is_zone_name(std::string_view text) {
+  return !text.empty() && absl::ascii_isalpha(text[0]) && std::ranges::all_of(text, [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("/_+-").find(c) != kNowhere;
+  });
 }
 
 void scan_zone(Scanner& scanner, WrittenClock& clock) {

@@ -10,6 +10,9 @@
 // Dates and times of day, taken apart as far as one cell allows.
 namespace ml::data {
 
+inline constexpr std::array kDateOrders = {TimeFormat::kDayFirst, TimeFormat::kMonthFirst,
+                                           TimeFormat::kYearFirst};
+
 struct WrittenDate {
   enum class Shape : std::uint8_t {
     kSettled,    // the fields are year, month and day

@@ -12,8 +12,6 @@
 namespace ml::data {
 namespace {
 
-using Columns = std::vector<std::size_t>;
-
 // The share of rows at which `holds` does, given both columns' numbers.
 template <class Test>
 double share_where(const Sample& sample, std::size_t first, std::size_t second, Test holds) {
@@ -126,9 +124,7 @@ bool may_be_serial_number(const Table& table, const Sample& sample, std::size_t 
       const std::optional<std::int64_t> day = time->date.days(order);
       return day && std::abs(*day - *epoch_ns / kNanosPerDay) <= 2;
     };
-    return std::ranges::none_of(
-        std::array{TimeFormat::kYearFirst, TimeFormat::kDayFirst, TimeFormat::kMonthFirst},
-        is_near);
+    return std::ranges::none_of(kDateOrders, is_near);
   }
   return false;
 }

@@ -9,8 +9,6 @@
 namespace ml::data {
 namespace {
 
-using Columns = std::vector<std::size_t>;
-
 class Header {
  public:
   Header(const Table& table, const Sample& sample) : table_(&table), sample_(&sample) {
@@ -31,7 +29,7 @@ class Header {
     const bool has_own_column = symbols.size() == 1 && !all_of(Role::kSymbol).empty();
     const std::string chosen = wanted.empty() || has_own_column ? *symbols.begin() : wanted;
     if (!symbols.contains(chosen) || (wanted.empty() && symbols.size() > 1)) {
-      return choose_symbol(table_->name, wanted, {symbols.begin(), symbols.end()});
+      return symbol_choice_error(table_->name, wanted, {symbols.begin(), symbols.end()});
     }
     for (std::size_t at = 0; at < split.size(); ++at) {
       if (split[at].symbol == chosen) names_[at] = split[at].plain;

@@ -1,9 +1,9 @@
-#include "infra/data/layout/conventions.hpp"
-
+// The order of dates and the decimal mark, from the rows of all inputs.
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/layout/date_order.hpp"
+#include "infra/data/layout/layout.hpp"
 #include "infra/text/strings.hpp"
 
 namespace ml::data {

@@ -8,7 +8,7 @@ namespace ml::data {
 namespace {
 
 // The dates as one order reads them.
-struct Reading {
+struct Candidate {
   TimeFormat order = TimeFormat::kAuto;
   std::vector<std::int64_t> days;
   double impossible = 0;
@@ -17,29 +17,29 @@ struct Reading {
   double unevenness = 0;  // the longest gap over the usual one
 };
 
-Reading read_as(TimeFormat order, const std::vector<WrittenDate>& dates) {
-  Reading reading{.order = order};
+Candidate read_as(TimeFormat order, const std::vector<WrittenDate>& dates) {
+  Candidate candidate{.order = order};
   std::array<double, 2> steps{};  // back and forth
   for (const WrittenDate& date : dates) {
     const std::optional<std::int64_t> day = date.days(order);
     if (!day) {
-      ++reading.impossible;
+      ++candidate.impossible;
       continue;
     }
-    if (!reading.days.empty()) ++steps[*day > reading.days.back() ? 1 : 0];
-    reading.days.push_back(*day);
+    if (!candidate.days.empty()) ++steps[*day > candidate.days.back() ? 1 : 0];
+    candidate.days.push_back(*day);
   }
-  reading.turns = std::min(steps[0], steps[1]);
+  candidate.turns = std::min(steps[0], steps[1]);
 
-  const std::set distinct(reading.days.begin(), reading.days.end());
+  const std::set distinct(candidate.days.begin(), candidate.days.end());
   std::vector gaps(distinct.begin(), distinct.end());
-  if (gaps.size() < 2) return reading;
+  if (gaps.size() < 2) return candidate;
   std::adjacent_difference(gaps.begin(), gaps.end(), gaps.begin());
   gaps.erase(gaps.begin());
   std::ranges::sort(gaps);
-  reading.usual_gap = static_cast<double>(gaps[(gaps.size() - 1) / 2]);
-  reading.unevenness = static_cast<double>(gaps.back()) / reading.usual_gap;
-  return reading;
+  candidate.usual_gap = static_cast<double>(gaps[(gaps.size() - 1) / 2]);
+  candidate.unevenness = static_cast<double>(gaps.back()) / candidate.usual_gap;
+  return candidate;
 }
 
 }  // namespace
@@ -48,42 +48,45 @@ void DateOrder::add(const WrittenDate& date) {
   ++rows_;
   if (!dates_.empty() && dates_.back() == date) return;
   dates_.push_back(date);
-  for (std::size_t at = 0; at < kOrders.size(); ++at) {
-    if (!date.days(kOrders[at])) ++impossible_[at];
+  for (std::size_t at = 0; at < kDateOrders.size(); ++at) {
+    if (!date.days(kDateOrders[at])) ++impossible_[at];
   }
 }
 
 bool DateOrder::is_settled() const {
-  constexpr std::int64_t kBeyondTypos = 10;
-  return std::ranges::count_if(impossible_, [](std::int64_t n) { return n < kBeyondTypos; }) <= 1;
+  constexpr std::int64_t kMinImpossibleDates = 10;  // fewer could be typos
+  return std::ranges::count_if(impossible_,
+                               [](std::int64_t n) { return n < kMinImpossibleDates; }) <= 1;
 }
 
 DateOrder::Resolution DateOrder::resolve() const {
-  std::vector<Reading> readings;
-  readings.reserve(kOrders.size());
-  for (const TimeFormat order : kOrders) readings.push_back(read_as(order, dates_));
+  std::vector<Candidate> candidates;
+  candidates.reserve(kDateOrders.size());
+  for (const TimeFormat order : kDateOrders) candidates.push_back(read_as(order, dates_));
 
-  // A test rules a reading out only where it is many times worse than the best.
+  // A test rules a candidate out only where it is many times worse than the best.
   struct Test {
-    double Reading::* measure;
+    double Candidate::* measure;
     double factor;
     const char* reason;
   };
-  std::vector<Test> tests = {{&Reading::impossible, 1, "no other order gives valid dates"},
-                             {&Reading::turns, 4, "no other order keeps the rows in order"},
-                             {&Reading::unevenness, 8, "no other order spaces the rows evenly"}};
+  std::vector<Test> tests = {{&Candidate::impossible, 1, "no other order gives valid dates"},
+                             {&Candidate::turns, 4, "no other order keeps the rows in order"},
+                             {&Candidate::unevenness, 8, "no other order spaces the rows evenly"}};
   if (rows_ >= 2 * std::ssize(dates_) && dates_.size() >= 3) {
-    tests.push_back({&Reading::usual_gap, 20, "any other order puts months between its days"});
+    tests.push_back({&Candidate::usual_gap, 20, "any other order puts months between its days"});
   }
   for (const Test& test : tests) {
-    const double best = std::ranges::min(readings, {}, test.measure).*test.measure;
-    std::erase_if(readings, [&](const Reading& r) { return r.*test.measure > test.factor * best; });
-    if (std::ranges::count(readings, readings[0].days, &Reading::days) == std::ssize(readings)) {
-      return {.orders = {readings[0].order}, .reason = test.reason};
+    const double best = std::ranges::min(candidates, {}, test.measure).*test.measure;
+    std::erase_if(candidates,
+                  [&](const Candidate& r) { return r.*test.measure > test.factor * best; });
+    if (std::ranges::count(candidates, candidates[0].days, &Candidate::days) ==
+        std::ssize(candidates)) {
+      return {.orders = {candidates[0].order}, .reason = test.reason};
     }
   }
   Resolution open;
-  for (const Reading& reading : readings) open.orders.push_back(reading.order);
+  for (const Candidate& candidate : candidates) open.orders.push_back(candidate.order);
   return open;
 }
 

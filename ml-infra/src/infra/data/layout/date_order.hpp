@@ -28,11 +28,8 @@ class DateOrder {
   Resolution resolve() const;
 
  private:
-  static constexpr std::array kOrders = {TimeFormat::kDayFirst, TimeFormat::kMonthFirst,
-                                         TimeFormat::kYearFirst};
-
   std::vector<WrittenDate> dates_;  // without immediate repeats
-  std::array<std::int64_t, kOrders.size()> impossible_{};
+  std::array<std::int64_t, kDateOrders.size()> impossible_{};
   std::int64_t rows_ = 0;
 };
 

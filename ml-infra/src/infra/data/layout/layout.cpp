@@ -16,13 +16,13 @@ constexpr std::size_t kNone = kNowhere;  // a role that the options turn off
 
 // By its exact name, else by a name that differs in case or punctuation, else by its number.
 Result<std::size_t> find_column(const Table& table, const std::string& name) {
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> near;
+  Columns exact;
+  Columns near;
   for (std::size_t at = 0; at < table.header.size(); ++at) {
     if (table.header[at] == name) exact.push_back(at);
     if (plain_name(table.header[at]) == plain_name(name)) near.push_back(at);
   }
-  const std::vector<std::size_t>& found = exact.empty() ? near : exact;
+  const Columns& found = exact.empty() ? near : exact;
   if (found.size() == 1) return found[0];
   if (found.size() > 1) {
     return fault(table.name, ": several columns are named ", excerpt(name),
@@ -49,7 +49,7 @@ Result<Roles> given_roles(const Table& table, const ColumnOptions& options) {
   return roles;
 }
 
-void overrule(Roles& found, const Roles& given) {
+void apply_given(Roles& found, const Roles& given) {
   for (int index = 0; index < kRoles; ++index) {
     const auto role = static_cast<Role>(index);
     const Column chosen = given[role];
@@ -59,7 +59,21 @@ void overrule(Roles& found, const Roles& given) {
   }
 }
 
-Status lacks(const Table& table, const Layout& layout, Role role, std::string_view or_else = "") {
+bool is_quantity(std::string_view cell) {
+  return parse_quantity(cell, '.') || parse_quantity(cell, ',');
+}
+
+Columns unused_columns(const Table& table, const Sample& sample, const Layout& layout) {
+  Columns unused;
+  for (std::size_t at = 0; at < table.header.size(); ++at) {
+    const bool is_used = layout.roles.uses(at) || std::ranges::count(layout.extra, at) > 0;
+    if (!is_used && sample.mostly(at, is_quantity)) unused.push_back(at);
+  }
+  return unused;
+}
+
+Status missing_column(const Table& table, const Sample& sample, const Layout& layout, Role role,
+                      std::string_view or_else = "") {
   const std::string advice = concat("; give it with data.columns.", name_of(role), or_else);
   const std::string message =
       table.has_names ? concat(table.name, ": there is no ", name_of(role), " column among ",
@@ -68,12 +82,12 @@ Status lacks(const Table& table, const Layout& layout, Role role, std::string_vi
                                " column is the ", name_of(role), advice, ", by its number");
   // A table with times and numbers may hold bars under other names, so it is not skipped in a
   // folder.
-  const bool may_be_bars =
-      layout.roles[Role::kTime] && (!layout.unused.empty() || !table.has_names);
+  const bool has_numbers = sample.size() > 1 && !unused_columns(table, sample, layout).empty();
+  const bool may_be_bars = layout.roles[Role::kTime] && (has_numbers || !table.has_names);
   return may_be_bars || layout.roles[Role::kOpen] ? fault(message) : not_bars(message);
 }
 
-Status settle_prices(const Table& table, Layout& layout) {
+Status resolve_prices(const Table& table, const Sample& sample, Layout& layout) {
   Roles& roles = layout.roles;
   const bool close_only = !roles[Role::kOpen] && !roles[Role::kHigh] && !roles[Role::kLow];
   if (close_only && !roles[Role::kClose]) {
@@ -81,19 +95,20 @@ Status settle_prices(const Table& table, Layout& layout) {
   }
   const Column close = roles[Role::kClose];
   const Column time = roles[Role::kTime];
-  if (!close) return lacks(table, layout, Role::kClose);
-  if (!time) return lacks(table, layout, Role::kTime);
+  if (!close) return missing_column(table, sample, layout, Role::kClose);
+  if (!time) return missing_column(table, sample, layout, Role::kTime);
   layout.time = *time;
   layout.prices.fill(*close);
   for (std::size_t at = 0; at < kPriceRoles.size() && !close_only; ++at) {
     const Column column = roles[kPriceRoles[at]];
-    if (!column) return lacks(table, layout, kPriceRoles[at], ", or set the others to none");
+    if (!column)
+      return missing_column(table, sample, layout, kPriceRoles[at], ", or set the others to none");
     layout.prices[at] = *column;
   }
   return ok();
 }
 
-Status settle_kind(const Table& table, RowKind kind, Layout& layout, Findings& findings) {
+Status resolve_row_kind(const Table& table, RowKind kind, Layout& layout, Findings& findings) {
   Roles& roles = layout.roles;
   const bool close_only = !roles[Role::kOpen];
   const bool has_sizes = close_only && roles[Role::kSize] && !roles[Role::kVolume];
@@ -125,9 +140,10 @@ Rolls rolls_of(const Table& table, const Sample& sample, const Roles& roles) {
 }
 
 // Written as a number, a time of day loses its leading zeros: the widest shows what it counts.
-std::size_t clock_digits(const Sample& sample, std::size_t column) {
+std::size_t clock_digits(const Sample& sample, Column column) {
+  if (!column) return 0;
   std::size_t widest = 0;
-  for (const std::string_view cell : sample.values(column)) {
+  for (const std::string_view cell : sample.values(*column)) {
     if (is_digits(cell)) widest = std::max(widest, cell.size());
   }
   constexpr std::size_t kWithMilliseconds = 9;
@@ -170,24 +186,10 @@ void describe(const Table& table, const Layout& layout, Findings& findings) {
   }
 }
 
-bool is_quantity(std::string_view cell) {
-  return parse_quantity(cell, '.') || parse_quantity(cell, ',');
-}
-
-std::vector<std::size_t> unused_columns(const Table& table, const Sample& sample,
-                                        const Layout& layout) {
-  std::vector<std::size_t> unused;
-  for (std::size_t at = 0; at < table.header.size(); ++at) {
-    const bool is_used = layout.roles.uses(at) || std::ranges::count(layout.extra, at) > 0;
-    if (!is_used && sample.mostly(at, is_quantity)) unused.push_back(at);
-  }
-  return unused;
-}
-
 // But for further times, and for the row numbers that pandas and R leave without a name.
-std::vector<std::size_t> number_columns(const Table& table, const Sample& sample,
-                                        const Roles& roles, Findings& findings) {
-  std::vector<std::size_t> numbers;
+Columns number_columns(const Table& table, const Sample& sample, const Roles& roles,
+                       Findings& findings) {
+  Columns numbers;
   std::vector<std::string> others;
   for (std::size_t at = 0; at < table.header.size(); ++at) {
     if (roles.uses(at)) continue;
@@ -223,7 +225,7 @@ Result<Layout> find_roles(const Table& table, const Sample& sample, const Roles&
   }
   if (!layout.roles[Role::kSymbol] && !layout.roles.are_of_one_symbol)
     layout.roles[Role::kSymbol] = table.symbol_column;
-  overrule(layout.roles, given);
+  apply_given(layout.roles, given);
   layout.has_foreign_names = std::ranges::any_of(table.header, is_foreign, plain_name);
   return layout;
 }
@@ -238,16 +240,13 @@ Result<Layout> find_layout(const Table& table, const DataOptions& options, Findi
   if (sample.size() == 1 && layout.is_guessed && table.has_names && !table.has_lines) {
     return not_bars(table.name, ": it holds no rows of bars");
   }
-  if (sample.size() > 1) layout.unused = unused_columns(table, sample, layout);
-  ML_RETURN_IF_ERROR(settle_prices(table, layout));
-  ML_RETURN_IF_ERROR(settle_kind(table, options.rows, layout, findings));
-  settle_volume(table, sample, given[Role::kVolume].has_value(), layout, findings);
+  ML_RETURN_IF_ERROR(resolve_prices(table, sample, layout));
+  ML_RETURN_IF_ERROR(resolve_row_kind(table, options.rows, layout, findings));
+  choose_volume(table, sample, given[Role::kVolume].has_value(), layout, findings);
   if (!given[Role::kContract]) layout.rolls = rolls_of(table, sample, layout.roles);
   layout.has_local_midnights = holds_local_midnights(table, sample, layout.time);
   warn_of_times(table, sample, layout, options, findings);
-  if (const Column clock = layout.roles[Role::kClock]) {
-    layout.clock_digits = clock_digits(sample, *clock);
-  }
+  layout.clock_digits = clock_digits(sample, layout.roles[Role::kClock]);
   layout.price_divisor = options.price_divisor.value_or(guess_divisor(table, sample, layout));
   if (layout.price_divisor != 1 && !options.price_divisor && table.price_divisor == 0) {
     findings.warn("the prices are large whole numbers, and are taken to be in units of 1e-9; if",
@@ -277,12 +276,11 @@ Result<Layout> find_table_layout(const Table& table, const DataOptions& options,
   ML_ASSIGN_OR_RETURN(layout.roles, table.has_names
                                         ? roles_by_name(table, sample, given, "", findings)
                                         : roles_by_content(table, sample, of_prices));
-  overrule(layout.roles, given);
+  apply_given(layout.roles, given);
   const Column time = layout.roles[Role::kTime];
-  if (!time) return lacks(table, layout, Role::kTime);
+  if (!time) return missing_column(table, sample, layout, Role::kTime);
   layout.time = *time;
-  if (const Column clock = layout.roles[Role::kClock])
-    layout.clock_digits = clock_digits(sample, *clock);
+  layout.clock_digits = clock_digits(sample, layout.roles[Role::kClock]);
 
   for (const std::string& name : options.extra_features) {
     ML_ASSIGN_OR_RETURN(layout.extra.emplace_back(), find_column(table, name));
@@ -303,8 +301,8 @@ bool may_hold_bars(const Table& table, const DataOptions& options) {
   return !roles.ok() || (*roles)[Role::kClose] || (*roles)[Role::kAdjustedClose];
 }
 
-Status choose_symbol(std::string_view name, const std::string& wanted,
-                     const std::vector<std::string>& symbols) {
+Status symbol_choice_error(std::string_view name, const std::string& wanted,
+                           const std::vector<std::string>& symbols) {
   return fault(name, ": the file holds ",
                wanted.empty() ? "several symbols" : concat("no symbol ", excerpt(wanted)),
                "; set data.symbol (--symbol) to one of ", excerpts(symbols));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@
 namespace ml::data {
 
 using Column = std::optional<std::size_t>;
+using Columns = std::vector<std::size_t>;
 
 inline constexpr std::array kPriceRoles = {Role::kOpen, Role::kHigh, Role::kLow, Role::kClose};
 
@@ -57,6 +59,18 @@ struct Layout {
   double price_divisor = 1;
 };
 
+// A table, and what is where in it.
+struct Input {
+  Table table;
+  Layout layout;
+};
+
+// What no single cell can settle.
+struct Conventions {
+  TimeFormat time_format = TimeFormat::kAuto;
+  char decimal = '.';
+};
+
 inline Result<std::int64_t> read_time(const Row& row, const Layout& layout, TimeReader& times) {
   const Column clock = layout.roles[Role::kClock];
   if (const TypedCell* cell = row.typed_at(layout.time)) {
@@ -71,6 +85,12 @@ Result<Layout> find_layout(const Table& table, const DataOptions& options, Findi
 Result<Layout> find_table_layout(const Table& table, const DataOptions& options,
                                  Findings& findings);
 
+// One for all inputs, since a file of one day says too little about its dates. It reads only as far
+// as it must. An error is of the data as a whole: dropping the rows that show it would misread the
+// rest.
+Result<Conventions> find_conventions(std::span<const Input> inputs, const DataOptions& options,
+                                     Findings& findings);
+
 // Whether the header names a close. Without a header, whether the values look like prices.
 bool may_hold_bars(const Table& table, const DataOptions& options);
 
@@ -81,7 +101,7 @@ Result<Roles> roles_by_name(const Table& table, const Sample& sample, const Role
 Roles roles_by_content(const Table& table, const Sample& sample, Findings& findings);
 
 // Chooses the column that stands for the volume. With kDownVolume it is the sum of the two.
-void settle_volume(const Table& table, const Sample& sample, bool is_given, Layout& layout,
+void choose_volume(const Table& table, const Sample& sample, bool is_given, Layout& layout,
                    Findings& findings);
 
 // Where the header says more about the times than their column does.
@@ -104,7 +124,7 @@ bool holds_clocks(const Sample& sample, std::size_t column);
 bool holds_bare_dates(const Sample& sample, std::size_t column);
 
 // The error for a choice among `symbols` that is missing or wrong.
-Status choose_symbol(std::string_view name, const std::string& wanted,
-                     const std::vector<std::string>& symbols);
+Status symbol_choice_error(std::string_view name, const std::string& wanted,
+                           const std::vector<std::string>& symbols);
 
 }  // namespace ml::data

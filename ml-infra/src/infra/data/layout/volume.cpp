@@ -31,7 +31,7 @@ bool names_base(const Table& table, const Sample& sample, const Roles& roles, st
 }
 
 // A turnover may also be a share of the units in issue, and is then always small.
-bool buys_units(const Sample& sample, std::size_t money, std::size_t close) {
+bool is_money(const Sample& sample, std::size_t money, std::size_t close) {
   for (std::size_t row = 0; row < sample.size(); ++row) {
     if (sample.number(row, money).value_or(0) >
         std::max(100.0, sample.number(row, close).value_or(0)))
@@ -42,7 +42,7 @@ bool buys_units(const Sample& sample, std::size_t money, std::size_t close) {
 
 }  // namespace
 
-void settle_volume(const Table& table, const Sample& sample, bool is_given, Layout& layout,
+void choose_volume(const Table& table, const Sample& sample, bool is_given, Layout& layout,
                    Findings& findings) {
   const auto take = [&](Role role) { return std::exchange(layout.roles[role], std::nullopt); };
   const Column ticks = take(Role::kTickVolume);
@@ -63,7 +63,7 @@ void settle_volume(const Table& table, const Sample& sample, bool is_given, Layo
   if (up && down && !has_traded(sample, volume) && !follows_price(sample, *up, close)) {
     volume = up;
     layout.roles[Role::kDownVolume] = down;
-  } else if (!volume && money && buys_units(sample, *money, close)) {
+  } else if (!volume && money && is_money(sample, *money, close)) {
     const std::string& name = table.header[*money];
     volume = take(Role::kQuoteVolume);
     layout.volume_from = Role::kQuoteVolume;

@@ -1,8 +1,8 @@
-#include "infra/data/series/adjust.hpp"
-
+// Back-adjustment for dividends, splits and rolls.
 #include <cmath>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/data/series/cleaning.hpp"
 
 namespace ml::data {
 namespace {

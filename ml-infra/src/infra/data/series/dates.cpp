@@ -1,16 +1,14 @@
-#include "infra/data/series/dates.hpp"
-
+// The dates of bars of a day or more.
 #include <algorithm>
 #include <cmath>
 
 #include <absl/time/time.h>
 
+#include "infra/data/series/cleaning.hpp"
 #include "infra/data/series/elapsed.hpp"
 
 namespace ml::data {
 namespace {
-
-constexpr std::int64_t kHourNs = 3600 * kNanosPerSecond;
 
 absl::CivilHour hour_of(std::int64_t time_ns) {
   return absl::ToCivilHour(absl::FromUnixNanos(time_ns), absl::UTCTimeZone());
@@ -18,7 +16,7 @@ absl::CivilHour hour_of(std::int64_t time_ns) {
 
 // Zones reach from 14 hours east to 10 west.
 absl::CivilDay local_date(std::int64_t midnight_ns) {
-  return absl::CivilDay(hour_of(midnight_ns + (14 * kHourNs) - 1));
+  return absl::CivilDay(hour_of(midnight_ns + (14 * kNanosPerHour) - 1));
 }
 
 // Whether `row` lies in the day, week or month of `bar`, where bars are at least `step_ns` apart.
@@ -34,7 +32,7 @@ bool lies_within(const Bar& row, const Bar& bar, std::int64_t step_ns) {
                absl::NextWeekday(first, is_sunday ? absl::Weekday::sunday : absl::Weekday::monday);
   }
   const int hour = hour_of(bar.time_ns).hour();  // near midnight in Europe or America
-  return step_ns >= 23 * kHourNs && today == first && (hour < 9 || hour > 20);
+  return step_ns >= 23 * kNanosPerHour && today == first && (hour < 9 || hour > 20);
 }
 
 }  // namespace
@@ -43,7 +41,8 @@ void restore_local_dates(Bars& bars, bool are_local_midnights) {
   bool has_sundays = false;
   bool is_eastern = true;
   for (std::size_t at = 0; at < bars.size(); ++at) {
-    if (at > 0 && nanos_between(bars[at - 1].time_ns, bars[at].time_ns) < 22 * kHourNs) return;
+    if (at > 0 && nanos_between(bars[at - 1].time_ns, bars[at].time_ns) < 22 * kNanosPerHour)
+      return;
     const absl::CivilHour hour = hour_of(bars[at].time_ns);
     const absl::Weekday weekday = absl::GetWeekday(hour);
     if (hour.hour() == 0) continue;  // London's winter

@@ -4,8 +4,12 @@
 #include <cmath>
 #include <cstdint>
 
+#include <ml/base/market/data/bars.hpp>
+
 // Times go from 1700 to 2199, and nanoseconds in 64 bits count only 292 years.
 namespace ml::data {
+
+inline constexpr std::int64_t kNanosPerHour = 3600 * kNanosPerSecond;
 
 // It stops at the largest number.
 inline std::int64_t nanos_between(std::int64_t earlier_ns, std::int64_t later_ns) {

@@ -1,17 +1,18 @@
-#include "infra/data/series/moves.hpp"
-
+// Prices that are wrong by a power of ten.
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <optional>
 #include <vector>
 
+#include "infra/data/series/cleaning.hpp"
+
 namespace ml::data {
 namespace {
 
 constexpr std::size_t kNeighbours = 5;  // on each side
 constexpr double kMinFactor = 5;        // that is looked at
-constexpr double kWildMove = 0.1;       // in decades; beside two nothing can be told
+constexpr double kLargeMove = 0.1;      // in decades; beside two nothing can be told
 
 // How far a ratio is from a power of ten, in decades.
 double off_power_of_ten(double ratio) { return std::abs(std::remainder(std::log10(ratio), 1.0)); }
@@ -24,18 +25,18 @@ struct Neighbourhood {
   double largest_volume = 0;
 
   Neighbourhood(const Bars& bars, std::size_t at) {
-    int wild_bars = 0;
+    int volatile_bars = 0;
     for (std::size_t other = at - std::min(at, kNeighbours);
          other <= std::min(at + kNeighbours, bars.size() - 1); ++other) {
       if (other == at) continue;
       const Bar& bar = bars[other];
       const double before = other > 0 && other != at + 1 ? bars[other - 1].close : bar.close;
       if (std::max(off_power_of_ten(bar.high / bar.low), off_power_of_ten(bar.close / before)) >
-          kWildMove)
-        ++wild_bars;
+          kLargeMove)
+        ++volatile_bars;
       largest_volume = std::max(largest_volume, bar.volume);
     }
-    is_calm = wild_bars < 2;
+    is_calm = volatile_bars < 2;
   }
 
   // The power of ten by which `price` is out from `usual`, or 0. A market does sometimes move
@@ -111,15 +112,14 @@ std::vector<Segment> segments_of(const Bars& bars) {
 }
 
 void drop_misscaled(Records& records, Findings& findings) {
-  std::vector<bool> kept;
+  std::vector<bool> kept(records.size(), true);
   for (std::size_t at = 0; at < records.size(); ++at) {
     const std::optional<std::string> why = why_misscaled(records.bars, at);
     if (!why) continue;
     findings.bad.add(records.places[at], *why);
-    kept.resize(records.size(), true);
     kept[at] = false;
   }
-  if (!kept.empty()) records.keep(kept);
+  records.keep(kept);
 }
 
 }  // namespace

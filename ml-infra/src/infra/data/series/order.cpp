@@ -1,9 +1,9 @@
-#include "infra/data/series/order.hpp"
-
+// From the order of the rows to that of time.
 #include <chrono>
 #include <numeric>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/data/series/cleaning.hpp"
 
 namespace ml::data {
 namespace {
@@ -41,7 +41,7 @@ bool turns_at_noon(std::span<const Bar> bars, double direction) {
 
 }  // namespace
 
-bool orient(Records& records, std::size_t first) {
+bool put_oldest_first(Records& records, std::size_t first) {
   const auto bars = std::span(records.bars).subspan(first);
   if (!runs_one_way(bars, &Bar::time_ns)) return false;
   if (!bars.empty() && bars.front().time_ns > bars.back().time_ns) {
@@ -51,8 +51,8 @@ bool orient(Records& records, std::size_t first) {
 }
 
 Status check_disorder(std::span<const Bar> bars, std::string_view name) {
-  constexpr std::size_t kBeyondChance = 10;
-  if (bars.size() < kBeyondChance) return ok();
+  constexpr std::size_t kMinBars = 10;  // fewer could fit by chance
+  if (bars.size() < kMinBars) return ok();
   if (runs_one_way(bars, with_day_and_month_swapped)) {
     return fault(name, ": the rows are in order only if day and month are swapped up to each 12th,",
                  " as a spreadsheet does to foreign dates; use the original file, or if the dates",

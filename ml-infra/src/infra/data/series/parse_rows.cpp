@@ -4,26 +4,24 @@
 #include <future>
 #include <utility>
 
-#include <ml/base/market/data/detail/zone.hpp>
-
 #include "infra/data/cells/messages.hpp"
-#include "infra/data/series/order.hpp"
+#include "infra/data/series/cleaning.hpp"
 #include "infra/data/series/row_parser.hpp"
 
 namespace ml::data {
 namespace {
 
 // Parses the blocks of one input side by side, and joins them in order.
-class Pipeline {
+class BlockPipeline {
  public:
   // `whole` has read no time of this input yet.
-  Pipeline(const RowRules& rules, Parallelism parallelism, Parsed& whole)
+  BlockPipeline(const RowRules& rules, Parallelism parallelism, ParsedRows& whole)
       : rules_(rules), parallelism_(parallelism), fresh_times_(whole.times), whole_(&whole) {}
 
   Status run() {
     const Table& table = rules_.input->table;
-    if (!table.cut) return parse_block(table.scan, rules_, *whole_);
-    const Status cutting = table.cut(parallelism_.block_bytes, [&](RowScan block) {
+    if (!table.scan_blocks) return parse_block(table.scan, rules_, *whole_);
+    const Status cutting = table.scan_blocks(parallelism_.block_bytes, [&](RowScan block) {
       add(std::move(block));
       return goes_on();
     });
@@ -35,7 +33,7 @@ class Pipeline {
  private:
   struct Job {
     RowScan block;
-    Parsed parsed;
+    ParsedRows parsed;
     std::future<Status> done;  // last, since it waits for the thread that uses the others
   };
 
@@ -69,29 +67,18 @@ class Pipeline {
   RowRules rules_;
   Parallelism parallelism_;
   TimeReader fresh_times_;
-  Parsed* whole_;
+  ParsedRows* whole_;
   Status status_;
   std::optional<std::size_t> block_records_;
   std::deque<Job> jobs_;
 };
 
-Result<TimeReader> time_reader(const Layout& layout, const Conventions& conventions,
-                               const DataOptions& options) {
-  TimeReader::Rules rules{.format = conventions.time_format,
-                          .clock_digits = layout.clock_digits,
-                          .times_repeat = layout.has_trades || layout.roles[Role::kPublisher]};
-  if (!options.timezone.empty()) {
-    ML_ASSIGN_OR_RETURN(rules.zone, load_zone("data.timezone", options.timezone));
-  }
-  return TimeReader(rules);
-}
-
 }  // namespace
 
 Result<Records> parse_rows(std::span<const Input> inputs, const Conventions& conventions,
-                           const DataOptions& options, Parallelism parallelism,
+                           absl::TimeZone zone, const DataOptions& options, Parallelism parallelism,
                            Findings& findings) {
-  Parsed whole{
+  ParsedRows whole{
       .symbols = SymbolFilter(options.symbol), .times = TimeReader({}), .findings = findings};
   Records& records = whole.records;
   std::int64_t rows = 0;
@@ -100,15 +87,19 @@ Result<Records> parse_rows(std::span<const Input> inputs, const Conventions& con
 
   for (std::int64_t index = 0; index < std::ssize(inputs); ++index) {
     const Input& input = inputs[index];
+    const Layout& layout = input.layout;
     const RowRules rules{&input, index, conventions.decimal, &options};
-    if (!options.symbol.empty() && !rules.has_symbols() && !input.layout.roles.are_of_one_symbol) {
+    if (!options.symbol.empty() && !rules.has_symbols() && !layout.roles.are_of_one_symbol) {
       return fault(input.table.name, ": there is no symbol column in which to find ",
                    excerpt(options.symbol), "; leave data.symbol (--symbol) out");
     }
     const std::size_t first = records.size();
-    ML_ASSIGN_OR_RETURN(whole.times, time_reader(input.layout, conventions, options));
-    ML_RETURN_IF_ERROR(Pipeline(rules, parallelism, whole).run());
-    if (!orient(records, first)) {
+    whole.times = TimeReader({.format = conventions.time_format,
+                              .zone = options.timezone.empty() ? std::nullopt : std::optional(zone),
+                              .clock_digits = layout.clock_digits,
+                              .times_repeat = layout.has_trades || layout.roles[Role::kPublisher]});
+    ML_RETURN_IF_ERROR(BlockPipeline(rules, parallelism, whole).run());
+    if (!put_oldest_first(records, first)) {
       ML_RETURN_IF_ERROR(check_disorder(std::span(records.bars).subspan(first), input.table.name));
       sort_by_time(records, first);
       whole.findings.warn("the rows were not in order of time, and have been sorted");
@@ -117,7 +108,7 @@ Result<Records> parse_rows(std::span<const Input> inputs, const Conventions& con
   findings = std::move(whole.findings);
   ML_RETURN_IF_ERROR(whole.symbols.finish(inputs.front().table.name, findings));
   records.contract_names = whole.contracts.texts();
-  if (inputs.size() > 1 && !orient(records, 0)) sort_by_time(records, 0);
+  if (inputs.size() > 1 && !put_oldest_first(records, 0)) sort_by_time(records, 0);
   return std::move(records);
 }
 

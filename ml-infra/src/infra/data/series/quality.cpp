@@ -15,8 +15,6 @@ namespace {
 
 using Warning = std::optional<std::string>;
 
-constexpr std::int64_t kNanosPerHour = 3600 * kNanosPerSecond;
-
 struct Series {
   std::span<const Bar> bars;
   std::int64_t interval_ns = 0;

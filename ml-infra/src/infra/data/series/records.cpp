@@ -1,5 +1,6 @@
 #include "infra/data/series/records.hpp"
 
+#include <cmath>
 #include <cstdint>
 #include <new>
 
@@ -56,6 +57,12 @@ void Records::keep(const std::vector<bool>& kept) {
     }
     column.resize(end);
   });
+}
+
+void forward_fill(Records::Values& values) {
+  for (std::size_t at = 1; at < values.size(); ++at) {
+    if (std::isnan(values[at])) values[at] = values[at - 1];
+  }
 }
 
 }  // namespace ml::data

@@ -51,4 +51,7 @@ struct Records {
   void keep(const std::vector<bool>& kept);
 };
 
+// A missing value becomes the last one known.
+void forward_fill(Records::Values& values);
+
 }  // namespace ml::data

@@ -15,12 +15,6 @@ std::int64_t round_down(std::int64_t value, std::int64_t step) {
   return value - ((value % step) + step) % step;
 }
 
-void keep_in_force(Records::Values& rates) {
-  for (std::size_t at = 1; at < rates.size(); ++at) {
-    if (std::isnan(rates[at])) rates[at] = rates[at - 1];
-  }
-}
-
 // `so_far` is of the `parts` before this one.
 double aggregated(double so_far, double part, std::size_t parts, Aggregation aggregation) {
   if (std::isnan(part)) return so_far;
@@ -32,41 +26,38 @@ double aggregated(double so_far, double part, std::size_t parts, Aggregation agg
 }  // namespace
 
 Result<Periods> Periods::parse(const std::string& interval, absl::TimeZone zone) {
-  constexpr std::int64_t kLongestNs = 366 * kNanosPerDay;
+  constexpr std::int64_t kMaxLengthNs = 366 * kNanosPerDay;
   constexpr auto kUnits =
       std::to_array<std::pair<std::string_view, std::int64_t>>({{"ms", 1'000'000},
                                                                 {"s", kNanosPerSecond},
                                                                 {"m", 60 * kNanosPerSecond},
                                                                 {"min", 60 * kNanosPerSecond},
-                                                                {"h", 3600 * kNanosPerSecond},
+                                                                {"h", kNanosPerHour},
                                                                 {"d", kNanosPerDay},
                                                                 {"w", 7 * kNanosPerDay}});
   std::int64_t count = 0;
   const char* end = interval.data() + interval.size();
   const std::string_view unit(std::from_chars(interval.data(), end, count).ptr, end);
   for (const auto& [name, unit_ns] : kUnits) {
-    if (name != unit || count <= 0 || count > kLongestNs / unit_ns) continue;
-    Periods periods;
-    periods.length_ns_ = count * unit_ns;
-    periods.zone_ = zone;
-    return periods;
+    if (name != unit || count <= 0 || count > kMaxLengthNs / unit_ns) continue;
+    return Periods{count * unit_ns, zone};
   }
   return error(ErrorKind::kConfiguration, "data.interval must be a whole number of ms, s, m, h, d",
                " or w, such as 5m, and at most a year, not ", excerpt(interval));
 }
 
 std::int64_t Periods::start_of(std::int64_t time_ns) const {
-  if (length_ns_ % kNanosPerDay != 0) return round_down(time_ns, length_ns_);
+  if (length_ns % kNanosPerDay != 0) return round_down(time_ns, length_ns);
   constexpr absl::CivilDay kMonday(1970, 1, 5);
-  const absl::CivilDay day = absl::ToCivilDay(absl::FromUnixNanos(time_ns), zone_);
-  const absl::CivilDay first = kMonday + round_down(day - kMonday, length_ns_ / kNanosPerDay);
-  return absl::ToUnixNanos(absl::FromCivil(first, zone_));
+  const absl::CivilDay day = absl::ToCivilDay(absl::FromUnixNanos(time_ns), zone);
+  const absl::CivilDay first = kMonday + round_down(day - kMonday, length_ns / kNanosPerDay);
+  return absl::ToUnixNanos(absl::FromCivil(first, zone));
 }
 
 void resample(Records& records, const Periods& periods, std::vector<Aggregation> aggregations) {
   aggregations.resize(records.extras.size(), Aggregation::kLast);
   for (std::size_t column = 0; column < aggregations.size(); ++column) {
-    if (aggregations[column] == Aggregation::kMean) keep_in_force(records.extras[column]);
+    if (aggregations[column] == Aggregation::kMean) forward_fill(records.extras[column]);
   }
   std::vector<bool> kept(records.size());
   for (std::size_t at = 0, first = 0; at < records.size(); ++at) {

@@ -14,17 +14,14 @@ namespace ml::data {
 
 // Cuts time into periods of one length. Those of whole days start at midnight in the zone, and
 // weeks on Monday. Shorter ones count from 1970 in UTC.
-class Periods {
- public:
+struct Periods {
+  std::int64_t length_ns = 0;
+  absl::TimeZone zone;
+
   // As data.interval takes it.
   static Result<Periods> parse(const std::string& interval, absl::TimeZone zone);
 
-  std::int64_t length_ns() const { return length_ns_; }
   std::int64_t start_of(std::int64_t time_ns) const;
-
- private:
-  std::int64_t length_ns_ = 0;
-  absl::TimeZone zone_;
 };
 
 // Makes one bar of each period that has records, stamped at its start and made of them alone. An

@@ -29,11 +29,11 @@ bool is_ordinary(const Bar& bar) {
 bool widen_range(Bar& bar) {
   constexpr double kRounding = 1e-12;
   constexpr double kMaxOutside = 0.02;
-  const auto [least, most] = std::minmax({bar.open, bar.close});
-  const double outside = std::max((most / bar.high) - 1, 1 - (least / bar.low));
+  const auto [body_low, body_high] = std::minmax({bar.open, bar.close});
+  const double outside = std::max((body_high / bar.high) - 1, 1 - (body_low / bar.low));
   if (bar.low <= 0 || bar.high < bar.low || !(outside <= kMaxOutside)) return false;
-  bar.high = std::max(bar.high, most);
-  bar.low = std::min(bar.low, least);
+  bar.high = std::max(bar.high, body_high);
+  bar.low = std::min(bar.low, body_low);
   return outside > kRounding;
 }
 
@@ -59,9 +59,9 @@ bool has_further_values(const Layout& layout) {
          !layout.unused.empty();
 }
 
-class Parser {
+class RowParser {
  public:
-  Parser(const RowRules& rules, Parsed& parsed)
+  RowParser(const RowRules& rules, ParsedRows& parsed)
       : rules_(rules),
         input_(rules.input),
         has_symbols_(rules.has_symbols()),
@@ -240,15 +240,44 @@ class Parser {
   const Input* input_;
   bool has_symbols_;
   bool has_further_values_;
-  Parsed* parsed_;
+  ParsedRows* parsed_;
   Records* records_;
   Findings* findings_;
 };
 
 }  // namespace
 
-Status parse_block(const RowScan& scan, const RowRules& rules, Parsed& parsed) {
-  return Parser(rules, parsed).add(scan);
+double Numbering::of(std::string_view text) {
+  auto known = numbers_.find(text);
+  if (known == numbers_.end()) {
+    known = numbers_.emplace(text, texts_.size()).first;
+    texts_.emplace_back(text);
+  }
+  return known->second;
+}
+
+void Numbering::append(const Numbering& later, Records::Values& numbers) {
+  std::vector<double> own;
+  own.reserve(later.texts_.size());
+  for (const std::string& text : later.texts_) own.push_back(of(text));
+  for (double& number : numbers) number = own[static_cast<std::size_t>(number)];
+}
+
+bool ParsedRows::append(ParsedRows later) {
+  if (!symbols.agrees_with(later.symbols) || !times.append(later.times)) return false;
+  symbols.append(later.symbols);
+  contracts.append(later.contracts, later.records.contracts);
+  publishers.append(later.publishers, later.records.publishers);
+  records.append(later.records);
+  findings.no_prices.append(later.findings.no_prices);
+  findings.no_volume.append(later.findings.no_volume);
+  findings.widened.append(later.findings.widened);
+  findings.bad.append(later.findings.bad);
+  return true;
+}
+
+Status parse_block(const RowScan& scan, const RowRules& rules, ParsedRows& parsed) {
+  return RowParser(rules, parsed).add(scan);
 }
 
 }  // namespace ml::data

@@ -39,7 +39,7 @@ Status SymbolFilter::finish(std::string_view name, Findings& findings) const {
                  " data.columns.symbol=none");
   }
   if (wanted_.empty() ? seen_.size() > 1 : !found_) {
-    return choose_symbol(name, wanted_, {seen_.begin(), seen_.end()});
+    return symbol_choice_error(name, wanted_, {seen_.begin(), seen_.end()});
   }
   findings.decide("symbol", excerpt(wanted_.empty() ? *seen_.begin() : wanted_));
   return ok();

@@ -1,10 +1,10 @@
-#include "infra/data/series/volumes.hpp"
-
+// What the rest of a file shows its volumes to be.
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/data/series/cleaning.hpp"
 
 namespace ml::data {
 namespace {

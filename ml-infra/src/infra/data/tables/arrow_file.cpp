@@ -21,17 +21,17 @@ using Bytes = std::shared_ptr<arrow::Buffer>;
 using Batches = std::shared_ptr<arrow::RecordBatchReader>;
 
 // What a reader of batches needs to outlive it comes first.
-struct Opened {
+struct BatchReader {
   std::unique_ptr<parquet::arrow::FileReader> parquet;
   Batches batches;
   const char* format = "Feather";
   std::int64_t stated_bytes = 0;
 };
 
-arrow::Result<Opened> open_batches(const Bytes& bytes) try {
+arrow::Result<BatchReader> open_batches(const Bytes& bytes) try {
   const auto input = std::make_shared<arrow::io::BufferReader>(bytes);
   const auto start = static_cast<std::string_view>(*bytes);
-  Opened opened;
+  BatchReader opened;
   if (start.starts_with("PAR1")) {
     opened.format = "Parquet";
     parquet::ReaderProperties properties(arrow::system_memory_pool());
@@ -67,7 +67,7 @@ arrow::Result<Opened> open_batches(const Bytes& bytes) try {
   return arrow::Status::Invalid(failure.what());
 }
 
-struct Scan {
+struct ArrowFile {
   std::string name;
   Bytes bytes;
   DataLimits limits;
@@ -78,15 +78,15 @@ struct Scan {
                  "); fetch it again");
   }
 
-  Result<Opened> open() const {
-    arrow::Result<Opened> opened = open_batches(bytes);
+  Result<BatchReader> open() const {
+    arrow::Result<BatchReader> opened = open_batches(bytes);
     if (!opened.ok()) return damaged(opened.status());
     ML_RETURN_IF_ERROR(check_unpacked(name, bytes->size(), opened->stated_bytes, limits));
     return std::move(opened).ValueUnsafe();
   }
 
   Status operator()(const BatchVisitor& visit) const {
-    ML_ASSIGN_OR_RETURN(const Opened opened, open());
+    ML_ASSIGN_OR_RETURN(const BatchReader opened, open());
     std::int64_t values = 0;
     for (const auto& next : *opened.batches) {
       const arrow::Status sound = next.ok() ? (*next)->ValidateFull() : next.status();
@@ -104,9 +104,9 @@ struct Scan {
 
 Result<Table> open_arrow(const Source& source, const DataLimits& limits) {
   ML_ASSIGN_OR_RETURN(std::string bytes, source.read_all(limits.unpacked_bytes, "unpacked_bytes"));
-  const Scan scan{
+  const ArrowFile scan{
       .name = source.name, .bytes = arrow::Buffer::FromString(std::move(bytes)), .limits = limits};
-  ML_ASSIGN_OR_RETURN(const Opened opened, scan.open());
+  ML_ASSIGN_OR_RETURN(const BatchReader opened, scan.open());
   return arrow_table(source.name, concat(source.wrapping, opened.format), *opened.batches->schema(),
                      scan);
 }

@@ -7,7 +7,6 @@
 #include "infra/data/cells/names.hpp"
 #include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
-#include "infra/data/tables/csv_body.hpp"
 #include "infra/data/tables/csv_rows.hpp"
 #include "infra/data/tables/table.hpp"
 #include "infra/text/strings.hpp"
@@ -35,18 +34,14 @@ Result<FirstLines> read_first_lines(const Source& source, const DataLimits& limi
   constexpr std::size_t kEnoughBytes = 4U << 20U;
   ML_ASSIGN_OR_RETURN(const StreamPtr stream, source.open());
   FirstLines top;
-  std::int64_t number = 1;
-  for (std::size_t wanted = 1; top.lines.size() < kFirstLines && top.bytes < kEnoughBytes;) {
-    ML_ASSIGN_OR_RETURN(const std::string_view text, stream->peek(wanted));
+  for (std::int64_t number = 1; top.lines.size() < kFirstLines && top.bytes < kEnoughBytes;
+       ++number) {
+    ML_ASSIGN_OR_RETURN(const std::string_view text, stream->peek_line(limits.line_bytes));
     if (text.empty()) break;
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
     if (std::cmp_greater(end, limits.line_bytes)) {
       return fault(source.name, ":", number, ": the row's length in bytes is ",
                    over_limit(limits.line_bytes, "line_bytes"));
-    }
-    if (end + 2 > text.size() && text.size() >= wanted) {
-      wanted = 2 * text.size();
-      continue;
     }
     std::string_view line = text.substr(0, end);
     while (take_prefix(line, kByteOrderMark)) {
@@ -54,12 +49,8 @@ Result<FirstLines> read_first_lines(const Source& source, const DataLimits& limi
     if (!trim(line).empty()) {
       top.lines.push_back({std::string(line), top.bytes + end - line.size(), number});
     }
-    const std::size_t size =
-        std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
-    stream->skip(size);
-    top.bytes += size;
-    ++number;
-    wanted = 1;
+    stream->skip(text.size());
+    top.bytes += text.size();
   }
   return top;
 }
@@ -91,7 +82,7 @@ bool lists_symbols(const Cells& cells) {
 }
 
 // The top, as one separator splits it.
-struct Reading {
+struct Candidate {
   char separator = ',';
   std::vector<Cells> rows;
   Unescaped unescaped;  // a list, so the cells outlast a move
@@ -106,41 +97,41 @@ struct Reading {
   }
 };
 
-Reading read_with(char separator, const FirstLines& top) {
-  Reading reading{.separator = separator};
+Candidate read_with(char separator, const FirstLines& top) {
+  Candidate candidate{.separator = separator};
   std::vector<std::size_t> data;
   for (const FirstLines::Line& line : top.lines) {
-    const std::size_t at = reading.rows.size();
+    const std::size_t at = candidate.rows.size();
     const Cells& cells =
-        reading.rows.emplace_back(split_line(line.text, separator, reading.unescaped));
+        candidate.rows.emplace_back(split_line(line.text, separator, candidate.unescaped));
     if (is_data(cells)) {
       data.push_back(at);
-      reading.values += std::ranges::count_if(cells, is_value);
+      candidate.values += std::ranges::count_if(cells, is_value);
     } else if (const int roles = count_roles(cells);
-               roles > std::max(reading.roles, 1) && !lists_symbols(cells)) {
-      reading.header = at;
-      reading.roles = roles;
+               roles > std::max(candidate.roles, 1) && !lists_symbols(cells)) {
+      candidate.header = at;
+      candidate.roles = roles;
     }
   }
   // A title can look like data too, but seldom is as wide.
-  const std::size_t width = data.empty() ? 0 : reading.rows[data[data.size() / 2]].size();
-  std::erase_if(data, [&](std::size_t at) { return reading.rows[at].size() != width; });
-  reading.first_data = data.empty() ? reading.rows.size() : data.front();
+  const std::size_t width = data.empty() ? 0 : candidate.rows[data[data.size() / 2]].size();
+  std::erase_if(data, [&](std::size_t at) { return candidate.rows[at].size() != width; });
+  candidate.first_data = data.empty() ? candidate.rows.size() : data.front();
 
-  if (!reading.header && !data.empty() && data.front() > 0) {
-    const Cells& above = reading.rows[data.front() - 1];
-    if (width_of(above) >= width_of(reading.rows[data.front()]) &&
+  if (!candidate.header && !data.empty() && data.front() > 0) {
+    const Cells& above = candidate.rows[data.front() - 1];
+    if (width_of(above) >= width_of(candidate.rows[data.front()]) &&
         std::ranges::none_of(above, is_value)) {
-      reading.header = data.front() - 1;
+      candidate.header = data.front() - 1;
     }
   }
-  return reading;
+  return candidate;
 }
 
 // R writes no name above the times, and so one name fewer than there are columns.
-bool lacks_index_name(const Reading& reading, const Cells& names) {
-  if (reading.first_data == reading.rows.size()) return false;
-  const Cells& row = reading.rows[reading.first_data];
+bool lacks_index_name(const Candidate& candidate, const Cells& names) {
+  if (candidate.first_data == candidate.rows.size()) return false;
+  const Cells& row = candidate.rows[candidate.first_data];
   const auto names_time = [](std::string_view name) {
     return name.empty() || rank_of(plain_name(name), Role::kTime);
   };
@@ -150,7 +141,7 @@ bool lacks_index_name(const Reading& reading, const Cells& names) {
 
 // pandas writes a row of symbols next to the names, and then a row that names only the index.
 // Gives the row after all of those.
-std::size_t join_header_rows(const Reading& reading, std::size_t at,
+std::size_t join_header_rows(const Candidate& candidate, std::size_t at,
                              std::vector<std::string>& names) {
   const bool names_repeat = std::set(names.begin(), names.end()).size() < names.size();
   const auto join_symbols = [&](const Cells& row) {
@@ -164,7 +155,7 @@ std::size_t join_header_rows(const Reading& reading, std::size_t at,
     }
     return true;
   };
-  const auto& rows = reading.rows;
+  const auto& rows = candidate.rows;
   std::size_t next = at + 1;
   if (next < rows.size() && join_symbols(rows[next])) {
     ++next;
@@ -182,11 +173,11 @@ std::size_t join_header_rows(const Reading& reading, std::size_t at,
 
 Result<Table> open_csv(const Source& source, const DataLimits& limits) {
   ML_ASSIGN_OR_RETURN(const FirstLines top, read_first_lines(source, limits));
-  Reading best;
+  Candidate best;
   for (const char separator : kSeparators) {
     if (separator == ' ' && best.values > 0) break;
-    Reading reading = read_with(separator, top);
-    if (reading.strength() > best.strength()) best = std::move(reading);
+    Candidate candidate = read_with(separator, top);
+    if (candidate.strength() > best.strength()) best = std::move(candidate);
   }
   if (!best.header && best.values == 0) {
     return not_bars(source.name, ": its first ", kFirstLines,
@@ -219,7 +210,9 @@ Result<Table> open_csv(const Source& source, const DataLimits& limits) {
     if (first == top.lines.size())
       return not_bars(source.name, ": the header has no rows below it");
   } else {
-    table.number_columns(best.rows[first].size());
+    table.has_names = false;
+    for (std::size_t column = 1; column <= best.rows[first].size(); ++column)
+      table.header.push_back(std::to_string(column));
     // Rows that are as wide but not sound are to be reported, unlike a title.
     while (first > 0 && best.rows[first - 1].size() == table.header.size() &&
            std::ranges::any_of(best.rows[first - 1], starts_with_digit)) {

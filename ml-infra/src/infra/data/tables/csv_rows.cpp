@@ -1,13 +1,17 @@
 #include "infra/data/tables/csv_rows.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
+#include <memory>
 #include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/data/cells/names.hpp"
 #include "infra/text/strings.hpp"
 
 namespace ml::data {
@@ -18,6 +22,21 @@ struct Split {
   std::int64_t inner_lines = 0;  // line breaks inside quotes
   const char* failure = nullptr;
 };
+
+// Counts in bytes and without branches, so that the loop is vectorised.
+std::int64_t count_line_breaks(std::string_view text) {
+  constexpr std::size_t kRun = 240;
+  std::int64_t breaks = text.ends_with('\n') || text.ends_with('\r') ? 1 : 0;
+  for (std::size_t first = 0; first + 1 < text.size(); first += kRun) {
+    std::uint8_t count = 0;
+    for (std::size_t at = first; at < std::min(first + kRun, text.size() - 1); ++at) {
+      const char last_of_break = text[at + 1] == '\n' ? '\n' : '\r';
+      count += static_cast<int>(text[at] == '\n') | static_cast<int>(text[at] == last_of_break);
+    }
+    breaks += count;
+  }
+  return breaks;
+}
 
 std::size_t closing_quote(std::string_view text, std::size_t open) {
   std::size_t at = text.find('"', open + 1);
@@ -122,38 +141,8 @@ bool opens_cell(std::string_view text, std::size_t quote, char separator) {
   return before == separator || before == '\n' || before == '\r';
 }
 
-}  // namespace
-
-std::vector<std::string_view> split_line(std::string_view line, char separator,
-                                         Unescaped& unescaped) {
-  std::vector<std::string_view> cells;
-  if (split_row(line, separator, cells, unescaped).failure != nullptr) cells.clear();
-  return cells;
-}
-
-Status scan_rows(std::string_view text, std::string_view name, std::int64_t line, char separator,
-                 const DataLimits& limits, const RowVisitor& visit) {
-  const auto refuse = [&](const auto&... why) { return fault(name, ":", line, ": ", why...); };
-  std::vector<std::string_view> cells;
-  while (!text.empty()) {
-    Unescaped unescaped;
-    const Split split =
-        split_row(text.substr(0, limits.line_bytes + 1), separator, cells, unescaped);
-    if (std::cmp_greater(split.end, limits.line_bytes)) {
-      return refuse(split.failure == nullptr ? "the row's" : "a quote is left open, and the row's",
-                    " length in bytes is ", over_limit(limits.line_bytes, "line_bytes"));
-    }
-    if (split.failure != nullptr) return refuse(split.failure);
-    if (std::cmp_greater(cells.size(), limits.columns)) {
-      return refuse("the number of columns is ", over_limit(limits.columns, "columns"));
-    }
-    if (!visit({.number = line, .cells = cells})) break;
-    text.remove_prefix(std::min(split.end + line_ending_bytes(text, split.end), text.size()));
-    line += split.inner_lines + 1;
-  }
-  return ok();
-}
-
+// Where the first row after position `at` starts, or kNowhere if `text` is too short to tell. The
+// text starts with a row.
 std::size_t next_row(std::string_view text, std::size_t at, char separator) {
   std::size_t end = text.find_first_of("\r\n", at);
   if (end == kNowhere) return kNowhere;
@@ -167,19 +156,95 @@ std::size_t next_row(std::string_view text, std::size_t at, char separator) {
   return end + 1 < text.size() ? end + line_ending_bytes(text, end) : kNowhere;
 }
 
-// Counts in bytes and without branches, so that the loop is vectorised.
-std::int64_t count_line_breaks(std::string_view text) {
-  constexpr std::size_t kRun = 240;
-  std::int64_t breaks = text.ends_with('\n') || text.ends_with('\r') ? 1 : 0;
-  for (std::size_t first = 0; first + 1 < text.size(); first += kRun) {
-    std::uint8_t count = 0;
-    for (std::size_t at = first; at < std::min(first + kRun, text.size() - 1); ++at) {
-      const char last_of_break = text[at + 1] == '\n' ? '\n' : '\r';
-      count += static_cast<int>(text[at] == '\n') | static_cast<int>(text[at] == last_of_break);
+bool is_blank_or_header(const std::vector<std::string_view>& cells, const CsvBody& body) {
+  return std::ranges::all_of(cells, &std::string_view::empty) ||
+         std::ranges::equal(cells, body.header);
+}
+
+// `text` holds whole rows, and starts on line `line`.
+Status scan_rows(const CsvBody& body, std::string_view text, std::int64_t line,
+                 const RowVisitor& visit) {
+  const DataLimits& limits = body.limits;
+  const auto refuse = [&](const auto&... why) {
+    return fault(body.source.name, ":", line, ": ", why...);
+  };
+  std::vector<std::string_view> cells;
+  while (!text.empty()) {
+    Unescaped unescaped;
+    const Split split =
+        split_row(text.substr(0, limits.line_bytes + 1), body.separator, cells, unescaped);
+    if (std::cmp_greater(split.end, limits.line_bytes)) {
+      return refuse(split.failure == nullptr ? "the row's" : "a quote is left open, and the row's",
+                    " length in bytes is ", over_limit(limits.line_bytes, "line_bytes"));
     }
-    breaks += count;
+    if (split.failure != nullptr) return refuse(split.failure);
+    if (std::cmp_greater(cells.size(), limits.columns)) {
+      return refuse("the number of columns is ", over_limit(limits.columns, "columns"));
+    }
+    const bool has_numbers = std::ranges::any_of(cells, starts_with_digit);
+    if (has_numbers || !is_blank_or_header(cells, body)) {
+      if (!has_numbers && count_roles(cells) >= 2) {
+        return refuse("this header differs from the first; give the file one header");
+      }
+      if (!visit({.number = line, .cells = cells})) break;
+    }
+    text.remove_prefix(std::min(split.end + line_ending_bytes(text, split.end), text.size()));
+    line += split.inner_lines + 1;
   }
-  return breaks;
+  return ok();
+}
+
+// Up to the first end of a row past `bytes`. A row over the limit is left unfinished, for the scan
+// to refuse.
+Result<std::string_view> peek_rows(Stream& stream, std::size_t bytes, const CsvBody& body) {
+  for (std::size_t ahead = 1024;; ahead *= 2) {
+    ML_ASSIGN_OR_RETURN(const std::string_view text, stream.peek(bytes + ahead));
+    const std::size_t end = next_row(text, bytes, body.separator);
+    const bool is_last = text.size() < bytes + ahead;
+    if (end != kNowhere || is_last || std::cmp_greater(ahead, body.limits.line_bytes + 2)) {
+      return text.substr(0, end);
+    }
+  }
+}
+
+Status scan_blocks(const std::shared_ptr<const CsvBody>& body, std::size_t bytes,
+                   const BlockVisitor& visit) {
+  ML_ASSIGN_OR_RETURN(const StreamPtr stream, body->source.open());
+  ML_ASSIGN_OR_RETURN(const std::string_view top, stream->peek(body->offset));
+  stream->skip(std::min(body->offset, top.size()));
+  for (std::int64_t line = body->line;;) {
+    ML_ASSIGN_OR_RETURN(const std::string_view text, peek_rows(*stream, bytes, *body));
+    RowScan block = [body, rows = std::string(text), line](const RowVisitor& visit_row) {
+      return scan_rows(*body, rows, line, visit_row);
+    };
+    if (text.empty() || !visit(std::move(block))) return ok();
+    line += count_line_breaks(text);
+    stream->skip(text.size());
+  }
+}
+
+}  // namespace
+
+std::vector<std::string_view> split_line(std::string_view line, char separator,
+                                         Unescaped& unescaped) {
+  std::vector<std::string_view> cells;
+  if (split_row(line, separator, cells, unescaped).failure != nullptr) cells.clear();
+  return cells;
+}
+
+void set_rows(Table& table, CsvBody body) {
+  table.scan_blocks =
+      std::bind_front(scan_blocks, std::make_shared<const CsvBody>(std::move(body)));
+  table.scan = [blocks = table.scan_blocks](const RowVisitor& visit) {
+    constexpr std::size_t kBytes = 32U << 10U;  // most scans stop early
+    Status status;
+    bool goes_on = true;
+    ML_RETURN_IF_ERROR(blocks(kBytes, [&](const RowScan& block) {
+      status = block([&](const Row& row) { return goes_on = visit(row); });
+      return goes_on && status.ok();
+    }));
+    return status;
+  };
 }
 
 }  // namespace ml::data

@@ -20,14 +20,17 @@ using Unescaped = std::list<std::string>;
 std::vector<std::string_view> split_line(std::string_view line, char separator,
                                          Unescaped& unescaped);
 
-// Visits every row of `text`, which starts on line `line` of the file `name`.
-Status scan_rows(std::string_view text, std::string_view name, std::int64_t line, char separator,
-                 const DataLimits& limits, const RowVisitor& visit);
+// Delimited text below its header.
+struct CsvBody {
+  Source source;
+  DataLimits limits;
+  char separator = ',';
+  std::size_t offset = 0;  // this and the next are of the first row
+  std::int64_t line = 0;
+  std::vector<std::string> header;  // as it is written
+};
 
-// Where the first row after position `at` starts, or kNowhere if `text` is too short to tell. The
-// text starts with a row.
-std::size_t next_row(std::string_view text, std::size_t at, char separator);
-
-std::int64_t count_line_breaks(std::string_view text);
+// Gives `table` the body's rows, but for blank ones and repeats of the header.
+void set_rows(Table& table, CsvBody body);
 
 }  // namespace ml::data

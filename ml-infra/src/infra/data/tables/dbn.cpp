@@ -21,10 +21,10 @@ bool is_bar(int type) { return type >= 0x20 && type <= 0x24; }
 // With 0, 1 or 10 levels of the book after the same first fields.
 bool is_book_event(int type) { return type == 0x00 || type == 0x01 || type == 0x0A; }
 
-class Records {
+class RecordReader {
  public:
-  static Result<Records> open(const Source& source, const std::string& symbol) {
-    Records records;
+  static Result<RecordReader> open(const Source& source, const std::string& symbol) {
+    RecordReader records;
     ML_ASSIGN_OR_RETURN(records.stream_, source.open());
     ML_ASSIGN_OR_RETURN(const std::string_view prelude, records.exactly(kPreludeBytes));
     records.version_ = field_at<std::uint8_t>(prelude, 3);
@@ -119,7 +119,7 @@ std::vector<std::string> header_of(bool bars) {
 
 Status scan(const Source& source, const std::string& symbol, int type, const RowVisitor& visit) {
   constexpr std::size_t kActionAt = 28;
-  ML_ASSIGN_OR_RETURN(Records records, Records::open(source, symbol));
+  ML_ASSIGN_OR_RETURN(RecordReader records, RecordReader::open(source, symbol));
   RecordRow row;
   while (true) {
     ML_ASSIGN_OR_RETURN(const std::string_view record, records.next());
@@ -136,7 +136,7 @@ Status scan(const Source& source, const std::string& symbol, int type, const Row
 }  // namespace
 
 Result<Table> open_dbn(const Source& source, const std::string& symbol) {
-  ML_ASSIGN_OR_RETURN(Records records, Records::open(source, symbol));
+  ML_ASSIGN_OR_RETURN(RecordReader records, RecordReader::open(source, symbol));
   ML_ASSIGN_OR_RETURN(const std::string_view first, records.next());
   if (first.empty() && records.count() > 0) {
     return not_bars(source.name, ": none of its ", counted(records.count(), "record"),

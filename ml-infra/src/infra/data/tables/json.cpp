@@ -14,24 +14,11 @@ namespace {
 using NumberedVisitor = std::function<bool(std::int64_t, const std::vector<JsonCell>&)>;
 using Walk = std::function<Status(const NumberedVisitor&)>;
 
-// The next line with its ending, which is empty at the end. Past the limit it is left unfinished.
-Result<std::string_view> peek_line(Stream& stream, std::int64_t limit) {
-  for (std::size_t wanted = 1;;) {
-    ML_ASSIGN_OR_RETURN(const std::string_view text, stream.peek(wanted));
-    const std::size_t end = text.find_first_of("\r\n");
-    if (end != kNowhere && end + 1 < text.size()) {
-      return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
-    }
-    if (text.size() < wanted || std::cmp_greater(text.size(), limit + 2)) return text;
-    wanted = 2 * text.size();
-  }
-}
-
 // Whether the first line is a whole value, and another follows.
 Result<bool> is_json_lines(const Source& source, const DataLimits& limits) {
   ML_ASSIGN_OR_RETURN(const StreamPtr stream, source.open());
   for (bool is_first = true;;) {
-    ML_ASSIGN_OR_RETURN(const std::string_view line, peek_line(*stream, limits.line_bytes));
+    ML_ASSIGN_OR_RETURN(const std::string_view line, stream->peek_line(limits.line_bytes));
     if (line.empty()) return false;
     if (!trim(line).empty()) {
       if (!is_first) return true;
@@ -46,7 +33,7 @@ Status walk_lines(const Source& source, const DataLimits& limits, const Numbered
   ML_ASSIGN_OR_RETURN(const StreamPtr stream, source.open());
   bool goes_on = true;
   for (std::int64_t number = 1; goes_on; ++number) {
-    ML_ASSIGN_OR_RETURN(const std::string_view line, peek_line(*stream, limits.line_bytes));
+    ML_ASSIGN_OR_RETURN(const std::string_view line, stream->peek_line(limits.line_bytes));
     if (line.empty()) break;
     stream->skip(line.size());
     const auto refuse = [&](const auto&... why) {
@@ -78,7 +65,7 @@ Result<Walk> walk_of_document(const Source& source, const DataLimits& limits) {
 }
 
 // Gives each path a column. A path that one row repeats gets as many.
-class Paths {
+class ColumnsByPath {
  public:
   void add(const std::vector<JsonCell>& cells) {
     std::map<std::string_view, std::size_t> seen;
@@ -131,7 +118,7 @@ Result<Table> open_json(const Source& source, const DataLimits& limits) {
   }
 
   constexpr int kNamingRows = 1000;
-  Paths paths;
+  ColumnsByPath paths;
   int rows = 0;
   ML_RETURN_IF_ERROR(walk([&](std::int64_t, const std::vector<JsonCell>& cells) {
     paths.add(cells);

@@ -12,9 +12,9 @@ namespace {
 
 using Kind = JsonNode::Kind;
 
-class Builder final : public nlohmann::json::json_sax_t {
+class TreeBuilder final : public nlohmann::json::json_sax_t {
  public:
-  explicit Builder(int depth_limit) : depth_limit_(depth_limit) {}
+  explicit TreeBuilder(int depth_limit) : depth_limit_(depth_limit) {}
 
   Result<JsonNode> result() && {
     ML_RETURN_IF_ERROR(failure_);
@@ -93,7 +93,7 @@ void blank_out_nans(std::string& text) {
 
 Result<JsonNode> parse_json(std::string text, int depth_limit) {
   blank_out_nans(text);
-  Builder builder(depth_limit);
+  TreeBuilder builder(depth_limit);
   nlohmann::json::sax_parse(text, &builder);
   return std::move(builder).result();
 }

@@ -46,10 +46,11 @@ void add_column(Table& table, const std::string& name, const std::string& value)
   const std::size_t column = table.header.size();
   table.header.push_back(name);
   table.scan = with_cell(table.scan, column, value);
-  if (!table.cut) return;
-  table.cut = [cut = table.cut, column, value](std::size_t bytes, const BlockVisitor& visit) {
-    return cut(bytes,
-               [&](RowScan block) { return visit(with_cell(std::move(block), column, value)); });
+  if (!table.scan_blocks) return;
+  table.scan_blocks = [scan_blocks = table.scan_blocks, column, value](std::size_t bytes,
+                                                                       const BlockVisitor& visit) {
+    return scan_blocks(
+        bytes, [&](RowScan block) { return visit(with_cell(std::move(block), column, value)); });
   };
 }
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "infra/data/bytes/encoding.hpp"
+#include "infra/data/bytes/unpack.hpp"
 #include "infra/data/cells/messages.hpp"
 #include "infra/text/strings.hpp"
 
@@ -68,12 +68,6 @@ Result<Table> open_by_content(const Source& source, const DataOptions& options) 
 }
 
 }  // namespace
-
-void Table::number_columns(std::size_t count) {
-  has_names = false;
-  header.clear();
-  for (std::size_t column = 1; column <= count; ++column) header.push_back(std::to_string(column));
-}
 
 Result<Table> open_table(const Source& source, const DataOptions& options) {
   ML_ASSIGN_OR_RETURN(Table table, open_by_content(source, options));

@@ -72,14 +72,12 @@ struct Table {
   RowScan scan;
 
   // The same rows in blocks of about `bytes`, in order. Empty where the format cannot be cut.
-  std::function<Status(std::size_t bytes, const BlockVisitor&)> cut;
+  std::function<Status(std::size_t bytes, const BlockVisitor&)> scan_blocks;
 
   // "bars.csv:12" or "bars.parquet, row 12"
   std::string place(std::int64_t number) const {
     return concat(name, has_lines ? ":" : ", row ", number);
   }
-
-  void number_columns(std::size_t count);
 };
 
 // By the source's content, whatever its name.

@@ -10,12 +10,12 @@
 
 namespace ml::monitoring {
 
-inline constexpr const char* kPageType = "text/plain; version=0.0.4; charset=utf-8";
+inline constexpr const char* kMetricsContentType = "text/plain; version=0.0.4; charset=utf-8";
 
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 // A page for Prometheus. It gathers samples by name, since the format wants a family together.
-class Page {
+class MetricsPage {
  public:
   void gauge(const char* name, const char* help, double value, Labels labels = {});
   void counter(const char* name, const char* help, double value, Labels labels = {});

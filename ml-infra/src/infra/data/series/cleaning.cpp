@@ -1,5 +1,6 @@
-#include "infra/data/series/tidy.hpp"
+#include "infra/data/series/cleaning.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
@@ -28,9 +29,9 @@ Bar joined(const Bar& bar, const Bar& other, double& max_volume) {
           .volume = bar.volume + other.volume};
 }
 
-// Settles the records from `first` to `end`, which have one time. False if they disagree.
-bool settle(Records& records, std::size_t first, std::size_t end, std::size_t extras,
-            std::vector<bool>& kept, Findings& findings) {
+// Merges the records from `first` to `end`, which have one time. False if they disagree.
+bool merge_one_time(Records& records, std::size_t first, std::size_t end, std::size_t extras,
+                    std::vector<bool>& kept, Findings& findings) {
   std::map<double, std::size_t> publishers;  // and the first record of each
   RowCount repeated = findings.repeated;
   for (std::size_t at = first; at < end; ++at) {
@@ -88,14 +89,14 @@ Status check_contracts(const Records& records, std::string_view name) {
 }
 
 bool rolls_rarely(const Records& records) {
-  constexpr std::int64_t kShortestContractNs = 14 * kNanosPerDay;
+  constexpr std::int64_t kMinContractNs = 14 * kNanosPerDay;
   const Records::Values& contracts = records.contracts;
   std::int64_t changes = 0;
   for (std::size_t at = 1; at < contracts.size(); ++at)
     changes += contracts[at] != contracts[at - 1] ? 1 : 0;
   return changes == 0 ||
          changes - 1 <= nanos_between(records.bars.front().time_ns, records.bars.back().time_ns) /
-                            kShortestContractNs;
+                            kMinContractNs;
 }
 
 Status check_open_and_close(const Records& records, std::string_view name) {
@@ -114,14 +115,14 @@ Status check_open_and_close(const Records& records, std::string_view name) {
                " data.columns.open and data.columns.close by their numbers");
 }
 
-std::int64_t keep_one_bar_a_time(Records& records, std::size_t extras, Findings& findings) {
+std::int64_t merge_duplicate_times(Records& records, std::size_t extras, Findings& findings) {
   const Bars& bars = records.bars;
   if (std::ranges::adjacent_find(bars, {}, &Bar::time_ns) == bars.end()) return 0;
   std::vector<bool> kept(records.size(), true);
   std::int64_t conflicting = 0;
   for (std::size_t first = 0, end = 0; first < bars.size(); first = end) {
     while (end < bars.size() && bars[end].time_ns == bars[first].time_ns) ++end;
-    if (end - first == 1 || settle(records, first, end, extras, kept, findings)) continue;
+    if (end - first == 1 || merge_one_time(records, first, end, extras, kept, findings)) continue;
     conflicting += static_cast<std::int64_t>(end - first);
     for (std::size_t at = end; at-- > first;) {
       if (why_impossible(bars[at])) continue;  // and so already counted
@@ -143,17 +144,17 @@ void drop_impossible(Records& records) {
 
 Result<std::int64_t> fill_features(Records& records, const std::vector<std::string>& features,
                                    std::string_view name, Findings& findings) {
+  const auto count_missing = [](const Records::Values& values) {
+    return std::ranges::count_if(values, [](double value) { return std::isnan(value); });
+  };
   std::int64_t dropped = 0;
   for (std::size_t column = 0; column < features.size(); ++column) {
     const std::string feature = excerpt(features[column]);
     Records::Values& values = records.extras[column];
-    std::int64_t filled = 0;
-    std::int64_t early = 0;
-    for (std::size_t at = 0; at < values.size(); ++at) {
-      if (!std::isnan(values[at])) continue;
-      if (at > 0) values[at] = values[at - 1];
-      ++(std::isnan(values[at]) ? early : filled);
-    }
+    const std::int64_t missing = count_missing(values);
+    forward_fill(values);
+    const std::int64_t early = count_missing(values);
+    const std::int64_t filled = missing - early;
     if (early > 0 && early == std::ssize(values)) {
       return fault(name, ": the column ", feature,
                    " has no values; take it out of data.extra_features");
