@@ -82,7 +82,7 @@ ML_DEVICE_TEST("the engine gives each instrument the action that it would get al
   }
   const EngineHealth health = best.health();
   CHECK(health.calls == 3);
-  CHECK(health.unsound_rows == 3);
+  CHECK(health.non_finite_rows == 3);
   CHECK((0 < health.p50_us && health.p50_us <= health.p99_us && health.p99_us <= health.max_us));
   CHECK(kind_of(all.run(kInstruments + 1).status()) == ErrorKind::kInference);
 }

@@ -24,16 +24,16 @@ int rows_at_once(const Forecaster& model, Feed feed) {
 double mean_of(const at::Tensor& values) { return values.mean(at::kDouble).item<double>(); }
 
 ForecastErrors errors_of(std::string name, const at::Tensor& forecasts, const at::Tensor& labels) {
-  const at::Tensor missed = (forecasts - labels).abs_();
-  return {.name = std::move(name), .mse = mean_of(missed.square()), .mae = mean_of(missed)};
+  const at::Tensor errors = (forecasts - labels).abs_();
+  return {.name = std::move(name), .mse = mean_of(errors.square()), .mae = mean_of(errors)};
 }
 
-void add_direction(const at::Tensor& forecast, const at::Tensor& came, ForecastScore& score) {
+void add_direction(const at::Tensor& forecast, const at::Tensor& actual, ForecastScore& score) {
   const at::Tensor a = forecast - forecast.mean();
-  const at::Tensor b = came - came.mean();
+  const at::Tensor b = actual - actual.mean();
   const auto spread = (a.norm() * b.norm()).item<double>();
   if (spread > 0) score.information_coefficient = a.dot(b).item<double>() / spread;
-  const at::Tensor agreement = forecast * came;
+  const at::Tensor agreement = forecast * actual;
   const auto calls = agreement.ne(0).sum().item<double>();
   if (calls > 0) score.hit_rate = agreement.gt(0).sum().item<double>() / calls;
 }

@@ -46,8 +46,7 @@ void declare(OptionSet& set, CheckpointOptions& options) {
       .between(1, 1e15);
   set.add("checkpoint.every_seconds", options.every_seconds,
           "The seconds between two checkpoints, where they go by the clock. It is stretched so "
-          "that copying the "
-          "state takes under 2% of the run.")
+          "that copying the state takes under 2% of the run.")
       .between(0, 1e9);
   set.add("checkpoint.keep", options.keep,
           "How many of the newest checkpoints are kept. At 0 none is written, and a run resumes "
@@ -61,6 +60,21 @@ void declare(OptionSet& set, TestOptions& options) {
   set.add("test.prior_trials", options.prior_trials,
           "Looks at the test span that mltrade has no record of, such as those of a colleague.")
       .between(0, 1e9);
+}
+
+void declare(OptionSet& set, ForecastOptions& options) {
+  set.add("forecast.input", options.input, {"auto", "bars", "table"},
+          "Bars have their returns forecast and traded on, and a table has its columns forecast. "
+          "`auto` takes a file for a table if its header names no close.");
+  set.add("forecast.columns", options.columns,
+          "The columns of a table to forecast; without any, all that hold numbers.");
+  set.add("forecast.split", options.split,
+          "A table's rows for training, validation and test. Without them `split.validation` and "
+          "`split.test` decide.")
+      .at_least(1);
+  set.add("forecast.cost_margin", options.cost_margin,
+          "On bars, a trade must be expected to earn this many times its cost over the horizon.")
+      .between(0, 1000);
 }
 
 void declare(OptionSet& set, RunOptions& options) {
@@ -91,8 +105,7 @@ void declare(OptionSet& set, RunOptions& options) {
   declare(set, options.checkpoint);
   set.add("memory.limit_mib", options.memory_limit_mib,
           "The maximum memory that a run plans to take of its device, for a shared card; auto is "
-          "what is "
-          "free.")
+          "what is free.")
       .between(1, 1e9);
   declare(set, options.test);
   declare(set, options.monitor);

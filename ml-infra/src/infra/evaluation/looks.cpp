@@ -57,7 +57,7 @@ std::vector<Look> looks_in(const fs::path& folder, std::vector<std::string>& war
   if (!fs::exists(file, absent)) return {};
   if (auto looks = read_looks(file)) return *std::move(looks);
   if (!fs::exists(folder / run_files::kConfig, absent) &&
-      !fs::exists(folder / run_files::kStudyConfig, absent)) {
+      !fs::exists(folder / study_files::kConfig, absent)) {
     return {};
   }
   const std::string place = fs::weakly_canonical(file, absent).string();

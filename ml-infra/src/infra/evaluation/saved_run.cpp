@@ -36,8 +36,8 @@ Result<fs::path> run_of(const fs::path& folder) {
                                     run_files::kSummary));  // it may be a study's
   ML_RETURN_IF_ERROR(recover_folder(folder, run_files::kSummary));
   std::error_code absent;
-  if (!fs::exists(folder / run_files::kStudyConfig, absent)) return folder;
-  for (const char* name : {run_files::kBestRun, run_files::kFinalRun}) {
+  if (!fs::exists(folder / study_files::kConfig, absent)) return folder;
+  for (const char* name : {study_files::kBestRun, study_files::kFinalRun}) {
     ML_RETURN_IF_ERROR(recover_folder(folder / name, run_files::kSummary));
     if (fs::exists(folder / name / run_files::kConfig, absent)) return folder / name;
   }

@@ -47,6 +47,15 @@ std::span<const Bar> bars_of(const TrackRecord& record) {
 
 }  // namespace
 
+Result<TradedSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
+                               const Market& market, Span span, const RunOptions& options) {
+  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(checkpoint));
+  ML_ASSIGN_OR_RETURN(
+      const SpanStrategy trading,
+      model->strategy_over(market, span, options.forecast.cost_margin, Feed::kBlocks));
+  return TradedSpan{market, span, copies_of(trading.strategy)};
+}
+
 Result<TrackRecord> trade(std::vector<TradedSpan> spans, const RunOptions& options) {
   TrackOptions track{options.seed, baselines(options.seed), options.data.trusted_features,
                      options.data_file.empty()};
@@ -118,9 +127,9 @@ std::vector<std::string> score_warnings(const TrackRecord& record) {
   return warnings;
 }
 
-Judgement judge(std::span<const TrackRecord> seeds, std::span<const Look> looks,
-                const RunOptions& options, const std::filesystem::path& folder,
-                std::int64_t in_sample_bars) {
+AssessedScore score_with_verdict(std::span<const TrackRecord> seeds, std::span<const Look> looks,
+                                 const RunOptions& options, const std::filesystem::path& folder,
+                                 std::int64_t in_sample_bars) {
   std::vector<std::string> warnings = note_in_ledger(looks);
   std::vector<LookId> own(looks.size());
   std::ranges::transform(looks, own.begin(), &Look::id);

@@ -14,10 +14,14 @@
 
 // What all commands that score share, so that they give the same numbers:
 //
-//   ML_ASSIGN_OR_RETURN(auto record, trade({{market, span, policy_strategy(policy)}}, options));
+//   ML_ASSIGN_OR_RETURN(auto record, trade({traded}, options));
 //   const Look look = look_of(record, weights_sha256, data_sha256, options);
-//   const Judgement result = judge({&record, 1}, {&look, 1}, options, folder);
+//   const AssessedScore result = score_with_verdict({&record, 1}, {&look, 1}, options, folder);
 namespace ml {
+
+// How a saved model trades `span`.
+Result<TradedSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
+                               const Market& market, Span span, const RunOptions& options);
 
 // The track record of one account on these spans, beside the baselines.
 Result<TrackRecord> trade(std::vector<TradedSpan> spans, const RunOptions& options);
@@ -38,7 +42,7 @@ Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options);
 // Reasons to read a result with care.
 std::vector<std::string> score_warnings(const TrackRecord& record);
 
-struct Judgement {
+struct AssessedScore {
   Scorecard score;  // of the median seed, with the verdict
   std::size_t median_seed = 0;
   std::vector<std::string> warnings;  // the score's, and those of the count of looks
@@ -46,8 +50,8 @@ struct Judgement {
 
 // Notes the looks, one for each seed, in the user's ledger, counts the others, and gives the
 // verdict.
-Judgement judge(std::span<const TrackRecord> seeds, std::span<const Look> looks,
-                const RunOptions& options, const std::filesystem::path& folder,
-                std::int64_t in_sample_bars = 0);
+AssessedScore score_with_verdict(std::span<const TrackRecord> seeds, std::span<const Look> looks,
+                                 const RunOptions& options, const std::filesystem::path& folder,
+                                 std::int64_t in_sample_bars = 0);
 
 }  // namespace ml

@@ -1,9 +1,10 @@
 #include "infra/evaluation/summary_json.hpp"
 
+#include <cmath>
+
 #include <ml/base/build.hpp>
 #include <ml/base/storage/detail/file.hpp>
 
-#include "infra/evaluation/forecast_json.hpp"
 #include "infra/evaluation/names.hpp"
 
 namespace ml {
@@ -62,13 +63,19 @@ void add_score(const EpisodeScore& score, Json& json) {
   json["verdict"] = nullptr;
 }
 
+// Of a Scorecard or a TableScore.
+Json data_json(const auto& score) {
+  const bool is_synthetic = score.data_file.empty();
+  return {{"synthetic", is_synthetic},
+          {"file", is_synthetic ? Json() : Json(score.data_file)},
+          {"span", kScoredSpanNames.at(static_cast<int>(score.span))},
+          {"first", format_time(score.first_time_ns)},
+          {"last", format_time(score.last_time_ns)}};
+}
+
 void add_score(const TableScore& score, Json& json) {
   json["env"] = "table";
-  json["data"] = {{"synthetic", false},
-                  {"file", score.data_file},
-                  {"span", kScoredSpanNames.at(static_cast<int>(score.span))},
-                  {"first", format_time(score.first_time_ns)},
-                  {"last", format_time(score.last_time_ns)}};
+  json["data"] = data_json(score);
   json["test"] = nullptr;
   json[score.span == ScoredSpan::kValidation ? "validation" : "test"] = {{"bars", score.rows}};
   json["verdict"] = nullptr;
@@ -118,15 +125,33 @@ void add_assessment(const Assessment& result, Json& json) {
   json["trusted_features"] = result.trusted_features;
 }
 
+Json errors_json(const ForecastErrors& errors) {
+  return {{"mse", errors.mse}, {"mae", errors.mae}};
+}
+
+// To a summary that has its score already.
+void add_forecast(const ForecastScore& score, Json& summary) {
+  summary[summary["test"].is_null() ? "validation" : "test"].update(ml::json_of(score));
+  Json naive;
+  for (const ForecastErrors& errors : score.baselines) naive[errors.name] = errors_json(errors);
+  if (summary["baselines"].is_null()) {
+    summary["baselines"] = naive;
+  } else {
+    for (Json& rule : summary["baselines"]) rule.update({{"mse", nullptr}, {"mae", nullptr}});
+    summary["baselines"]["flat"].update(naive["zero"]);
+  }
+  summary["forecast"] = {{"parameters", score.parameters},
+                         {"lookback", score.lookback},
+                         {"horizon", score.horizon},
+                         {"targets", score.targets},
+                         {"baselines", naive}};
+}
+
 }  // namespace
 
 void add_score(const Scorecard& score, Json& json) {
   json["env"] = "market";
-  json["data"] = {{"synthetic", score.is_synthetic()},
-                  {"file", score.is_synthetic() ? Json() : Json(score.data_file)},
-                  {"span", kScoredSpanNames.at(static_cast<int>(score.span))},
-                  {"first", format_time(score.first_time_ns)},
-                  {"last", format_time(score.last_time_ns)}};
+  json["data"] = data_json(score);
   json["periods_per_year"] = score.periods_per_year;
   json["costs"] = costs_json(score);
   json["account"] = Json::object();
@@ -173,6 +198,25 @@ Json json_of(const TrainingRecord& record) {
   Json json;
   visit_record(record, [&](const char* key, const auto& field) { json[key] = field; });
   return json;
+}
+
+Json json_of(const ForecastScore& score) {
+  Json json = {{"forecasts", score.forecasts}, {"loss", score.loss}};
+  json.update(errors_json(score.errors));
+  json["information_coefficient"] = score.information_coefficient.value_or(NAN);
+  json["hit_rate"] = score.hit_rate.value_or(NAN);
+  json["coverage"] = Json::object();
+  for (const auto& [percentile, share] : score.coverage)
+    json["coverage"][concat(percentile)] = share;
+  return json;
+}
+
+void to_json(Json& json, const TargetScale& scale) {
+  json = {{"name", scale.name}, {"mean", scale.mean}, {"deviation", scale.deviation}};
+}
+
+void from_json(const Json& json, TargetScale& scale) {
+  scale = {json.at("name"), json.at("mean"), json.at("deviation")};
 }
 
 TrainingRecord training_record_from(const Json& json) {

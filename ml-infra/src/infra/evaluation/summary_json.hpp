@@ -10,6 +10,11 @@ namespace ml {
 
 Json json_of(const Performance& performance);
 Json json_of(const TrainingRecord& record);
+Json json_of(const ForecastScore& score);  // the model's own figures
+
+// nlohmann's library finds these two by their names.
+void to_json(Json& json, const TargetScale& scale);
+void from_json(const Json& json, TargetScale& scale);
 
 // A summary of 0.1.0 lacks this key.
 inline constexpr const char* kBasisKey = "verdict_basis";

@@ -100,8 +100,8 @@ std::string table(const std::string& model, const Scorecard& score) {
     text += row("  doubled costs", score.assessment->doubled) +
             row("  a bar late", score.assessment->delayed) +
             row("  crossing", score.assessment->crossing);
-    if (const auto& dear = score.assessment->high_costs)
-      text += row(concat("  at ", kHighCostBps, " bps"), *dear);
+    if (const auto& high_costs = score.assessment->high_costs)
+      text += row(concat("  at ", kHighCostBps, " bps"), *high_costs);
   }
   for (const auto& [name, performance] : score.baselines) text += row(name, performance);
   return text;

@@ -5,9 +5,9 @@
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/config/keys.hpp"
+#include "infra/export/current_verdict.hpp"
 #include "infra/export/int8.hpp"
 #include "infra/export/onnx.hpp"
-#include "infra/export/standing_verdict.hpp"
 #include "infra/text/json.hpp"
 #include "infra/text/lines.hpp"
 
@@ -55,15 +55,15 @@ Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, cons
                                    .reading = reading_of(trained.data)},
                         .is_signed = options.signer.has_value()};
   runtime::Bundle& bundle = summary.bundle;
-  ML_ASSIGN_OR_RETURN(const StandingVerdict standing, standing_verdict(run, saved));
-  bundle.source = {run.string(), weights_sha256(saved.best), standing.verdict, standing.reason};
-  summary.warnings = standing.warnings;
+  ML_ASSIGN_OR_RETURN(const CurrentVerdict current, current_verdict(run, saved));
+  bundle.source = {run.string(), weights_sha256(saved.best), current.verdict, current.reason};
+  summary.warnings = current.warnings;
   if (holds_policy(saved.best)) {
     ML_ASSIGN_OR_RETURN(Policy policy, policy_in(saved.best));
     if (options.int8 || options.aware_updates > 0) {
       ML_ASSIGN_OR_RETURN(std::tie(policy, summary.quantization),
                           to_int8(saved, options.aware_updates));
-      if (!standing.verdict.empty())
+      if (!current.verdict.empty())
         bundle.source.reason += " That is of the weights before they were rounded to int8.";
     }
     bundle.weights = agent_checkpoint(trained.model, policy, saved.model->metadata().trained_steps);
@@ -81,7 +81,7 @@ Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, cons
   }
   if (bundle.source.verdict != "edge") {
     summary.warnings.push_back(
-        concat("the run has shown no edge, so this model may well lose money. ", standing.reason));
+        concat("the run has shown no edge, so this model may well lose money. ", current.reason));
   }
   ML_ASSIGN_OR_RETURN(const runtime::BundleFiles files, runtime::pack(bundle, options.signer));
   ML_ASSIGN_OR_RETURN(bundle, runtime::unpack(files));

@@ -57,7 +57,8 @@ Result<std::pair<Policy, QuantizationEffect>> to_int8(const SavedRun& run, int a
     return error(ErrorKind::kData, options.data_file, ": the bars have changed since the run was",
                  " trained, so int8 cannot be checked on its validation span; restore them");
   }
-  ML_ASSIGN_OR_RETURN(const Market market, market_under(provenance.fit, std::move(data), options));
+  ML_ASSIGN_OR_RETURN(const Market market,
+                      market_with_fit(provenance.fit, std::move(data), options));
   ML_ASSIGN_OR_RETURN(const Policy policy, policy_in(run.best));
   ML_ASSIGN_OR_RETURN(const Strategy agent, strategy_of(policy, market.observation_size()));
   Policy rounded = quantized(policy);

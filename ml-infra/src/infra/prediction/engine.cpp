@@ -45,7 +45,7 @@ struct InferenceEngine::Parts {
         input(at::zeros(host_input.sizes(), at::device(on).dtype(at::kFloat))),
         targets(allocate_structs<Target>(asked.instruments, on)),
         gains(at::zeros({asked.instruments}, input.options())),
-        unsound(allocate_structs<std::uint64_t>(1, on)) {}
+        non_finite(allocate_structs<std::uint64_t>(1, on)) {}
 
   at::Tensor on_host(std::int64_t floats) const {
     return at::empty({floats}, at::dtype(at::kFloat).pinned_memory(device.is_cuda())).zero_();
@@ -66,7 +66,7 @@ struct InferenceEngine::Parts {
   at::Tensor input;
   at::Tensor targets;
   at::Tensor gains;
-  at::Tensor unsound;
+  at::Tensor non_finite;
   std::unique_ptr<DeviceStrategy> strategy;
   std::map<int, Step> graphs;  // by their rows
   std::int64_t calls = 0;
@@ -85,7 +85,7 @@ void InferenceEngine::Parts::score(int rows) const {
   launch(device, rows,
          engine::CopyOut{structs_in<RowContext>(input), structs_in<Target>(targets),
                          chosen.defined() ? chosen.data_ptr<int>() : nullptr, results_for(rows),
-                         structs_in<Scored>(host_result), structs_in<std::uint64_t>(unsound)});
+                         structs_in<Scored>(host_result), structs_in<std::uint64_t>(non_finite)});
 }
 
 void InferenceEngine::Parts::stage(int count, int rows) {
@@ -97,9 +97,9 @@ void InferenceEngine::Parts::stage(int count, int rows) {
 Result<InferenceEngine> InferenceEngine::create(const Model& model, Device device,
                                                 const EngineOptions& options) {
   const int width = model.metadata().observation_size;
-  const int most = std::min(kMaxInstruments, (1 << 30) / std::max(width, 1));
-  if (options.instruments < 1 || options.instruments > most || options.top < 0) {
-    return error(ErrorKind::kConfiguration, "an engine takes from 1 to ", most,
+  const int max_instruments = std::min(kMaxInstruments, (1 << 30) / std::max(width, 1));
+  if (options.instruments < 1 || options.instruments > max_instruments || options.top < 0) {
+    return error(ErrorKind::kConfiguration, "an engine takes from 1 to ", max_instruments,
                  " instruments, and a top of at least 0");
   }
   return guarded([&]() -> Result<InferenceEngine> {
@@ -158,7 +158,7 @@ Result<std::span<const Scored>> InferenceEngine::run(int count) {
 }
 
 EngineHealth InferenceEngine::health() const {
-  EngineHealth health{parts_->calls, parts_->unsound.view(at::kLong).item<std::int64_t>()};
+  EngineHealth health{parts_->calls, parts_->non_finite.view(at::kLong).item<std::int64_t>()};
   std::vector<double> times = parts_->times_us;
   times.resize(std::min<std::size_t>(parts_->calls, kTimedCalls));
   if (times.empty()) return health;

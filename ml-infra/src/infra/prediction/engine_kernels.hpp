@@ -24,10 +24,10 @@ struct CopyOut {
   const int* chosen;  // null for all, in order
   int results;
   Scored* host;
-  std::uint64_t* unsound;
+  std::uint64_t* non_finite;
 
   ML_HOST_DEVICE void operator()(int row) const {
-    if (contexts[row].is_scored() && std::isnan(targets[row].gain)) atomic_add(*unsound, 1);
+    if (contexts[row].is_scored() && std::isnan(targets[row].gain)) atomic_add(*non_finite, 1);
     if (row >= results) return;
     const int instrument = chosen != nullptr ? chosen[row] : row;
     host[row] = {instrument, instrument < 0 ? Target{} : targets[instrument]};

@@ -64,7 +64,7 @@ class Session {
         ML_RETURN_IF_ERROR(state.open(reader.symbol().value_or("")));
       }
       if (bar.ok()) ML_RETURN_IF_ERROR(state.prepare_for(bar->bars.front(), account_));
-      is_replay_ = state.answers_anew();
+      is_replay_ = state.may_answer_differently();
       const Status status = bar.ok() ? with_context(take(*bar, 0), reader.place()) : bar.status();
       if (!status.ok()) {
         ++summary_.refused;

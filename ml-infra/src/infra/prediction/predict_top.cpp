@@ -71,8 +71,10 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
                                    std::ostream& csv) {
   if (top < 1) return error(ErrorKind::kConfiguration, "--top must be at least 1");
   ML_ASSIGN_OR_RETURN(const InputFile source, InputFile::of(bundle, options));
-  ML_ASSIGN_OR_RETURN(const Strategy alone, advisers_from(catalog)(bundle));
-  ML_ASSIGN_OR_RETURN(const auto model, load_model(bundle, catalog));
+  ML_ASSIGN_OR_RETURN(const Strategy strategy, advisers_from(catalog)(bundle));
+  const Checkpoint& weights = bundle.weights;  // a Policy needs no entry in the catalog
+  ML_ASSIGN_OR_RETURN(const auto model,
+                      holds_policy(weights) ? load_agent(weights) : catalog.load(weights));
   ML_ASSIGN_OR_RETURN(std::vector<Symbol> symbols, read_all(bundle, source, options));
   const int count = static_cast<int>(symbols.size());
   ML_ASSIGN_OR_RETURN(
@@ -102,7 +104,8 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
       if (symbols[row].time_ns() <= time_ns)
         ML_RETURN_IF_ERROR(with_context(load(row), symbols[row].name));
     }
-    if (time_ns < source.from_ns && alone.lookback() == 0) continue;
+    // A strategy with a state must see the bars before --from too.
+    if (time_ns < source.from_ns && strategy.lookback() == 0) continue;
     ML_ASSIGN_OR_RETURN(const std::span<const Scored> best, engine.run(count));
     std::string rows;
     for (int rank = 0; rank < std::ssize(best) && time_ns >= source.from_ns;
@@ -118,9 +121,9 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
         "the symbols' times differ, so bars that start within one bar's length were ranked "
         "together, at the latest of their times");
   }
-  if (const std::int64_t unsound = engine.health().unsound_rows; unsound > 0) {
+  if (const std::int64_t non_finite = engine.health().non_finite_rows; non_finite > 0) {
     options.on_warning(
-        concat("the model's output was not finite for ", unsound, " bars, which were left out"));
+        concat("the model's output was not finite for ", non_finite, " bars, which were left out"));
   }
   if (summary.rows == 0) {
     options.on_warning(concat("nothing was ranked: a symbol needs ", kWarmupBars, " earlier bars"));

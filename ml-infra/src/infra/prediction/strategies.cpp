@@ -4,10 +4,6 @@
 
 namespace ml {
 
-Result<std::unique_ptr<Model>> load_model(const runtime::Bundle& bundle, const Catalog& catalog) {
-  return holds_policy(bundle.weights) ? load_agent(bundle.weights) : catalog.load(bundle.weights);
-}
-
 runtime::StrategyLoader advisers_from(Catalog catalog) {
   return [catalog = std::move(catalog)](const runtime::Bundle& bundle) -> Result<Strategy> {
     if (holds_policy(bundle.weights)) return runtime::load_policy_strategy(bundle);

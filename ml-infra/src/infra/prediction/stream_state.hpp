@@ -26,7 +26,7 @@ class StreamState {
 
   // Whether the last bar was answered before, and perhaps otherwise, by an account that began
   // elsewhere or had other limits.
-  bool answers_anew() const { return stored_ && !repeats_itself_; }
+  bool may_answer_differently() const { return stored_ && !repeats_itself_; }
 
   // `last` is the last bar that it took.
   Status save(const Bar& last, const runtime::PaperAccount& account) const;

@@ -18,12 +18,12 @@ namespace ml::serving {
 // for a long time.
 class Connections final : public httplib::TaskQueue {
  public:
-  Connections(int most, std::function<void()> make_room)
-      : most_(most), make_room_(std::move(make_room)) {}
+  Connections(int max_open, std::function<void()> make_room)
+      : max_open_(max_open), make_room_(std::move(make_room)) {}
 
   void enqueue(std::function<void()> connection) override {
     std::unique_lock lock(mutex_);
-    while (open_ >= most_) {
+    while (open_ >= max_open_) {
       make_room_();
       ended_.wait_for(lock, std::chrono::milliseconds(5));
     }
@@ -49,7 +49,7 @@ class Connections final : public httplib::TaskQueue {
  private:
   std::mutex mutex_;
   std::condition_variable ended_;
-  int most_;
+  int max_open_;
   std::function<void()> make_room_;
   int open_ = 0;
 };

@@ -28,8 +28,8 @@ std::string state_name(const fs::path& folder) {
 Instruments::Instruments(const ServerOptions& options)
     : options_(options), log_(options.audit_log, state_name(options.state_folder)) {}
 
-Status Instruments::prepare(const std::shared_ptr<const Served>& model) {
-  ML_RETURN_IF_ERROR(announce("start"));
+Status Instruments::prepare(const std::shared_ptr<const ServedModel>& model) {
+  ML_RETURN_IF_ERROR(probe_writes("start"));
   std::error_code absent;
   for (const fs::directory_entry& file : fs::directory_iterator(options_.state_folder, absent)) {
     if (file.path().extension() == ".safetensors") load(file, model).IgnoreError();  // it notes
@@ -42,7 +42,7 @@ std::size_t Instruments::count() const {
   return entries_.size();
 }
 
-std::vector<std::string> Instruments::troubles(const std::shared_ptr<const Served>& model) {
+std::vector<std::string> Instruments::troubles(const std::shared_ptr<const ServedModel>& model) {
   std::unique_lock lock(mutex_);
   const std::set<fs::path> files = unreadable_;
   const bool has_failed = !write_failure_.empty();
@@ -51,29 +51,29 @@ std::vector<std::string> Instruments::troubles(const std::shared_ptr<const Serve
   const auto unreadable =
       std::ranges::count_if(files, [&](const fs::path& file) { return !load(file, model).ok(); });
   if (unreadable > 0) found.push_back(concat("stored states that cannot be read: ", unreadable));
-  if (has_failed && !noted(announce("recovered")).ok())
+  if (has_failed && !track_write(probe_writes("recovered")).ok())
     found.emplace_back("the audit log or the state cannot be written");
   return found;
 }
 
-std::mutex& Instruments::turn_of(const std::string& name) {
-  return turns_.at(std::hash<std::string>()(name) % turns_.size());
+std::mutex& Instruments::mutex_for(const std::string& name) {
+  return instrument_mutexes_.at(std::hash<std::string>()(name) % instrument_mutexes_.size());
 }
 
-Answer Instruments::decide(const Json& body, const std::shared_ptr<const Served>& model) {
-  return in_turn(body, model, &Instruments::take_bar);
+Answer Instruments::decide(const Json& body, const std::shared_ptr<const ServedModel>& model) {
+  return under_lock(body, model, &Instruments::take_bar);
 }
 
-Answer Instruments::warm_up(const Json& body, const std::shared_ptr<const Served>& model) {
-  return in_turn(body, model, &Instruments::take_history);
+Answer Instruments::warm_up(const Json& body, const std::shared_ptr<const ServedModel>& model) {
+  return under_lock(body, model, &Instruments::take_history);
 }
 
 // The step works on a copy under the model in force, which replaces the entry only where all went
 // well.
-Answer Instruments::in_turn(const Json& body, const std::shared_ptr<const Served>& model,
-                            Step step) {
+Answer Instruments::under_lock(const Json& body, const std::shared_ptr<const ServedModel>& model,
+                               Step step) {
   const std::string name = body.at("instrument");
-  const std::scoped_lock turn(turn_of(name));
+  const std::scoped_lock instrument_lock(mutex_for(name));
   EntryPtr entry;
   {
     const std::scoped_lock lock(mutex_);
@@ -110,7 +110,7 @@ Answer Instruments::take_bar(const Json& body, Entry next, EntryPtr& entry) {
   const Result<BarRequest> request = BarRequest::from(body, features);
   if (!request.ok()) return Answer::refusal(400, message_of(request.status()));
   const std::int64_t now_ns = absl::GetCurrentTimeNanos();
-  const auto decision = request->put_to(next.trader, now_ns);
+  const auto decision = request->apply_to(next.trader, now_ns);
   if (!decision.ok()) return Answer::refusal(422, message_of(decision.status()));
 
   const std::string name = body.at("instrument");
@@ -139,7 +139,7 @@ Answer Instruments::take_history(const Json& body, Entry next, EntryPtr& entry) 
   int taken = 0;
   for (const BarRequest& bar : *bars) {
     if (taken == 0 && bar.input.bar.time_ns <= known_ns) continue;
-    const Status status = bar.put_to(next.trader, absl::GetCurrentTimeNanos()).status();
+    const Status status = bar.apply_to(next.trader, absl::GetCurrentTimeNanos()).status();
     if (!status.ok()) return Answer::refusal(422, message_of(status));
     ++taken;
   }
@@ -158,7 +158,7 @@ Answer Instruments::take_history(const Json& body, Entry next, EntryPtr& entry) 
 Answer Instruments::repeat(EntryPtr& entry) {
   if (!entry->is_logged) {
     if (!log_.holds(entry->id, entry->log_offset)) {
-      const Status status = noted(
+      const Status status = track_write(
           log_.append(entry->answer.contains("standing") ? "decision" : "warm_up",
                       {{"id", entry->id}, {"request", entry->request}, {"answer", entry->answer}}));
       if (!status.ok()) return failure(status);
@@ -174,11 +174,11 @@ Answer Instruments::repeat(EntryPtr& entry) {
 
 Answer Instruments::reset(const Json& body) {
   const std::string name = body.at("instrument");
-  const std::scoped_lock turn(turn_of(name));
+  const std::scoped_lock instrument_lock(mutex_for(name));
   // The log comes first here, since a state that cannot be read could not be put back.
   Status status = log_.append("reset", {{"instrument", name}});
   if (status.ok()) status = store(name, nullptr);
-  if (!noted(status).ok()) return failure(status);
+  if (!track_write(status).ok()) return failure(status);
   const std::scoped_lock lock(mutex_);
   entries_.erase(name);
   return {.body = {{"instrument", name}}};
@@ -194,11 +194,11 @@ Status Instruments::commit(const std::string& name, const EntryPtr& next, EntryP
     if (!status.ok()) store(name, entry).IgnoreError();
   }
   if (status.ok()) entry = next;
-  return noted(status);
+  return track_write(status);
 }
 
 Result<Instruments::EntryPtr> Instruments::load(const fs::path& file,
-                                                const std::shared_ptr<const Served>& model) {
+                                                const std::shared_ptr<const ServedModel>& model) {
   Result<EntryPtr> loaded = [&]() -> Result<EntryPtr> {
     ML_ASSIGN_OR_RETURN(std::optional<StoredState> saved, read_state_file(file));
     if (!saved) return EntryPtr();
@@ -233,7 +233,7 @@ Status Instruments::store(const std::string& name, const EntryPtr& entry) const 
 }
 
 // Shows that both the state and the log can be written. A full disk has room for an empty file.
-Status Instruments::announce(const char* event) const {
+Status Instruments::probe_writes(const char* event) const {
   if (!options_.state_folder.empty()) {
     ML_ASSIGN_OR_RETURN(const auto draft,
                         Draft::open(options_.state_folder / "probe", LockFile::kWait));
@@ -242,7 +242,7 @@ Status Instruments::announce(const char* event) const {
   return log_.append(event, {{"bundles", options_.bundles}});
 }
 
-Status Instruments::noted(const Status& writing) {
+Status Instruments::track_write(const Status& writing) {
   const std::string failure = message_of(writing);
   const std::scoped_lock lock(mutex_);
   if (!failure.empty() && write_failure_.empty()) options_.on_note("requests fail: " + failure);

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "infra/serving/audit_log.hpp"
-#include "infra/serving/model_watch.hpp"
+#include "infra/serving/model_watcher.hpp"
 #include "infra/serving/protocol.hpp"
 
 namespace ml::serving {
@@ -26,20 +26,20 @@ class Instruments {
   explicit Instruments(const ServerOptions& options);
 
   // Tries all stored states. An error where the audit log or their folder cannot be written.
-  Status prepare(const std::shared_ptr<const Served>& model);
+  Status prepare(const std::shared_ptr<const ServedModel>& model);
 
-  Answer decide(const Json& body, const std::shared_ptr<const Served>& model);
-  Answer warm_up(const Json& body, const std::shared_ptr<const Served>& model);
+  Answer decide(const Json& body, const std::shared_ptr<const ServedModel>& model);
+  Answer warm_up(const Json& body, const std::shared_ptr<const ServedModel>& model);
   Answer reset(const Json& body);
   std::size_t count() const;
 
   // Why requests would get 500, without names or paths. It tries again what failed before.
-  std::vector<std::string> troubles(const std::shared_ptr<const Served>& model);
+  std::vector<std::string> troubles(const std::shared_ptr<const ServedModel>& model);
 
  private:
   struct Entry {
     runtime::Trader trader;
-    std::shared_ptr<const Served> model;
+    std::shared_ptr<const ServedModel> model;
     Json request;  // the last for a single bar, and its answer
     Json answer;
     std::string id;                 // of their line in the audit log
@@ -49,23 +49,23 @@ class Instruments {
   using EntryPtr = std::shared_ptr<const Entry>;
   using Step = Answer (Instruments::*)(const Json&, Entry, EntryPtr&);
 
-  Answer in_turn(const Json& body, const std::shared_ptr<const Served>& model, Step step);
+  Answer under_lock(const Json& body, const std::shared_ptr<const ServedModel>& model, Step step);
   Answer take_bar(const Json& body, Entry next, EntryPtr& entry);
   Answer take_history(const Json& body, Entry next, EntryPtr& entry);
   Answer repeat(EntryPtr& entry);
   Status commit(const std::string& name, const EntryPtr& next, EntryPtr& entry, const char* event,
                 Json record);
 
-  std::mutex& turn_of(const std::string& name);
+  std::mutex& mutex_for(const std::string& name);
   Result<EntryPtr> load(const std::filesystem::path& file,
-                        const std::shared_ptr<const Served>& model);
+                        const std::shared_ptr<const ServedModel>& model);
   Status store(const std::string& name, const EntryPtr& entry) const;
-  Status announce(const char* event) const;
-  Status noted(const Status& writing);
+  Status probe_writes(const char* event) const;
+  Status track_write(const Status& writing);
 
   const ServerOptions& options_;
   AuditLog log_;
-  std::array<std::mutex, 64> turns_;
+  std::array<std::mutex, 64> instrument_mutexes_;
   mutable std::mutex mutex_;
   std::map<std::string, EntryPtr> entries_;
   std::set<std::filesystem::path> unreadable_;  // states

@@ -72,7 +72,7 @@ ModelVersion version_of(const runtime::Bundle& bundle) {
 }
 
 // Those that the index does not name: it was lost, or their writer died before it was changed.
-Status take_in_unlisted(const fs::path& folder, std::vector<ModelVersion>& versions) {
+Status add_unlisted(const fs::path& folder, std::vector<ModelVersion>& versions) {
   while (true) {
     const fs::path next = folder / concat(versions.size() + 1);
     ML_ASSIGN_OR_RETURN(const runtime::BundleFiles files, runtime::read_files(next));
@@ -169,7 +169,7 @@ Result<std::string> ModelRegistry::add(const fs::path& bundle, const std::string
   ML_RETURN_IF_ERROR(make_folder(folder_));
   return change([&](RegisteredModels& models) -> Result<std::string> {
     std::vector<ModelVersion>& versions = models[name].versions;
-    ML_RETURN_IF_ERROR(take_in_unlisted(folder_ / name, versions));
+    ML_RETURN_IF_ERROR(add_unlisted(folder_ / name, versions));
     const auto known = std::ranges::find(versions, read->sha256, &ModelVersion::sha256);
     const auto version = known - versions.begin() + 1;
     const fs::path folder = folder_ / name / concat(version);

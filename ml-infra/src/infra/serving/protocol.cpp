@@ -122,8 +122,8 @@ Result<std::vector<BarRequest>> history_in(const Json& body,
   return error(ErrorKind::kData, failure.what());
 }
 
-Result<std::optional<runtime::Decision>> BarRequest::put_to(runtime::Trader& trader,
-                                                            std::int64_t now_ns) const {
+Result<std::optional<runtime::Decision>> BarRequest::apply_to(runtime::Trader& trader,
+                                                              std::int64_t now_ns) const {
   const runtime::Input whole{input.bar, extra, input.quotes, now_ns};
   if (account)
     return trader.decide(whole,

@@ -31,8 +31,8 @@ struct BarRequest {
   static Result<BarRequest> from(const Json& body, const std::vector<std::string>& features);
 
   // Without an account it only warms up, and there is no decision.
-  Result<std::optional<runtime::Decision>> put_to(runtime::Trader& trader,
-                                                  std::int64_t now_ns) const;
+  Result<std::optional<runtime::Decision>> apply_to(runtime::Trader& trader,
+                                                    std::int64_t now_ns) const;
 
   runtime::Input input;
   std::vector<double> extra;

@@ -16,7 +16,7 @@ void RequestMetrics::count(const Answer& answer, double seconds) {
   drifting_ += answer.body.at("drifting_feature").is_null() ? 0 : 1;
 }
 
-std::string RequestMetrics::page(const ModelWatch::Report& model, std::size_t instruments) const {
+std::string RequestMetrics::page(const ModelWatcher::Report& model, std::size_t instruments) const {
   monitoring::Page page;
   page.gauge("mltrade_serve_instruments", "Instruments whose state is held.", instruments);
   page.counter("mltrade_serve_swaps_total", "Changes of the model.", model.swaps);

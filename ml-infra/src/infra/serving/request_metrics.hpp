@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "infra/serving/model_watch.hpp"
+#include "infra/serving/model_watcher.hpp"
 #include "infra/serving/protocol.hpp"
 
 namespace ml::serving {
@@ -15,7 +15,7 @@ namespace ml::serving {
 class RequestMetrics {
  public:
   void count(const Answer& answer, double seconds);
-  std::string page(const ModelWatch::Report& model, std::size_t instruments) const;
+  std::string page(const ModelWatcher::Report& model, std::size_t instruments) const;
 
  private:
   static constexpr std::array kBounds = {1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 0.01, 0.05, 0.25, 1.0};

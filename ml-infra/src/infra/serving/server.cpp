@@ -26,7 +26,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kRequestsOnAConnection = 1000;
 constexpr int kMaxConnections = 1000;  // httplib waits with select(), which ends at 1,024
-constexpr std::size_t kShortestToken = 16;
+constexpr std::size_t kMinTokenLength = 16;
 constexpr const char* kWarmUpPath = "/v1/warm-up";
 
 Status check(const ServerOptions& options, const std::string& ip) {
@@ -40,8 +40,8 @@ Status check(const ServerOptions& options, const std::string& ip) {
   if (options.token.empty() && !ip.starts_with("127.") && ip != "::1") {
     return refusal("other machines can reach ", ip, ", so it needs a token; set MLTRADE_TOKEN");
   }
-  if (options.token.empty() || options.token.size() >= kShortestToken) return ok();
-  return refusal("the token must have at least ", kShortestToken, " characters");
+  if (options.token.empty() || options.token.size() >= kMinTokenLength) return ok();
+  return refusal("the token must have at least ", kMinTokenLength, " characters");
 }
 
 Answer unauthorized() { return Answer::refusal(401, "send Authorization: Bearer TOKEN"); }
@@ -67,7 +67,7 @@ void send_and_close(const Answer& answer, Response& response) {
 
 class HttpServer final : public Server {
  public:
-  HttpServer(ServerOptions options, std::unique_ptr<ModelWatch> models)
+  HttpServer(ServerOptions options, std::unique_ptr<ModelWatcher> models)
       : options_(std::move(options)), models_(std::move(models)), instruments_(options_) {}
 
   // Requests under way are answered first.
@@ -143,7 +143,7 @@ class HttpServer final : public Server {
 
   // It needs no token, so the causes are given in full only to on_note.
   Answer health() {
-    const ModelWatch::Report report = models_->report();
+    const ModelWatcher::Report report = models_->report();
     std::vector<std::string> troubles = instruments_.troubles(report.model);
     const bool fails = !troubles.empty();
     if (!report.trouble.empty()) troubles.emplace_back("the latest model is not served");
@@ -163,7 +163,7 @@ class HttpServer final : public Server {
     const Result<Json> body = parse_body(text);
     if (!body.ok()) return Answer::refusal(400, message_of(body.status()));
     if (request.path == "/v1/reset") return instruments_.reset(*body);
-    const std::shared_ptr<const Served> model = models_->report().model;
+    const std::shared_ptr<const ServedModel> model = models_->report().model;
     return request.path == kWarmUpPath ? instruments_.warm_up(*body, model)
                                        : instruments_.decide(*body, model);
   }
@@ -196,13 +196,13 @@ class HttpServer final : public Server {
     const bool is_history = request.path == kWarmUpPath;
     if (is_history && !is_authorized(request)) return unauthorized();  // before so much is read
     const std::size_t for_posts = is_history ? options_.max_history_bytes : options_.max_body_bytes;
-    const std::size_t most = posts ? for_posts : 0;
-    if (bytes <= most) return std::nullopt;
-    return Answer::refusal(413, concat("the body is over the limit of ", most, " bytes"));
+    const std::size_t max_bytes = posts ? for_posts : 0;
+    if (bytes <= max_bytes) return std::nullopt;
+    return Answer::refusal(413, concat("the body is over the limit of ", max_bytes, " bytes"));
   }
 
   ServerOptions options_;
-  std::unique_ptr<ModelWatch> models_;
+  std::unique_ptr<ModelWatcher> models_;
   std::optional<FolderLock> state_lock_;
   Instruments instruments_;
   RequestMetrics metrics_;
@@ -218,7 +218,7 @@ namespace ml {
 Result<std::unique_ptr<Server>> Server::start(const ServerOptions& options) {
   ML_ASSIGN_OR_RETURN(const std::string ip, monitoring::ip_of("--address", options.address));
   ML_RETURN_IF_ERROR(serving::check(options, ip));
-  ML_ASSIGN_OR_RETURN(auto models, serving::ModelWatch::create(options));
+  ML_ASSIGN_OR_RETURN(auto models, serving::ModelWatcher::create(options));
   auto server = std::make_unique<serving::HttpServer>(options, std::move(models));
   ML_RETURN_IF_ERROR(server->listen(ip));
   return server;

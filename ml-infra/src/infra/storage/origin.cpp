@@ -19,7 +19,7 @@ namespace {
 constexpr int kOriginVersion = 1;
 constexpr std::size_t kMaxOriginBytes = 1U << 20U;
 
-constexpr std::array kHowItRuns = {"device", "path", "precision"};
+constexpr std::array kExecutionKeys = {"device", "path", "precision"};
 constexpr std::array kOutsideTraining = {
     "data.file", "data.trusted_features", "checkpoint.", "memory.", "monitor.", "test."};
 
@@ -36,7 +36,9 @@ bool may_be_assumed(const Origin& origin, const std::string& key) {
 
 }  // namespace
 
-bool says_how_it_runs(const std::string& key) { return std::ranges::count(kHowItRuns, key) > 0; }
+bool is_execution_key(const std::string& key) {
+  return std::ranges::count(kExecutionKeys, key) > 0;
+}
 
 Origin Origin::of(std::string data, const OptionSet& options) {
   Origin origin{.data = std::move(data)};
@@ -78,7 +80,7 @@ Status Origin::settle(OptionSet& options) const {
     const std::string& key = option.key();
     const bool is_open = option.text() == "auto" && option.kind() != OptionKind::kText;
     if (is_open && !may_be_assumed(*this, key) && settings.contains(key) &&
-        (is_same_kind || !says_how_it_runs(key))) {
+        (is_same_kind || !is_execution_key(key))) {
       ML_RETURN_IF_ERROR(options.set(key, settings.at(key)));
     }
   }
@@ -88,7 +90,7 @@ Status Origin::settle(OptionSet& options) const {
 Status Origin::check_same(const Origin& now) const {
   std::vector<std::string> changes;
   for (const auto& [key, value] : settings) {
-    if (key == "steps" || says_how_it_runs(key) || value_in(now, key) == value) continue;
+    if (key == "steps" || is_execution_key(key) || value_in(now, key) == value) continue;
     if (value_in(now, key) == "auto" && may_be_assumed(*this, key)) continue;
     if (!now.settings.contains(key)) continue;  // it is another model's, and `model` is named
     changes.push_back(concat(key, " was '", value, "' and is now '", now.settings.at(key), "'"));
@@ -105,7 +107,7 @@ Status Origin::check_same(const Origin& now) const {
 
 std::vector<std::string> Origin::warnings(const Origin& now) const {
   std::vector<std::string> found;
-  for (const char* key : kHowItRuns) {
+  for (const char* key : kExecutionKeys) {
     if (value_in(*this, key) == value_in(now, key)) continue;
     found.push_back(concat("the ", key, " was ", value_in(*this, key), " and is now ",
                            value_in(now, key), ", so rounding may differ from an unbroken run's"));

@@ -10,7 +10,7 @@
 namespace ml {
 
 // The keys device, path and precision, which change the rounding and nothing else.
-bool says_how_it_runs(const std::string& key);
+bool is_execution_key(const std::string& key);
 
 // The data and the settled options that a run started with, and that it must resume with.
 // config.yaml does not serve, since people edit it.

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/time/clock.h>
+
 #include <ml/base/storage/detail/file.hpp>
 
 #include "infra/monitoring/event_file.hpp"
@@ -47,6 +49,37 @@ bool is_unused(const fs::path& folder) {
 
 }  // namespace
 
+Status check_destination(const Destination& destination) {
+  if (destination.resume && destination.replace) {
+    return error(ErrorKind::kConfiguration, "--resume clashes with --force; choose one");
+  }
+  if (destination.resume && destination.folder.empty()) {
+    return error(ErrorKind::kConfiguration, "--resume needs the run's folder in --out");
+  }
+  return ok();
+}
+
+Status check_data_is_kept(const Destination& destination, const fs::path& data) {
+  if (!destination.replace || destination.folder.empty()) return ok();
+  for (const fs::path& name : files_of_run(destination.folder)) {
+    if (std::error_code absent; !fs::equivalent(destination.folder / name, data, absent)) continue;
+    return error(ErrorKind::kConfiguration, data.string(),
+                 " is the data, and --force would replace it; choose another --out");
+  }
+  return ok();
+}
+
+Result<fs::path> make_fresh_folder(std::string_view label) {
+  const std::string now = absl::FormatTime("%Y%m%d-%H%M%S", absl::Now(), absl::UTCTimeZone());
+  ML_RETURN_IF_ERROR(make_folder("runs"));
+  for (int attempt = 1;; ++attempt) {
+    fs::path folder = concat("runs/", now, "-", label, attempt > 1 ? concat("-", attempt) : "");
+    std::error_code failure;
+    if (fs::create_directory(folder, failure)) return folder;
+    if (failure) return cannot("create", folder, failure);
+  }
+}
+
 std::vector<fs::path> files_of_run(const fs::path& folder) {
   using namespace run_files;  // NOLINT(google-build-using-namespace)
   std::vector<fs::path> names = {kSummary,
@@ -70,8 +103,8 @@ std::vector<fs::path> files_of_run(const fs::path& folder) {
 
 bool is_in_study(const fs::path& folder) {
   std::error_code absent;
-  return fs::exists(folder / ".." / run_files::kStudyConfig, absent) &&
-         fs::exists(folder / ".." / run_files::kStudyLedger, absent);
+  return fs::exists(folder / ".." / study_files::kConfig, absent) &&
+         fs::exists(folder / ".." / study_files::kLedger, absent);
 }
 
 std::optional<fs::path> RunFolder::run_in(const fs::path& folder) {

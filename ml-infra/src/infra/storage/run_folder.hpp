@@ -8,8 +8,8 @@
 #include <vector>
 
 #include <ml/base/status.hpp>
-
-#include "infra/storage/folders.hpp"
+#include <ml/base/storage/detail/folder.hpp>
+#include <ml/infra/storage/destination.hpp>
 
 namespace ml {
 
@@ -27,13 +27,27 @@ inline constexpr const char* kValidationPredictions = "validation_predictions.cs
 inline constexpr const char* kLooks = "looks.json";
 inline constexpr const char* kReport = "report.html";
 inline constexpr const char* kSummary = "summary.json";  // written last: it marks a finished run
+}  // namespace run_files
 
-// Beside a run that is part of a study.
-inline constexpr const char* kStudyConfig = "study.yaml";
-inline constexpr const char* kStudyLedger = "trials.jsonl";
+namespace study_files {
+inline constexpr const char* kConfig = "study.yaml";
+inline constexpr const char* kOrigin = "origin.json";
+inline constexpr const char* kLedger = "trials.jsonl";
+inline constexpr const char* kTable = "trials.csv";
+inline constexpr const char* kModels = "models";
+inline constexpr const char* kBestConfig = "best.yaml";
 inline constexpr const char* kBestRun = "best";
 inline constexpr const char* kFinalRun = "final";
-}  // namespace run_files
+}  // namespace study_files
+
+// That its flags agree, whatever the folder holds.
+Status check_destination(const Destination& destination);
+
+// That the data is not among the files which would be replaced.
+Status check_data_is_kept(const Destination& destination, const std::filesystem::path& data);
+
+// Under runs/, named by the time and the label.
+Result<std::filesystem::path> make_fresh_folder(std::string_view label);
 
 // What a run may have written in `folder`, relative to that. Its looks are not among them, since
 // they outlast it.
@@ -66,6 +80,7 @@ class RunFolder {
   RunFolder& operator=(const RunFolder&) = delete;
 
   const std::filesystem::path& path() const { return folder_; }
+  const std::filesystem::path& writing_to() const { return writing_to_; }
 
   // Where to write one of run_files.
   std::filesystem::path file(std::string_view name) const { return writing_to_ / name; }

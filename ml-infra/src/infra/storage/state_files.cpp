@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The steps have as many digits as the most there can be, so that names sort like them.
+// The steps have as many digits as the maximum has, so that names sort like them.
 std::string name_for(std::int64_t steps) {
   return absl::StrFormat("state-%016d.safetensors", steps);
 }
@@ -53,7 +53,7 @@ Result<std::optional<FoundState>> load_newest_state(const fs::path& folder) {
                "either, so restore one from a copy, or start again with --force");
 }
 
-Status set_newer_states_aside(const fs::path& found) {
+Status mark_newer_states_damaged(const fs::path& found) {
   for (const fs::path& file : state_files(found.parent_path())) {
     if (file == found) break;
     std::error_code failure;

@@ -25,7 +25,7 @@ struct FoundState {
 Result<std::optional<FoundState>> load_newest_state(const std::filesystem::path& folder);
 
 // Renames the files that are newer than `found`, so that rotation never counts them.
-Status set_newer_states_aside(const std::filesystem::path& found);
+Status mark_newer_states_damaged(const std::filesystem::path& found);
 
 // Older files beyond `keep` go only once the new one is on the disk.
 Result<std::filesystem::path> write_state(const std::filesystem::path& folder, std::int64_t steps,

@@ -139,8 +139,8 @@ Coordinator::~Coordinator() {
   }).IgnoreError();
 }
 
-Status Coordinator::brief(WorkerPool& own, const Settings& settings, const std::string& identity,
-                          std::optional<int> workers) {
+Status Coordinator::send_setup(WorkerPool& own, const Settings& settings,
+                               const std::string& identity, std::optional<int> workers) {
   own_ = &own;
   ranks_.front().workers = own.executor().workers();
   const Json body = {{"mltrade", kVersion},
@@ -161,7 +161,7 @@ int Coordinator::workers() const {
   return sum;
 }
 
-Status Coordinator::hand_out(std::deque<Assignment>& assignments) {
+Status Coordinator::dispatch(std::deque<Assignment>& assignments) {
   const auto load = [](const Rank& rank) { return static_cast<double>(rank.busy) / rank.workers; };
   for (; !assignments.empty(); assignments.pop_front()) {
     const auto rank = std::ranges::min_element(ranks_, {}, load);

@@ -27,15 +27,15 @@ class Coordinator {
   Status check_leads() const;
 
   // Tells the other ranks what to load. `identity` is that of the data.
-  Status brief(WorkerPool& own, const Settings& settings, const std::string& identity,
-               std::optional<int> workers);
+  Status send_setup(WorkerPool& own, const Settings& settings, const std::string& identity,
+                    std::optional<int> workers);
 
   // Whether every rank has answered that, in a call of take().
   bool is_ready() const;
   int workers() const;
 
   // Hands assignments from the front to the least busy ranks, while any has a free worker.
-  Status hand_out(std::deque<Assignment>& assignments);
+  Status dispatch(std::deque<Assignment>& assignments);
 
   // A training that has ended anywhere, if there is one.
   Result<std::optional<Outcome>> take();

@@ -65,14 +65,11 @@ Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data
                      " were trained; restore them, or score the final run on them with --data");
       }
       if (!market) {
-        ML_ASSIGN_OR_RETURN(market, market_under(provenance.fit, data, options));
+        ML_ASSIGN_OR_RETURN(market, market_with_fit(provenance.fit, data, options));
       }
-      const Span span = provenance.spans.test;
-      ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(checkpoint));
-      ML_ASSIGN_OR_RETURN(
-          const SpanStrategy trading,
-          model->strategy_over(*market, span, options.forecast.cost_margin, Feed::kBlocks));
-      folds[fold].push_back({*market, span, copies_of(trading.strategy)});
+      ML_ASSIGN_OR_RETURN(TradedSpan span, traded_span(checkpoint, catalog, *market,
+                                                       provenance.spans.test, options));
+      folds[fold].push_back(std::move(span));
     }
     return ok();
   }));

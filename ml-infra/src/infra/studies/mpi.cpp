@@ -51,8 +51,8 @@ class MpiCluster final : public Cluster {
   MpiCluster& operator=(const MpiCluster&) = delete;
 
   ~MpiCluster() override {
-    for (Parcel& parcel : parcels_) {
-      ML_MPI_CALL(MPI_Wait, &parcel.request, MPI_STATUS_IGNORE).IgnoreError();
+    for (PendingSend& pending : pending_) {
+      ML_MPI_CALL(MPI_Wait, &pending.request, MPI_STATUS_IGNORE).IgnoreError();
     }
     if (started_) ML_MPI_CALL(MPI_Finalize, ).IgnoreError();
   }
@@ -81,11 +81,11 @@ class MpiCluster final : public Cluster {
     if (bytes.size() > std::numeric_limits<int>::max()) {
       return error(ErrorKind::kMemory, "a model of over 2 GiB cannot be sent to another rank");
     }
-    Parcel& parcel = parcels_.emplace_back(Parcel{.bytes = std::move(bytes)});
+    PendingSend& pending = pending_.emplace_back(PendingSend{.bytes = std::move(bytes)});
     Status status =
-        ML_MPI_CALL(MPI_Isend, parcel.bytes.data(), static_cast<int>(parcel.bytes.size()), byte_,
-                    to, kTag, world_, &parcel.request);
-    if (!status.ok()) parcels_.pop_back();
+        ML_MPI_CALL(MPI_Isend, pending.bytes.data(), static_cast<int>(pending.bytes.size()), byte_,
+                    to, kTag, world_, &pending.request);
+    if (!status.ok()) pending_.pop_back();
     return status;
   }
 
@@ -104,16 +104,16 @@ class MpiCluster final : public Cluster {
   }
 
  private:
-  struct Parcel {
+  struct PendingSend {
     std::string bytes;
     MPI_Request request = nullptr;
   };
 
   Status drop_delivered() {
-    for (auto parcel = parcels_.begin(); parcel != parcels_.end();) {
+    for (auto pending = pending_.begin(); pending != pending_.end();) {
       int delivered = 0;
-      ML_RETURN_IF_ERROR(ML_MPI_CALL(MPI_Test, &parcel->request, &delivered, MPI_STATUS_IGNORE));
-      parcel = delivered != 0 ? parcels_.erase(parcel) : std::next(parcel);
+      ML_RETURN_IF_ERROR(ML_MPI_CALL(MPI_Test, &pending->request, &delivered, MPI_STATUS_IGNORE));
+      pending = delivered != 0 ? pending_.erase(pending) : std::next(pending);
     }
     return ok();
   }
@@ -123,7 +123,7 @@ class MpiCluster final : public Cluster {
   bool started_ = false;
   int rank_ = 0;
   int size_ = 1;
-  std::list<Parcel> parcels_;  // MPI reads them until they are delivered
+  std::list<PendingSend> pending_;  // MPI reads them until they are delivered
 };
 
 Result<std::unique_ptr<Cluster>> connect() {

@@ -17,7 +17,7 @@ constexpr std::string_view kFixed = "fixed";
 constexpr std::array kSearchableStarts = {"steps",     "env.episode_bars", "env.router",
                                           "reward.",   "env.cost_ramp",    "orders.dead_band",
                                           "curiosity."};
-constexpr std::array kModelsYardsticks = {
+constexpr std::array kScoringKeys = {
     "forecast.split", "forecast.horizon",     "forecast.input",      "forecast.columns",
     "forecast.loss",  "forecast.huber_delta", "forecast.percentiles"};
 
@@ -29,7 +29,7 @@ Status check_searchable(const std::string& key) {
   OptionSet of_every_run;
   declare(of_every_run, defaults);
   if (of_every_run.find(key).ok() ? starts_with_any(key, kSearchableStarts)
-                                  : !starts_with_any(key, kModelsYardsticks)) {
+                                  : !starts_with_any(key, kScoringKeys)) {
     return ok();
   }
   return error(ErrorKind::kConfiguration, key, " cannot be searched, since all trials must be ",

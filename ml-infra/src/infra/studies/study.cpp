@@ -7,17 +7,15 @@
 #include <ml/base/search/detail/dimensions.hpp>
 #include <ml/base/storage/detail/file.hpp>
 
-#include "infra/evaluation/scoring.hpp"
-#include "infra/storage/folders.hpp"
 #include "infra/storage/run_folder.hpp"
 
 namespace ml {
 namespace {
 
-constexpr std::chrono::milliseconds kBetweenProgress(200);
+constexpr std::chrono::milliseconds kProgressInterval(200);
 
 // They add trainings or say how these are run, and change none that has ended.
-constexpr std::array kOpenOnResume = {"tune.trials", "walkforward.final", "study.workers"};
+constexpr std::array kChangeableOnResume = {"tune.trials", "walkforward.final", "study.workers"};
 
 }  // namespace
 
@@ -32,7 +30,7 @@ Study::Study(std::string command, const Catalog& catalog, const Destination& des
 
 Status Study::prepare(const Settings& defaults, const Settings& given) {
   ML_RETURN_IF_ERROR(coordinator_.check_leads());
-  ML_ASSIGN_OR_RETURN(Settings all, StudyFolder::look_at(destination_, command_));
+  ML_ASSIGN_OR_RETURN(Settings all, StudyFolder::settings_to_resume(destination_, command_));
   all.insert(all.begin(), defaults.begin(), defaults.end());
   all.insert(all.end(), given.begin(), given.end());
   ML_ASSIGN_OR_RETURN(settings_, StudySettings::from(all));
@@ -45,19 +43,23 @@ Status Study::prepare(const Settings& defaults, const Settings& given) {
                                  observer_.on_warning));
   ML_ASSIGN_OR_RETURN(machine_.devices, select_devices(options.device));
   machine_.workers = settings_.options.workers;
-  if (options.device == "auto") fix("device", machine_.devices.front().is_cuda() ? "cuda" : "cpu");
+  if (options.device == "auto") pin("device", machine_.devices.front().is_cuda() ? "cuda" : "cpu");
   return ok();
 }
 
-Result<OpenTask> Study::open(const Settings& changes, std::optional<Device> device) {
-  return context_.open(changes, device.value_or(machine_.devices.front()));
+Result<OpenTask> Study::open(const Settings& changes) {
+  const Device device = machine_.devices.front();
+  ML_ASSIGN_OR_RETURN(OpenTask opened, context_.open(changes, device));
+  // An environment that cannot be made is one error now, and not a failure of every trial.
+  ML_RETURN_IF_ERROR(opened.task->training_data(opened.sizing, device).status());
+  return opened;
 }
 
-void Study::fix(std::string key, std::string value) {
+void Study::pin(std::string key, std::string value) {
   context_.settings.push_back({std::move(key), std::move(value), "the study"});
 }
 
-Status Study::fix_sizes(const OpenTask& fitted, const SearchSpace& space) {
+Status Study::pin_sizes(const OpenTask& fitted, const SearchSpace& space) {
   ML_ASSIGN_OR_RETURN(RunConfig asked, context_.configured({}));
   OptionSet before;
   declare(before, asked);
@@ -70,7 +72,7 @@ Status Study::fix_sizes(const OpenTask& fitted, const SearchSpace& space) {
     const bool is_searched = std::ranges::count(space, follows_lookback ? "forecast.lookback" : key,
                                                 &Dimension::key) > 0;
     if ((was_settled && !is_searched) || key == "data.file" || key == "forecast.input") {
-      fix(option.key(), option.text());
+      pin(option.key(), option.text());
     }
   }
   return ok();
@@ -93,7 +95,7 @@ Status Study::claim_folder(const OpenTask& base, const SearchSpace& space) {
   }
 
   Origin origin = Origin::of(base.task->identity(), declared);
-  for (const char* key : kOpenOnResume) origin.settings.erase(key);
+  for (const char* key : kChangeableOnResume) origin.settings.erase(key);
   origin.settings["the steps of a training"] = origin.settings["steps"];
   origin.settings["the search"] = keys;
   ML_ASSIGN_OR_RETURN(
@@ -111,7 +113,7 @@ Status Study::begin(const OpenTask& base, const SearchSpace& space, std::int64_t
 
   pool_ = std::make_unique<WorkerPool>(context_, machine_, reporter_.get());
   ML_RETURN_IF_ERROR(
-      coordinator_.brief(*pool_, context_.settings, base.task->identity(), machine_.workers));
+      coordinator_.send_setup(*pool_, context_.settings, base.task->identity(), machine_.workers));
   while (!coordinator_.is_ready()) {
     ML_RETURN_IF_ERROR(coordinator_.take().status());
     ML_RETURN_IF_ERROR(idle());
@@ -147,7 +149,7 @@ Status Study::train(std::vector<Assignment> assignments,
       ML_RETURN_IF_ERROR(folder_->record(*std::move(outcome)));
       --left;
     } else {
-      ML_RETURN_IF_ERROR(coordinator_.hand_out(waiting));
+      ML_RETURN_IF_ERROR(coordinator_.dispatch(waiting));
       ML_RETURN_IF_ERROR(idle());
       show_progress();
     }
@@ -164,7 +166,7 @@ Status Study::idle() {
 
 void Study::show_progress() {
   if (Clock::now() < next_progress_) return;
-  next_progress_ = Clock::now() + kBetweenProgress;
+  next_progress_ = Clock::now() + kProgressInterval;
   const std::int64_t left = count_ - std::ssize(folder_->outcomes());
   Progress progress{.steps = ended_steps_ + pool_->steps(),
                     .planned_steps = ended_steps_ + (left * planned_steps_),
@@ -182,16 +184,6 @@ std::int64_t Study::bytes_for(const OpenTask& base, const Settings& changes) con
   if (config.ok()) task.steps = config->options.steps;
   const Result<Sizing> sizing = config.ok() ? config->recipe->fit(task) : base.sizing;
   return task.memory.need_of((sizing.ok() ? *sizing : base.sizing).memory);
-}
-
-Result<TrackRecord> Study::track(const Trial& trial, const Market& market, Span span,
-                                 const RunOptions& options) const {
-  ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->writing_to(), trial));
-  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, context_.catalog.load(checkpoint));
-  ML_ASSIGN_OR_RETURN(
-      const SpanStrategy trading,
-      model->strategy_over(market, span, options.forecast.cost_margin, Feed::kBlocks));
-  return trade({{market, span, copies_of(trading.strategy)}}, options);
 }
 
 Result<RunSummary> Study::publish(const Outcome& outcome, const OpenTask& opened, const char* name,
@@ -217,15 +209,7 @@ Result<RunSummary> Study::publish(const Outcome& outcome, const OpenTask& opened
 }
 
 void Study::warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) {
-    if (std::ranges::count(warnings_, warning) > 0) continue;
-    observer_.on_warning(warnings_.emplace_back(warning));
-  }
-}
-
-void Study::finish(const Status& status, std::string_view summary_json) {
-  pool_.reset();
-  if (reporter_) reporter_->finish(status, summary_json);
+  add_warnings(warnings_, warnings, observer_.on_warning);
 }
 
 }  // namespace ml

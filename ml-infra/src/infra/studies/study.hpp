@@ -3,11 +3,11 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include <ml/base/search/space.hpp>
+#include <ml/core/device/guarded.hpp>
 #include <ml/infra/training/train.hpp>
 
 #include "infra/config/study_options.hpp"
@@ -16,24 +16,34 @@
 
 namespace ml {
 
-// What tune() and walk_forward() share. Call prepare(), open(), fix_sizes(), begin(), train() as
-// often as needed, and finish() whatever became of those. Nothing is written before begin().
+// What tune() and walk_forward() share. Within run(), call open(), pin_sizes(), begin(), and then
+// train() as often as needed. Nothing is written before begin().
 class Study {
  public:
   Study(std::string command, const Catalog& catalog, const Destination& destination,
         const RunObserver& observer, Cluster* cluster);
 
-  // The settings of a study that is resumed come between the two.
-  Status prepare(const Settings& defaults, const Settings& given);
+  // Calls Command(*this).run(), and reports its summary or its error. The settings of a study that
+  // is resumed come between `defaults` and `given`.
+  template <class Command, class Summary>
+  Result<Summary> run(const Settings& defaults, const Settings& given) {
+    Result<Summary> summary = guarded([&]() -> Result<Summary> {
+      ML_RETURN_IF_ERROR(prepare(defaults, given));
+      return Command(*this).run();
+    });
+    pool_.reset();
+    if (reporter_) reporter_->finish(summary.status(), summary.ok() ? to_json(*summary) : "");
+    return summary;
+  }
 
   const StudySettings& settings() const { return settings_; }
   StudyContext& context() { return context_; }
-  Result<OpenTask> open(const Settings& changes, std::optional<Device> device = std::nullopt);
+  Result<OpenTask> open(const Settings& changes);
 
   // Gives every training what `fitted` chose for the options at auto, but for those in `space`. A
   // size that depended on the memory that is free just then would differ from worker to worker.
-  Status fix_sizes(const OpenTask& fitted, const SearchSpace& space);
-  void fix(std::string key, std::string value);
+  Status pin_sizes(const OpenTask& fitted, const SearchSpace& space);
+  void pin(std::string key, std::string value);
 
   // Claims the folder, and waits for the other ranks. `count` trainings are to be had in all.
   Status begin(const OpenTask& base, const SearchSpace& space, std::int64_t count);
@@ -44,15 +54,9 @@ class Study {
   // About what a training takes of its device. That of `base`, where the model cannot tell.
   std::int64_t bytes_for(const OpenTask& base, const Settings& changes) const;
 
-  // How the trial's model trades `span`. Threads may call it at once.
-  Result<TrackRecord> track(const Trial& trial, const Market& market, Span span,
-                            const RunOptions& options) const;
-
   // Writes a run folder of this name, as train() would have for the outcome, and scores it.
   Result<RunSummary> publish(const Outcome& outcome, const OpenTask& opened, const char* name,
                              std::vector<std::string> warnings);
-
-  void finish(const Status& status, std::string_view summary_json);
 
   StudyFolder& folder() { return *folder_; }
   Executor& executor() { return pool_->executor(); }
@@ -66,6 +70,7 @@ class Study {
  private:
   using Clock = std::chrono::steady_clock;
 
+  Status prepare(const Settings& defaults, const Settings& given);
   Status claim_folder(const OpenTask& base, const SearchSpace& space);
   Status idle();
   void show_progress();

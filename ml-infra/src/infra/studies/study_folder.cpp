@@ -87,7 +87,8 @@ std::string command_in(const fs::path& folder) {
   return is_study ? title.substr(kTitle.size()) : "";
 }
 
-Result<Settings> StudyFolder::look_at(const Destination& destination, std::string_view command) {
+Result<Settings> StudyFolder::settings_to_resume(const Destination& destination,
+                                                 std::string_view command) {
   ML_RETURN_IF_ERROR(check(destination, command));
   const fs::path study = study_to_resume(destination);
   if (study.empty()) return Settings();

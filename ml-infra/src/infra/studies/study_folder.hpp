@@ -8,23 +8,11 @@
 
 #include <ml/infra/training/train.hpp>
 
-#include "infra/storage/folders.hpp"
 #include "infra/storage/origin.hpp"
 #include "infra/storage/run_folder.hpp"
 #include "infra/studies/outcome.hpp"
 
 namespace ml {
-
-namespace study_files {
-inline constexpr const char* kConfig = run_files::kStudyConfig;
-inline constexpr const char* kOrigin = "origin.json";
-inline constexpr const char* kLedger = run_files::kStudyLedger;
-inline constexpr const char* kTable = "trials.csv";
-inline constexpr const char* kModels = "models";
-inline constexpr const char* kBestConfig = "best.yaml";
-inline constexpr const char* kBestRun = run_files::kBestRun;
-inline constexpr const char* kFinalRun = run_files::kFinalRun;
-}  // namespace study_files
 
 using Outcomes = std::map<std::int64_t, Outcome>;  // by their numbers
 
@@ -42,7 +30,8 @@ class StudyFolder {
  public:
   // Refuses a destination that claim() would, and gives the settings of the study that it resumes,
   // if it does.
-  static Result<Settings> look_at(const Destination& destination, std::string_view command);
+  static Result<Settings> settings_to_resume(const Destination& destination,
+                                             std::string_view command);
 
   // Starts the folder anew, or checks `origin` against the study that it resumes and reads the
   // ledger. A last line that a crash cut short is dropped. `count` trainings are to be had in all.

@@ -8,7 +8,6 @@
 #include <ml/base/search/detail/swarm.hpp>
 #include <ml/base/statistics/returns.hpp>
 #include <ml/base/storage/detail/file.hpp>
-#include <ml/core/device/guarded.hpp>
 
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
@@ -26,9 +25,9 @@ Settings changes_of(const Trial& trial) {
 }
 
 // Of equal ones the earlier, in whatever order they ended.
-bool beats(const Trial& one, const Trial* other) {
-  return one.score && (other == nullptr ||
-                       std::pair(one.score, other->number) > std::pair(other->score, one.number));
+bool beats(const Trial& one, const std::optional<Trial>& other) {
+  return one.score &&
+         (!other || std::pair(one.score, other->number) > std::pair(other->score, one.number));
 }
 
 class Tuner {
@@ -38,10 +37,10 @@ class Tuner {
   Result<TuneSummary> run() {
     ML_ASSIGN_OR_RETURN(const OpenTask base, study_.open({}));
     ML_ASSIGN_OR_RETURN(space_, space_of(study_.settings(), base.config, study_.context().catalog));
-    ML_RETURN_IF_ERROR(study_.fix_sizes(base, space_));
+    ML_RETURN_IF_ERROR(study_.pin_sizes(base, space_));
     // The trials keep the cores busy, and a validation that comes late cannot prune.
-    if (!base.config.options().validation.lag) study_.fix("validation.lag", "0");
-    if (base.bars) study_.fix("split.gap", concat(widest_gap(base)));
+    if (!base.config.options().validation.lag) study_.pin("validation.lag", "0");
+    if (base.bars) study_.pin("split.gap", concat(widest_gap(base)));
     ML_RETURN_IF_ERROR(study_.begin(base, space_, options_.trials));
     if (const auto outlook = base.task->outlook(study_.folder().path())) study_.note(*outlook);
 
@@ -53,7 +52,7 @@ class Tuner {
   }
 
  private:
-  const std::map<std::int64_t, Outcome>& outcomes() const { return study_.folder().outcomes(); }
+  const Outcomes& outcomes() const { return study_.folder().outcomes(); }
 
   std::vector<std::string> keys() const {
     std::vector<std::string> all(space_.size());
@@ -80,7 +79,7 @@ class Tuner {
     Swarm swarm(space_, options_.particles, base.config.options().seed,
                 nearest_position(space_, base.config));
     for (const auto& [number, outcome] : outcomes()) {
-      if (beats(outcome.trial, best())) best_ = outcome.trial;
+      if (beats(outcome.trial, best_)) best_ = outcome.trial;
     }
     const std::size_t known = outcomes().size();
     std::vector<std::vector<Milestone>> finished;
@@ -110,15 +109,13 @@ class Tuner {
     return tidy();
   }
 
-  const Trial* best() const { return best_ ? &*best_ : nullptr; }
-
   // Only a model that leads is saved.
   Status review(Outcome& outcome) {
     const Trial& trial = outcome.trial;
     if (trial.state == TrialState::kFailed) {
       study_.note(concat("trial ", trial.number, " failed: ", trial.failure));
     }
-    if (beats(trial, best())) {
+    if (beats(trial, best_)) {
       best_ = trial;
     } else {
       outcome.model = nullptr;
@@ -224,8 +221,12 @@ class Tuner {
                      .best = summary.best,
                      .dsr = summary.dsr,
                      .pbo = summary.pbo};
-    ML_ASSIGN_OR_RETURN(page.winner.record, study_.track(winner.trial, market, span, options));
-    return write_file_atomically(study_.folder().writing_to() / run_files::kReport, to_html(page));
+    const std::filesystem::path& folder = study_.folder().writing_to();
+    ML_ASSIGN_OR_RETURN(const Checkpoint model, model_of(folder, winner.trial));
+    ML_ASSIGN_OR_RETURN(const TradedSpan traded,
+                        traded_span(model, study_.context().catalog, market, span, options));
+    ML_ASSIGN_OR_RETURN(page.winner.record, trade({traded}, options));
+    return write_file_atomically(folder / run_files::kReport, to_html(page));
   }
 
   Study& study_;
@@ -239,13 +240,8 @@ class Tuner {
 Result<TuneSummary> tune(const Settings& settings, const Catalog& catalog,
                          const Destination& destination, const RunObserver& observer,
                          Cluster* cluster) {
-  Study study("tune", catalog, destination, observer, cluster);
-  Result<TuneSummary> summary = guarded([&]() -> Result<TuneSummary> {
-    ML_RETURN_IF_ERROR(study.prepare({}, settings));
-    return Tuner(study).run();
-  });
-  study.finish(summary.status(), summary.ok() ? to_json(*summary) : "");
-  return summary;
+  return Study("tune", catalog, destination, observer, cluster)
+      .run<Tuner, TuneSummary>({}, settings);
 }
 
 }  // namespace ml

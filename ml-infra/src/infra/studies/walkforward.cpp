@@ -4,9 +4,8 @@
 #include <utility>
 
 #include <ml/base/storage/detail/file.hpp>
-#include <ml/core/device/guarded.hpp>
 
-#include "infra/evaluation/ledgers.hpp"
+#include "infra/evaluation/csv_files.hpp"
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
 #include "infra/evaluation/summary_json.hpp"
@@ -46,9 +45,9 @@ class WalkForward {
     const Bars& bars = base.bars->market.bars();
     const Spans& split = base.bars->spans;
     ML_ASSIGN_OR_RETURN(folds_, lay_out_folds(split, options_.folds, options_.window));
-    study_.fix("split.gap", concat(split.test.begin - split.validation.end));
+    study_.pin("split.gap", concat(split.test.begin - split.validation.end));
     ML_ASSIGN_OR_RETURN(OpenTask largest, study_.open(dates_of(folds_.back(), bars)));
-    ML_RETURN_IF_ERROR(study_.fix_sizes(largest, {}));
+    ML_RETURN_IF_ERROR(study_.pin_sizes(largest, {}));
     std::erase_if(largest.sizing.warnings,
                   [](const std::string& text) { return text.starts_with(kShortSpanWarning); });
 
@@ -92,7 +91,7 @@ class WalkForward {
                         trade_folds(trained, data, options, context.catalog, study_.executor()));
     const std::vector<Look> looks = looks_of(traded, options);
     ML_RETURN_IF_ERROR(note_in_folder(folder, looks));
-    Judgement result = judge(traded.seeds, looks, options, folder);
+    AssessedScore result = score_with_verdict(traded.seeds, looks, options, folder);
 
     WalkForwardSummary summary{.folder = folder,
                                .model = options.model,
@@ -164,10 +163,7 @@ class WalkForward {
     ML_RETURN_IF_ERROR(
         study_.folder().write_table({"seed", "split.train_from", "split.validation_from",
                                      "split.test_from", "split.test_until"}));
-    ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kEquity,
-                                             equity_csv(page.joined.record.backtest)));
-    ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kOrders,
-                                             orders_csv(page.joined.record.backtest)));
+    ML_RETURN_IF_ERROR(write_backtest(page.joined.record.backtest, folder));
     ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kReport, to_html(page)));
     summary.seconds = study_.seconds();
     return study_.folder().commit(to_json(summary));
@@ -184,20 +180,15 @@ class WalkForward {
 Result<WalkForwardSummary> walk_forward(const Settings& settings, const Catalog& catalog,
                                         const Destination& destination, const RunObserver& observer,
                                         Cluster* cluster) {
-  Study study(kWalkForwardCommand, catalog, destination, observer, cluster);
-  Result<WalkForwardSummary> summary = guarded([&]() -> Result<WalkForwardSummary> {
-    const auto leaves_market = [](const Setting& setting) {
-      const auto* name = std::get_if<std::string>(&setting.value);
-      return setting.key == "forecast.split" ||
-             (setting.key == "env.name" && name != nullptr && *name != kMarketEnvName);
-    };
-    const Settings split = {{"split.test", "0.5"}, {"split.validation", "0.1"}};
-    ML_RETURN_IF_ERROR(
-        study.prepare(std::ranges::any_of(settings, leaves_market) ? Settings() : split, settings));
-    return WalkForward(study).run();
-  });
-  study.finish(summary.status(), summary.ok() ? to_json(*summary) : "");
-  return summary;
+  const auto leaves_market = [](const Setting& setting) {
+    const auto* name = std::get_if<std::string>(&setting.value);
+    return setting.key == "forecast.split" ||
+           (setting.key == "env.name" && name != nullptr && *name != kMarketEnvName);
+  };
+  const Settings split = {{"split.test", "0.5"}, {"split.validation", "0.1"}};
+  return Study(kWalkForwardCommand, catalog, destination, observer, cluster)
+      .run<WalkForward, WalkForwardSummary>(
+          std::ranges::any_of(settings, leaves_market) ? Settings() : split, settings);
 }
 
 }  // namespace ml

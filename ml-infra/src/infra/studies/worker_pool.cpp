@@ -7,25 +7,17 @@
 #include "infra/training/training_loop.hpp"
 
 namespace ml {
-namespace {
 
-// What the study's DSR and PBO need.
-Status measure_returns(const SplitMarket& bars, const Model& model, const RunOptions& options,
-                       Outcome& outcome) {
-  const Span span = bars.spans.validation;
-  ML_ASSIGN_OR_RETURN(
-      const SpanStrategy trading,
-      model.strategy_over(bars.market, span, options.forecast.cost_margin, Feed::kBlocks));
-  ML_ASSIGN_OR_RETURN(const Backtest result,
-                      backtest(bars.market, span, trading.strategy, options.seed));
-  const std::vector<double> returns = excess_returns_of(result.rows);
-  outcome.trial.sharpe = result.performance.sharpe;
-  outcome.sample = sharpe_sample(returns);
-  outcome.blocks = block_sums(returns);
-  return ok();
+Result<RunConfig> StudyContext::configured(const Settings& changes) const {
+  Settings all = settings;
+  all.insert(all.end(), changes.begin(), changes.end());
+  return configure(all, catalog);
 }
 
-}  // namespace
+Result<OpenTask> StudyContext::open(const Settings& changes, Device device) {
+  ML_ASSIGN_OR_RETURN(RunConfig config, configured(changes));
+  return open_task(std::move(config), catalog, device, cache);
+}
 
 void WorkerPool::start(Assignment assignment) {
   Job& job = jobs_.emplace_back();
@@ -68,7 +60,7 @@ Status WorkerPool::train(Job& job, Device device) const {
   Outcome& outcome = job.outcome = {.trial = job.assignment.trial()};
   outcome.trial.state = TrialState::kComplete;
   outcome.training.planned_steps = training.planned_steps();
-  const auto goes_on = [&](const ScoredCheckpoint& scored) {
+  const auto continues = [&](const ScoredCheckpoint& scored) {
     if (std::isfinite(scored.validation.score)) {
       outcome.validations.push_back({scored.steps, scored.validation.score});
     }
@@ -76,25 +68,29 @@ Status WorkerPool::train(Job& job, Device device) const {
     outcome.trial.state = TrialState::kPruned;
     return false;
   };
-  const LoopPlan plan{.catalog = context_.catalog, .reporter = reporter_, .goes_on = goes_on};
+  const LoopPlan plan{.catalog = context_.catalog, .reporter = reporter_, .continues = continues};
   const RunObserver observer{
       .on_progress = [&](const Progress& progress) { job.steps = progress.steps; },
       .stop = stop_.get_token()};
   ML_ASSIGN_OR_RETURN(
       const LoopState loop,
       run_training_loop(training, {.planned_steps = training.planned_steps()}, plan, observer));
-  if (!std::isfinite(loop.best.validation.score)) {
+  const Validation& best = loop.best.validation;
+  if (!std::isfinite(best.score)) {
     return error(ErrorKind::kNumerical, "its validation score is not finite");
   }
 
   outcome.model = loop.best.checkpoint;
   outcome.training = record_of(training, loop);
-  outcome.trial.score = loop.best.validation.score;
+  outcome.trial.score = best.score;
+  outcome.trial.sharpe = best.sharpe;
   outcome.trial.steps = loop.steps;
   outcome.trial.weights_sha256 = weights_sha256(*outcome.model);
-  if (!training.bars) return ok();
-  ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, context_.catalog.load(*outcome.model));
-  return measure_returns(*training.bars, *model, training.config.options(), outcome);
+  if (!best.excess_returns.empty()) {
+    outcome.sample = sharpe_sample(best.excess_returns);
+    outcome.blocks = block_sums(best.excess_returns);
+  }
+  return ok();
 }
 
 }  // namespace ml

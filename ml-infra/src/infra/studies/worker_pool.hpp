@@ -11,9 +11,20 @@
 
 #include "infra/monitoring/reporter.hpp"
 #include "infra/studies/outcome.hpp"
-#include "infra/studies/study_context.hpp"
+#include "infra/tasks/task.hpp"
 
 namespace ml {
+
+// What all trainings of a study share: the settings that each changes, and the data, which the
+// first open() reads. After that one, and between changes of `settings`, threads may call at once.
+struct StudyContext {
+  const Catalog& catalog;
+  Settings settings;
+  DataCache cache{/*keeps=*/true};
+
+  Result<RunConfig> configured(const Settings& changes) const;
+  Result<OpenTask> open(const Settings& changes, Device device);
+};
 
 // Trains a study's assignments on this machine. One thread makes all calls, and none of them waits.
 class WorkerPool {

@@ -6,8 +6,8 @@
 
 #include <ml/infra/data/feature_table.hpp>
 
-#include "infra/storage/provenance.hpp"
 #include "infra/data/series/quality.hpp"
+#include "infra/storage/provenance.hpp"
 
 namespace ml {
 
@@ -50,16 +50,16 @@ void settle_volume_unit(const BarFile& data, MarketOptions& market) {
   if (data.volume_is_base) market.volume_unit = VolumeUnit::kBase;
 }
 
-Status name_data(const Status& status, const RunOptions& options) {
+Status with_data_name(const Status& status, const RunOptions& options) {
   if (kind_of(status) != ErrorKind::kData) return status;
   return with_context(status, options.data_file.empty() ? "synthetic.bars" : options.data_file);
 }
 
-Result<Market> market_under(const MarketFit& fit, BarFile data, const RunOptions& options) {
+Result<Market> market_with_fit(const MarketFit& fit, BarFile data, const RunOptions& options) {
   ML_ASSIGN_OR_RETURN(const FeatureTable features, features_of(data, options.market.session));
-  return name_data(Market::create(std::move(data.bars), features, options.market, fit,
-                                  std::move(data.extra_columns)),
-                   options);
+  return with_data_name(Market::create(std::move(data.bars), features, options.market, fit,
+                                       std::move(data.extra_columns)),
+                        options);
 }
 
 Result<BarFile> DataCache::bars(const RunOptions& options) {

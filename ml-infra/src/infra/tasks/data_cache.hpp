@@ -20,15 +20,15 @@ Result<BarFile> load_bars(const RunOptions& options);
 void settle_volume_unit(const BarFile& data, MarketOptions& market);
 
 // An error of the data gets the data's name in front. Any other is returned as it is.
-Status name_data(const Status& status, const RunOptions& options);
+Status with_data_name(const Status& status, const RunOptions& options);
 template <class T>
-Result<T> name_data(Result<T> result, const RunOptions& options) {
+Result<T> with_data_name(Result<T> result, const RunOptions& options) {
   if (result.ok()) return result;
-  return name_data(result.status(), options);
+  return with_data_name(result.status(), options);
 }
 
 // The bars as a trained model is to see them.
-Result<Market> market_under(const MarketFit& fit, BarFile data, const RunOptions& options);
+Result<Market> market_with_fit(const MarketFit& fit, BarFile data, const RunOptions& options);
 
 // Where a task gets its bars and their features, or its table. One that keeps them reads and
 // computes them for its first task alone; the later ones must have the same options of data and

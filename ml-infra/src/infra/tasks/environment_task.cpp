@@ -4,7 +4,6 @@
 
 #include <ml/core/env/episodes.hpp>
 
-#include "infra/config/idle_keys.hpp"
 #include "infra/tasks/kinds.hpp"
 
 namespace ml {
@@ -84,11 +83,11 @@ class EnvironmentTask final : public TrainingTask {
 
 Result<OpenTask> open_environment(RunConfig config, const Catalog& catalog, Device device) {
   const RunOptions& options = config.options;
-  const auto is_idle = [](const std::string& key) {
-    return !is_every_runs_key(key) && !key.starts_with("curiosity.");
+  const auto is_unused_key = [](const std::string& key) {
+    return !is_common_key(key) && !key.starts_with("curiosity.");
   };
-  ML_RETURN_IF_ERROR(check_idle_keys(
-      options, is_idle, concat("env.name=", options.env_name, ": it is for the market")));
+  ML_RETURN_IF_ERROR(check_unused_keys(
+      options, is_unused_key, concat("env.name=", options.env_name, ": it is for the market")));
   if (config.recipe->learns_from() != LearnsFrom::kEnvironment) {
     return error(ErrorKind::kConfiguration,
                  "a forecaster learns from bars or a table, and does not",

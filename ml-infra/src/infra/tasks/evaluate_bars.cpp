@@ -56,12 +56,12 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   const std::string sha256 = data_sha256(data);
   const Result<Span> span =
       own_data ? test_span(sha256, provenance) : whole_span(std::ssize(data.bars));
-  if (!own_data) ML_RETURN_IF_ERROR(name_data(span.status(), options));
+  if (!own_data) ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
   std::ranges::copy(data.warnings, std::back_inserter(summary.warnings));
-  const Result<Market> market = market_under(provenance.fit, std::move(data), options);
+  const Result<Market> market = market_with_fit(provenance.fit, std::move(data), options);
   ML_RETURN_IF_ERROR(market.status());
   // Only now, since features that do not fit the run say more than that the data has changed.
-  ML_RETURN_IF_ERROR(name_data(span.status(), options));
+  ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
   ML_ASSIGN_OR_RETURN(
       const SpanStrategy trading,
       saved.model->strategy_over(*market, *span, options.forecast.cost_margin, Feed::kRowByRow));
@@ -76,7 +76,8 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   // The ledger may not know the run: it may be another user's, or older than the ledger.
   if (own_data && options.test.enabled) note_in_ledger(std::vector{Look{trained, look.probes}});
   const std::int64_t seen = trained_on_file ? bars_seen(bars, provenance) : 0;
-  Judgement result = judge({&record, 1}, {&look, 1}, options, summary.folder, seen);
+  AssessedScore result =
+      score_with_verdict({&record, 1}, {&look, 1}, options, summary.folder, seen);
   result.score.span = own_data ? ScoredSpan::kTest : ScoredSpan::kAll;
   summary.score = std::move(result.score);
   const auto warnings = std::back_inserter(summary.warnings);

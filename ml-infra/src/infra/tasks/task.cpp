@@ -5,6 +5,7 @@
 
 #include <ml/core/memory/usage.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/tasks/kinds.hpp"
 
 namespace ml {
@@ -32,6 +33,33 @@ MemoryBudget budget_for(const RunOptions& options, Device device) {
 }
 
 }  // namespace
+
+void add_warnings(std::vector<std::string>& all, const std::vector<std::string>& found,
+                  const std::function<void(const std::string&)>& on_new) {
+  for (const std::string& warning : found) {
+    if (std::ranges::count(all, warning) > 0) continue;
+    all.push_back(warning);
+    if (on_new) on_new(warning);
+  }
+}
+
+Status check_unused_keys(const RunOptions& options,
+                         const std::function<bool(const std::string&)>& is_unused_key,
+                         std::string_view clashes_with) {
+  for (const auto& changes : {changed_keys(options), changed_keys(options.forecast)}) {
+    for (const auto& [key, value] : changes) {
+      const bool says_none = key == "instrument.lot" && value == "0";  // as 0.1.0 always wrote
+      if (is_unused_key(key) && !says_none)
+        return error(ErrorKind::kConfiguration, key, " clashes with ", clashes_with);
+    }
+  }
+  return ok();
+}
+
+bool is_common_key(const std::string& key) {
+  return key.find('.') == std::string::npos ||
+         starts_with_any(key, {"env.name", "validation.", "checkpoint.", "memory.", "monitor."});
+}
 
 Task task_for(const RunOptions& options, Device device) {
   return {.device = device,

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,9 +20,17 @@ namespace ml {
 
 inline constexpr const char* kShortSpanWarning = "the training span is short";
 
+// Adds to `all` those of `found` that it lacks, and passes each of them to `on_new`, if given.
+void add_warnings(std::vector<std::string>& all, const std::vector<std::string>& found,
+                  const std::function<void(const std::string&)>& on_new = {});
+
 struct Validation {
   double score = 0;  // the highest is the best
   Json figures;      // for the metrics
+
+  // Where the model trades. A saved state does not keep these two.
+  std::optional<double> sharpe;
+  std::vector<double> excess_returns;
 };
 
 // The task contract: it owns the data and its spans, makes what a trainer learns from, and scores a
@@ -39,7 +48,7 @@ class TrainingTask {
   virtual Result<TrainingData> training_data(const Sizing& sizing, Device device) const = 0;
 
   // Adds what a checkpoint must remember of the data.
-  virtual void stamp(Checkpoint& /*checkpoint*/) const {}
+  virtual void add_provenance(Checkpoint& /*checkpoint*/) const {}
 
   // About how many decisions a validation takes.
   virtual std::int64_t validation_steps() const = 0;

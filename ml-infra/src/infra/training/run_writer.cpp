@@ -9,7 +9,7 @@
 namespace ml {
 namespace {
 
-constexpr int kRunPerStall = 50;
+constexpr int kMinTrainingPerStall = 50;  // so that copying states takes under 2% of a run
 
 }  // namespace
 
@@ -47,7 +47,7 @@ Result<std::unique_ptr<RunWriter>> RunWriter::restore(const RunFolder& folder,
 }
 
 Status RunWriter::start(const LoopState& loop, bool tensorboard) {
-  if (newest_) ML_RETURN_IF_ERROR(set_newer_states_aside(*newest_));
+  if (newest_) ML_RETURN_IF_ERROR(mark_newer_states_damaged(*newest_));
   if (loop.best.checkpoint) ML_RETURN_IF_ERROR(keep_best(loop.best.checkpoint));
   return metrics_.open(folder_.file(run_files::kMetrics), mark_, tensorboard);
 }
@@ -126,7 +126,7 @@ Status RunWriter::await_state() {
 void RunWriter::schedule(Clock::duration stall) {
   const auto asked = std::chrono::duration<double>(options_.every_seconds);
   due_ = Clock::now() +
-         std::max(std::chrono::duration_cast<Clock::duration>(asked), kRunPerStall * stall);
+         std::max(std::chrono::duration_cast<Clock::duration>(asked), kMinTrainingPerStall * stall);
 }
 
 }  // namespace ml

@@ -1,6 +1,5 @@
 #include <ml/infra/training/train.hpp>
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -32,7 +31,7 @@ class Run {
     announce(training, loop);
 
     RunObserver relay = observer_;
-    relay.on_warning = [this](const std::string& warning) { warn(warning); };
+    relay.on_warning = [this](const std::string& warning) { warn({warning}); };
     const LoopPlan plan{.catalog = catalog_, .writer = writer.get(), .reporter = &reporter_};
     ML_ASSIGN_OR_RETURN(loop, run_training_loop(training, std::move(loop), plan, relay));
     summary_.training = record_of(training, loop);
@@ -60,7 +59,7 @@ class Run {
       OptionSet asked;
       declare(asked, config);
       ML_RETURN_IF_ERROR(origin_->settle(asked));
-      misses_its_device_ = config.options.device == "auto";
+      lost_its_device_ = config.options.device == "auto";
     } else {
       ML_RETURN_IF_ERROR(RunFolder::check(destination_.folder, use_if_new()));
     }
@@ -102,7 +101,7 @@ class Run {
     }
     // The next start goes back to the run's own device, if that is here again.
     for (auto& [key, value] : now.settings) {
-      if (origin_ && misses_its_device_ && says_how_it_runs(key)) value = origin_->settings[key];
+      if (origin_ && lost_its_device_ && is_execution_key(key)) value = origin_->settings[key];
     }
     ML_ASSIGN_OR_RETURN(auto writer, RunWriter::restore(*folder_, options, *training.trainer, loop,
                                                         std::move(found_)));
@@ -127,13 +126,8 @@ class Run {
                              name_of(options.precision), ") into ", folder_->path().string()));
   }
 
-  void warn(const std::string& warning) {
-    if (std::ranges::count(summary_.warnings, warning) > 0) return;
-    summary_.warnings.push_back(warning);
-    observer_.on_warning(warning);
-  }
   void warn(const std::vector<std::string>& warnings) {
-    for (const std::string& warning : warnings) warn(warning);
+    add_warnings(summary_.warnings, warnings, observer_.on_warning);
   }
 
   const Catalog& catalog_;
@@ -142,7 +136,7 @@ class Run {
   Reporter& reporter_;
   std::unique_ptr<RunFolder> folder_;
   std::optional<Origin> origin_;  // of the run that is resumed
-  bool misses_its_device_ = false;
+  bool lost_its_device_ = false;
   std::optional<FoundState> found_;
   RunSummary summary_;
 };
@@ -162,7 +156,7 @@ Result<Settings> settings_to_resume(const std::filesystem::path& folder) {
   if (!run) return Settings();
   Result<Settings> settings = read_settings(*run / run_files::kConfig);
   if (!settings.ok()) return error(ErrorKind::kCheckpoint, message_of(settings.status()));
-  std::erase_if(*settings, [](const Setting& setting) { return says_how_it_runs(setting.key); });
+  std::erase_if(*settings, [](const Setting& setting) { return is_execution_key(setting.key); });
   return settings;
 }
 

@@ -20,7 +20,7 @@ int validation_lag(const OpenTask& open, Device device) {
   return static_cast<int>(std::min(ceil_div(busy, open.sizing.steps), kMaxLag));
 }
 
-std::unique_ptr<GuardedTrainer> under_guard(std::unique_ptr<Trainable> trainer) {
+std::unique_ptr<GuardedTrainer> with_watchdog(std::unique_ptr<Trainable> trainer) {
   if (auto* guarded = dynamic_cast<GuardedTrainer*>(trainer.get())) {
     return std::make_unique<GuardedTrainer>(std::move(*guarded));
   }
@@ -51,7 +51,7 @@ Result<Training> start_training(OpenTask open, Device device) {
   ML_ASSIGN_OR_RETURN(const TrainingData data, open.task->training_data(open.sizing, device));
   ML_ASSIGN_OR_RETURN(auto trainer, open.config.recipe().make_trainer(data, execution));
   open.config = open.config.as_run(device, trainer->execution(), validation_lag(open, device));
-  return Training{std::move(open), device, under_guard(std::move(trainer))};
+  return Training{std::move(open), device, with_watchdog(std::move(trainer))};
 }
 
 TrainingRecord record_of(const Training& training, const LoopState& finished) {

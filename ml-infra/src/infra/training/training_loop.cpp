@@ -5,8 +5,9 @@
 #include <deque>
 #include <future>
 #include <optional>
-#include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include <ml/base/host_device.hpp>
 #include <ml/core/memory/usage.hpp>
@@ -44,10 +45,10 @@ class TrainingLoop {
   }
 
   Result<LoopState> run() {
-    heed(trainer_.diagnosis());
+    add_warnings(warnings_, trainer_.diagnosis().warnings, observer_.on_warning);
     if (!state_.is_finished) {
       const Status status = train();
-      if (!status.ok()) return with_way_on(status);
+      if (!status.ok()) return with_resume_advice(status);
     }
     if (plan_.writer != nullptr) ML_RETURN_IF_ERROR(plan_.writer->finish(state_));
     return state_;
@@ -57,7 +58,7 @@ class TrainingLoop {
   using Clock = std::chrono::steady_clock;
 
   Status train() {
-    while (goes_on()) {
+    while (continues()) {
       if (observer_.stop.stop_requested()) return stop();
       const std::int64_t validation_at = next_validation();
       ML_RETURN_IF_ERROR(train_until(std::min(validation_at, next_log())));
@@ -66,7 +67,7 @@ class TrainingLoop {
         ML_RETURN_IF_ERROR(start_validation());
         ML_RETURN_IF_ERROR(count_validations(/*leave=*/validation_.lag.value_or(0)));
       }
-      if (plan_.writer != nullptr && goes_on()) {
+      if (plan_.writer != nullptr && continues()) {
         ML_RETURN_IF_ERROR(plan_.writer->save_state_if_due(state_));
       }
     }
@@ -77,7 +78,7 @@ class TrainingLoop {
     return ok();
   }
 
-  bool goes_on() const {
+  bool continues() const {
     const bool is_out_of_patience =
         validation_.patience && state_.validations_since_best >= *validation_.patience &&
         static_cast<double>(state_.last.steps) >=
@@ -94,9 +95,9 @@ class TrainingLoop {
   }
 
   std::int64_t next_log() const {
-    const std::int64_t most = max_steps_per_log(training_);
-    const std::int64_t interval = std::min({ceil_div(state_.planned_steps, kLogsPerRun),
-                                            kMaxIterationsPerLog * iteration_steps_, most});
+    const std::int64_t interval =
+        std::min({ceil_div(state_.planned_steps, kLogsPerRun),
+                  kMaxIterationsPerLog * iteration_steps_, max_steps_per_log(training_)});
     const std::int64_t next = state_.steps + round_up(interval, iteration_steps_);
     const auto period = plan_.writer != nullptr ? plan_.writer->state_period() : std::nullopt;
     return period ? std::min(next, round_up(state_.steps + 1, *period)) : next;
@@ -110,25 +111,18 @@ class TrainingLoop {
     state_.has_learned = !metrics.contains("updates") || metrics.at("updates") > 0;
     metrics["memory_bytes"] = static_cast<double>(memory_use(training_.device).bytes);
     const Diagnosis diagnosis = trainer_.diagnosis();
-    ML_RETURN_IF_ERROR(report(metrics, /*healthy=*/!heed(diagnosis)));
+    add_warnings(warnings_, diagnosis.warnings, observer_.on_warning);
+    ML_RETURN_IF_ERROR(report(metrics));
     if (!diagnosis.diverged) return ok();
     return error(ErrorKind::kNumerical, "training diverged by step ", steps,
                  diagnosis.warnings.empty() ? "" : ": " + diagnosis.warnings.back());
   }
 
-  // Says whether there is any warning.
-  bool heed(const Diagnosis& diagnosis) {
-    for (const std::string& warning : diagnosis.warnings) {
-      if (heard_.insert(warning).second) observer_.on_warning(warning);
-    }
-    return !heard_.empty();
-  }
-
-  Status report(const Metrics& metrics, bool healthy) {
+  Status report(const Metrics& metrics) {
     Progress progress{
         .steps = state_.steps, .planned_steps = state_.planned_steps, .seconds = state_.seconds};
     if (state_.best.checkpoint) progress.best_validation = state_.best.validation.score;
-    if (worker_) worker_->report(progress, metrics, healthy);
+    if (worker_) worker_->report(progress, metrics, /*healthy=*/warnings_.empty());
     observer_.on_progress(progress);
     if (plan_.writer == nullptr) return ok();
     Json figures = {{"seconds", state_.seconds}};
@@ -138,7 +132,7 @@ class TrainingLoop {
 
   Status start_validation() {
     ML_ASSIGN_OR_RETURN(Checkpoint checkpoint, trainer_.checkpoint());
-    training_.task->stamp(checkpoint);
+    training_.task->add_provenance(checkpoint);
     state_.pending.push_back({std::make_shared<Checkpoint>(std::move(checkpoint)), state_.steps});
     score(state_.pending.back());
     return ok();
@@ -164,7 +158,7 @@ class TrainingLoop {
           !state_.best.checkpoint || last.validation.score > state_.best.validation.score;
       if (is_best) state_.best = last;
       state_.validations_since_best = is_best ? 0 : state_.validations_since_best + 1;
-      is_cut_short_ = !plan_.goes_on(last) || is_cut_short_;
+      is_cut_short_ = !plan_.continues(last) || is_cut_short_;
       if (plan_.writer == nullptr) continue;
       ML_RETURN_IF_ERROR(plan_.writer->log("validation", last.steps, last.validation.figures));
       if (is_best) ML_RETURN_IF_ERROR(plan_.writer->keep_best(last.checkpoint));
@@ -181,8 +175,8 @@ class TrainingLoop {
                  state_.planned_steps);
   }
 
-  // Adds what is left to go on from.
-  Status with_way_on(const Status& failure) const {
+  // Names the checkpoint from which the run can be resumed.
+  Status with_resume_advice(const Status& failure) const {
     if (plan_.writer == nullptr) return failure;
     plan_.writer->flush().IgnoreError();  // the first failure is the one to report
     const auto& newest = plan_.writer->newest_state();
@@ -204,7 +198,7 @@ class TrainingLoop {
   double earlier_seconds_;
   Clock::time_point start_ = Clock::now();
   bool is_cut_short_ = false;
-  std::set<std::string> heard_;
+  std::vector<std::string> warnings_;  // the trainer's
   std::optional<Reporter::Worker> worker_;
 
   // Of state_.pending. Last, because their destructors wait for threads that use the members above.

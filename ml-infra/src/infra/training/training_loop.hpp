@@ -17,7 +17,7 @@ struct LoopPlan {
   Reporter* reporter = nullptr;
 
   // Sees each validation, in order. False ends training as an early stop does.
-  std::function<bool(const ScoredCheckpoint&)> goes_on = [](const ScoredCheckpoint&) {
+  std::function<bool(const ScoredCheckpoint&)> continues = [](const ScoredCheckpoint&) {
     return true;
   };
 };

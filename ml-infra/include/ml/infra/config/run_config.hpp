@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <ml/base/market/data/market_options.hpp>
 #include <ml/base/market/data/spans.hpp>
@@ -14,7 +15,6 @@
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/env/wrappers.hpp>
 #include <ml/core/models/catalog.hpp>
-#include <ml/infra/config/forecast_options.hpp>
 #include <ml/infra/config/settings.hpp>
 #include <ml/infra/data/read_bars.hpp>
 #include <ml/infra/monitoring/options.hpp>
@@ -37,6 +37,16 @@ struct CheckpointOptions {
 struct TestOptions {
   bool enabled = true;
   std::int64_t prior_trials = 0;
+};
+
+enum class ForecastInput : std::uint8_t { kAuto, kBars, kTable };
+
+// What a run has a forecaster do.
+struct ForecastOptions {
+  ForecastInput input = ForecastInput::kAuto;
+  std::vector<std::string> columns;
+  std::vector<int> split;
+  double cost_margin = 1;
 };
 
 // All that decides a run, but for the model's own options. declare() describes each field.
@@ -70,6 +80,7 @@ struct RunOptions {
 void declare(OptionSet& set, ValidationOptions& options);
 void declare(OptionSet& set, CheckpointOptions& options);
 void declare(OptionSet& set, TestOptions& options);
+void declare(OptionSet& set, ForecastOptions& options);
 void declare(OptionSet& set, RunOptions& options);
 
 // What was asked for, with some options still at auto.

@@ -26,7 +26,12 @@ struct Trial {
   std::string weights_sha256;
 
   // What it has for this key, or "".
-  std::string value_of(std::string_view key) const;
+  std::string value_of(std::string_view key) const {
+    for (const auto& [changed, value] : values) {
+      if (changed == key) return value;
+    }
+    return "";
+  }
 
   bool operator==(const Trial&) const = default;
 };

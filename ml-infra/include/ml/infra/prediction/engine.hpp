@@ -24,7 +24,7 @@ struct EngineOptions {
 
 struct EngineHealth {
   std::int64_t calls = 0;
-  std::int64_t unsound_rows = 0;  // whose input or output was not finite
+  std::int64_t non_finite_rows = 0;  // whose input or output was not finite
 
   // Of the last 4,096 calls.
   double p50_us = 0;
@@ -54,7 +54,7 @@ class InferenceEngine {
   void show(int instrument, const Situation& situation);
 
   // Scores the first `count` instruments, and waits. The rows last until the next call. With `top`
-  // they are the scored and sound ones, best first. Without, the others have a gain of NaN.
+  // they are the scored and finite ones, best first. Without, the others have a gain of NaN.
   Result<std::span<const Scored>> run(int count);
 
   EngineHealth health() const;

@@ -1,4 +1,4 @@
-#include "infra/export/standing_verdict.hpp"
+#include "infra/export/current_verdict.hpp"
 
 #include <algorithm>
 #include <map>
@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 using KeyValues = std::map<std::string, std::string>;
 
-StandingVerdict no_verdict(const auto&... why) { return {.reason = concat(why...)}; }
+CurrentVerdict no_verdict(const auto&... why) { return {.reason = concat(why...)}; }
 
 std::vector<std::string> edits_between(const KeyValues& before, const KeyValues& now) {
   const auto value_in = [](const KeyValues& settings, const std::string& key) {
@@ -35,8 +35,8 @@ std::vector<std::string> edits_between(const KeyValues& before, const KeyValues&
 }
 
 // The scored bars are those of equity.csv, which for a final run is its walk-forward's.
-StandingVerdict count_again(const fs::path& run, const SavedRun& saved, const VerdictBasis& basis,
-                            StandingVerdict edge) {
+CurrentVerdict count_again(const fs::path& run, const SavedRun& saved, const VerdictBasis& basis,
+                           CurrentVerdict edge) {
   const fs::path ledger = (saved.is_final() ? run / ".." : run) / run_files::kEquity;
   const Result<Bars> bars = read_bars(ledger, {.rows = RowKind::kBars});
   if (!bars.ok()) {
@@ -71,10 +71,10 @@ StandingVerdict count_again(const fs::path& run, const SavedRun& saved, const Ve
 
 }  // namespace
 
-Result<StandingVerdict> standing_verdict(const fs::path& run, const SavedRun& saved) try {
+Result<CurrentVerdict> current_verdict(const fs::path& run, const SavedRun& saved) try {
   const Json& summary = saved.summary;
-  StandingVerdict stored{text_in(summary, "verdict").value_or(""),
-                         text_in(summary, "reason").value_or("")};
+  CurrentVerdict stored{text_in(summary, "verdict").value_or(""),
+                        text_in(summary, "reason").value_or("")};
   if (stored.verdict.empty()) return no_verdict("The run was trained without a test.");
   if (text_in(summary, "weights_sha256") != weights_sha256(saved.best)) {
     return no_verdict("The weights in ", run_files::kBest, " are not those that were scored.");

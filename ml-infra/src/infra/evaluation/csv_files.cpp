@@ -1,4 +1,4 @@
-#include "infra/evaluation/predictions_csv.hpp"
+#include "infra/evaluation/csv_files.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,6 +10,8 @@
 #include <ml/base/host_device.hpp>
 #include <ml/base/storage/detail/file.hpp>
 
+#include "infra/evaluation/names.hpp"
+#include "infra/storage/run_folder.hpp"
 #include "infra/text/csv.hpp"
 
 namespace ml {
@@ -17,7 +19,30 @@ namespace {
 
 constexpr std::int64_t kMaxNumbers = 1 << 25;  // some 350 MB of text
 
-std::string header(const ForecastShape& shape, const std::vector<TargetScale>& targets) {
+std::string equity_csv(const Backtest& backtest) {
+  std::string csv = "time,close,action,position,cash,equity,carry,halted\n";
+  for (const BacktestRow& row : backtest.rows) {
+    append_row(csv, row.time_ns, row.close, row.action, row.position, row.cash, row.equity,
+               row.carry, row.halted);
+  }
+  return csv;
+}
+
+std::string orders_csv(const Backtest& backtest) {
+  std::string csv =
+      "time,type,urgency,units,filled,price,fee,spread,impact,capped,liquidation,expired,cause\n";
+  for (const OrderRecord& order : backtest.orders) {
+    append_row(csv, order.time_ns, kOrderTypeNames.at(static_cast<int>(order.type)),
+               kUrgencyNames.at(static_cast<int>(order.urgency)), order.units, order.filled,
+               order.price, order.fee, order.spread, order.impact, order.capped,
+               order.liquidation != Liquidation::kNone, order.expired,
+               kLiquidationNames.at(static_cast<int>(order.liquidation)));
+  }
+  return csv;
+}
+
+std::string predictions_header(const ForecastShape& shape,
+                               const std::vector<TargetScale>& targets) {
   std::string line = "time,step";
   for (const TargetScale& target : targets) {
     line += ',' + text_cell(target.name + "_actual");
@@ -31,9 +56,9 @@ std::string header(const ForecastShape& shape, const std::vector<TargetScale>& t
 }
 
 // With the digits that a standardised fp32 number holds, however far from 0 its column lies.
-class Writer {
+class ColumnFormat {
  public:
-  explicit Writer(const TargetScale& scale)
+  explicit ColumnFormat(const TargetScale& scale)
       : scale_(&scale),
         digits_(std::min(
             17, 7 + static_cast<int>(std::log10(1 + (std::abs(scale.mean) / scale.deviation))))) {}
@@ -52,24 +77,29 @@ class Writer {
 
 }  // namespace
 
+Status write_backtest(const Backtest& backtest, const std::filesystem::path& folder) {
+  ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kEquity, equity_csv(backtest)));
+  return write_file_atomically(folder / run_files::kOrders, orders_csv(backtest));
+}
+
 Status write_predictions(const Forecasts& forecasts, const std::filesystem::path& file,
                          std::vector<std::string>& warnings) {
   const ForecastShape& shape = forecasts.shape;
   const std::vector<TargetScale>& targets = forecasts.score.targets;
   const std::int64_t stride =
       ceil_div(forecasts.labels.numel() * (shape.outputs() + 1), kMaxNumbers);
-  const std::vector<Writer> writers(targets.begin(), targets.end());
+  const std::vector<ColumnFormat> formats(targets.begin(), targets.end());
   const auto values = forecasts.values.accessor<float, 4>();
   const auto labels = forecasts.labels.accessor<float, 3>();
-  std::string csv = header(shape, targets);
+  std::string csv = predictions_header(shape, targets);
   for (std::int64_t origin = 0; origin < std::ssize(forecasts.times_ns); origin += stride) {
     const std::string time = format_time(forecasts.times_ns[origin]) + ',';
     for (int step = 0; step < shape.horizon; ++step) {
       csv.append(time).append(std::to_string(step + 1));
       for (int target = 0; target < shape.targets; ++target) {
-        writers[target].append(labels[origin][step][target], csv);
+        formats[target].append(labels[origin][step][target], csv);
         for (int at = 0; at < shape.outputs(); ++at) {
-          writers[target].append(values[origin][step][target][at], csv);
+          formats[target].append(values[origin][step][target][at], csv);
         }
       }
       csv += '\n';

@@ -4,9 +4,13 @@
 #include <string>
 #include <vector>
 
+#include <ml/base/market/backtest/backtest.hpp>
 #include <ml/core/models/detail/forecasts.hpp>
 
 namespace ml {
+
+// Writes equity.csv and orders.csv. Every number reads back exactly.
+Status write_backtest(const Backtest& backtest, const std::filesystem::path& folder);
 
 // A line for each scored origin and step ahead. Adds a warning where it left some out.
 Status write_predictions(const Forecasts& forecasts, const std::filesystem::path& file,

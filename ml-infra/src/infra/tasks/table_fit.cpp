@@ -1,25 +1,17 @@
-#include "infra/tasks/table.hpp"
+#include "infra/tasks/table_fit.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 #include <ATen/ATen.h>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/evaluation/summary_json.hpp"
 #include "infra/text/json.hpp"
 
 namespace ml {
-
-// nlohmann's library finds these two by their names.
-void to_json(Json& json, const TargetScale& scale) {  // NOLINT(misc-use-internal-linkage)
-  json = {{"name", scale.name}, {"mean", scale.mean}, {"deviation", scale.deviation}};
-}
-
-void from_json(const Json& json, TargetScale& scale) {  // NOLINT(misc-use-internal-linkage)
-  scale = {json.at("name"), json.at("mean"), json.at("deviation")};
-}
-
 namespace {
 
 constexpr const char* kMetadataKey = "table";
@@ -40,8 +32,8 @@ void visit_fields(auto& fit, const auto& visit) {
 // A column that is constant keeps its own unit.
 TargetScale scale_of(const BarColumn& column, Span train) {
   const std::span<const double> values = train.of(column.values);
-  const auto [least, most] = std::ranges::minmax(values);
-  if (least == most) return {column.name, least, 1};
+  const auto [lowest, highest] = std::ranges::minmax(values);
+  if (lowest == highest) return {column.name, lowest, 1};
   const auto count = static_cast<double>(values.size());
   const double mean = std::reduce(values.begin(), values.end()) / count;
   double squares = 0;
@@ -50,33 +42,6 @@ TargetScale scale_of(const BarColumn& column, Span train) {
 }
 
 }  // namespace
-
-Result<Spans> split_table(std::int64_t rows, const RunOptions& options) {
-  const std::vector<int>& given = options.forecast.split;
-  const auto share = [rows](double part) { return std::llround(part * static_cast<double>(rows)); };
-  if (!given.empty() && given.size() != 3) {
-    return error(ErrorKind::kConfiguration, "forecast.split takes three row counts, for training,",
-                 " validation and test, not ", given.size());
-  }
-  const std::int64_t validation = given.empty() ? share(options.split.validation) : given[1];
-  const std::int64_t test = given.empty() ? share(options.split.test) : given[2];
-  const std::int64_t train = given.empty() ? rows - validation - test : given[0];
-  if (train < 1 || train + validation + test > rows) {
-    return error(ErrorKind::kData, "the table's ", rows, " rows cannot be split into ", train, ", ",
-                 validation, " and ", test, "; change ",
-                 given.empty() ? "split.validation and split.test" : "forecast.split");
-  }
-  return Spans{
-      {0, train}, {train, train + validation}, {train + validation, train + validation + test}};
-}
-
-Status check_spans(const Spans& spans, SampleWindow window) {
-  const int least = std::max(window.lookback, window.horizon);
-  if (spans.validation.size() >= least && spans.test.size() >= window.horizon) return ok();
-  return error(ErrorKind::kData, "validation and test have ", spans.validation.size(), " and ",
-               spans.test.size(), " rows, and need ", least, " and ", window.horizon,
-               "; lower forecast.lookback or forecast.horizon, or change the split");
-}
 
 TableFit TableFit::of(const NumberTable& table, const Spans& spans) {
   TableFit fit{.data_sha256 = ml::data_sha256(table),
@@ -140,18 +105,6 @@ std::string data_sha256(const NumberTable& table) {
   hold(std::as_bytes(std::span(table.times_ns)));
   for (const BarColumn& column : table.columns) hold(std::as_bytes(std::span(column.values)));
   return weights_sha256(holder);
-}
-
-Result<Forecasts> forecast_table(const Model& model, const ScaledSeries& data, Span span) {
-  ML_ASSIGN_OR_RETURN(const Forecaster* const forecaster, expect_model<Forecaster>(model));
-  const Span origins{span.begin - 1, span.end - forecaster->shape().horizon};
-  return make_forecasts(*forecaster, data, origins, span.end, Feed::kBlocks);
-}
-
-TableScore table_score(const RunOptions& options, const ScaledSeries& data, Span span,
-                       ScoredSpan kind) {
-  return {options.data_file, kind, span.size(), data.times_ns.at(span.begin),
-          data.times_ns.at(span.end - 1)};
 }
 
 }  // namespace ml

@@ -8,7 +8,7 @@
 
 namespace ml {
 
-struct StandingVerdict {
+struct CurrentVerdict {
   std::string verdict;  // empty where none holds
   std::string reason;
   std::vector<std::string> warnings;
@@ -16,6 +16,6 @@ struct StandingVerdict {
 
 // What is left of a run's verdict today. It holds only for the weights and the settings that were
 // scored, and an edge only up to a number of looks. The run's data is not needed.
-Result<StandingVerdict> standing_verdict(const std::filesystem::path& run, const SavedRun& saved);
+Result<CurrentVerdict> current_verdict(const std::filesystem::path& run, const SavedRun& saved);
 
 }  // namespace ml

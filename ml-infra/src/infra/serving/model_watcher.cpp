@@ -1,4 +1,4 @@
-#include "infra/serving/model_watch.hpp"
+#include "infra/serving/model_watcher.hpp"
 
 #include <chrono>
 #include <limits>
@@ -9,9 +9,35 @@
 #include <ml/base/storage/detail/file.hpp>
 
 #include "infra/config/keys.hpp"
+#include "infra/text/json.hpp"
 
 namespace ml::serving {
 namespace {
+
+constexpr int kLimitsVersion = 1;
+
+Result<runtime::Limits> read_limits(const std::filesystem::path& file) try {
+  runtime::Limits limits;
+  if (std::error_code absent; !std::filesystem::exists(file, absent)) return limits;
+  ML_ASSIGN_OR_RETURN(const std::string text, read_file(file, 1U << 16U));
+  const Result<ml::Json> stored = parse_stored(text, kLimitsVersion, "limits");
+  ML_RETURN_IF_ERROR(with_context(stored.status(), file.string()));
+  OptionSet keys;
+  declare(keys, limits);
+  for (const auto& [key, value] : stored->at("limits").items()) {
+    ML_RETURN_IF_ERROR(with_context(keys.set(key, value.get<std::string>()), file.string()));
+  }
+  return limits;
+} catch (const ml::Json::exception& failure) {
+  return error(ErrorKind::kCheckpoint, file.string(), ": it is damaged: ", failure.what());
+}
+
+Status write_limits(const std::filesystem::path& file, const runtime::Limits& limits) {
+  if (file.empty()) return ok();
+  ml::Json keys = ml::Json::object();
+  for (const auto& [key, value] : changed_keys(limits)) keys[key] = value;
+  return write_file_atomically(file, dump({{"version", kLimitsVersion}, {"limits", keys}}, 2));
+}
 
 // Changes when a folder is given another bundle.
 std::string checksums_in(const std::filesystem::path& folder) {
@@ -20,40 +46,42 @@ std::string checksums_in(const std::filesystem::path& folder) {
 
 }  // namespace
 
-ModelWatch::ModelWatch(const ServerOptions& options)
-    : options_(options), store_(options.registry, options.trusted) {
+ModelWatcher::ModelWatcher(const ServerOptions& options)
+    : options_(options), registry_(options.registry, options.trusted) {
   options_.trader.max_age_s =
       options.trader.max_age_s.value_or(std::numeric_limits<double>::infinity());
 }
 
-Result<std::unique_ptr<ModelWatch>> ModelWatch::create(const ServerOptions& options) {
-  std::unique_ptr<ModelWatch> self(new ModelWatch(options));
+Result<std::unique_ptr<ModelWatcher>> ModelWatcher::create(const ServerOptions& options) {
+  std::unique_ptr<ModelWatcher> self(new ModelWatcher(options));
   ML_RETURN_IF_ERROR(self->refresh());
   return self;
 }
 
-Status ModelWatch::start() {
+Status ModelWatcher::start() {
   std::string served;
   for (const std::string& reference : options_.bundles)
-    served += store_.lasting_name(reference) + '\n';
-  limits_file_ = LimitsFile(options_.state_folder, served);
-  const Result<runtime::Limits> in_force = limits_file_.read();
+    served += registry_.lasting_name(reference) + '\n';
+  if (!options_.state_folder.empty()) {
+    limits_file_ = options_.state_folder / (".limits-" + runtime::sha256_of(served));
+  }
+  const Result<runtime::Limits> in_force = read_limits(limits_file_);
   if (!in_force.ok()) {
     return with_context(
         in_force.status(),
         "the limits in force are lost; remove their file, and give them with --set");
   }
-  Served first = *report_.model;
+  ServedModel first = *report_.model;
   ML_RETURN_IF_ERROR(keep_limits(*in_force, first.fresh));
-  report_.model = std::make_shared<const Served>(std::move(first));
+  report_.model = std::make_shared<const ServedModel>(std::move(first));
   thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
   return ok();
 }
 
-Status ModelWatch::keep_limits(const runtime::Limits& in_force, runtime::Trader& fresh) const {
+Status ModelWatcher::keep_limits(const runtime::Limits& in_force, runtime::Trader& fresh) const {
   const runtime::Limits own = fresh.instrument().limits();
   fresh.tighten_limits(in_force);
-  ML_RETURN_IF_ERROR(limits_file_.write(fresh.instrument().limits()));
+  ML_RETURN_IF_ERROR(write_limits(limits_file_, fresh.instrument().limits()));
   for (const auto& [key, value] : changed_keys(fresh.instrument().limits(), own)) {
     options_.on_note(
         concat(key, " stays at ", value, ", which is stricter than the model's; --set changes it"));
@@ -61,17 +89,17 @@ Status ModelWatch::keep_limits(const runtime::Limits& in_force, runtime::Trader&
   return ok();
 }
 
-ModelWatch::Report ModelWatch::report() const {
+ModelWatcher::Report ModelWatcher::report() const {
   const std::scoped_lock lock(mutex_);
   return report_;
 }
 
 // The next model is made ready beside the one in force, so no request waits for it.
-Status ModelWatch::refresh() try {
-  const std::shared_ptr<const Served> before = report().model;
+Status ModelWatcher::refresh() try {
+  const std::shared_ptr<const ServedModel> before = report().model;
   std::vector<std::filesystem::path> folders;
   for (const std::string& reference : options_.bundles) {
-    ML_ASSIGN_OR_RETURN(folders.emplace_back(), store_.locate(reference));
+    ML_ASSIGN_OR_RETURN(folders.emplace_back(), registry_.locate(reference));
   }
   std::string checksums;
   for (const std::filesystem::path& folder : folders) checksums += checksums_in(folder);
@@ -85,10 +113,10 @@ Status ModelWatch::refresh() try {
   std::vector<std::string> sha256s;
   for (std::size_t member = 0; member < folders.size(); ++member) {
     const std::string& reference = options_.bundles[member];
-    ML_ASSIGN_OR_RETURN(bundles.emplace_back(), store_.read(reference));
+    ML_ASSIGN_OR_RETURN(bundles.emplace_back(), registry_.read(reference));
     sha256s.push_back(bundles.back().sha256);
-    // After a promotion in between, this is not the folder's bundle, and the next look reads again.
-    if (store_.locate(reference).value_or("") != folders[member]) folders[member].clear();
+    // After a promotion in between, this is not the folder's bundle, and the next poll reads again.
+    if (registry_.locate(reference).value_or("") != folders[member]) folders[member].clear();
   }
   ML_ASSIGN_OR_RETURN(runtime::Trader fresh, runtime::Trader::create(bundles, options_.trader));
   if (before) {
@@ -99,16 +127,17 @@ Status ModelWatch::refresh() try {
   folders_ = std::move(folders);
   checksums_ = std::move(checksums);
   const std::scoped_lock lock(mutex_);
-  report_.model = std::make_shared<const Served>(Served{std::move(fresh), std::move(sha256s)});
+  report_.model =
+      std::make_shared<const ServedModel>(ServedModel{std::move(fresh), std::move(sha256s)});
   report_.swaps += before ? 1 : 0;
   return ok();
 } catch (const std::exception& failure) {
   return error(ErrorKind::kOther, failure.what());
 }
 
-void ModelWatch::watch(const std::stop_token& stop) {
-  constexpr std::chrono::milliseconds kBetweenLooks(100);
-  for (; !stop.stop_requested(); std::this_thread::sleep_for(kBetweenLooks)) {
+void ModelWatcher::watch(const std::stop_token& stop) {
+  constexpr std::chrono::milliseconds kPollInterval(100);
+  for (; !stop.stop_requested(); std::this_thread::sleep_for(kPollInterval)) {
     const std::string trouble = message_of(refresh());
     if (!trouble.empty() && trouble != report().trouble)
       options_.on_note("the model stays: " + trouble);
