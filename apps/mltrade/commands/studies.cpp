@@ -1,5 +1,4 @@
 #include <memory>
-#include <utility>
 
 #include <ml/core/device/executor.hpp>
 #include <ml/infra/catalog.hpp>

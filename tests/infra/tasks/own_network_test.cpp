@@ -86,7 +86,7 @@ ML_DEVICE_TEST("a torch::nn network under PPO gets a backtest and a verdict, and
   const Strategy live = must(advisers_from(own_catalog())(bundle));
   const Strategy dense = must(policy_strategy(as_policy(bundle.weights))(market));
   InferenceEngine engine =
-      must(InferenceEngine::create(*must(load_model(bundle, own_catalog())), device, {}));
+      must(InferenceEngine::create(*must(own_catalog().load(bundle.weights)), device, {}));
   const Backtest traded = trade_all(market, [&](const Situation& now) {
     const Target target = live.decide(now);
     REQUIRE(target.nearest_action() == dense(now));

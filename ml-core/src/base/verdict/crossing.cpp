@@ -1,7 +1,6 @@
 #include "base/verdict/crossing.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include <ml/base/detail/figures.hpp>

@@ -1,6 +1,5 @@
 #include <ml/core/env/episodes.hpp>
 
-#include <algorithm>
 #include <numeric>
 #include <span>
 #include <utility>

@@ -1,7 +1,5 @@
 #include <ml/core/models/detail/forecasts.hpp>
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include <ATen/ATen.h>

@@ -42,13 +42,7 @@ Result<std::unique_ptr<Model>> load_agent(const Checkpoint& checkpoint) {
   OptionSet keys;
   keys.add("model", metadata.name, "");
   keys.add("steps", metadata.trained_steps, "").at_least(0);
-  for (const Option& key : keys) {
-    const auto stored = checkpoint.metadata.find(key.key());
-    if (stored == checkpoint.metadata.end() || !keys.set(key.key(), stored->second).ok()) {
-      return error(ErrorKind::kCheckpoint, "cannot load the agent: it has no valid '", key.key(),
-                   "'");
-    }
-  }
+  ML_RETURN_IF_ERROR(with_context(read_metadata(checkpoint, keys), "cannot load the agent"));
   for (const PolicyLayer& layer : std::views::join(policy.stages)) {
     metadata.parameters += std::ssize(layer.weight) + std::ssize(layer.bias);
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include <ml/core/device/workgroup.hpp>
 
 // QR-DQN for the fused learner's kernels, which say what a head offers.

@@ -1,7 +1,5 @@
 #include <ml/infra/export/export.hpp>
 
-#include <utility>
-
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/config/keys.hpp"

@@ -9,6 +9,7 @@
 #include <curl/curl.h>
 
 #include <ml/base/build.hpp>
+#include <ml/base/status.hpp>
 
 #include "infra/text/strings.hpp"
 
@@ -116,10 +117,10 @@ Status check_url(const std::string& url) {
 
 Reply post(const std::string& url, const std::string& body, std::chrono::microseconds timeout,
            const std::stop_token& stop) {
-  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   const auto headers =
       owned(curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
-  const auto request = owned(kStarted == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
+  const auto request = owned(started == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
   if (!request || !headers) return {.message = "libcurl could not be started"};
 
   set_connection_options(request.get(), timeout);

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <functional>
-#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>

@@ -1,7 +1,6 @@
 #include "infra/studies/outcome.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include "infra/evaluation/summary_json.hpp"
 

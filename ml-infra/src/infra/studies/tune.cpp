@@ -1,7 +1,6 @@
 #include <ml/infra/studies/tune.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <utility>
 

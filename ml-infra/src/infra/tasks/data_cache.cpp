@@ -1,6 +1,5 @@
 #include "infra/tasks/data_cache.hpp"
 
-#include <algorithm>
 #include <iterator>
 #include <utility>
 

@@ -85,7 +85,8 @@ TEST_CASE("an honest column is left alone, however slow, and so is one made from
 
 // Holds the side of the sum of the user's features, here two, before they were normalised.
 Assessment verdict_with(const Bars& bars, const std::vector<double>& first,
-                        const std::vector<double>& second, std::vector<std::string> trusted = {}) {
+                        const std::vector<double>& second, std::vector<std::string> trusted = {},
+                        double size = 1) {
   const FeatureTable own = compute_features(bars);
   FeatureTable table{
       .width = own.width + 2, .regimes = own.regimes, .extra_names = {"first", "second"}};
@@ -96,8 +97,7 @@ Assessment verdict_with(const Bars& bars, const std::vector<double>& first,
   }
   const Market market = must(Market::create(bars, table, {.costs = {1, 0.5}}, Span{0, 1000}));
   const Strategy strategy = [&](const Situation& now) {
-    return FactoredAction{first[now.index] + second[now.index] > 0 ? Exposure::kLong
-                                                                   : Exposure::kShort};
+    return Target{first[now.index] + second[now.index] > 0 ? size : -size};
   };
   return assess(must(track_record({{market, {1000, kColumnBars}, copies_of(strategy)}},
                                   {.trusted_features = std::move(trusted)})));
@@ -123,6 +123,8 @@ TEST_CASE("look-ahead denies an edge and names the column, unless that is truste
   CHECK_THAT(together.reason, Contains("the position taken from 'first', 'second'"));
   const auto masked = column_of([&](int bar) { return label[bar] - mask[bar]; });
   CHECK(verdict_with(bars, mask, masked, {"first"}).verdict == Verdict::kNoEvidence);
+  // The nearest of the five exposures is flat throughout.
+  CHECK_THAT(verdict_with(bars, mask, masked, {}, 0.2).reason, Contains("the position taken from"));
 }
 
 }  // namespace

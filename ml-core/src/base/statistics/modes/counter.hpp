@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdint>
 
 #include "base/statistics/modes/grid.hpp"
 #include "base/statistics/modes/sample.hpp"

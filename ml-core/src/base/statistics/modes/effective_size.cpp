@@ -1,6 +1,5 @@
 #include "base/statistics/modes/effective_size.hpp"
 
-#include <algorithm>
 #include <cstddef>
 #include <numeric>
 #include <vector>

@@ -1,7 +1,6 @@
 #include "core/nn/cpu/tiled_network.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <functional>
 #include <ranges>

@@ -1,6 +1,5 @@
 // Roles from the values, for a table without names: a time, then the prices, then a volume.
 #include <cmath>
-#include <utility>
 
 #include <ml/base/market/data/bars.hpp>
 

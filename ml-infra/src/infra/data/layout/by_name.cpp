@@ -2,7 +2,6 @@
 #include <set>
 
 #include "infra/data/cells/messages.hpp"
-#include "infra/data/cells/numbers.hpp"
 #include "infra/data/cells/times.hpp"
 #include "infra/data/layout/layout.hpp"
 

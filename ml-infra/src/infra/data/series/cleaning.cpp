@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 #include <set>
-#include <utility>
 
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/series/elapsed.hpp"

@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include <ml/base/status.hpp>
+
 #include "infra/data/series/cleaning.hpp"
 
 namespace ml::data {

@@ -1,6 +1,5 @@
 #include "infra/data/series/quality.hpp"
 
-#include <array>
 #include <cmath>
 #include <map>
 #include <optional>

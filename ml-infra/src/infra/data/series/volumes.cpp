@@ -1,5 +1,4 @@
 // What the rest of a file shows its volumes to be.
-#include <algorithm>
 #include <array>
 #include <utility>
 

@@ -1,6 +1,5 @@
 // Databento's binary encoding, versions 1 to 3, as a table of bars or of trades.
 #include <array>
-#include <optional>
 
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/tables/dbn_symbols.hpp"

@@ -59,9 +59,8 @@ class Strategy {
   // From a function of one Situation, which returns a Target or one of the 45 actions. Each
   // instrument gets a copy of it.
   template <std::invocable<const Situation&> Rule>
-    requires(!std::same_as<Rule, Strategy>)
-  Strategy(Rule rule)
-      : decide_([fresh = rule, rules = std::vector<Rule>{rule}](
+  Strategy(const Rule& rule)
+      : decide_([fresh = rule, rules = std::vector<std::decay_t<Rule>>{rule}](
                     std::span<const Situation> situations, std::span<Target> targets) mutable {
           while (rules.size() < situations.size()) rules.push_back(fresh);
           for (std::size_t at = 0; at < situations.size(); ++at) {
