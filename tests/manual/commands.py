@@ -95,7 +95,8 @@ def anchors_of(page: Path) -> set[str]:
 
 
 def broken_links(page: Path) -> list[str]:
-    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    prose = "".join(page.read_text(encoding="utf-8").split("```")[::2])
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose)
     broken = []
     for name, anchor in links:
         target = page.parent / (name or page.name)

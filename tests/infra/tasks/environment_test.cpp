@@ -48,7 +48,7 @@ ML_DEVICE_TEST("a user's environment gets a run folder that resumes exactly, and
   CHECK(std::get<EpisodeScore>(must(evaluate(unbroken.folder, own.catalog)).score).mean_return ==
         6);
   check_error(evaluate(unbroken.folder, default_catalog()), ErrorKind::kCheckpoint,
-              "unknown environment 'matching'; choose one of: market, cartpole, acrobot");
+              "must be one of market, cartpole, acrobot, not 'matching'");
 
   std::stop_source stop;
   const RunObserver stopping{.on_progress =

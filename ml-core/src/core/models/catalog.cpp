@@ -7,14 +7,10 @@ namespace ml {
 
 namespace {
 
-template <class Entry>
-Result<Entry> find_entry(const std::vector<Entry>& entries, std::string_view name, const char* what,
-                         std::string known = "") {
-  const auto found = std::ranges::find(entries, name, &Entry::name);
-  if (found != entries.end()) return *found;
-  for (const Entry& entry : entries) known += (known.empty() ? "" : ", ") + entry.name;
-  return error(ErrorKind::kConfiguration, "unknown ", what, " '", name,
-               "'; choose one of: ", known);
+std::string names_of(const auto& entries) {
+  std::string names;
+  for (const auto& entry : entries) names += (names.empty() ? "" : ", ") + entry.name;
+  return names;
 }
 
 Status already_registered(const char* what, const std::string& name) {
@@ -38,11 +34,17 @@ Status Catalog::add_environment(EnvironmentEntry entry) {
 }
 
 Result<ModelEntry> Catalog::find(std::string_view name) const {
-  return find_entry(entries_, name, "model");
+  const auto found = std::ranges::find(entries_, name, &ModelEntry::name);
+  if (found != entries_.end()) return *found;
+  return error(ErrorKind::kConfiguration, "unknown model '", name,
+               "'; choose one of: ", names_of(entries_));
 }
 
 Result<EnvironmentEntry> Catalog::find_environment(std::string_view name) const {
-  return find_entry(environments_, name, "environment", std::string(kMarketEnvName));
+  const auto found = std::ranges::find(environments_, name, &EnvironmentEntry::name);
+  if (found != environments_.end()) return *found;
+  return error(ErrorKind::kConfiguration, "env.name must be one of ", kMarketEnvName, ", ",
+               names_of(environments_), ", not '", name, "'");
 }
 
 Result<std::unique_ptr<Model>> Catalog::load(const Checkpoint& checkpoint) const {

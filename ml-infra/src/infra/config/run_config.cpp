@@ -125,8 +125,7 @@ Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
     if (setting.key == "env.name") {
       domain = *name == kMarketEnvName ? Domain::kMarket : Domain::kControl;
       if (domain == Domain::kControl) {
-        ML_RETURN_IF_ERROR(
-            with_context(catalog.find_environment(*name).status(), setting.origin + ": env.name"));
+        ML_RETURN_IF_ERROR(with_context(catalog.find_environment(*name).status(), setting.origin));
       }
     }
     if (setting.key != "model") continue;
