@@ -23,7 +23,9 @@ class A2c final : public ml::Trainable {
 
   ml::Result<ml::Metrics> train(std::int64_t iterations) override {
     for (std::int64_t i = 0; i < iterations; ++i, ++done_) iterate_();
-    return ml::Metrics{{"reward", rollout_.rewards().take() / static_cast<double>(iterations)}};
+    ml::Metrics metrics{{"reward", rollout_.rewards().take() / static_cast<double>(iterations)}};
+    adam_.add_metrics(metrics);  // from which a run tells that its gradients are not finite
+    return metrics;
   }
 
   std::int64_t steps() const override { return done_ * steps_per_iteration(); }
@@ -72,7 +74,7 @@ class A2c final : public ml::Trainable {
 class A2cRecipe final : public ml::Recipe {
  public:
   void declare(ml::OptionSet& set) override {
-    set.add("a2c.learning_rate", learning_rate_, "Adam's rate.").above(0);
+    set.add("a2c.learning_rate", learning_rate_, "Adam's learning rate.").above(0);
   }
 
   ml::Result<ml::Sizing> fit(const ml::Task& task) override {

@@ -13,7 +13,8 @@ Result<Strategy> load_policy_strategy(const Bundle& bundle) {
   }
   ML_ASSIGN_OR_RETURN(Policy policy, policy_in(bundle.weights));
   Result<Strategy> strategy = strategy_of(std::move(policy), bundle.observation_size());
-  return strategy.ok() ? strategy : error(ErrorKind::kCheckpoint, message_of(strategy.status()));
+  if (strategy.ok()) return strategy;
+  return error(ErrorKind::kCheckpoint, message_of(strategy.status()));
 }
 
 }  // namespace ml::runtime

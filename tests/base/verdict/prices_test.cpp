@@ -4,9 +4,9 @@
 
 #include <catch2/catch.hpp>
 
+#include <ml/base/market/data/detail/spread.hpp>
 #include <ml/base/verdict/verdict.hpp>
 
-#include <ml/base/market/data/detail/spread.hpp>
 #include "support/markets.hpp"
 #include "support/traps.hpp"
 

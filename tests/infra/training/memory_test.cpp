@@ -17,12 +17,12 @@ namespace {
 using Catch::Contains;
 
 // Counts the bytes of the CPU tensors that are made while it lives. They must not outlive it.
-class RequestMetrics final : public c10::Allocator {
+class CountingAllocator final : public c10::Allocator {
  public:
-  RequestMetrics() : usual_(c10::GetCPUAllocator()) { c10::SetCPUAllocator(this); }
-  ~RequestMetrics() override { c10::SetCPUAllocator(usual_); }
-  RequestMetrics(const RequestMetrics&) = delete;
-  RequestMetrics& operator=(const RequestMetrics&) = delete;
+  CountingAllocator() : usual_(c10::GetCPUAllocator()) { c10::SetCPUAllocator(this); }
+  ~CountingAllocator() override { c10::SetCPUAllocator(usual_); }
+  CountingAllocator(const CountingAllocator&) = delete;
+  CountingAllocator& operator=(const CountingAllocator&) = delete;
 
   c10::DataPtr allocate(std::size_t bytes) override {
     auto* block = new Block{usual_->allocate(bytes), bytes, this};
@@ -39,7 +39,7 @@ class RequestMetrics final : public c10::Allocator {
   struct Block {
     c10::DataPtr memory;
     std::size_t bytes;
-    RequestMetrics* meter;
+    CountingAllocator* meter;
   };
   static void release(void* context) {
     const std::unique_ptr<Block> block(static_cast<Block*>(context));
@@ -75,7 +75,7 @@ TEST_CASE("the estimate is within 15% of the tensors' peak") {
       ppo + "path=reference curiosity.weight=1", ppo + "curiosity.weight=1 curiosity.width=4096");
   CAPTURE(words);
   const RunFixture fixture{.catalog = default_catalog()};
-  const RequestMetrics meter;
+  const CountingAllocator meter;
   const RunSummary summary = must(fixture.run(settings_of(words)));
   const MemoryProfile& memory = summary.training.memory;
   const auto tensors = memory.estimated_bytes - memory.estimated_parts.at("the features");
@@ -102,7 +102,7 @@ TEST_CASE("sizes that were left open shrink to a limit, and those that were chos
 
   std::string warnings;
   std::stop_source stop;
-  const RequestMetrics meter;
+  const CountingAllocator meter;
   fixture
       .run(settings_of(limited), false,
            {.on_warning = [&](const std::string& text) { warnings += text; },

@@ -127,6 +127,12 @@ TEST_CASE_METHOD(RunFixture, "a key of the synthetic market beside a file gets a
                  "synthetic.signal has no effect, since the bars come from a file"));
 }
 
+TEST_CASE_METHOD(RunFixture, "a memory limit on a model without an estimate gets a warning") {
+  CHECK_THAT(must(run({{"memory.limit_mib", "1"}})).warnings,
+             Catch::VectorContains<std::string>(
+                 "memory.limit_mib has no effect, since toy gives no estimate of its memory"));
+}
+
 TEST_CASE_METHOD(RunFixture, "a report marks assumed costs and keeps small figures") {
   RunSummary summary = must(run({{"costs.spread_bps", "3"}}));
   std::get<Scorecard>(summary.score).agent.net_log_return = 1.234e-7;

@@ -5,6 +5,7 @@
 #include <ml/base/options.hpp>
 #include <ml/core/env/episodes.hpp>
 #include <ml/core/models/agent.hpp>
+#include <ml/core/training/trainable.hpp>
 
 namespace ml {
 namespace {

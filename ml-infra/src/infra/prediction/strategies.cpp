@@ -9,7 +9,8 @@ runtime::StrategyLoader advisers_from(Catalog catalog) {
     if (holds_policy(bundle.weights)) return runtime::load_policy_strategy(bundle);
     ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(bundle.weights));
     Result<Strategy> strategy = model->strategy({bundle.fit, bundle.cost_margin});
-    return strategy.ok() ? strategy : error(ErrorKind::kCheckpoint, message_of(strategy.status()));
+    if (strategy.ok()) return strategy;
+    return error(ErrorKind::kCheckpoint, message_of(strategy.status()));
   };
 }
 

@@ -71,6 +71,10 @@ Task task_for(const RunOptions& options, Device device) {
 Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
   ML_ASSIGN_OR_RETURN(Sizing sizing, config.recipe->fit(task));
   config.options.steps = sizing.steps;
+  if (config.options.memory_limit_mib && sizing.memory.parts.empty()) {
+    sizing.warnings.push_back(concat("memory.limit_mib has no effect, since ", config.options.model,
+                                     " gives no estimate of its memory"));
+  }
   return sizing;
 }
 

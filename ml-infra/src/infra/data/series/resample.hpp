@@ -6,6 +6,7 @@
 
 #include <absl/time/time.h>
 
+#include <ml/base/status.hpp>
 #include <ml/infra/data/data_options.hpp>
 
 #include "infra/data/series/records.hpp"
