@@ -96,7 +96,7 @@ class Reader {
   }
 
   Status clean() {
-    has_lots_ = reconcile_volumes(records_, findings_);
+    report_.file.volume_is_base = reconcile_volumes(records_, findings_);
     ML_RETURN_IF_ERROR(resolve_rolls());
     ML_RETURN_IF_ERROR(check_widened());
     const std::int64_t conflicting =
@@ -242,7 +242,7 @@ class Reader {
       if (const auto warning = look_ahead_warning(file.bars, column)) findings_.warn(*warning);
     }
     const Role volume = layout().volume_from;
-    file.volume_is_base = has_lots_ || volume == Role::kQuoteVolume;
+    file.volume_is_base |= volume == Role::kQuoteVolume;
     file.volume_is_ticks = volume == Role::kTickVolume || volume == Role::kLots;
     file.dropped += findings_.no_prices.count + findings_.repeated.count + findings_.bad.count;
     file.warnings = std::move(findings_.warnings);
@@ -271,7 +271,6 @@ class Reader {
   Findings findings_;
   Records records_;
   std::vector<const char*> own_columns_;  // the last of its extras
-  bool has_lots_ = false;                 // that were multiplied out
   ReadReport report_;
 };
 

@@ -16,12 +16,6 @@ constexpr std::time_t kSilenceSeconds = 2;
 constexpr std::chrono::milliseconds kSlowRequest(50);
 constexpr std::chrono::milliseconds kLongIdle(500);
 
-std::string closing_answer(std::string_view status, std::string_view why) {
-  const std::string body = concat(R"({"error":")", why, "\"}\n");
-  return concat("HTTP/1.1 ", status, "\r\nConnection: close\r\nContent-Type: application/json\r\n",
-                "Content-Length: ", body.size(), "\r\n\r\n", body);
-}
-
 // One request's part of a connection. At a limit it answers by itself, and then fails every call.
 class BoundedStream final : public httplib::Stream {
  public:
@@ -61,7 +55,10 @@ class BoundedStream final : public httplib::Stream {
 
  private:
   void refuse(std::string_view status, std::string_view why) {
-    const std::string answer = closing_answer(status, why);
+    const std::string body = concat(R"({"error":")", why, "\"}\n");
+    const std::string answer =
+        concat("HTTP/1.1 ", status, "\r\nConnection: close\r\nContent-Type: application/json\r\n",
+               "Content-Length: ", body.size(), "\r\n\r\n", body);
     write(answer.data(), answer.size());
     is_refused_ = true;
   }

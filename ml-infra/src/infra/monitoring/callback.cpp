@@ -31,9 +31,8 @@ bool sleep_for(microseconds time, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-bool is_transient(const Reply& failure) {
-  return failure.status == 0 || failure.status == 408 || failure.status == 429 ||
-         failure.status >= 500;
+bool is_transient(const Reply& reply) {
+  return reply.status == 0 || reply.status == 408 || reply.status == 429 || reply.status >= 500;
 }
 
 // The body of a post, which `sequence` counts from 0.
@@ -49,11 +48,10 @@ Json status_json(const Snapshot& snapshot, std::int64_t sequence, const char* st
                        {"healthy", state.healthy},
                        {"metrics", state.metrics}});
   }
-  const absl::Time now = absl::FromUnixSeconds(absl::ToUnixSeconds(absl::Now()));
   return {{"version", kFormatVersion},
           {"mltrade", kVersion},
           {"sequence", sequence},
-          {"time", format_time(absl::ToUnixNanos(now))},
+          {"time", format_time(absl::ToUnixSeconds(absl::Now()) * kNanosPerSecond)},
           {"status", status},
           {"command", snapshot.run_info.command},
           {"model", snapshot.run_info.model},
@@ -67,16 +65,6 @@ Json status_json(const Snapshot& snapshot, std::int64_t sequence, const char* st
 const char* status_of(const Status& outcome) {
   if (outcome.ok()) return "completed";
   return kind_of(outcome) == ErrorKind::kStopped ? "stopped" : "failed";
-}
-
-// A `summary_json` that is empty, or no JSON, becomes null.
-std::string final_json(const Snapshot& snapshot, std::int64_t sequence, const Status& outcome,
-                       std::string_view summary_json) {
-  Json json = status_json(snapshot, sequence, status_of(outcome));
-  json["message"] = outcome.ok() ? Json() : Json(message_of(outcome));
-  const Json summary = Json::parse(summary_json, nullptr, /*allow_exceptions=*/false);
-  json["summary"] = summary.is_discarded() ? Json() : summary;
-  return dump(json);
 }
 
 }  // namespace
@@ -93,11 +81,16 @@ std::optional<std::string> Callback::take_warning() {
   return std::exchange(warning_, std::nullopt);
 }
 
+// A `summary_json` that is empty, or no JSON, becomes null.
 std::optional<std::string> Callback::finish(const Status& outcome, std::string_view summary_json) {
   thread_.request_stop();
   thread_.join();
-  const Reply reply = deliver(final_json(registry_->snapshot(), sequence_, outcome, summary_json),
-                              Clock::now() + from_seconds(options_.callback_final_wait_s), {});
+  Json json = status_json(registry_->snapshot(), sequence_, status_of(outcome));
+  json["message"] = outcome.ok() ? Json() : Json(message_of(outcome));
+  const Json summary = Json::parse(summary_json, nullptr, /*allow_exceptions=*/false);
+  json["summary"] = summary.is_discarded() ? Json() : summary;
+  const Reply reply =
+      deliver(dump(json), Clock::now() + from_seconds(options_.callback_final_wait_s), {});
   if (reply.is_success()) return std::nullopt;
   return "the callback endpoint did not take the final status: " + reply.message;
 }
@@ -124,8 +117,8 @@ Reply Callback::deliver(const std::string& body, Clock::time_point deadline,
     Reply reply =
         post(url_, body, std::min(from_seconds(options_.callback_timeout_s), time_left()), stop);
     const microseconds backoff = kFirstBackoff * (1 << retries);
-    if (reply.is_success() || !is_transient(reply) || retries == options_.callback_retries ||
-        backoff >= time_left() || !sleep_for(backoff, stop)) {
+    if (!is_transient(reply) || retries == options_.callback_retries || backoff >= time_left() ||
+        !sleep_for(backoff, stop)) {
       return reply;
     }
   }

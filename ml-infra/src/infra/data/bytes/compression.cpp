@@ -99,24 +99,16 @@ class Zstd final : public Decompressor {
   ZSTD_DCtx* state_ = ZSTD_createDCtx();
 };
 
-template <class Codec>
-Source with_codec(const Source& source, std::string_view wrapping, const DataLimits& limits) {
-  return decoded(source, wrapping, [limits](StreamPtr inner) -> StreamPtr {
-    return std::make_unique<Codec>(std::move(inner), limits);
-  });
-}
-
 }  // namespace
 
 Result<Source> decompressed(const Source& source, const DataLimits& limits) {
   ML_ASSIGN_OR_RETURN(const std::string head, source.head(4));
   std::uint32_t magic = 0;  // little-endian
-  for (std::size_t at = head.size(); at-- > 0;)
-    magic = magic << 8U | static_cast<std::uint8_t>(head[at]);
-  if ((magic & 0xFFFFU) == 0x8B1F) return with_codec<Gzip>(source, "gzip", limits);
+  head.copy(reinterpret_cast<char*>(&magic), sizeof magic);
+  if ((magic & 0xFFFFU) == 0x8B1F) return decoded<Gzip>(source, "gzip", limits);
   if (magic == ZSTD_MAGICNUMBER ||
       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-    return with_codec<Zstd>(source, "zstd", limits);
+    return decoded<Zstd>(source, "zstd", limits);
   }
   return source;
 }

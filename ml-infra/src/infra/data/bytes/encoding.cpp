@@ -1,6 +1,5 @@
 // Text in any encoding as UTF-8.
 #include <array>
-#include <memory>
 #include <utility>
 
 #include <unicode/ucnv.h>
@@ -93,9 +92,7 @@ Result<Source> as_utf8(const Source& source, std::string encoding) {
     return error(ErrorKind::kConfiguration, "data.encoding ", excerpt(encoding),
                  " is unknown; give a name such as Shift-JIS, GBK or Windows-1251");
   }
-  return decoded(source, encoding, [encoding](StreamPtr inner) -> StreamPtr {
-    return std::make_unique<Utf8Stream>(std::move(inner), encoding);
-  });
+  return decoded<Utf8Stream>(source, encoding, encoding);
 }
 
 }  // namespace ml::data

@@ -111,16 +111,6 @@ Result<std::string> Source::read_all(std::int64_t limit, std::string_view key) c
   }
 }
 
-Source decoded(const Source& source, std::string_view wrapping,
-               std::function<StreamPtr(StreamPtr)> decode) {
-  return {.name = source.name,
-          .open = [open = source.open, decode = std::move(decode)]() -> Result<StreamPtr> {
-            ML_ASSIGN_OR_RETURN(StreamPtr inner, open());
-            return decode(std::move(inner));
-          },
-          .wrapping = concat(source.wrapping, wrapping, ", ")};
-}
-
 Source memory_source(std::string name, std::string bytes) {
   Source source{.name = name, .size = std::ssize(bytes)};
   source.open = [name = std::move(name),

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <ml/base/status.hpp>
 
@@ -65,9 +66,16 @@ struct Source {
   Result<std::string> read_all(std::int64_t limit, std::string_view key) const;
 };
 
-// The bytes of `source`, passed through the stream that `decode` puts around each of its streams.
-Source decoded(const Source& source, std::string_view wrapping,
-               std::function<StreamPtr(StreamPtr)> decode);
+// The bytes of `source`, passed through a Decoder(stream, setting) around each of its streams.
+template <class Decoder, class Setting>
+Source decoded(const Source& source, std::string_view wrapping, const Setting& setting) {
+  return {.name = source.name,
+          .open = [open = source.open, setting]() -> Result<StreamPtr> {
+            ML_ASSIGN_OR_RETURN(StreamPtr inner, open());
+            return std::make_unique<Decoder>(std::move(inner), setting);
+          },
+          .wrapping = concat(source.wrapping, wrapping, ", ")};
+}
 
 Source memory_source(std::string name, std::string bytes);
 

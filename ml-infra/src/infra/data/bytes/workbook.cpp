@@ -111,7 +111,6 @@ class SheetText {
                                           rich_.end(tag, text);
                                           if (tag != "c") return ok();
                                           add_cell(rich_.take());
-                                          size_ += cell_.size();
                                           return check_unpacked(name, part.size, size_, limits);
                                         }}));
     // Cells that are empty at the end of a row are not in the file.
@@ -146,7 +145,6 @@ class SheetText {
   }
 
   void add_cell(std::string value) {
-    cell_.clear();
     if (value.empty() || rows_.empty()) return;
     const bool is_number = type_.empty() || type_ == "n";
     if (const auto at = number_in<std::size_t>(value);
@@ -158,13 +156,13 @@ class SheetText {
       has_fractions_ = has_fractions_ || value.find('.') != kNowhere;
     }
     auto& [text, cells] = rows_.back();
-    cell_.assign(column_ - std::max<std::size_t>(cells, 1), ',');
-    cell_ +=
-        is_number
-            ? value
-            : concat('"', absl::StrReplaceAll(value, {{"\"", "\"\""}, {"\n", " "}, {"\r", " "}}),
-                     '"');
-    text += cell_;
+    const std::size_t commas = column_ - std::max<std::size_t>(cells, 1);
+    if (!is_number) {
+      value =
+          concat('"', absl::StrReplaceAll(value, {{"\"", "\"\""}, {"\n", " "}, {"\r", " "}}), '"');
+    }
+    text.append(commas, ',').append(value);
+    size_ += commas + value.size();
     cells = column_;
     width_ = std::max(width_, column_);
   }
@@ -180,7 +178,6 @@ class SheetText {
   std::size_t column_ = 0;
   std::string type_;
   bool is_time_ = false;
-  std::string cell_;
 };
 
 struct Part {

@@ -88,13 +88,13 @@ constexpr std::array<std::string_view, 12> kMonths = {" jan ene gen ",
                                                       " nov ",
                                                       " dec dez dic "};
 
-std::size_t find_word(std::string_view list, std::string_view word) {
-  if (word.empty()) return kNowhere;
+bool has_word(std::string_view list, std::string_view word) {
+  if (word.empty()) return false;
   std::size_t at = list.find(word, 1);
   while (at != kNowhere && (list[at - 1] != ' ' || list[at + word.size()] != ' ')) {
     at = list.find(word, at + 1);
   }
-  return at;
+  return at != kNowhere;
 }
 
 // Lower-case letters and digits. A percent sign stays: "Close %" is not a close.
@@ -174,10 +174,6 @@ std::optional<int> role_named(std::string_view plain, Role first, Role last) {
   return std::nullopt;
 }
 
-bool names_any(std::string_view plain, Role first, Role last) {
-  return role_named(plain, first, last).has_value();
-}
-
 }  // namespace
 
 std::string_view name_of(Role role) { return kVocabulary[static_cast<int>(role)].role; }
@@ -187,7 +183,7 @@ std::string plain_name(std::string_view name) {
   // The unit of a volume says which volume it is, so only a time or a price loses its own.
   if (const std::size_t unit = name.find_first_of("(["); unit != kNowhere) {
     std::string bare = folded(name.substr(0, unit));
-    if (name.find('%') == kNowhere && names_any(bare, Role::kTime, Role::kClose)) return bare;
+    if (name.find('%') == kNowhere && role_named(bare, Role::kTime, Role::kClose)) return bare;
   }
   const std::string word = folded(name);
   if (word == "volume" && name.find('$') != kNowhere) return "volumeusd";
@@ -218,11 +214,11 @@ int count_roles(std::span<const std::string_view> cells) {
 QualifiedName split_name(std::string_view name) {
   constexpr std::size_t kMaxLength = 80;
   QualifiedName whole{.plain = plain_name(name)};
-  if (name.size() > kMaxLength || names_any(whole.plain, Role::kTime, Role::kAction)) return whole;
+  if (name.size() > kMaxLength || role_named(whole.plain, Role::kTime, Role::kAction)) return whole;
 
   for (const std::string_view side : {"bid", "ask", "mid"}) {
     std::string_view field = whole.plain;
-    if (take_prefix(field, side) && names_any(field, Role::kOpen, Role::kClose)) {
+    if (take_prefix(field, side) && role_named(field, Role::kOpen, Role::kClose)) {
       return {.plain = std::string(field), .symbol = std::string(side)};
     }
   }
@@ -237,10 +233,9 @@ QualifiedName split_name(std::string_view name) {
       // Beside a symbol such as C or V, the longer part is the field.
       const bool is_symbol = plain.size() == 1 && is_pair;
       // Prev.Close is that of the bar before.
-      const bool is_other_bar =
-          find_word(" prev previous prior next ", folded(parts[1 - field])) != kNowhere;
+      const bool is_other_bar = has_word(" prev previous prior next ", folded(parts[1 - field]));
       if (is_symbol || (is_other_bar && !is_pair) ||
-          !names_any(plain, Role::kOpen, Role::kAdjustedClose))
+          !role_named(plain, Role::kOpen, Role::kAdjustedClose))
         continue;
       return {.plain = std::move(plain), .symbol = std::string(parts[1 - field])};
     }
@@ -253,7 +248,7 @@ std::optional<Role> kind_of_volume(std::string_view name) {
   int volumes = 0;
   int assets = 0;
   for (const std::string& word : words_of(name)) {
-    const auto is_in = [&](std::string_view list) { return find_word(list, word) != kNowhere; };
+    const auto is_in = [&](std::string_view list) { return has_word(list, word); };
     if (is_in(" volume 成交量 ")) {
       ++volumes;
     } else if (is_in(" quote dollar dollars money value notional usd usdt usdc busd eur gbp jpy cny"
@@ -288,16 +283,14 @@ int month_named(std::string_view word) {
   if (name.size() < 3) return 0;
   for (std::size_t month = 0; month < kMonths.size(); ++month) {
     for (const std::size_t letters : {3, 4}) {
-      if (find_word(kMonths[month], name.substr(0, letters)) != kNowhere) {
-        return static_cast<int>(month) + 1;
-      }
+      if (has_word(kMonths[month], name.substr(0, letters))) return static_cast<int>(month) + 1;
     }
   }
   return 0;
 }
 
 bool is_weekday(std::string_view word) {
-  return find_word(" mon tue wed thu fri sat sun ", folded(word).substr(0, 3)) != kNowhere;
+  return has_word(" mon tue wed thu fri sat sun ", folded(word).substr(0, 3));
 }
 
 }  // namespace ml::data

@@ -160,15 +160,11 @@ inline Nanos TimeReader::Hour::time_of(std::string_view cell) const {
   return start_ns_ + seconds * kNanosPerSecond;
 }
 
-Result<std::int64_t> TimeReader::read(std::string_view cell) {
-  if (const Nanos time_ns = hour_.time_of(cell)) return advance_to(*time_ns);
-  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(cell, std::nullopt));
-  if (!rules_.zone) hour_.remember(cell, time_ns);
-  return advance_to(time_ns);
-}
-
-Result<std::int64_t> TimeReader::read(std::string_view date, std::string_view clock) {
-  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(date, clock));
+Result<std::int64_t> TimeReader::read(std::string_view cell,
+                                      std::optional<std::string_view> clock) {
+  if (const Nanos time_ns = hour_.time_of(cell); time_ns && !clock) return advance_to(*time_ns);
+  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns, instant(cell, clock));
+  if (!rules_.zone && !clock) hour_.remember(cell, time_ns);
   return advance_to(time_ns);
 }
 

@@ -38,8 +38,7 @@ class TimeReader {
   explicit TimeReader(const Rules& rules) : rules_(rules) {}
 
   // An error says what is wrong. `clock` is the time of day, where that has a cell of its own.
-  Result<std::int64_t> read(std::string_view cell);
-  Result<std::int64_t> read(std::string_view date, std::string_view clock);
+  Result<std::int64_t> read(std::string_view cell, std::optional<std::string_view> clock = {});
   Result<std::int64_t> read(const TypedCell& cell, std::optional<std::string_view> clock);
 
   // Goes on from where `later` stopped, which began afresh on the rows after this one's. False,

@@ -141,16 +141,15 @@ Status find_time(const Table& table, const Sample& sample, const Header& header,
 Result<Roles> roles_by_name(const Table& table, const Sample& sample, const Roles& settled,
                             const std::string& symbol, Findings& findings) {
   Header header(table, sample);
-  ML_ASSIGN_OR_RETURN(const bool is_wide,
-                      settled[Role::kClose] ? Result<bool>(false) : header.keep_symbol(symbol));
   Roles roles;
-  roles.are_of_one_symbol = is_wide;
+  ML_ASSIGN_OR_RETURN(roles.are_of_one_symbol,
+                      settled[Role::kClose] ? Result<bool>(false) : header.keep_symbol(symbol));
   for (int index = static_cast<int>(Role::kOpen); index < kRoles; ++index) {
     const auto role = static_cast<Role>(index);
     if (settled[role]) continue;
     ML_ASSIGN_OR_RETURN(roles[role], header.best_of(header.all_of(role), role));
   }
-  if (is_wide) roles[Role::kSymbol] = roles[Role::kContract] = std::nullopt;
+  if (roles.are_of_one_symbol) roles[Role::kSymbol] = roles[Role::kContract] = std::nullopt;
   if (!settled[Role::kTime]) ML_RETURN_IF_ERROR(find_time(table, sample, header, roles, findings));
 
   Column& quote = roles[Role::kQuoteVolume];

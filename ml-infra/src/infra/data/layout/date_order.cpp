@@ -22,13 +22,11 @@ Candidate read_as(TimeFormat order, const std::vector<WrittenDate>& dates) {
   std::array<double, 2> steps{};  // back and forth
   for (const WrittenDate& date : dates) {
     const std::optional<std::int64_t> day = date.days(order);
-    if (!day) {
-      ++candidate.impossible;
-      continue;
-    }
+    if (!day) continue;
     if (!candidate.days.empty()) ++steps[*day > candidate.days.back() ? 1 : 0];
     candidate.days.push_back(*day);
   }
+  candidate.impossible = static_cast<double>(dates.size() - candidate.days.size());
   candidate.turns = std::min(steps[0], steps[1]);
 
   const std::set distinct(candidate.days.begin(), candidate.days.end());

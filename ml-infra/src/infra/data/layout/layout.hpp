@@ -72,11 +72,10 @@ struct Conventions {
 };
 
 inline Result<std::int64_t> read_time(const Row& row, const Layout& layout, TimeReader& times) {
-  const Column clock = layout.roles[Role::kClock];
-  if (const TypedCell* cell = row.typed_at(layout.time)) {
-    return times.read(*cell, clock ? std::optional(row[*clock]) : std::nullopt);
-  }
-  return clock ? times.read(row[layout.time], row[*clock]) : times.read(row[layout.time]);
+  const Column column = layout.roles[Role::kClock];
+  const auto clock = column ? std::optional(row[*column]) : std::nullopt;
+  const TypedCell* cell = row.typed_at(layout.time);
+  return cell != nullptr ? times.read(*cell, clock) : times.read(row[layout.time], clock);
 }
 
 Result<Layout> find_layout(const Table& table, const DataOptions& options, Findings& findings);

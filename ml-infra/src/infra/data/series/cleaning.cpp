@@ -17,9 +17,8 @@ bool same_value(const Records::Values& values, std::size_t a, std::size_t b) {
 }
 
 // The busiest publisher gives the open and the close.
-Bar joined(const Bar& bar, const Bar& other, double& max_volume) {
+Bar joined(const Bar& bar, const Bar& other, double max_volume) {
   const Bar& busier = other.volume > max_volume ? other : bar;
-  max_volume = std::max(max_volume, other.volume);
   return {.time_ns = bar.time_ns,
           .open = busier.open,
           .high = std::max(bar.high, other.high),
@@ -28,13 +27,12 @@ Bar joined(const Bar& bar, const Bar& other, double& max_volume) {
           .volume = bar.volume + other.volume};
 }
 
-// Merges the records from `first` to `end`, which have one time. False if they disagree.
+// Merges the records from `first` to `end`, of one time, into the first. False if they disagree.
 bool merge_one_time(Records& records, std::size_t first, std::size_t end, std::size_t extras,
-                    std::vector<bool>& kept, Findings& findings) {
+                    Findings& findings) {
   std::map<double, std::size_t> publishers;  // and the first record of each
   RowCount repeated = findings.repeated;
   for (std::size_t at = first; at < end; ++at) {
-    kept[at] = false;
     const double publisher = records.publishers.empty() ? kNoValue : records.publishers[at];
     const auto [known, is_new] = publishers.emplace(std::isnan(publisher) ? -1 : publisher, at);
     if (is_new) continue;
@@ -42,7 +40,6 @@ bool merge_one_time(Records& records, std::size_t first, std::size_t end, std::s
     const auto agree = [&](const Records::Values& values) { return same_value(values, twin, at); };
     if (records.bars[at] != records.bars[twin] || !agree(records.adjusted_closes) ||
         !std::all_of(records.extras.begin(), records.extras.begin() + extras, agree)) {
-      std::fill(kept.begin() + at, kept.begin() + end, false);
       return false;
     }
     repeated.add(records.places[at]);
@@ -54,15 +51,14 @@ bool merge_one_time(Records& records, std::size_t first, std::size_t end, std::s
   for (const auto& [publisher, at] : publishers) {
     const Bar& bar = records.bars[at];
     if (why_impossible(bar)) continue;
-    if (!whole) max_volume = bar.volume;
     whole = whole ? joined(*whole, bar, max_volume) : bar;
+    max_volume = std::max(max_volume, bar.volume);
   }
   if (publishers.size() > 1) {
     findings.warn(
         "the bars of several publishers were joined, with the open and close of the busiest");
   }
   records.bars[first] = whole.value_or(records.bars[first]);
-  kept[first] = true;
   return true;
 }
 
@@ -117,11 +113,12 @@ Status check_open_and_close(const Records& records, std::string_view name) {
 std::int64_t merge_duplicate_times(Records& records, std::size_t extras, Findings& findings) {
   const Bars& bars = records.bars;
   if (std::ranges::adjacent_find(bars, {}, &Bar::time_ns) == bars.end()) return 0;
-  std::vector<bool> kept(records.size(), true);
+  std::vector<bool> kept(records.size());
   std::int64_t conflicting = 0;
   for (std::size_t first = 0, end = 0; first < bars.size(); first = end) {
     while (end < bars.size() && bars[end].time_ns == bars[first].time_ns) ++end;
-    if (end - first == 1 || merge_one_time(records, first, end, extras, kept, findings)) continue;
+    kept[first] = end - first == 1 || merge_one_time(records, first, end, extras, findings);
+    if (kept[first]) continue;
     conflicting += static_cast<std::int64_t>(end - first);
     for (std::size_t at = end; at-- > first;) {
       if (why_impossible(bars[at])) continue;  // and so already counted

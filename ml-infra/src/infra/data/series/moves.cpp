@@ -114,12 +114,11 @@ std::vector<Segment> segments_of(const Bars& bars) {
 }
 
 void drop_misscaled(Records& records, Findings& findings) {
-  std::vector<bool> kept(records.size(), true);
+  std::vector<bool> kept(records.size());
   for (std::size_t at = 0; at < records.size(); ++at) {
     const std::optional<std::string> why = why_misscaled(records.bars, at);
-    if (!why) continue;
-    findings.bad.add(records.places[at], *why);
-    kept[at] = false;
+    if (why) findings.bad.add(records.places[at], *why);
+    kept[at] = !why;
   }
   records.keep(kept);
 }

@@ -61,31 +61,25 @@ bool has_further_values(const Layout& layout) {
 
 class RowParser {
  public:
-  RowParser(const RowRules& rules, ParsedRows& parsed)
-      : rules_(rules),
-        input_(rules.input),
-        has_symbols_(rules.has_symbols()),
-        has_further_values_(has_further_values(rules.input->layout)),
-        parsed_(&parsed),
-        records_(&parsed.records),
-        findings_(&parsed.findings) {}
+  RowParser(const RowRules& rules, ParsedRows& parsed) : rules_(rules), parsed_(&parsed) {}
 
   Status add(const RowScan& scan) {
-    records_->extras.resize(layout().extra.size() + layout().unused.size());
+    Records& records = parsed_->records;
+    records.extras.resize(layout().extra.size() + layout().unused.size());
     ML_RETURN_IF_ERROR(scan([&](const Row& row) {
       add_row(row, {.table = rules_.index, .number = row.number});
       return !rules_.stop_at(*parsed_);
     }));
-    records_->each_column([&](auto& column) {
+    records.each_column([&](auto& column) {
       if constexpr (std::is_same_v<decltype(column), Records::Values&>) {
-        column.resize(records_->size(), kNoValue);
+        column.resize(records.size(), kNoValue);
       }
     });
     return ok();
   }
 
  private:
-  const Layout& layout() const { return input_->layout; }
+  const Layout& layout() const { return rules_.input->layout; }
 
   static bool is_no_price(std::string_view cell) { return is_missing(cell) || cell == kNoInteger; }
 
@@ -109,7 +103,7 @@ class RowParser {
   void add_row(const Row& row, Place place) {
     const Column action = layout().roles[Role::kAction];
     if (action && row[*action] != "T") return;
-    const std::size_t width = input_->table.header.size();
+    const std::size_t width = rules_.input->table.header.size();
     const bool fits = row.cells.size() >= width &&
                       std::all_of(row.cells.begin() + width, row.cells.end(), is_missing);
     const bool is_priced = !has_no_prices(row);
@@ -119,17 +113,18 @@ class RowParser {
       return;
     }
     if (!is_priced) {
-      findings_->no_prices.add(place);
+      parsed_->findings.no_prices.add(place);
     } else if (!fits) {
-      findings_->bad.add(place, concat("the row has ", counted(std::ssize(row.cells), "cell"),
+      parsed_->findings.bad.add(place,
+                                concat("the row has ", counted(std::ssize(row.cells), "cell"),
                                        " and the table has ", counted(width, "column")));
     } else if (const Status status = add_record(row, place); !status.ok()) {
-      findings_->bad.add(place, message_of(status));
+      parsed_->findings.bad.add(place, message_of(status));
     }
   }
 
   Status no_number(const Row& row, std::size_t column) const {
-    const std::string name = excerpt(input_->table.header[column]);
+    const std::string name = excerpt(rules_.input->table.header[column]);
     if (is_no_price(row[column])) return fault("column ", name, " has no value");
     return fault(excerpt(row[column]), " in column ", name, " is not a number with a decimal ",
                  rules_.decimal == '.' ? "point" : "comma");
@@ -182,6 +177,7 @@ class RowParser {
 
   // What the record has beside its bar.
   Status add_further_values(const Row& row, const Bar& bar) {
+    Records& records = parsed_->records;
     const Roles& roles = layout().roles;
     const auto quantity = [&](std::size_t at) { return row.quantity(at, rules_.decimal); };
     for (const std::size_t column : layout().extra) {
@@ -195,21 +191,21 @@ class RowParser {
     }
 
     const auto append = [&](Records::Values& values, double value) {
-      values.resize(records_->size(), kNoValue);  // for the files before, which had no such column
+      values.resize(records.size(), kNoValue);  // for the files before, which had no such column
       values.push_back(value);
     };
-    if (adjusted) append(records_->adjusted_closes, adjusted_close);
+    if (adjusted) append(records.adjusted_closes, adjusted_close);
     if (const Column at = roles[Role::kQuoteVolume]) {
-      append(records_->quote_volumes, quantity(*at).value_or(kNoValue));
+      append(records.quote_volumes, quantity(*at).value_or(kNoValue));
     }
     if (const Column at = roles[Role::kSplit])
-      append(records_->splits, split_ratio(row, *at, rules_.decimal));
+      append(records.splits, split_ratio(row, *at, rules_.decimal));
     if (const Column at = roles[Role::kContract])
-      append(records_->contracts, parsed_->contracts.of(row[*at]));
+      append(records.contracts, parsed_->contracts.of(row[*at]));
     if (const Column at = roles[Role::kPublisher]) {
-      append(records_->publishers, parsed_->publishers.of(row[*at]));
+      append(records.publishers, parsed_->publishers.of(row[*at]));
     }
-    auto extras = records_->extras.begin();
+    auto extras = records.extras.begin();
     for (const std::vector<std::size_t>* columns : {&layout().extra, &layout().unused}) {
       for (const std::size_t at : *columns) append(*extras++, quantity(at).value_or(kNoValue));
     }
@@ -226,23 +222,20 @@ class RowParser {
     }
     if (std::isnan(bar.volume)) {
       bar.volume = 0;
-      findings_->no_volume.add(place);
+      parsed_->findings.no_volume.add(place);
     }
-    records_->bars.push_back(bar);
-    records_->places.push_back(place);
+    Bar& kept = parsed_->records.bars.emplace_back(bar);
+    parsed_->records.places.push_back(place);
     if (is_ordinary(bar)) return ok();
-    if (widen_range(records_->bars.back())) findings_->widened.add(place);
-    const std::optional<std::string> why = why_impossible(records_->bars.back());
+    if (widen_range(kept)) parsed_->findings.widened.add(place);
+    const std::optional<std::string> why = why_impossible(kept);
     return why ? fault(*why) : ok();
   }
 
   RowRules rules_;
-  const Input* input_;
-  bool has_symbols_;
-  bool has_further_values_;
   ParsedRows* parsed_;
-  Records* records_;
-  Findings* findings_;
+  bool has_symbols_ = rules_.has_symbols();
+  bool has_further_values_ = has_further_values(layout());
 };
 
 }  // namespace
