@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -22,8 +23,9 @@ struct Flag {
 
   std::string name;  // "--out", or a word in capitals for an argument without a flag
   std::string type;  // "DIR"
-  std::variant<Key, Shared, std::string*, bool*, std::optional<std::int64_t>*, int*,
-               std::optional<double>*, std::vector<std::string>*>
+  std::variant<Key, Shared, std::string*, std::filesystem::path*, bool*,
+               std::optional<std::int64_t>*, int*, std::optional<double>*,
+               std::vector<std::string>*>
       target;
   std::string help;
   bool required = false;

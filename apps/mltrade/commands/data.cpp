@@ -19,13 +19,8 @@ Result<Inspection> run_inspect(InspectOptions more, const Call& call) {
   return inspect(config.options.data_file, config.options.data, more);
 }
 
-struct Output {
-  std::string file;  // standard output if empty
-  bool force = false;
-};
-
 // The table can be far larger than the bars, so it is written as it goes.
-Status run_features(const Output& output, const Call& call) {
+Result<std::string> run_features(OutputFile output, const Call& call) {
   ML_ASSIGN_OR_RETURN(const RunConfig config, configure(call.settings, default_catalog()));
   const RunOptions& options = config.options;
   const auto write = [&](std::ostream& out) -> Status {
@@ -33,8 +28,9 @@ Status run_features(const Output& output, const Call& call) {
     for (const std::string& warning : file.warnings) call.console.warning(warning);
     return write_features(file, options.market.session, out);
   };
-  if (output.file.empty()) return write(std::cout);
-  return write_output({output.file, output.force, {options.data_file, call.config_file}}, write);
+  output.inputs = {options.data_file, call.config_file};
+  ML_RETURN_IF_ERROR(output.path.empty() ? write(std::cout) : write_output(output, write));
+  return "";
 }
 
 }  // namespace
@@ -61,17 +57,14 @@ Command init_command() {
 }
 
 Command features_command() {
-  const auto own = std::make_shared<Output>();
+  const auto own = std::make_shared<OutputFile>();
   return {
       .name = "features",
       .help = "Write the features of each bar as CSV",
       .examples = {"mltrade features bars.csv --set data.extra_features=[vix] --out features.csv"},
-      .flags = data_flags({{"--out", "FILE", &own->file, "A new file (default: standard output)"},
-                           {"--force", "", &own->force, "Replace the file in --out"}}),
-      .run = [own](const Call& call) -> Result<std::string> {
-        ML_RETURN_IF_ERROR(run_features(*own, call));
-        return "";
-      },
+      .flags = data_flags({{"--out", "FILE", &own->path, "A new file (default: standard output)"},
+                           {"--force", "", &own->replace, "Replace the file in --out"}}),
+      .run = [own](const Call& call) { return run_features(*own, call); },
       .may_use_gpu = false};
 }
 

@@ -23,8 +23,7 @@ struct PredictArguments {
   std::string from;
   std::optional<std::int64_t> top;
   std::string device = "auto";
-  std::string out;
-  bool force = false;
+  OutputFile out;
 };
 
 Result<PredictSummary> write(const PredictArguments& arguments, const Call& call,
@@ -59,7 +58,8 @@ Result<PredictSummary> write(const PredictArguments& arguments, const Call& call
 }
 
 Result<PredictSummary> write_file(const PredictArguments& arguments, const Call& call) {
-  OutputFile file{arguments.out, arguments.force, {arguments.store.key, arguments.store.registry}};
+  OutputFile file = arguments.out;
+  file.inputs = {arguments.store.key, arguments.store.registry};
   for (const Setting& setting : call.settings) {
     if (setting.key == "data.file") file.inputs.emplace_back(std::get<std::string>(setting.value));
   }
@@ -78,10 +78,10 @@ Result<PredictSummary> write_file(const PredictArguments& arguments, const Call&
 }
 
 Result<std::string> run(const PredictArguments& arguments, const Call& call) {
-  if (call.json && arguments.out.empty()) {
+  if (call.json && arguments.out.path.empty()) {
     return error(ErrorKind::kConfiguration, "--json prints a summary, so the decisions need --out");
   }
-  ML_ASSIGN_OR_RETURN(const PredictSummary summary, arguments.out.empty()
+  ML_ASSIGN_OR_RETURN(const PredictSummary summary, arguments.out.path.empty()
                                                         ? write(arguments, call, std::cout)
                                                         : write_file(arguments, call));
   return call.json ? to_json(summary) : "";
@@ -104,8 +104,8 @@ Command predict_command() {
                {"--top", "K", &own->top,
                 "Rank all the file's symbols, and write the best K at each time"},
                {"--device", "NAME", &own->device, "For --top: auto (default), cpu, cuda or cuda:N"},
-               {"--out", "FILE", &own->out, "A new file (default: standard output)"},
-               {"--force", "", &own->force, "Replace the file in --out"},
+               {"--out", "FILE", &own->out.path, "A new file (default: standard output)"},
+               {"--force", "", &own->out.replace, "Replace the file in --out"},
                set_flag(),
                json_flag()}))),
           .run = [own](const Call& call) { return run(*own, call); },

@@ -16,7 +16,6 @@ struct ServeArguments {
   EnsembleArguments ensemble;
   RegistryArguments store;
   ServerOptions options;
-  std::string audit_log = options.audit_log;
   StateArguments state;
   std::optional<double> max_age_s;
 };
@@ -28,7 +27,6 @@ Result<std::string> run(const ServeArguments& arguments, const Call& call) {
   ML_ASSIGN_OR_RETURN(options.trusted, arguments.store.trusted());
   ML_ASSIGN_OR_RETURN(options.trader, arguments.ensemble.options(call.settings));
   options.trader.max_age_s = arguments.max_age_s;
-  options.audit_log = arguments.audit_log;
   options.state_folder = arguments.state.chosen();
   if (const char* token = std::getenv("MLTRADE_TOKEN")) options.token = token;
   std::mutex console;
@@ -40,7 +38,7 @@ Result<std::string> run(const ServeArguments& arguments, const Call& call) {
   const StopSignals signals;
   ML_ASSIGN_OR_RETURN(const auto server, Server::start(options));
   options.on_note(concat("serving on port ", server->port(), " of ", options.address,
-                         ", with the audit log in ", arguments.audit_log));
+                         ", with the audit log in ", options.audit_log.string()));
   std::mutex unshared;
   std::unique_lock lock(unshared);
   std::condition_variable_any().wait(lock, signals.token(), [] { return false; });
@@ -60,7 +58,7 @@ Command serve_command() {
               {{"--port", "N", &own->options.port, "Default: 8080; 0 takes a free one"},
                {"--address", "IP", &own->options.address,
                 "Default: 127.0.0.1; any other needs MLTRADE_TOKEN"},
-               {"--audit", "FILE", &own->audit_log,
+               {"--audit", "FILE", &own->options.audit_log,
                 "Where decisions are logged (default: decisions.jsonl)"},
                {"--set", "KEY=VALUE", Flag::Shared::kSet,
                 "A limit in place of the model's: instrument.tick or lot, or account.leverage, "

@@ -2,6 +2,7 @@
 
 #include <ml/core/device/executor.hpp>
 #include <ml/infra/catalog.hpp>
+#include <ml/infra/storage/destination.hpp>
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
@@ -14,21 +15,20 @@ namespace {
 using Key = Flag::Key;
 
 struct StudyArguments {
-  std::string out;
-  bool force = false;
-  bool resume = false;
+  Destination out;
   bool no_test = false;
   bool final = false;
 };
 
 Flags study_flags(StudyArguments& own, Flags flags) {
-  flags.insert(flags.end(),
-               {{"--workers", "N", Key{"study.workers"}, "Trainings at once on each device"},
-                {"--out", "DIR", &own.out, "The study's folder (default: a new one in runs/)"},
-                {"--force", "", &own.force, "Replace the study in --out"},
-                {"--resume", "", &own.resume, "Go on with the study in --out, or start it"},
-                prior_trials_flag(),
-                json_flag()});
+  flags.insert(
+      flags.end(),
+      {{"--workers", "N", Key{"study.workers"}, "Trainings at once on each device"},
+       {"--out", "DIR", &own.out.folder, "The study's folder (default: a new one in runs/)"},
+       {"--force", "", &own.out.replace, "Replace the study in --out"},
+       {"--resume", "", &own.out.resume, "Go on with the study in --out, or start it"},
+       prior_trials_flag(),
+       json_flag()});
   return training_flags(flags);
 }
 
@@ -45,10 +45,8 @@ Result<std::string> run(const auto& study, const StudyArguments& arguments, cons
   Settings settings = call.settings;
   if (arguments.no_test) settings.push_back({"test.enabled", "false", "--no-test"});
   if (arguments.final) settings.push_back({"walkforward.final", "true", "--final"});
-  return call.format(
-      study(settings, catalog,
-            {.folder = arguments.out, .replace = arguments.force, .resume = arguments.resume},
-            call.console.observer(signals.token()), cluster.get()));
+  return call.format(study(settings, catalog, arguments.out, call.console.observer(signals.token()),
+                           cluster.get()));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <ml/infra/catalog.hpp>
+#include <ml/infra/storage/destination.hpp>
 
 #include "command.hpp"
 #include "signals.hpp"
@@ -12,23 +13,20 @@ namespace ml::cli {
 namespace {
 
 struct TrainArguments {
-  std::string out;
-  bool force = false;
-  bool resume = false;
+  Destination out;
   bool no_test = false;
 };
 
 Result<RunSummary> run(const TrainArguments& arguments, const Call& call) {
   const StopSignals signals;
   Settings settings;
-  if (arguments.resume) {
-    ML_ASSIGN_OR_RETURN(settings, settings_to_resume(arguments.out));
+  if (arguments.out.resume) {
+    ML_ASSIGN_OR_RETURN(settings, settings_to_resume(arguments.out.folder));
   }
   settings.insert(settings.end(), call.settings.begin(), call.settings.end());
   ML_ASSIGN_OR_RETURN(RunConfig config, configure(settings, default_catalog()));
   if (arguments.no_test) config.options.test.enabled = false;
-  return train(std::move(config), default_catalog(),
-               {.folder = arguments.out, .replace = arguments.force, .resume = arguments.resume},
+  return train(std::move(config), default_catalog(), arguments.out,
                call.console.observer(signals.token()));
 }
 
@@ -43,9 +41,9 @@ Command train_command() {
                        "mltrade train runs/a/config.yaml --seed 1 --json",
                        "mltrade train --resume --out runs/a --steps 20_000_000"},
           .flags = training_flags(
-              {{"--out", "DIR", &own->out, "The run folder (default: a new one in runs/)"},
-               {"--force", "", &own->force, "Replace the run in --out once this one is done"},
-               {"--resume", "", &own->resume, "Go on with the run in --out, or start it"},
+              {{"--out", "DIR", &own->out.folder, "The run folder (default: a new one in runs/)"},
+               {"--force", "", &own->out.replace, "Replace the run in --out once this one is done"},
+               {"--resume", "", &own->out.resume, "Go on with the run in --out, or start it"},
                {"--no-test", "", &own->no_test, "Leave the test span unseen, and spend no look"},
                prior_trials_flag(),
                json_flag()}),

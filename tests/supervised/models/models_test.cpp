@@ -190,7 +190,7 @@ TEST_CASE("the sLSTM cell equals the paper's formulas, where fp32 alone would ov
 TEST_CASE("the LSTM, the convolution and the attention equal LibTorch's own") {
   Blueprint make;
   const Lstm lstm(make, "lstm", 4);
-  const ShortConvolution convolve(make, 4, true);
+  const auto convolve = short_convolution(make, 4, true);
   const auto weights = allocate(make);
   const at::Tensor x = noise({2, 9, 4}, 1);
 

@@ -27,8 +27,7 @@ Swarm::Swarm(const SearchSpace& space, int particles, std::uint64_t seed, const 
     : random_(seed, Stream::kSwarm),
       is_choice_(space.size()),
       positions_(particles, SearchPoint(space.size())),
-      velocities_(positions_),
-      bests_(particles) {
+      velocities_(positions_) {
   for (std::size_t axis = 0; axis < space.size(); ++axis) {
     is_choice_[axis] = !space[axis].choices.empty();
     for (std::size_t particle = 0; particle < positions_.size(); ++particle) {
@@ -37,9 +36,7 @@ Swarm::Swarm(const SearchSpace& space, int particles, std::uint64_t seed, const 
       velocities_[particle][axis] = (draw(1, particle, axis) - at) / 2;
     }
   }
-  std::ranges::transform(positions_, bests_.begin(), [](const SearchPoint& position) {
-    return PersonalBest{position, kNoScore};
-  });
+  for (const SearchPoint& position : positions_) bests_.push_back({position, kNoScore});
 }
 
 void Swarm::advance(std::span<const double> scores) {

@@ -1,8 +1,7 @@
-#include "base/statistics/correlation.hpp"
+#include <ml/base/statistics/detail/correlation.hpp>
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace ml {
 
@@ -50,17 +49,14 @@ std::vector<double> winsorized(std::vector<double> values, double share) {
   return values;
 }
 
-std::vector<double> ranks_of(std::span<const double> values) {
-  std::vector<std::size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t i) { return values[i]; });
-  std::vector<double> ranks(values.size());
-  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    while (end < order.size() && values[order[end]] == values[order[first]]) ++end;
-    for (std::size_t i = first; i < end; ++i)
-      ranks[order[i]] = static_cast<double>(first + end - 1) / 2;
+std::vector<double> ranks_of(std::vector<double> values) {
+  std::vector<double> sorted = values;
+  std::ranges::sort(sorted);
+  for (double& value : values) {
+    const auto [first, end] = std::ranges::equal_range(sorted, value);
+    value = static_cast<double>((first - sorted.begin()) + (end - sorted.begin()) - 1) / 2;
   }
-  return ranks;
+  return values;
 }
 
 }  // namespace ml

@@ -82,15 +82,12 @@ Result<Entry> parse_entry(const std::string& name, const Json& json) {
       !has_counts("data_offsets") || json["data_offsets"].size() != 2) {
     return invalid("tensor '", name, "' lacks a valid dtype, shape or data_offsets");
   }
-  constexpr std::array kAll = {DType::kF32, DType::kF64, DType::kI32,
-                               DType::kI64, DType::kU8,  DType::kI8};
-  const auto* dtype =
-      std::ranges::find_if(kAll, [&](DType type) { return json["dtype"] == info(type).name; });
-  if (dtype == kAll.end()) {
+  const auto* type =
+      std::ranges::find_if(kTypes, [&](TypeInfo known) { return json["dtype"] == known.name; });
+  if (type == kTypes.end()) {
     return invalid("tensor '", name, "' has the unsupported type ", json["dtype"].dump());
   }
-  Entry entry{.name = name};
-  entry.tensor.dtype = *dtype;
+  Entry entry{.name = name, .tensor = {.dtype = static_cast<DType>(type - kTypes.begin())}};
   json["shape"].get_to(entry.tensor.shape);
   json["data_offsets"].get_to(entry.range);
   const auto [begin, end] = entry.range;

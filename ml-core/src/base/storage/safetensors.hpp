@@ -17,15 +17,11 @@ struct TypeInfo {
   std::size_t bytes;
 };
 
-inline TypeInfo info(DType dtype) {
-  constexpr std::array<TypeInfo, 6> kTypes = {{{.name = "F32", .bytes = 4},
-                                               {.name = "F64", .bytes = 8},
-                                               {.name = "I32", .bytes = 4},
-                                               {.name = "I64", .bytes = 8},
-                                               {.name = "U8", .bytes = 1},
-                                               {.name = "I8", .bytes = 1}}};
-  return kTypes.at(static_cast<std::size_t>(dtype));
-}
+// In the order of DType.
+inline constexpr std::array<TypeInfo, 6> kTypes = {
+    {{"F32", 4}, {"F64", 8}, {"I32", 4}, {"I64", 8}, {"U8", 1}, {"I8", 1}}};
+
+inline TypeInfo info(DType dtype) { return kTypes.at(static_cast<std::size_t>(dtype)); }
 
 inline std::string_view bytes_of(const HostTensor& tensor) {
   return {reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()};

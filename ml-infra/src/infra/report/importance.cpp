@@ -9,6 +9,8 @@
 
 #include <absl/strings/numbers.h>
 
+#include <ml/base/statistics/detail/correlation.hpp>
+
 #include "infra/report/html.hpp"
 
 namespace ml::report {
@@ -16,19 +18,6 @@ namespace {
 
 constexpr std::size_t kMinTrials = 12;
 constexpr std::size_t kQuartiles = 4;
-
-// From 0 on. Equal values share their mean rank.
-std::vector<double> ranks_of(std::vector<double> values) {
-  std::vector<double> sorted = values;
-  std::ranges::sort(sorted);
-  for (double& value : values) {
-    const auto equal = std::ranges::equal_range(sorted, value);
-    value =
-        static_cast<double>((equal.begin() - sorted.begin()) + (equal.end() - sorted.begin()) - 1) /
-        2;
-  }
-  return values;
-}
 
 // The indices of each group's trials, under its name.
 using Groups = std::multimap<std::string, std::vector<std::size_t>>;

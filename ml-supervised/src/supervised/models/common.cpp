@@ -96,11 +96,20 @@ Status add_stack(Blueprint& make, const Stack& stack, const std::function<void(i
   return ok();
 }
 
-Status add_encoder(Blueprint& make, const Encoder& encoder, std::int64_t sequence,
-                   bool normalizes_batch) {
+Layer gated_mlp(Blueprint& make, const Stack& stack, const Norm& norm, int hidden,
+                at::Tensor (*activation)(const at::Tensor&)) {
+  const Dense up(make, "up", stack.width, 2 * hidden, kNoBias);
+  const Dense down(make, "down", hidden, stack.width, kNoBias);
+  const Dropout drop(make, stack.dropout);
+  return [=](const at::Tensor& x, const Pass& pass) {
+    const auto halves = up(norm(x, pass), pass).chunk(2, -1);
+    return x + drop(down(activation(halves[0]) * halves[1], pass), pass);
+  };
+}
+
+Status add_encoder(Blueprint& make, const Encoder& encoder, std::int64_t sequence, NormKind kind) {
   const auto [width, layers, heads, hidden, dropout] = encoder;
   ML_RETURN_IF_ERROR(check_heads(make, heads, width));
-  const NormKind kind = normalizes_batch ? NormKind::kBatch : NormKind::kLayer;
   for (int layer = 0; layer < layers; ++layer) {
     const Dense project(make, "qkv", width, 3 * width);
     const Dense join(make, "output", width, width);

@@ -40,9 +40,12 @@ Result<Tokens> add_tokens(Blueprint& make, const Stack& stack, int usual_count);
 Status add_stack(Blueprint& make, const Stack& stack, const std::function<void(int)>& add_block,
                  std::optional<NormKind> last_norm = {});
 
+// x + dropout(down(activation(a) * b)), with a and b the halves of up(norm(x)) (Shazeer, 2020).
+Layer gated_mlp(Blueprint& make, const Stack& stack, const Norm& norm, int hidden,
+                at::Tensor (*activation)(const at::Tensor&));
+
 // The layers of a transformer's encoder, which normalise after each residual sum.
-Status add_encoder(Blueprint& make, const Encoder& encoder, std::int64_t sequence,
-                   bool normalizes_batch);
+Status add_encoder(Blueprint& make, const Encoder& encoder, std::int64_t sequence, NormKind kind);
 
 // That `heads` divides `width`.
 Status check_heads(const Blueprint& make, int heads, int width);

@@ -22,7 +22,7 @@ Layer mixer(Blueprint& make, const GatedDeltaNet& model) {
   const double query_scale = 1 / std::sqrt(model.key_width);
   const Norm norm(make, "norm", NormKind::kRms, width);
   const Dense project(make, "input", width, mixed + width + (2 * heads), kNoBias);
-  const ShortConvolution convolve(make, mixed, /*has_bias=*/false);
+  const Layer convolve = short_convolution(make, mixed, /*has_bias=*/false);
   const SelectiveDecay decay(make, heads);
   const MatrixMemory scan(make, heads, model.key_width, width / heads);
   const Norm head_norm(make, "head_norm", NormKind::kRms, width / heads);
@@ -44,15 +44,6 @@ Layer mixer(Blueprint& make, const GatedDeltaNet& model) {
   };
 }
 
-Layer swiglu(Blueprint& make, const Stack& stack) {
-  const Norm norm(make, "norm", NormKind::kRms, stack.width);
-  const GatedMlp mlp(make, stack.width, 2 * stack.width, at::silu);
-  const Dropout drop(make, stack.dropout);
-  return [=](const at::Tensor& x, const Pass& pass) {
-    return x + drop(mlp(norm(x, pass), pass), pass);
-  };
-}
-
 }  // namespace
 
 void declare(const ModelKeys& keys, GatedDeltaNet& model) {
@@ -68,7 +59,8 @@ Status build(Blueprint& make, const GatedDeltaNet& model) {
   ML_RETURN_IF_ERROR(check_heads(make, model.heads, model.stack.width));
   const auto add_block = [&](int) {
     make.add(mixer(make, model));
-    make.add(swiglu(make, model.stack));
+    const Norm norm(make, "norm", NormKind::kRms, model.stack.width);
+    make.add(gated_mlp(make, model.stack, norm, 2 * model.stack.width, at::silu));
   };
   return add_stack(make, model.stack, add_block, NormKind::kRms);
 }

@@ -12,8 +12,7 @@ Status build(Blueprint& make, const ITransformer& model) {
   const int width = model.encoder.width;
   make.add(Dense(make, "embedding", make.shape.lookback, width));
   make.add(Dropout(make, model.encoder.dropout));
-  ML_RETURN_IF_ERROR(add_encoder(make, model.encoder, columns,
-                                 /*normalizes_batch=*/false));
+  ML_RETURN_IF_ERROR(add_encoder(make, model.encoder, columns, NormKind::kLayer));
   make.add(Norm(make, "norm", NormKind::kLayer, width));
   add_column_head(make, columns, width);
   return ok();

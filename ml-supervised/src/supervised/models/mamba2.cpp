@@ -18,7 +18,7 @@ Layer block(Blueprint& make, const Mamba2& model) {
   const int state = model.state;
   const Norm norm(make, "norm", NormKind::kRms, width);
   const Dense project(make, "input", width, (2 * inner) + (2 * state) + heads, kNoBias);
-  const ShortConvolution convolve(make, inner + (2 * state), /*has_bias=*/true);
+  const Layer convolve = short_convolution(make, inner + (2 * state), /*has_bias=*/true);
   const SelectiveDecay decay(make, heads);
   const MatrixMemory scan(make, heads, state, inner / heads);
   const at::Tensor skip = make.parameter("d", {heads, 1}, constant_init(1));

@@ -32,8 +32,7 @@ Status build(Blueprint& make, const PatchTst& model) {
     const at::Tensor cut = at::cat({x, last}, 2).flatten(0, 1).unfold(1, model.patch, model.stride);
     return drop(embed(cut, pass) + position, pass);
   });
-  ML_RETURN_IF_ERROR(add_encoder(make, model.encoder, patches,
-                                 /*normalizes_batch=*/true));
+  ML_RETURN_IF_ERROR(add_encoder(make, model.encoder, patches, NormKind::kBatch));
   add_column_head(make, columns, std::int64_t{patches} * width);
   return ok();
 }

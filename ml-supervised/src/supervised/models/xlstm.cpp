@@ -26,7 +26,7 @@ Layer matrix_block(Blueprint& make, const Xlstm& model) {
   const DenseOptions by_head = {.bias = false, .groups = heads};
   const Norm norm(make, "norm", NormKind::kLayer, width);
   const Dense up(make, "up", width, 2 * inner, kNoBias);
-  const ShortConvolution convolve(make, inner, /*has_bias=*/true);
+  const Layer convolve = short_convolution(make, inner, /*has_bias=*/true);
   const Dense query_and_key(make, "qk", each, 2 * each, by_head);
   const Dense value(make, "v", each, each, by_head);
   const Dense gates(make, "gates", 3 * inner, 2 * heads, {.gain = 0.1});
@@ -56,7 +56,7 @@ Layer scalar_block(Blueprint& make, const Xlstm& model) {
   const int heads = model.heads;
   const int each = width / heads;
   const Norm norm(make, "norm", NormKind::kLayer, width);
-  const ShortConvolution convolve(make, width, /*has_bias=*/true);
+  const Layer convolve = short_convolution(make, width, /*has_bias=*/true);
   const Dense input_and_forget(make, "if", each, 2 * each, {.groups = heads});
   const Dense cell_and_output(make, "zo", each, 2 * each, {.groups = heads});
   const at::Tensor bias = forget_bias(make, {heads, each});
@@ -64,8 +64,8 @@ Layer scalar_block(Blueprint& make, const Xlstm& model) {
   const Norm head_norm(make, "head_norm", NormKind::kLayer, each, heads);
   const Dropout drop(make, model.stack.dropout);
   const Norm mlp_norm(make, "mlp_norm", NormKind::kLayer, width);
-  const GatedMlp mlp(make, width, ceil_div(4 * width, 3), gelu);
-  const Dropout mlp_drop(make, model.stack.dropout);
+  const auto gelu = [](const at::Tensor& x) { return at::gelu(x); };
+  const Layer mlp = gated_mlp(make, model.stack, mlp_norm, ceil_div(4 * width, 3), gelu);
 
   return [=](const at::Tensor& input, const Pass& pass) {
     const at::Tensor x = norm(input, pass);
@@ -73,8 +73,7 @@ Layer scalar_block(Blueprint& make, const Xlstm& model) {
         input_and_forget(convolve(x, pass).unflatten(2, {heads, each}), pass).chunk(2, -1);
     const at::Tensor zo = cell_and_output(x.unflatten(2, {heads, each}), pass);
     const at::Tensor h = cell(at::cat({i_f[0], i_f[1] + bias, zo}, 3), pass);
-    const at::Tensor y = input + drop(head_norm(h, pass).flatten(2), pass);
-    return y + mlp_drop(mlp(mlp_norm(y, pass), pass), pass);
+    return mlp(input + drop(head_norm(h, pass).flatten(2), pass), pass);
   };
 }
 

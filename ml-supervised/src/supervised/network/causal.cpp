@@ -33,20 +33,21 @@ std::vector<at::Tensor> Taps::operator()(const at::Tensor& x, const Pass& pass) 
   return taps;
 }
 
-ShortConvolution::ShortConvolution(Blueprint& make, int width, bool has_bias)
-    : taps_(make, width, kShortTaps),
-      weight_(make.parameter("convolution.weight", {kShortTaps, width}, uniform_init(0.5))),
-      bias_(has_bias ? make.parameter("convolution.bias", {width}, uniform_init(0.5))
-                     : at::Tensor()) {}
-
-at::Tensor ShortConvolution::operator()(const at::Tensor& x, const Pass& pass) const {
-  const std::vector<at::Tensor> taps = taps_(x, pass);
-  const std::vector<at::Tensor> weights = weight_.unbind(0);
-  at::Tensor sum = bias_;
-  for (int tap = 0; tap < kShortTaps; ++tap) {
-    sum = sum.defined() ? at::addcmul(sum, taps[tap], weights[tap]) : taps[tap] * weights[tap];
-  }
-  return at::silu(sum);
+Layer short_convolution(Blueprint& make, int width, bool has_bias) {
+  const Taps taps_of(make, width, kShortTaps);
+  const Init init = uniform_init(0.5);
+  const at::Tensor weight = make.parameter("convolution.weight", {kShortTaps, width}, init);
+  const at::Tensor bias =
+      has_bias ? make.parameter("convolution.bias", {width}, init) : at::Tensor();
+  return [=](const at::Tensor& x, const Pass& pass) {
+    const std::vector<at::Tensor> taps = taps_of(x, pass);
+    const std::vector<at::Tensor> weights = weight.unbind(0);
+    at::Tensor sum = bias;
+    for (int tap = 0; tap < kShortTaps; ++tap) {
+      sum = sum.defined() ? at::addcmul(sum, taps[tap], weights[tap]) : taps[tap] * weights[tap];
+    }
+    return at::silu(sum);
+  };
 }
 
 // A starts between 1 and 16, and dt between 0.001 and 0.1 on a logarithmic scale.

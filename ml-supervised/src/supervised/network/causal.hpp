@@ -21,16 +21,7 @@ class Taps {
 };
 
 // SiLU of a depthwise causal convolution of width 4.
-class ShortConvolution {
- public:
-  ShortConvolution(Blueprint& make, int width, bool has_bias);
-  at::Tensor operator()(const at::Tensor& x, const Pass& pass) const;
-
- private:
-  Taps taps_;
-  at::Tensor weight_;
-  at::Tensor bias_;
-};
+Layer short_convolution(Blueprint& make, int width, bool has_bias);
 
 // Mamba-2's decay for each head: g = -exp(A_log) dt, with dt = softplus(x + dt_bias).
 class SelectiveDecay {

@@ -79,18 +79,6 @@ at::Tensor Norm::operator()(const at::Tensor& x, const Pass& pass) const {
       .view(x.sizes());
 }
 
-GatedMlp::GatedMlp(Blueprint& make, int width, int hidden, Activation activation)
-    : up_(make, "up", width, 2 * hidden, kNoBias),
-      down_(make, "down", hidden, width, kNoBias),
-      activation_(activation) {}
-
-at::Tensor GatedMlp::operator()(const at::Tensor& x, const Pass& pass) const {
-  const auto halves = up_(x, pass).chunk(2, -1);
-  return down_(activation_(halves[0]) * halves[1], pass);
-}
-
-at::Tensor gelu(const at::Tensor& x) { return at::gelu(x); }
-
 at::Tensor split_heads(const at::Tensor& x, std::int64_t heads) {
   return x.unflatten(2, {heads, -1}).transpose(1, 2);
 }

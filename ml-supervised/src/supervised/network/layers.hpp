@@ -65,22 +65,6 @@ class Dropout {
   float rate_;
 };
 
-// down(activation(a) * b), where a and b are the halves of up(x) (Shazeer, 2020).
-class GatedMlp {
- public:
-  using Activation = at::Tensor (*)(const at::Tensor&);
-
-  GatedMlp(Blueprint& make, int width, int hidden, Activation activation);
-  at::Tensor operator()(const at::Tensor& x, const Pass& pass) const;
-
- private:
-  Dense up_;
-  Dense down_;
-  Activation activation_;
-};
-
-at::Tensor gelu(const at::Tensor& x);
-
 // [batch, tokens, heads * width] as [batch, heads, tokens, width], and back.
 at::Tensor split_heads(const at::Tensor& x, std::int64_t heads);
 at::Tensor join_heads(const at::Tensor& x);

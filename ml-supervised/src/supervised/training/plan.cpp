@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include <ATen/ATen.h>
@@ -21,6 +22,9 @@ constexpr std::int64_t kMaxParameters = 1 << 28;
 constexpr std::int64_t kMaxOutputs = 1 << 24;
 
 Status bad_options(const auto&... parts) { return error(ErrorKind::kConfiguration, parts...); }
+
+// Fills in an option that was left open.
+int settle(std::optional<int>& option, int usual) { return option.emplace(option.value_or(usual)); }
 
 Status check_loss(const Options& options) {
   const Options defaults;
@@ -97,18 +101,13 @@ Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows
     return static_cast<int>(std::clamp<std::int64_t>(rows / 10, least, usual));
   };
   const int lookback =
-      options.lookback.value_or(fitting(is_table ? kTableWindow : model.bars_lookback, 16));
-  const int horizon = options.horizon.value_or(fitting(is_table ? kTableWindow : kBarsHorizon, 1));
+      settle(options.lookback, fitting(is_table ? kTableWindow : model.bars_lookback, 16));
+  const int horizon = settle(options.horizon, fitting(is_table ? kTableWindow : kBarsHorizon, 1));
   const bool is_recurrent = model.can_recur && !is_table;
-  const int burn_in = options.burn_in.value_or(is_recurrent ? lookback / 4 : 0);
-  const int parts = options.accumulation.value_or(1);
+  const int burn_in = settle(options.burn_in, is_recurrent ? lookback / 4 : 0);
+  const int parts = settle(options.accumulation, 1);
   const int batch =
-      options.batch.value_or(round_up(is_table || is_recurrent ? kBatch : kBarsBatch, parts));
-  options.lookback = lookback;
-  options.horizon = horizon;
-  options.burn_in = burn_in;
-  options.batch = batch;
-  options.accumulation = parts;
+      settle(options.batch, round_up(is_table || is_recurrent ? kBatch : kBarsBatch, parts));
   if (options.loss == Loss::kAuto) {
     options.loss = is_table && !model.forecasts_quantiles ? Loss::kMse : Loss::kQuantile;
   }

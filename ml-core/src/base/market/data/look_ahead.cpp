@@ -10,9 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include <ml/base/statistics/detail/correlation.hpp>
 #include <ml/base/status.hpp>
-
-#include "base/statistics/correlation.hpp"
 
 namespace ml {
 namespace {
@@ -90,7 +89,7 @@ Predictor make_predictor(const char* description, const Indices& origins, const 
   Predictor result{description, thinned(origins), {}, is_sparse};
   std::vector<double> values(result.origins.size());
   std::ranges::transform(result.origins, values.begin(), value_at);
-  result.ranks = ranks_of(values);
+  result.ranks = ranks_of(std::move(values));
   return result;
 }
 

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include <ml/base/market/data/detail/spread.hpp>
-
-#include "base/statistics/correlation.hpp"
+#include <ml/base/statistics/detail/correlation.hpp>
 
 namespace ml {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "base/statistics/correlation.hpp"
+#include <ml/base/statistics/detail/correlation.hpp>
 
 namespace ml {
 namespace {

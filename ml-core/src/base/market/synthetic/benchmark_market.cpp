@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 
+#include <ml/base/market/data/market_options.hpp>
 #include <ml/base/random.hpp>
 
 namespace ml {
@@ -16,15 +18,12 @@ constexpr double kAccountsTradedPerBar = 3200;
 
 }  // namespace
 
-MarketOptions benchmark_options() {
-  return {.instrument = {.tick = 0},
-          .costs = {.spread_bps = 0.4, .taker_fee_bps = 0.2, .maker_fee_bps = 0.05, .impact = 0.5},
-          .reward = {.scale = 100}};
-}
-
-Result<Market> benchmark_market(std::uint64_t seed) {
-  const MarketOptions options = benchmark_options();
-  const Random random(seed, Stream::kSyntheticMarket);
+Result<Market> benchmark_market() {
+  const MarketOptions options{
+      .instrument = {.tick = 0},
+      .costs = {.spread_bps = 0.4, .taker_fee_bps = 0.2, .maker_fee_bps = 0.05, .impact = 0.5},
+      .reward = {.scale = 100}};
+  const Random random(0, Stream::kSyntheticMarket);
   FeatureTable features{.values = std::vector<float>(kBars * kMarketFeatures),
                         .regimes = std::vector<Regime>(kBars)};
   Bars bars(kBars);

@@ -16,6 +16,6 @@ double correlation(std::span<const double> a, std::span<const double> b);
 std::vector<double> winsorized(std::vector<double> values, double share);
 
 // From 0. Equal values share the mean of theirs.
-std::vector<double> ranks_of(std::span<const double> values);
+std::vector<double> ranks_of(std::vector<double> values);
 
 }  // namespace ml
