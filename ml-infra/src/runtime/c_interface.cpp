@@ -20,14 +20,10 @@ static_assert(MLT_IMMEDIATE_OR_CANCEL == static_cast<int>(OrderType::kImmediateO
 static_assert(MLT_UNTRUSTED == static_cast<int>(Standing::kUntrusted));
 
 // A fixed buffer, so that reporting that memory has run out needs none.
-std::array<char, 1024>& last_error() {
-  thread_local std::array<char, 1024> text{};
-  return text;
-}
+thread_local std::array<char, 1024> last_error{};
 
 int fail(ErrorKind kind, std::string_view message) noexcept {
-  auto& text = last_error();
-  text[message.copy(text.data(), text.size() - 1)] = '\0';
+  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
   return exit_code(kind);
 }
 
@@ -175,4 +171,4 @@ int mlt_restore(mlt_trader* trader, const void* state, size_t size) {
               [&] { return trader->trader.restore({static_cast<const char*>(state), size}); });
 }
 
-const char* mlt_error() { return ml::runtime::last_error().data(); }
+const char* mlt_error() { return ml::runtime::last_error.data(); }

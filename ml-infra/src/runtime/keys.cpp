@@ -10,7 +10,6 @@ namespace ml::runtime {
 namespace {
 
 using namespace std::string_view_literals;
-using KeyBytes = std::array<unsigned char, 32>;
 
 // The DER before the key's 32 bytes, from RFC 8410.
 constexpr auto kPublicStart = "\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00"sv;
@@ -20,8 +19,9 @@ const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-Result<KeyBytes> read_pem(const std::filesystem::path& file, std::string_view label,
-                          std::string_view start, std::string_view how_to_make) {
+template <class Key>
+Result<Key> read_pem(const std::filesystem::path& file, std::string_view label,
+                     std::string_view start, std::string_view how_to_make) {
   constexpr std::size_t kMaxBytes = 65536;
   if (sodium_init() < 0) return error(ErrorKind::kOther, "libsodium did not start");
   ML_ASSIGN_OR_RETURN(const std::string text,
@@ -34,7 +34,7 @@ Result<KeyBytes> read_pem(const std::filesystem::path& file, std::string_view la
 
   std::array<unsigned char, 64> der{};
   std::size_t size = 0;
-  KeyBytes key{};
+  std::array<unsigned char, 32> key{};
   if (sodium_base642bin(der.data(), der.size(), body.data(), body.size(), " \t\r\n", &size, nullptr,
                         sodium_base64_VARIANT_ORIGINAL) != 0 ||
       size != start.size() + key.size() ||
@@ -43,7 +43,7 @@ Result<KeyBytes> read_pem(const std::filesystem::path& file, std::string_view la
                  label, " KEY in PEM; make one with ", how_to_make);
   }
   std::copy_n(der.begin() + start.size(), key.size(), key.begin());
-  return key;
+  return Key{key};
 }
 
 struct KeyPair {
@@ -59,15 +59,11 @@ struct KeyPair {
 }  // namespace
 
 Result<PublicKey> PublicKey::read(const std::filesystem::path& pem) {
-  ML_ASSIGN_OR_RETURN(const KeyBytes key, read_pem(pem, "PUBLIC", kPublicStart,
-                                                   "openssl pkey -in private.pem -pubout"));
-  return PublicKey{key};
+  return read_pem<PublicKey>(pem, "PUBLIC", kPublicStart, "openssl pkey -in private.pem -pubout");
 }
 
 Result<PrivateKey> PrivateKey::read(const std::filesystem::path& pem) {
-  ML_ASSIGN_OR_RETURN(const KeyBytes key, read_pem(pem, "PRIVATE", kPrivateStart,
-                                                   "openssl genpkey -algorithm ed25519"));
-  return PrivateKey{key};
+  return read_pem<PrivateKey>(pem, "PRIVATE", kPrivateStart, "openssl genpkey -algorithm ed25519");
 }
 
 bool PublicKey::verifies(std::string_view message, std::string_view signature) const {

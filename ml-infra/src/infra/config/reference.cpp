@@ -5,6 +5,7 @@
 
 #include <ml/infra/config/run_config.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/config/study_options.hpp"
 
 namespace ml {
@@ -52,10 +53,9 @@ std::string section_of(const Option& option) {
 // The keys that all forecasters share, given one of them.
 std::string forecast_table(const OptionSet& model) {
   ForecastOptions defaults;
-  OptionSet run_options;
-  declare(run_options, defaults);
+  const OptionSet run_options = keys_of(defaults);
   std::string table = table_head("forecast\n\nFor the models below.");
-  for (const OptionSet* set : {&std::as_const(run_options), &model}) {
+  for (const OptionSet* set : {&run_options, &model}) {
     for (const Option& option : *set) {
       if (section_of(option) == "forecast") table += table_row(option, option.text());
     }
@@ -68,12 +68,9 @@ std::string forecast_table(const OptionSet& model) {
 std::string options_reference(const Catalog& catalog) {
   std::string page(kIntroduction);
   RunOptions defaults;
-  OptionSet run_options;
-  declare(run_options, defaults);
   StudyOptions study;
-  declare(run_options, study);
   std::string section;
-  for (const Option& option : run_options) {
+  for (const Option& option : keys_of(defaults, study)) {
     if (section != section_of(option)) {
       section = section_of(option);
       page += table_head(section);

@@ -1,7 +1,6 @@
 #include <ml/infra/config/run_config.hpp>
 
-#include <algorithm>
-
+#include "infra/config/keys.hpp"
 #include "infra/config/resolved_config.hpp"
 
 namespace ml {
@@ -11,10 +10,7 @@ namespace {
 Status check_section(const Setting& setting, const OptionSet& declared, const std::string& model,
                      const Catalog& catalog) {
   const std::string section = setting.key.substr(0, setting.key.find('.'));
-  const auto is_in_section = [&](const Option& option) {
-    return option.key().starts_with(section + '.');
-  };
-  if (section == model || std::ranges::any_of(declared, is_in_section)) return ok();
+  if (section == model || first_in_section(declared, section) != nullptr) return ok();
   if (section != "forecast" && !catalog.find(section).ok()) return ok();
   return error(
       ErrorKind::kConfiguration, setting.origin, ": '", setting.key, "' clashes with model=", model,
@@ -135,8 +131,7 @@ Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
   const Result<ModelEntry> entry = catalog.find(config.options.model);
   if (!entry.ok()) return with_context(entry.status(), model_origin);
   config.recipe = entry->make_recipe(domain);
-  OptionSet options;
-  declare(options, config);
+  OptionSet options = keys_of(config);
   for (const Setting& setting : settings) {
     ML_RETURN_IF_ERROR(check_section(setting, options, entry->name, catalog));
   }

@@ -1,10 +1,10 @@
 #include <ml/infra/config/settings.hpp>
 
-#include <algorithm>
-
 #include <absl/strings/ascii.h>
 
 #include <ml/base/options.hpp>
+
+#include "infra/config/keys.hpp"
 
 namespace ml {
 namespace {
@@ -15,9 +15,7 @@ std::string trimmed(std::string_view text) {
 
 Status apply_setting(const Setting& setting, OptionSet& options) {
   const bool has_value = !std::holds_alternative<std::monostate>(setting.value);
-  const auto member = std::ranges::find_if(
-      options, [&](const Option& option) { return option.key().starts_with(setting.key + '.'); });
-  if (member != options.end()) {
+  if (const Option* member = first_in_section(options, setting.key)) {
     if (!has_value) return ok();  // a section whose keys are all commented out
     return error(ErrorKind::kConfiguration, "'", setting.key,
                  "' is a section and takes no value; set a key in it, such as '", member->key(),

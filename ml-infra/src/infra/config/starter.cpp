@@ -44,9 +44,7 @@ Result<std::string> starter_config(Settings settings, const Catalog& catalog) {
   if (!spans.ok()) yaml += yaml_comment(concat("warning    ", message_of(spans.status())));
   yaml += concat("\n", yaml_comment(kAdvice), "\n", yaml_version());
 
-  OptionSet options;
-  declare(options, config);
-  for (const Option& option : options) {
+  for (const Option& option : keys_of(config)) {
     const bool is_set = std::ranges::count(settings, option.key(), &Setting::key) > 0;
     if (!is_set && !starts_with_any(option.key(), kUsualKeys)) continue;
     const std::optional<std::string> assumed = is_set ? std::nullopt : assumed_cost(option.key());

@@ -1,6 +1,6 @@
 #include "infra/config/study_options.hpp"
 
-#include <algorithm>
+#include "infra/config/keys.hpp"
 
 namespace ml {
 
@@ -42,16 +42,12 @@ void declare(OptionSet& set, StudyOptions& options) {
 
 Result<StudySettings> StudySettings::from(const Settings& settings) {
   StudySettings parts;
-  OptionSet declared;
-  declare(declared, parts.options);
+  OptionSet declared = keys_of(parts.options);
   Settings own;
   for (Setting setting : settings) {
-    const std::string section = setting.key.substr(0, setting.key.find('.')) + '.';
-    const auto is_in_section = [&](const Option& option) {
-      return option.key().starts_with(section);
-    };
-    if (section != kSpaceSection) {
-      (std::ranges::any_of(declared, is_in_section) ? own : parts.run).push_back(setting);
+    const std::string section = setting.key.substr(0, setting.key.find('.'));
+    if (section + '.' != kSpaceSection) {
+      (first_in_section(declared, section) != nullptr ? own : parts.run).push_back(setting);
     } else if (setting.key.starts_with(kSpaceSection)) {
       setting.key.erase(0, kSpaceSection.size());
       parts.space.push_back(setting);

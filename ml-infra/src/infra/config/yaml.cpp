@@ -10,6 +10,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <nlohmann/ordered_map.hpp>
 #include <yaml-cpp/yaml.h>
 
 #include <ml/base/options.hpp>
@@ -31,7 +32,7 @@ constexpr std::string_view kDataHint = "if it holds bars, pass it with --data";
 // Turns nested maps into settings with dotted keys.
 class Flattener {
  public:
-  explicit Flattener(std::string file) : file_(std::move(file)) {}
+  Flattener(std::string file, Settings& settings) : file_(std::move(file)), settings_(settings) {}
 
   Status add_map(const YAML::Node& map, const std::string& prefix) {  // NOLINT(misc-no-recursion)
     for (const auto& entry : map) {
@@ -50,8 +51,6 @@ class Flattener {
     }
     return ok();
   }
-
-  Settings settings() && { return std::move(settings_); }
 
  private:
   template <class... Parts>
@@ -82,7 +81,7 @@ class Flattener {
 
   std::string file_;
   std::map<std::string, std::string> origins_;  // of every key so far, sections too
-  Settings settings_;
+  Settings& settings_;
 };
 
 // YAML forbids tabs that indent, and the library knows no line that ends in CR alone, nor a
@@ -119,9 +118,8 @@ Result<Settings> parse(const std::string& text, const std::string& file) {
     return error(ErrorKind::kConfiguration, file, ":", documents[1].Mark().line + 1,
                  ": a second YAML document starts here; a configuration has one");
   }
-  Flattener flattener(file);
-  ML_RETURN_IF_ERROR(flattener.add_map(documents.front(), ""));
-  Settings settings = std::move(flattener).settings();
+  Settings settings;
+  ML_RETURN_IF_ERROR(Flattener(file, settings).add_map(documents.front(), ""));
   restore_assumed_costs(settings);
   return settings;
 }
@@ -181,7 +179,7 @@ Result<Settings> read_settings(const std::filesystem::path& file) {
 
 std::string to_yaml(const OptionSet& options) {
   std::string yaml = yaml_version();
-  std::vector<std::pair<std::string, std::string>> sections;  // name and lines, as first declared
+  nlohmann::ordered_map<std::string, std::string> sections;  // name and lines, as first declared
   for (const Option& option : options) {
     const std::size_t dot = option.key().find('.');
     if (dot == std::string::npos) {
@@ -189,9 +187,7 @@ std::string to_yaml(const OptionSet& options) {
       continue;
     }
     const std::string name = option.key().substr(0, dot);
-    auto section = std::ranges::find(sections, name, [](const auto& known) { return known.first; });
-    if (section == sections.end()) section = sections.emplace(section, name, "");
-    section->second += concat("  ", option.key().substr(dot + 1), ": ", yaml_value(option), "\n");
+    sections[name] += concat("  ", option.key().substr(dot + 1), ": ", yaml_value(option), "\n");
   }
   for (const auto& [name, lines] : sections) yaml += concat("\n", name, ":\n", lines);
   return yaml;

@@ -25,12 +25,6 @@ constexpr int kMinRows = 64;
 constexpr std::size_t kTimedCalls = 4096;
 constexpr int kContextFloats = sizeof(RowContext) / sizeof(float);
 
-template <class T>
-T value_of(Result<T> result) {
-  TORCH_CHECK(result.ok(), message_of(result.status()));
-  return *std::move(result);
-}
-
 }  // namespace
 
 struct InferenceEngine::Parts {
@@ -81,8 +75,11 @@ void InferenceEngine::Parts::score(int rows) const {
   strategy->decide(observations, input.narrow(0, 0, kContextFloats * rows),
                    structs_in<Target>(targets), gains.data_ptr<float>());
   at::Tensor chosen;
-  if (options.top > 0)
-    chosen = value_of(top_k(gains.narrow(0, 0, rows).unsqueeze(0), results_for(rows)));
+  if (options.top > 0) {
+    const Result<at::Tensor> best = top_k(gains.narrow(0, 0, rows).unsqueeze(0), results_for(rows));
+    TORCH_CHECK(best.ok(), message_of(best.status()));
+    chosen = *best;
+  }
   launch(device, rows,
          engine::CopyOut{structs_in<RowContext>(input), structs_in<Target>(targets),
                          chosen.defined() ? chosen.data_ptr<int>() : nullptr, results_for(rows),

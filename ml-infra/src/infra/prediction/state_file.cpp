@@ -16,15 +16,13 @@ Result<std::optional<StoredState>> read_state_file(const std::filesystem::path& 
     return std::nullopt;
   ML_ASSIGN_OR_RETURN(Checkpoint saved, load_checkpoint(file));
   const std::vector<std::byte>& bytes = saved.tensors["trader"].bytes;
-  return StoredState{{reinterpret_cast<const char*>(bytes.data()), bytes.size()},
-                     {saved.metadata.begin(), saved.metadata.end()}};
+  return StoredState{{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, saved.metadata};
 }
 
 Status write_state_file(const std::filesystem::path& file, const StoredState& state) {
   const auto bytes = std::as_bytes(std::span(state.trader));
   return save_checkpoint(
-      {{{"trader", {DType::kU8, {std::ssize(bytes)}, {bytes.begin(), bytes.end()}}}},
-       {state.notes.begin(), state.notes.end()}},
+      {{{"trader", {DType::kU8, {std::ssize(bytes)}, {bytes.begin(), bytes.end()}}}}, state.notes},
       file);
 }
 

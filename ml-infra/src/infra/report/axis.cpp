@@ -3,10 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include <absl/strings/str_replace.h>
-
-#include <ml/base/detail/figures.hpp>
-
 #include "infra/report/chart.hpp"
 #include "infra/report/html.hpp"
 
@@ -46,11 +42,8 @@ std::vector<double> round_log_returns(double low, double high) {
 
 // With all the digits that tell neighbours apart.
 std::string plain_label(double value, double largest) {
-  const auto digits = [](double shown) {
-    return absl::StrReplaceAll(figure(shown, 6), {{"-", "−"}});
-  };
-  if (value == 0 || largest < 1e4 || largest >= 1e12) return digits(value);
-  return largest < 1e6 ? digits(value / 1e3) + "k" : digits(value / 1e6) + "M";
+  if (value == 0 || largest < 1e4 || largest >= 1e12) return precise(value, 6);
+  return largest < 1e6 ? precise(value / 1e3, 6) + "k" : precise(value / 1e6, 6) + "M";
 }
 
 }  // namespace

@@ -80,6 +80,10 @@ std::string ratio(std::optional<double> value) {
   return absl::StrFormat("%s%.2f", *value <= -0.005 ? "−" : "", std::abs(*value));
 }
 
+std::string precise(double value, int digits) {
+  return absl::StrReplaceAll(figure(value, digits), {{"-", "−"}});
+}
+
 std::string confidence(std::optional<double> value) {
   if (!value) return number(value);
   return *value > 0.999 ? "> 0.999" : number(std::floor(1000 * *value) / 1000);

@@ -52,6 +52,9 @@ std::string number(std::optional<double> value);
 std::string share(double value);
 std::string ratio(std::optional<double> value);  // always with two decimals
 
+// With so many digits, and a true minus.
+std::string precise(double value, int digits);
+
 // Rounded down, so that a miss never reads as the mark itself, and nothing as certain.
 std::string confidence(std::optional<double> value);
 

@@ -3,10 +3,6 @@
 #include <functional>
 #include <utility>
 
-#include <absl/strings/str_replace.h>
-
-#include <ml/base/detail/figures.hpp>
-
 #include "infra/report/importance.hpp"
 #include "infra/report/sections.hpp"
 
@@ -49,8 +45,7 @@ Html best_trials(const StudyReport& report) {
     const Html name = concat("trial ", trial->number);
     const bool won = std::cmp_equal(trial - report.trials.data(), report.best);
     rows.push_back({won ? tag("b", name + ", the winner") : name,
-                    absl::StrReplaceAll(figure(trial->score.value_or(0), 5), {{"-", "−"}}),
-                    ratio(trial->sharpe)});
+                    precise(trial->score.value_or(0), 5), ratio(trial->sharpe)});
   }
   return table({"The best", "Objective", "Sharpe on validation"}, rows);
 }

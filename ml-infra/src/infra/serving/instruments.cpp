@@ -25,10 +25,13 @@ std::string state_name(const fs::path& folder) {
 
 }  // namespace
 
-Instruments::Instruments(const ServerOptions& options)
-    : options_(options), log_(options.audit_log, state_name(options.state_folder)) {}
+Instruments::Instruments(const ServerOptions& options, const ModelWatcher& models)
+    : options_(options),
+      models_(models),
+      log_(options.audit_log, state_name(options.state_folder)) {}
 
-Status Instruments::prepare(const std::shared_ptr<const ServedModel>& model) {
+Status Instruments::prepare() {
+  const auto model = models_.report().model;
   ML_RETURN_IF_ERROR(probe_writes("start"));
   std::error_code absent;
   for (const fs::directory_entry& file : fs::directory_iterator(options_.state_folder, absent)) {
@@ -42,10 +45,11 @@ std::size_t Instruments::count() const {
   return entries_.size();
 }
 
-std::vector<std::string> Instruments::troubles(const std::shared_ptr<const ServedModel>& model) {
+std::vector<std::string> Instruments::troubles() {
+  const auto model = models_.report().model;
   std::unique_lock lock(mutex_);
   const std::set<fs::path> files = unreadable_;
-  const bool has_failed = !write_failure_.empty();
+  const bool has_failed = last_write_failed_;
   lock.unlock();
   std::vector<std::string> found;
   const auto unreadable =
@@ -60,18 +64,10 @@ std::mutex& Instruments::mutex_for(const std::string& name) {
   return instrument_mutexes_.at(std::hash<std::string>()(name) % instrument_mutexes_.size());
 }
 
-Answer Instruments::decide(const Json& body, const std::shared_ptr<const ServedModel>& model) {
-  return under_lock(body, model, &Instruments::take_bar);
-}
-
-Answer Instruments::warm_up(const Json& body, const std::shared_ptr<const ServedModel>& model) {
-  return under_lock(body, model, &Instruments::take_history);
-}
-
 // The step works on a copy under the model in force, which replaces the entry only where all went
 // well.
-Answer Instruments::under_lock(const Json& body, const std::shared_ptr<const ServedModel>& model,
-                               Step step) {
+Answer Instruments::under_lock(const Json& body, Step step) {
+  const auto model = models_.report().model;
   const std::string name = body.at("instrument");
   const std::scoped_lock instrument_lock(mutex_for(name));
   EntryPtr entry;
@@ -126,8 +122,8 @@ Answer Instruments::take_bar(const Json& body, Entry next, EntryPtr& entry) {
   next.log_offset = log_.end();
   next.is_logged = true;
   const Json record = {{"id", next.id}, {"request", body}, {"answer", next.answer}};
-  const Status status = commit(name, std::make_shared<const Entry>(std::move(next)), entry,
-                               *decision ? "decision" : "warm_up", record);
+  const Status status =
+      commit(name, std::move(next), entry, *decision ? "decision" : "warm_up", record);
   return status.ok() ? Answer{.body = entry->answer} : failure(status);
 }
 
@@ -150,8 +146,7 @@ Answer Instruments::take_history(const Json& body, Entry next, EntryPtr& entry) 
                        {"warm", next.trader.instrument().is_warm()}};
   if (taken == 0) return {.body = answer};
   next.request = nullptr;  // its order has expired
-  const Status status = commit(name, std::make_shared<const Entry>(std::move(next)), entry,
-                               "history", {{"answer", answer}});
+  const Status status = commit(name, std::move(next), entry, "history", {{"answer", answer}});
   return status.ok() ? Answer{.body = answer} : failure(status);
 }
 
@@ -186,14 +181,15 @@ Answer Instruments::reset(const Json& body) {
 
 // Where the state cannot be put back either, the next start finds a decision that was neither
 // logged nor sent, as after a kill.
-Status Instruments::commit(const std::string& name, const EntryPtr& next, EntryPtr& entry,
-                           const char* event, Json record) {
-  Status status = store(name, next);
+Status Instruments::commit(const std::string& name, Entry next, EntryPtr& entry, const char* event,
+                           Json record) {
+  const auto taken = std::make_shared<const Entry>(std::move(next));
+  Status status = store(name, taken);
   if (status.ok()) {
     status = log_.append(event, std::move(record));
     if (!status.ok()) store(name, entry).IgnoreError();
   }
-  if (status.ok()) entry = next;
+  if (status.ok()) entry = taken;
   return track_write(status);
 }
 
@@ -243,10 +239,10 @@ Status Instruments::probe_writes(const char* event) const {
 }
 
 Status Instruments::track_write(const Status& writing) {
-  const std::string failure = message_of(writing);
   const std::scoped_lock lock(mutex_);
-  if (!failure.empty() && write_failure_.empty()) options_.on_note("requests fail: " + failure);
-  write_failure_ = failure;
+  if (!writing.ok() && !last_write_failed_)
+    options_.on_note("requests fail: " + message_of(writing));
+  last_write_failed_ = !writing.ok();
   return writing;
 }
 

@@ -23,18 +23,18 @@ namespace ml::serving {
 // same bar. It then goes into the audit log, and only then is it sent.
 class Instruments {
  public:
-  explicit Instruments(const ServerOptions& options);
+  Instruments(const ServerOptions& options, const ModelWatcher& models);
 
   // Tries all stored states. An error where the audit log or their folder cannot be written.
-  Status prepare(const std::shared_ptr<const ServedModel>& model);
+  Status prepare();
 
-  Answer decide(const Json& body, const std::shared_ptr<const ServedModel>& model);
-  Answer warm_up(const Json& body, const std::shared_ptr<const ServedModel>& model);
+  Answer decide(const Json& body) { return under_lock(body, &Instruments::take_bar); }
+  Answer warm_up(const Json& body) { return under_lock(body, &Instruments::take_history); }
   Answer reset(const Json& body);
   std::size_t count() const;
 
   // Why requests would get 500, without names or paths. It tries again what failed before.
-  std::vector<std::string> troubles(const std::shared_ptr<const ServedModel>& model);
+  std::vector<std::string> troubles();
 
  private:
   struct Entry {
@@ -49,11 +49,11 @@ class Instruments {
   using EntryPtr = std::shared_ptr<const Entry>;
   using Step = Answer (Instruments::*)(const Json&, Entry, EntryPtr&);
 
-  Answer under_lock(const Json& body, const std::shared_ptr<const ServedModel>& model, Step step);
+  Answer under_lock(const Json& body, Step step);
   Answer take_bar(const Json& body, Entry next, EntryPtr& entry);
   Answer take_history(const Json& body, Entry next, EntryPtr& entry);
   Answer repeat(EntryPtr& entry);
-  Status commit(const std::string& name, const EntryPtr& next, EntryPtr& entry, const char* event,
+  Status commit(const std::string& name, Entry next, EntryPtr& entry, const char* event,
                 Json record);
 
   std::mutex& mutex_for(const std::string& name);
@@ -64,12 +64,13 @@ class Instruments {
   Status track_write(const Status& writing);
 
   const ServerOptions& options_;
+  const ModelWatcher& models_;
   AuditLog log_;
   std::array<std::mutex, 64> instrument_mutexes_;
   mutable std::mutex mutex_;
   std::map<std::string, EntryPtr> entries_;
   std::set<std::filesystem::path> unreadable_;  // states
-  std::string write_failure_;                   // the last, until a write succeeds
+  bool last_write_failed_ = false;
 };
 
 }  // namespace ml::serving

@@ -29,20 +29,6 @@ bool is_name(const std::string& name) {
          name != kIndex && std::ranges::all_of(name, is_plain);
 }
 
-Json json_of(const RegisteredModels& models) {
-  Json json = {{"version", kRegistryVersion}, {"models", Json::object()}};
-  for (const auto& [name, model] : models) {
-    Json& entry = json["models"][name];
-    entry["promoted"] = model.promotions.empty() ? Json() : Json(model.promotions.back());
-    entry["promotions"] = model.promotions;
-    for (const auto& [sha256, kind, verdict, added] : model.versions) {
-      entry["versions"].push_back(
-          {{"sha256", sha256}, {"model", kind}, {"verdict", verdict}, {"added", added}});
-    }
-  }
-  return json;
-}
-
 Result<RegisteredModels> models_in(const std::string& text) try {
   ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text, kRegistryVersion, "registries"));
   RegisteredModels models;
@@ -104,8 +90,7 @@ struct ModelRegistry::Found {
   int version = 0;  // where the reference gives none
 
   Status choose_promoted(const RegisteredModels& models) {
-    const std::vector<int>& promotions = models.at(name).promotions;
-    if (version == 0 && !promotions.empty()) version = promotions.back();
+    if (version == 0) version = models.at(name).in_force();
     if (version != 0) return ok();
     return error(ErrorKind::kCheckpoint, "no version of '", name,
                  "' is promoted; run mltrade models promote ", name);
@@ -197,9 +182,7 @@ Result<std::string> ModelRegistry::promote(const std::string& reference, bool fo
       if (in_force.ok())
         ML_RETURN_IF_ERROR(with_context(check_successor(*in_force, next), reference));
     }
-    if (model.promotions.empty() || model.promotions.back() != found.version) {
-      model.promotions.push_back(found.version);
-    }
+    if (model.in_force() != found.version) model.promotions.push_back(found.version);
     return concat(found.name, "@", found.version);
   });
 }
@@ -261,7 +244,7 @@ std::string to_text(const RegisteredModels& models) {
   for (const auto& [name, model] : models) {
     int number = 0;
     for (const ModelVersion& version : model.versions) {
-      const bool is_promoted = ++number == (model.promotions.empty() ? 0 : model.promotions.back());
+      const bool is_promoted = ++number == model.in_force();
       text += absl::StrFormat("%-20s %-9s %-14s %-15s %s  %.12s\n", concat(name, "@", number),
                               is_promoted ? "promoted" : "", version.model, version.verdict,
                               version.added, version.sha256);
@@ -270,6 +253,18 @@ std::string to_text(const RegisteredModels& models) {
   return text.empty() ? "The registry is empty.\n" : text;
 }
 
-std::string to_json(const RegisteredModels& models) { return dump(json_of(models), 2) + '\n'; }
+std::string to_json(const RegisteredModels& models) {
+  Json json = {{"version", kRegistryVersion}, {"models", Json::object()}};
+  for (const auto& [name, model] : models) {
+    Json& entry = json["models"][name];
+    entry["promoted"] = model.promotions.empty() ? Json() : Json(model.promotions.back());
+    entry["promotions"] = model.promotions;
+    for (const auto& [sha256, kind, verdict, added] : model.versions) {
+      entry["versions"].push_back(
+          {{"sha256", sha256}, {"model", kind}, {"verdict", verdict}, {"added", added}});
+    }
+  }
+  return dump(json, 2) + '\n';
+}
 
 }  // namespace ml

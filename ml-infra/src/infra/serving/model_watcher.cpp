@@ -22,8 +22,7 @@ Result<runtime::Limits> read_limits(const std::filesystem::path& file) try {
   ML_ASSIGN_OR_RETURN(const std::string text, read_file(file, 1U << 16U));
   const Result<ml::Json> stored = parse_stored(text, kLimitsVersion, "limits");
   ML_RETURN_IF_ERROR(with_context(stored.status(), file.string()));
-  OptionSet keys;
-  declare(keys, limits);
+  OptionSet keys = keys_of(limits);
   for (const auto& [key, value] : stored->at("limits").items()) {
     ML_RETURN_IF_ERROR(with_context(keys.set(key, value.get<std::string>()), file.string()));
   }

@@ -67,7 +67,9 @@ void send_and_close(const Answer& answer, Response& response) {
 class HttpServer final : public Server {
  public:
   HttpServer(ServerOptions options, std::unique_ptr<ModelWatcher> models)
-      : options_(std::move(options)), models_(std::move(models)), instruments_(options_) {}
+      : options_(std::move(options)),
+        models_(std::move(models)),
+        instruments_(options_, *models_) {}
 
   // Requests under way are answered first.
   ~HttpServer() override {
@@ -86,7 +88,7 @@ class HttpServer final : public Server {
                      ": another server keeps its state here; choose another --state");
       }
     }
-    ML_RETURN_IF_ERROR(instruments_.prepare(models_->report().model));
+    ML_RETURN_IF_ERROR(instruments_.prepare());
     ML_RETURN_IF_ERROR(models_->start());
     route();
     int listening = -1;
@@ -143,7 +145,7 @@ class HttpServer final : public Server {
   // It needs no token, so the causes are given in full only to on_note.
   Answer health() {
     const ModelWatcher::Report report = models_->report();
-    std::vector<std::string> troubles = instruments_.troubles(report.model);
+    std::vector<std::string> troubles = instruments_.troubles();
     const bool fails = !troubles.empty();
     if (!report.trouble.empty()) troubles.emplace_back("the latest model is not served");
     const char* const if_serving = troubles.empty() ? "ok" : "degraded";
@@ -162,9 +164,7 @@ class HttpServer final : public Server {
     const Result<Json> body = parse_body(text);
     if (!body.ok()) return Answer::refusal(400, message_of(body.status()));
     if (request.path == "/v1/reset") return instruments_.reset(*body);
-    const std::shared_ptr<const ServedModel> model = models_->report().model;
-    return request.path == kWarmUpPath ? instruments_.warm_up(*body, model)
-                                       : instruments_.decide(*body, model);
+    return request.path == kWarmUpPath ? instruments_.warm_up(*body) : instruments_.decide(*body);
   }
 
   // Hashes have one length, and so can be compared in constant time.

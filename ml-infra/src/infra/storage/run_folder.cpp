@@ -69,14 +69,15 @@ Status check_data_is_kept(const Destination& destination, const fs::path& data) 
   return ok();
 }
 
-Result<fs::path> make_fresh_folder(std::string_view label) {
+Result<fs::path> make_destination(const fs::path& folder, std::string_view label) {
+  ML_RETURN_IF_ERROR(make_folder(folder.empty() ? "runs" : folder));
+  if (!folder.empty()) return folder;
   const std::string now = absl::FormatTime("%Y%m%d-%H%M%S", absl::Now(), absl::UTCTimeZone());
-  ML_RETURN_IF_ERROR(make_folder("runs"));
   for (int attempt = 1;; ++attempt) {
-    fs::path folder = concat("runs/", now, "-", label, attempt > 1 ? concat("-", attempt) : "");
+    fs::path fresh = concat("runs/", now, "-", label, attempt > 1 ? concat("-", attempt) : "");
     std::error_code failure;
-    if (fs::create_directory(folder, failure)) return folder;
-    if (failure) return cannot("create", folder, failure);
+    if (fs::create_directory(fresh, failure)) return fresh;
+    if (failure) return cannot("create", fresh, failure);
   }
 }
 
@@ -134,12 +135,9 @@ Status RunFolder::check(const fs::path& folder, Use use) {
       "--out");
 }
 
-Result<std::unique_ptr<RunFolder>> RunFolder::claim(fs::path folder, Use use,
+Result<std::unique_ptr<RunFolder>> RunFolder::claim(const fs::path& asked, Use use,
                                                     std::string_view model) {
-  if (folder.empty()) {
-    ML_ASSIGN_OR_RETURN(folder, make_fresh_folder(model));
-  }
-  ML_RETURN_IF_ERROR(make_folder(folder));
+  ML_ASSIGN_OR_RETURN(const fs::path folder, make_destination(asked, model));
   std::unique_ptr<RunFolder> run(new RunFolder(folder));
   ML_RETURN_IF_ERROR(run->lock_.status());
   ML_RETURN_IF_ERROR(finish_staged(folder, run_files::kSummary));
@@ -171,7 +169,8 @@ Status RunFolder::write_config(std::string_view yaml) const {
   return write_file_atomically(file(run_files::kConfig), concat(kConfigTitle, "\n", yaml));
 }
 
-Status RunFolder::commit() const {
+Status RunFolder::commit(std::string_view summary) const {
+  ML_RETURN_IF_ERROR(write_file_atomically(file(run_files::kSummary), summary));
   if (writing_to_ == folder_) return ok();
   return commit_staged(folder_, files_of_run(folder_), run_files::kSummary);
 }

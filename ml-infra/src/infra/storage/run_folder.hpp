@@ -46,8 +46,9 @@ Status check_destination(const Destination& destination);
 // That the data is not among the files which would be replaced.
 Status check_data_is_kept(const Destination& destination, const std::filesystem::path& data);
 
-// Under runs/, named by the time and the label.
-Result<std::filesystem::path> make_fresh_folder(std::string_view label);
+// Makes `folder`, or if that is empty a fresh one under runs/, named by the time and the label.
+Result<std::filesystem::path> make_destination(const std::filesystem::path& folder,
+                                               std::string_view label);
 
 // What a run may have written in `folder`, relative to that. Its looks are not among them, since
 // they outlast it.
@@ -71,8 +72,8 @@ class RunFolder {
   // Whether claim() would succeed now. It changes nothing that was not committed already.
   static Status check(const std::filesystem::path& folder, Use use);
 
-  // An empty `folder` makes a fresh one under runs/, named by the time and the model.
-  static Result<std::unique_ptr<RunFolder>> claim(std::filesystem::path folder, Use use,
+  // Where `asked` is empty it makes a fresh one under runs/, named by the time and the model.
+  static Result<std::unique_ptr<RunFolder>> claim(const std::filesystem::path& asked, Use use,
                                                   std::string_view model);
 
   ~RunFolder();
@@ -88,7 +89,8 @@ class RunFolder {
   // Also marks the folder as a run that has not finished.
   Status write_config(std::string_view yaml) const;
 
-  Status commit() const;
+  // Writes the summary, which ends the run.
+  Status commit(std::string_view summary) const;
 
  private:
   explicit RunFolder(const std::filesystem::path& folder);

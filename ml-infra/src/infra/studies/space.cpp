@@ -26,10 +26,9 @@ constexpr std::array kUnseenByForecasts = {"forecast.cost_margin", "orders.dead_
 
 Status check_searchable(const std::string& key) {
   RunOptions defaults;
-  OptionSet of_every_run;
-  declare(of_every_run, defaults);
-  if (of_every_run.find(key).ok() ? starts_with_any(key, kSearchableStarts)
-                                  : !starts_with_any(key, kScoringKeys)) {
+  const bool is_of_every_run = keys_of(defaults).find(key).ok();
+  if (is_of_every_run ? starts_with_any(key, kSearchableStarts)
+                      : !starts_with_any(key, kScoringKeys)) {
     return ok();
   }
   return error(ErrorKind::kConfiguration, key, " cannot be searched, since all trials must be ",
@@ -137,8 +136,7 @@ Result<bool> can_apply(const Dimension& dimension, const SearchSpace& space,
 Result<SearchSpace> space_of(const StudySettings& settings, const ResolvedConfig& resolved,
                              const Catalog& catalog) {
   ML_ASSIGN_OR_RETURN(RunConfig scratch, configure(settings.run, catalog));
-  OptionSet options;
-  declare(options, scratch);
+  OptionSet options = keys_of(scratch);
   const SearchSpace defaults = resolved.recipe().search_space();
   SearchSpace space;
   if (settings.options.tune.default_space) space = without_held(defaults, settings.run);

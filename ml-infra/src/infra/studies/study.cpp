@@ -5,8 +5,8 @@
 #include <utility>
 
 #include <ml/base/search/detail/dimensions.hpp>
-#include <ml/base/storage/detail/file.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/storage/run_folder.hpp"
 
 namespace ml {
@@ -61,8 +61,7 @@ void Study::pin(std::string key, std::string value) {
 
 Status Study::pin_sizes(const OpenTask& fitted, const SearchSpace& space) {
   ML_ASSIGN_OR_RETURN(RunConfig asked, context_.configured({}));
-  OptionSet before;
-  declare(before, asked);
+  const OptionSet before = keys_of(asked);
   planned_steps_ = fitted.sizing.steps;
   auto original = before.begin();
   for (const Option& option : fitted.config.keys()) {
@@ -84,9 +83,7 @@ Status Study::claim_folder(const OpenTask& base, const SearchSpace& space) {
   StudyOptions options = settings_.options;
   options.workers.reset();
   options.tune.default_space = space.empty();  // it is written out
-  OptionSet declared;
-  declare(declared, config);
-  declare(declared, options);
+  OptionSet declared = keys_of(config, options);
   std::deque<std::string> texts;
   std::string keys;
   for (const Dimension& dimension : space) {
@@ -190,21 +187,19 @@ Result<RunSummary> Study::publish(const Outcome& outcome, const OpenTask& opened
                                   std::vector<std::string> warnings) {
   ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(folder_->writing_to(), outcome.trial));
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, context_.catalog.load(checkpoint));
-  const std::filesystem::path path = folder_->path() / name;
   ML_ASSIGN_OR_RETURN(const auto run,
                       RunFolder::claim(folder_->writing_to() / name, RunFolder::Use::kReplace, ""));
   ML_RETURN_IF_ERROR(run->write_config(to_yaml(opened.config.keys())));
   ML_RETURN_IF_ERROR(save_checkpoint(checkpoint, run->file(run_files::kBest)));
 
   std::ranges::copy(outcome.training.warnings, std::back_inserter(warnings));
-  RunSummary summary{.folder = path,
+  RunSummary summary{.folder = folder_->path() / name,
                      .training = outcome.training,
                      .weights_sha256 = outcome.trial.weights_sha256,
                      .warnings = std::move(warnings)};
   ML_ASSIGN_OR_RETURN(const auto found, opened.task->test(*model, *run, summary));
   std::ranges::copy(found, std::back_inserter(summary.warnings));
-  ML_RETURN_IF_ERROR(write_file_atomically(run->file(run_files::kSummary), to_json(summary)));
-  ML_RETURN_IF_ERROR(run->commit());
+  ML_RETURN_IF_ERROR(run->commit(to_json(summary)));
   return summary;
 }
 

@@ -101,11 +101,7 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
                                                         std::string_view command,
                                                         const Origin& origin, std::string_view yaml,
                                                         std::int64_t count) {
-  fs::path path = destination.folder;
-  if (path.empty()) {
-    ML_ASSIGN_OR_RETURN(path, make_fresh_folder(command));
-  }
-  ML_RETURN_IF_ERROR(make_folder(path));
+  ML_ASSIGN_OR_RETURN(const fs::path path, make_destination(destination.folder, command));
   std::unique_ptr<StudyFolder> folder(new StudyFolder(path));
   ML_RETURN_IF_ERROR(folder->lock_.status());
   ML_RETURN_IF_ERROR(finish_staged(path, run_files::kSummary));

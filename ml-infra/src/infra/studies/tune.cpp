@@ -8,6 +8,7 @@
 #include <ml/base/statistics/returns.hpp>
 #include <ml/base/storage/detail/file.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
 #include "infra/studies/space.hpp"
@@ -177,12 +178,11 @@ class Tuner {
   Status write_best_config(const Trial& winner) const {
     ML_ASSIGN_OR_RETURN(RunConfig config, study_.context().configured(changes_of(winner)));
     config.options.test.enabled = true;  // --no-test was about the search
-    OptionSet declared;
-    declare(declared, config);
     return write_file_atomically(
         study_.folder().writing_to() / study_files::kBestConfig,
         concat("# Trial ", winner.number,
-               ", the best on validation. It is for train and walkforward.\n", to_yaml(declared)));
+               ", the best on validation. It is for train and walkforward.\n",
+               to_yaml(keys_of(config))));
   }
 
   // Each is a look at the validation span, should a later result be scored on those bars.

@@ -3,9 +3,9 @@
 #include <optional>
 #include <utility>
 
-#include <ml/base/storage/detail/file.hpp>
 #include <ml/core/device/guarded.hpp>
 
+#include "infra/config/keys.hpp"
 #include "infra/monitoring/reporter.hpp"
 #include "infra/storage/origin.hpp"
 #include "infra/storage/run_folder.hpp"
@@ -42,9 +42,7 @@ class Run {
     ML_ASSIGN_OR_RETURN(const auto warnings, training.task->test(*best, *folder_, summary_));
     warn(warnings);
     ML_RETURN_IF_ERROR(writer->flush());
-    ML_RETURN_IF_ERROR(
-        write_file_atomically(folder_->file(run_files::kSummary), to_json(summary_)));
-    ML_RETURN_IF_ERROR(folder_->commit());
+    ML_RETURN_IF_ERROR(folder_->commit(to_json(summary_)));
     return std::move(summary_);
   }
 
@@ -56,8 +54,7 @@ class Run {
     if (destination_.resume && RunFolder::run_in(destination_.folder)) {
       ML_ASSIGN_OR_RETURN(folder_, RunFolder::claim(destination_.folder, Use::kResume, ""));
       ML_ASSIGN_OR_RETURN(origin_, Origin::read(folder_->file(run_files::kOrigin)));
-      OptionSet asked;
-      declare(asked, config);
+      OptionSet asked = keys_of(config);
       ML_RETURN_IF_ERROR(origin_->settle(asked));
       lost_its_device_ = config.options.device == "auto";
     } else {
@@ -141,14 +138,6 @@ class Run {
   RunSummary summary_;
 };
 
-Status check(RunConfig& config, const Destination& destination) {
-  ML_RETURN_IF_ERROR(check_destination(destination));
-  ML_RETURN_IF_ERROR(check_data_is_kept(destination, config.options.data_file));
-  OptionSet declared;
-  declare(declared, config);
-  return declared.validate();
-}
-
 }  // namespace
 
 Result<Settings> settings_to_resume(const std::filesystem::path& folder) {
@@ -168,7 +157,9 @@ Result<RunSummary> train(RunConfig config, const Catalog& catalog, const Destina
       Reporter::start(options.monitor, {"train", options.model, destination.folder, options.device},
                       observer.on_warning));
   Result<RunSummary> summary = guarded([&]() -> Result<RunSummary> {
-    ML_RETURN_IF_ERROR(check(config, destination));
+    ML_RETURN_IF_ERROR(check_destination(destination));
+    ML_RETURN_IF_ERROR(check_data_is_kept(destination, options.data_file));
+    ML_RETURN_IF_ERROR(keys_of(config).validate());
     return Run(catalog, destination, observer, *reporter).run(std::move(config));
   });
   reporter->finish(summary.status(), summary.ok() ? to_json(*summary) : "");

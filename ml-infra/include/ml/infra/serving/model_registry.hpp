@@ -21,6 +21,8 @@ struct ModelVersion {
 struct RegisteredModel {
   std::vector<ModelVersion> versions;  // numbered from 1
   std::vector<int> promotions;         // the last is in force, and a rollback takes it off
+
+  int in_force() const { return promotions.empty() ? 0 : promotions.back(); }  // 0 for none
 };
 
 using RegisteredModels = std::map<std::string, RegisteredModel>;
