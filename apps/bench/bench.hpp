@@ -69,19 +69,12 @@ Result<Json> time_inference(const Arguments& arguments, const Policy& policy, De
 // normal, and the others have two modes.
 Result<Json> time_modes(const Arguments& arguments, Device device);
 
-struct ConcurrentRuns {
-  int runs = 1;
-  double seconds = 0;
-  int iterations_per_call = 1;
-  std::function<Result<GuardedTrainer>(int run)> make_trainer;
-};
+using TrainerOfRun = std::function<Result<GuardedTrainer>(int run)>;
 
-struct Throughput {
-  double env_steps_per_s = 0;  // of all runs, from their common start until the last has ended
-  double min_last_reward = 0;
-};
-
-// Trains all the runs at once, on the executor that studies use.
-Result<Throughput> measure_together(const ConcurrentRuns& work, Device device);
+// Trains all the runs at once, on the executor that studies use. Their steps count from their
+// common start until the last has ended, and are compared with the steps in a second of a run
+// `alone`.
+Result<Json> time_together(const Arguments& arguments, Device device, const TrainerOfRun& make,
+                           int iterations_per_call, double alone);
 
 }  // namespace ml::bench

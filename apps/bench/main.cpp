@@ -111,14 +111,8 @@ Result<Json> measure(const Arguments& arguments) {
   if (arguments.runs == 1) return result;
 
   const auto make = [&](int run) { return make_trainer(arguments, workload, device, run); };
-  ML_ASSIGN_OR_RETURN(
-      const Throughput all,
-      measure_together({arguments.runs, arguments.seconds, per_call, make}, device));
-  result["together"] = {
-      {"runs", arguments.runs},
-      {"env_steps_per_s", std::llround(all.env_steps_per_s)},
-      {"times_one", all.env_steps_per_s / result["env_steps_per_s"].get<double>()},
-      {"min_last_reward", all.min_last_reward}};
+  const auto alone = result["env_steps_per_s"].get<double>();
+  ML_ASSIGN_OR_RETURN(result["together"], time_together(arguments, device, make, per_call, alone));
   return result;
 }
 

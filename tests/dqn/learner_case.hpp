@@ -87,7 +87,7 @@ inline void run(const LearnerSetup& setup, Path path, float noise_size = 1) {
                                           -noise_size, noise_size, kRandom, 6)
                                .to(setup.online.options());
   learner->act(noise[0]);
-  learner->forward(noise);
+  learner->forward(noise, /*first_acting=*/0);
   learner->backward(/*accumulate=*/false);
 }
 

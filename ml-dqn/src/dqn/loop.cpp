@@ -31,8 +31,8 @@ void Loop::learn() {
   const int rows = plan.sizes.part_rows();
   for (int batch = 0; batch < plan.batches(); ++batch) {
     const bool is_last = batch + 1 == plan.batches();
-    learner.act_from(std::min(batch * rows, plan.spec.count - rows));  // for Acting::kInBatches
-    learner.forward(noise_of(batch));
+    learner.forward(noise_of(batch),
+                    /*first_acting=*/std::min(batch * rows, plan.spec.count - rows));
     streams_.beside_backward(is_last, [&] {
       replay.reprioritize(parts_.setup.errors);
       if (batch == 0) replay.record_outcome(env_->buffers());  // store

@@ -12,55 +12,49 @@ namespace {
 constexpr std::int64_t kFloat = kBytesOf<float>;
 constexpr int kMaxJointActions = 1 << 16;  // more than check_spec() allows, and far from overflow
 
-// The temporaries of the ATen code in QNetwork and the reference learner.
-class Temporaries {
- public:
-  Temporaries(const QNetwork& network, int target_points)
-      : network_(network), shape_(network.shape()), target_points_(target_points) {}
+std::int64_t actions_of(const QShape& shape) {
+  return std::reduce(shape.branches.begin(), shape.branches.end());
+}
 
-  // Of QNetwork::scores(): the last layers' outputs, after dueling, joined, and weighted.
-  std::int64_t scoring(std::int64_t rows, Precision precision, int points) const {
-    const std::int64_t outputs = rows * kFloat * actions() * points;
-    const bool is_c51 = shape_.head == Head::kCategorical;
-    const std::int64_t copies =
-        (is_c51 || shape_.dueling ? 3 : 2) + (is_c51 && shape_.cvar < 1 ? 3 : 0);
-    const std::int64_t by_regime = shape_.by_regime ? (kRegimes + 3) * outputs : 0;
-    return std::max({passes(rows, precision, points).peak, copies * outputs, by_regime});
-  }
+// IQN takes each row through the streams once for each level, after its embedding.
+PassBytes q_pass_bytes(const QNetwork& network, std::int64_t rows, Precision precision,
+                       int points) {
+  const QShape& shape = network.shape();
+  if (shape.head != Head::kImplicitQuantile) return pass_bytes(network.layers(), rows, precision);
+  PassBytes bytes = pass_bytes(network.layers(), rows, precision, shape.trunk.size(), points);
+  bytes.kept += rows * points * kFloat * (QNetwork::kCosines + shape.trunk.back());
+  return bytes;
+}
 
-  std::int64_t learning(std::int64_t rows, Precision precision) const {
-    const PassBytes pass = passes(rows, precision, shape_.points);
-    const std::int64_t branches = std::ssize(shape_.branches);
-    const std::int64_t pairs = rows * kFloat * shape_.points * target_points_;
-    // C51 has a share for each pair of atoms, and quantiles a loss for each pair in each branch.
-    // Each operation of those expressions leaves a temporary until the expression ends.
-    const std::int64_t loss =
-        shape_.head == Head::kCategorical ? 5 * pairs : 33 * branches * pairs / 4;
-    const std::int64_t outputs =
-        rows * kFloat * actions() * shape_.points * (shape_.by_regime ? kRegimes + 3 : 3);
-    return std::max(scoring(rows, precision, target_points_),
-                    pass.kept + std::max({loss, outputs, pass.back}));
-  }
+// The temporaries of QNetwork::scores(): the last layers' outputs, after dueling, joined, and
+// weighted.
+std::int64_t scoring_bytes(const QNetwork& network, std::int64_t rows, Precision precision,
+                           int points) {
+  const QShape& shape = network.shape();
+  const std::int64_t outputs = rows * kFloat * actions_of(shape) * points;
+  const bool is_c51 = shape.head == Head::kCategorical;
+  const std::int64_t copies =
+      (is_c51 || shape.dueling ? 3 : 2) + (is_c51 && shape.cvar < 1 ? 3 : 0);
+  const std::int64_t by_regime = shape.by_regime ? (kRegimes + 3) * outputs : 0;
+  return std::max(
+      {q_pass_bytes(network, rows, precision, points).peak, copies * outputs, by_regime});
+}
 
- private:
-  std::int64_t actions() const {
-    return std::reduce(shape_.branches.begin(), shape_.branches.end());
-  }
-
-  // IQN takes each row through the streams once for each level, after its embedding.
-  PassBytes passes(std::int64_t rows, Precision precision, int points) const {
-    if (shape_.head != Head::kImplicitQuantile) {
-      return pass_bytes(network_.layers(), rows, precision);
-    }
-    PassBytes bytes = pass_bytes(network_.layers(), rows, precision, shape_.trunk.size(), points);
-    bytes.kept += rows * points * kFloat * (QNetwork::kCosines + shape_.trunk.back());
-    return bytes;
-  }
-
-  const QNetwork& network_;
-  const QShape& shape_;
-  int target_points_;
-};
+// Those of the reference learner.
+std::int64_t learning_bytes(const LearnerSetup& setup, std::int64_t rows) {
+  const QShape& shape = setup.network.shape();
+  const PassBytes pass = q_pass_bytes(setup.network, rows, setup.precision, shape.points);
+  const std::int64_t branches = std::ssize(shape.branches);
+  const std::int64_t pairs = rows * kFloat * shape.points * setup.target_quantiles;
+  // C51 has a share for each pair of atoms, and quantiles a loss for each pair in each branch.
+  // Each operation of those expressions leaves a temporary until the expression ends.
+  const std::int64_t loss =
+      shape.head == Head::kCategorical ? 5 * pairs : 33 * branches * pairs / 4;
+  const std::int64_t outputs =
+      rows * kFloat * actions_of(shape) * shape.points * (shape.by_regime ? kRegimes + 3 : 3);
+  return std::max(scoring_bytes(setup.network, rows, setup.precision, setup.target_quantiles),
+                  pass.kept + std::max({loss, outputs, pass.back}));
+}
 
 EnvSpec as_learned(EnvSpec spec, const Options& options, int environments) {
   spec.count = environments;
@@ -78,7 +72,6 @@ MemoryEstimate aten_memory(const Components& parts, Device device) {
   constexpr auto kTemporary = MemoryEstimate::Kind::kTemporary;
   const Plan& plan = parts.plan;
   const QNetwork& network = parts.setup.network;
-  const Temporaries temporaries(network, parts.setup.target_quantiles);
   const int rows = plan.sizes.part_rows();
   const int points = network.shape().points;
 
@@ -89,7 +82,7 @@ MemoryEstimate aten_memory(const Components& parts, Device device) {
   }
   estimate.add(
       "the monitors",
-      temporaries.scoring(rows, Precision::kFp32, points) + (kFloat * network.parameter_size()),
+      scoring_bytes(network, rows, Precision::kFp32, points) + (kFloat * network.parameter_size()),
       kBatchKey, kTemporary);
   // Counting those that are not finite takes a product, a flag and that flag as a number for each.
   estimate.add("checking the weights", ((2 * kFloat) + 1) * network.parameter_size(), kWidthsKey,
@@ -98,10 +91,9 @@ MemoryEstimate aten_memory(const Components& parts, Device device) {
   // graph.
   int users = 1;
   if (const ExecutionChoice& choice = parts.choice; choice.path != Path::kFused) {
-    estimate.add("acting", temporaries.scoring(plan.spec.count, choice.precision, points),
+    estimate.add("acting", scoring_bytes(network, plan.spec.count, choice.precision, points),
                  kEnvironmentsKey, kTemporary);
-    estimate.add("a batch's activations", temporaries.learning(rows, choice.precision), kBatchKey,
-                 kTemporary);
+    estimate.add("a batch's activations", learning_bytes(parts.setup, rows), kBatchKey, kTemporary);
     users += choice.path == Path::kGraph ? 3 : 2;
   }
   estimate.add("cuBLAS", workspace_bytes(device, users), "");

@@ -117,7 +117,7 @@ ML_DEVICE_TEST(
       path == Path::kFused ? make_fused_learner(setup) : make_reference_learner(setup);
   const at::Tensor no_noise = at::zeros({kPasses, 0}, device);
   for (int step = 0; step < 600; ++step) {
-    learner->forward(no_noise);
+    learner->forward(no_noise, /*first_acting=*/0);
     learner->backward(/*accumulate=*/false);
     adam.step();
   }

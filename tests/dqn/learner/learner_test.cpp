@@ -146,8 +146,8 @@ ML_DEVICE_TEST(
             .to(device);
     if (in_batch) setup.acting_noise = noise[kPasses];
     const auto learner = make_fused_learner(setup);
-    in_batch ? learner->act_from(30) : learner->act(noise[kPasses]);
-    learner->forward(noise.narrow(0, 0, kPasses));
+    if (!in_batch) learner->act(noise[kPasses]);
+    learner->forward(noise.narrow(0, 0, kPasses), /*first_acting=*/30);
     learner->backward(/*accumulate=*/false);
     return setup;
   };

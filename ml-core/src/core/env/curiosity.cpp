@@ -39,9 +39,8 @@ class CuriosityWrapper final : public Environment {
         adam_(std::move(adam)),
         output_gradient_(at::from_blob(model_.output_gradient().data, model_.output()[0].sizes(),
                                        parameters_.options())),
-        weight_(weight * spec().typical_reward) {
-    const at::Tensor sizes = at::tensor(spec().branches);
-    first_actions_ = (sizes.cumsum(0) - sizes).to(device());
+        weight_(weight * spec().typical_reward),
+        first_actions_(at::tensor(spec().branch_starts()).slice(0, 0, -1).to(device(), at::kLong)) {
   }
 
   void reset() override { inner_->reset(); }

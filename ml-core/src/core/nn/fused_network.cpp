@@ -56,7 +56,7 @@ struct FusedNetwork::Plan {
   at::Tensor add_backward(const Network::Stage& stage, std::size_t index, const at::Tensor& dy);
   void multiply(std::span<const Product> products) const;
   void multiply(const ProductChain& chain) const;
-  void multiply_weight_gradients() const;
+  void multiply_backward() const;
 };
 
 void FusedNetwork::Plan::multiply(std::span<const Product> products) const {
@@ -73,8 +73,11 @@ void FusedNetwork::Plan::multiply(const ProductChain& chain) const {
   for (const std::vector<Product>& stage : chain.stages) multiply(stage);
 }
 
-void FusedNetwork::Plan::multiply_weight_gradients() const {
+// The gradients of the activations, and then those of the weights.
+void FusedNetwork::Plan::multiply_backward() const {
+  if (kernels != Kernels::kPaths) multiply(backward);
   if constexpr (kBuiltWithCuda) {
+    if (kernels == Kernels::kPaths) cuda::backward_by_paths(backward, precision);
     if (kernels != Kernels::kGeneric && cuda::try_weight_gradients(weight_products, precision))
       return;
   }
@@ -241,12 +244,7 @@ Operand FusedNetwork::output_gradient() const {
 void FusedNetwork::backward(const at::Tensor& gradient, bool accumulate) {
   TORCH_CHECK(shape_.differentiable, "FusedNetwork: backward needs a differentiable shape");
   if (tiled_) return tiled_->backward(gradient, accumulate);
-  if constexpr (kBuiltWithCuda) {
-    if (plan_->kernels == Kernels::kPaths)
-      cuda::backward_by_paths(plan_->backward, plan_->precision);
-  }
-  if (plan_->kernels != Kernels::kPaths) plan_->multiply(plan_->backward);
-  plan_->multiply_weight_gradients();
+  plan_->multiply_backward();
   plan_->weights.collect(gradient, accumulate);
 }
 

@@ -21,6 +21,9 @@ struct Product {
   at::Tensor dy;       // [passes, rows, outputs]
   at::Tensor result;
   float scale = 1;
+
+  // The left factor: in a chain, what the stage before wrote.
+  const at::Tensor& source() const { return kind == ProductKind::kInputGradient ? dy : x; }
 };
 
 inline int int_size(const at::Tensor& tensor, int dimension) {

@@ -75,14 +75,12 @@ class FusedLearner final : public Learner {
     if (!ran_in_warps(acting_->output(), choose)) launch(device_, choose.items(), choose);
   }
 
-  void act_from(int first) override { first_acting_ = first; }
-
   void prepare(const at::Tensor& noise) override { learning_->prepare(passes_under(noise)); }
 
-  void forward(const at::Tensor& noise) override {
+  void forward(const at::Tensor& noise, int first_acting) override {
     const Batch& batch = setup_.batch;
     const int rows = rows_of(batch.state);
-    learning_->forward(passes_under(noise));
+    learning_->forward(passes_under(noise, first_acting));
     const at::Tensor& outputs = learning_->output();
     const Loss<Head> loss{.layout = layout_,
                           .head = head_,
@@ -100,7 +98,7 @@ class FusedLearner final : public Learner {
                           .errors = setup_.errors.data_ptr<float>(),
                           .gradient = learning_->output_gradient()};
     const auto choose =
-        also_acts() ? chooser(outputs[passes_], first_acting_) : ChooseGreedy<Head>{};
+        also_acts() ? chooser(outputs[passes_], first_acting) : ChooseGreedy<Head>{};
     if (ran_in_warps(outputs, loss, choose)) return;
     launch(device_, rows, loss);
     if (also_acts()) launch(device_, choose.items(), choose);
@@ -127,7 +125,8 @@ class FusedLearner final : public Learner {
             .action = env.action[first].data_ptr<int>()};
   }
 
-  std::vector<FusedNetwork::Pass> passes_under(const at::Tensor& noise) const {
+  std::vector<FusedNetwork::Pass> passes_under(const at::Tensor& noise,
+                                               int first_acting = 0) const {
     const Batch& batch = setup_.batch;
     std::vector<FusedNetwork::Pass> passes = {{setup_.online, noise[kLearn], batch.state},
                                               {setup_.target, noise[kScore], batch.next_state},
@@ -135,7 +134,7 @@ class FusedLearner final : public Learner {
     passes.resize(passes_);
     if (also_acts()) {
       passes.push_back({setup_.online, setup_.acting_noise,
-                        setup_.env.observation.narrow(0, first_acting_, rows_of(batch.state))});
+                        setup_.env.observation.narrow(0, first_acting, rows_of(batch.state))});
     }
     return passes;
   }
@@ -161,7 +160,6 @@ class FusedLearner final : public Learner {
   int passes_;
   std::unique_ptr<FusedNetwork> acting_;
   std::unique_ptr<FusedNetwork> learning_;
-  int first_acting_ = 0;
 };
 
 }  // namespace

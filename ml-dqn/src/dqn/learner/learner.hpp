@@ -67,12 +67,9 @@ class Learner {
   virtual void prepare(const at::Tensor& /*noise*/) {}
 
   // Writes the batch's errors under `noise`, [kPasses, noise_size]. The batch may change
-  // afterwards.
-  virtual void forward(const at::Tensor& noise) = 0;
-
-  // With `acting_noise`, forward() also writes the actions of as many environments as it has rows.
-  // This says from which one on.
-  virtual void act_from(int /*first*/) {}
+  // afterwards. With `acting_noise` it also writes the actions of as many environments as it has
+  // rows, from `first_acting` on.
+  virtual void forward(const at::Tensor& noise, int first_acting) = 0;
 
   // Writes the gradient of the last forward()'s loss, or adds it to what is there.
   virtual void backward(bool accumulate) = 0;

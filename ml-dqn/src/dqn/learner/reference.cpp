@@ -38,7 +38,7 @@ class ReferenceLearner final : public Learner {
     env.action.copy_(greedy(scores, env.mask, shape().branches));
   }
 
-  void forward(const at::Tensor& noise) override {
+  void forward(const at::Tensor& noise, int /*first_acting*/) override {
     const QNetwork& network = setup_.network;
     const Batch& batch = setup_.batch;
     const auto at_next = [&](const at::Tensor& parameters, Pass pass) {

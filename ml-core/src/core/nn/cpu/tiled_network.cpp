@@ -67,32 +67,31 @@ void for_tiles(int begin, int end, const Tile& tile) {
 
 }  // namespace
 
-TiledNetwork::Layout::Layout(const Network& network, Shape shape)
-    : strides{stride_for(network.inputs())}, weights(network.mean_size()) {
+// Works out where each layer stands in the buffers.
+void TiledNetwork::place_layers(const Network& network) {
+  strides_ = {stride_for(inputs_)};
   for (const Network::Stage& stage : network.stages()) {
     int width = 0;
     for (const PlacedLayer& layer : stage) {
-      layers.push_back({layer, strides.size() - 1, width, packed_size, transposed_size});
+      layers_.push_back({layer, strides_.size() - 1, width, packed_size_, transposed_size_});
       width += layer.columns();
-      packed_size += std::int64_t{round_up(layer.columns(), kPanel)} * layer.rows();
-      if (shape.differentiable && strides.size() > 1) {
-        transposed_size += std::int64_t{round_up(layer.inputs, kPanel)} * layer.columns();
+      packed_size_ += std::int64_t{round_up(layer.columns(), kPanel)} * layer.rows();
+      if (strides_.size() > 1) {
+        transposed_size_ += std::int64_t{round_up(layer.inputs, kPanel)} * layer.columns();
       }
     }
-    strides.push_back(&stage == &network.stages().back() ? width : stride_for(width));
+    strides_.push_back(&stage == &network.stages().back() ? width : stride_for(width));
   }
 }
 
 TiledNetwork::TiledNetwork(const Network& network, Shape shape)
-    : shape_(shape),
-      inputs_(network.inputs()),
-      layout_(network, shape),
-      packed_(allocate(shape.passes * layout_.packed_size)),
-      output_(
-          make_buffer({shape.passes, shape.rows, layout_.strides.back()}, at::kFloat, at::kCPU)) {
+    : shape_(shape), inputs_(network.inputs()), weight_count_(network.mean_size()) {
+  place_layers(network);
+  packed_ = allocate(shape.passes * packed_size_);
+  output_ = make_buffer({shape.passes, shape.rows, strides_.back()}, at::kFloat, at::kCPU);
   std::int64_t summed = 0;
-  for (std::size_t index = 0; index < layout_.layers.size(); ++index) {
-    const Layer& layer = layout_.layers[index];
+  for (std::size_t index = 0; index < layers_.size(); ++index) {
+    const Layer& layer = layers_[index];
     for (int row = 0; row < layer.rows(); row += kPanel) {
       strips_.push_back({index, row, std::min(kPanel, layer.rows() - row)});
     }
@@ -108,17 +107,16 @@ TiledNetwork::TiledNetwork(const Network& network, Shape shape)
 
   std::ranges::stable_sort(blocks_, std::greater{},
                            [](const Block& block) { return block.rows * block.columns; });
-  transposed_ = allocate(layout_.transposed_size);
+  transposed_ = allocate(transposed_size_);
   sums_ = allocate(summed);
   const auto matrix = [this](std::int64_t rows, int stride) {
     return Rows{allocate(rows * stride), stride};
   };
   for (std::size_t stage = 0; stage < network.stages().size(); ++stage) {
-    kept_.push_back(matrix(shape.rows, layout_.strides[stage]));
-    if (stage > 0)
-      gradients_.push_back(matrix(std::min(shape.rows, kSlabRows), layout_.strides[stage]));
+    kept_.push_back(matrix(shape.rows, strides_[stage]));
+    if (stage > 0) gradients_.push_back(matrix(std::min(shape.rows, kSlabRows), strides_[stage]));
   }
-  output_gradient_ = matrix(shape.rows, layout_.strides.back()).data;
+  output_gradient_ = matrix(shape.rows, strides_.back()).data;
 }
 
 // With room to read a last panel whole.
@@ -128,14 +126,14 @@ float* TiledNetwork::allocate(std::int64_t floats) {
 }
 
 void TiledNetwork::forward(std::span<const Pass> passes) {
-  const bool is_noisy = std::ranges::any_of(layout_.layers, &Layer::noisy);
+  const bool is_noisy = std::ranges::any_of(layers_, &Layer::noisy);
   for (const Pass& pass : passes) {
     TORCH_CHECK(pass.noise.defined() || !is_noisy, "FusedNetwork: a pass lacks its noise");
   }
   noise_ = noise_of(passes.front());
   pack_weights(passes);
   const int all = shape_.rows;
-  parallel_for(shape_.passes * all, grain_for(layout_.weights), [&](int begin, int end) {
+  parallel_for(shape_.passes * all, grain_for(weight_count_), [&](int begin, int end) {
     for (int pass = begin / all; pass * all < end; ++pass) {
       for_tiles(std::max(begin - (pass * all), 0), std::min(end - (pass * all), all),
                 [&](int first, int rows) { forward_tile(passes[pass], pass, first, rows); });
@@ -146,11 +144,11 @@ void TiledNetwork::forward(std::span<const Pass> passes) {
 void TiledNetwork::pack_weights(std::span<const Pass> passes) {
   parallel_for_dynamic(static_cast<int>(strips_.size()), kMinStrips, [&](int index) {
     const Block& strip = strips_[index];
-    const Layer& layer = layout_.layers[strip.layer];
+    const Layer& layer = layers_[strip.layer];
     for (int pass = 0; pass < shape_.passes; ++pass) {
       const auto* parameters = passes[pass].parameters.const_data_ptr<float>();
       const LayerRows rows = rows_of(layer, strip.row, strip.rows, noise_of(passes[pass]));
-      float* panels = packed_ + (pass * layout_.packed_size) + layer.packed;
+      float* panels = packed_ + (pass * packed_size_) + layer.packed;
       pack(rows, parameters + layer.means, parameters + layer.sigmas, panels);
       if (pass > 0 || !shape_.differentiable || layer.stage == 0) continue;
       transpose(rows, panels, layer.input_gradient_scale,
@@ -160,17 +158,16 @@ void TiledNetwork::pack_weights(std::span<const Pass> passes) {
 }
 
 void TiledNetwork::forward_tile(const Pass& source, int pass, int first, int rows) const {
-  const std::vector<int>& strides = layout_.strides;
-  const std::size_t stages = strides.size() - 1;
-  const int tile_size = kTileRows * std::ranges::max(strides | std::views::take(stages));
+  const std::size_t stages = strides_.size() - 1;
+  const int tile_size = kTileRows * std::ranges::max(strides_ | std::views::take(stages));
   float* tiles = scratch(2 * tile_size);
   const auto before = [&](std::size_t stage) {
     if (stage == stages) {
-      const Rows output{output_.data_ptr<float>(), strides.back()};
+      const Rows output{output_.data_ptr<float>(), strides_.back()};
       return output.from((std::int64_t{pass} * shape_.rows) + first);
     }
     if (pass == 0 && shape_.differentiable) return kept_[stage].from(first);
-    return Rows{tiles + (stage % 2 * tile_size), strides[stage]};
+    return Rows{tiles + (stage % 2 * tile_size), strides_[stage]};
   };
 
   const Rows given = Rows{source.input.data_ptr<float>(), inputs_}.from(first);
@@ -179,18 +176,18 @@ void TiledNetwork::forward_tile(const Pass& source, int pass, int first, int row
     float* padding = std::copy_n(given.from(row).data, inputs_, input.from(row).data);
     std::fill_n(padding, padded_width(inputs_) - inputs_, 0.0F);
   }
-  for (const Layer& layer : layout_.layers) {
+  for (const Layer& layer : layers_) {
     const Rows x = before(layer.stage);
     const Rows y = before(layer.stage + 1);
-    multiply({.rows = rows,
-              .depth = padded_inputs(layer),
-              .columns = layer.columns(),
-              .left = {x.data + layer.input_offset, x.stride, 1},
-              .right = {packed_ + (pass * layout_.packed_size) + layer.packed, kPanel,
-                        layer.rows() * kPanel},
-              .finish = layer.stage + 1 < stages ? Finish::kBiasRelu : Finish::kBias,
-              .result = y.data + layer.column,
-              .result_stride = y.stride});
+    multiply(
+        {.rows = rows,
+         .depth = padded_inputs(layer),
+         .columns = layer.columns(),
+         .left = {x.data + layer.input_offset, x.stride, 1},
+         .right = {packed_ + (pass * packed_size_) + layer.packed, kPanel, layer.rows() * kPanel},
+         .finish = layer.stage + 1 < stages ? Finish::kBiasRelu : Finish::kBias,
+         .result = y.data + layer.column,
+         .result_stride = y.stride});
   }
 }
 
@@ -199,14 +196,14 @@ void TiledNetwork::backward(const at::Tensor& gradient, bool accumulate) {
   const auto blocks = static_cast<int>(blocks_.size());
   for (int slab = 0; slab < shape_.rows; slab += kSlabRows) {
     const int rows = std::min(kSlabRows, shape_.rows - slab);
-    parallel_for(rows, grain_for(layout_.transposed_size), [&](int begin, int end) {
+    parallel_for(rows, grain_for(transposed_size_), [&](int begin, int end) {
       for_tiles(begin, end, [&](int first, int count) { backward_tile(slab, first, count); });
     });
-    parallel_for_dynamic(blocks, grain_for(rows * layout_.weights / blocks), [&](int index) {
+    parallel_for_dynamic(blocks, grain_for(rows * weight_count_ / blocks), [&](int index) {
       const Block& block = blocks_[index];
       sum_block(block, slab, rows);
       if (slab + rows < shape_.rows) return;
-      const Layer& layer = layout_.layers[block.layer];
+      const Layer& layer = layers_[block.layer];
       collect(rows_of(layer, block.row, block.rows, noise_),
               {block.column, block.columns, sums_ + block.sums}, accumulate, means + layer.means,
               means + layer.sigmas);
@@ -217,11 +214,11 @@ void TiledNetwork::backward(const at::Tensor& gradient, bool accumulate) {
 // By the stage's outputs before their ReLU, from the row `slab` on.
 TiledNetwork::Rows TiledNetwork::gradients_of(std::size_t stage, int slab) const {
   if (stage < gradients_.size()) return gradients_[stage];
-  return Rows{output_gradient_, layout_.strides.back()}.from(slab);
+  return Rows{output_gradient_, strides_.back()}.from(slab);
 }
 
 void TiledNetwork::backward_tile(int slab, int first, int rows) const {
-  for (const Layer& layer : layout_.layers | std::views::reverse) {
+  for (const Layer& layer : layers_ | std::views::reverse) {
     if (layer.stage == 0) return;
     const Rows dy = gradients_of(layer.stage, slab).from(first);
     const Rows dx = gradients_of(layer.stage - 1, slab).from(first);
@@ -240,7 +237,7 @@ void TiledNetwork::backward_tile(int slab, int first, int rows) const {
 // Adds a slab's part of [x 1]^T dy.
 void TiledNetwork::sum_block(const Block& block, int slab, int rows) const {
   static constexpr float kOne = 1;
-  const Layer& layer = layout_.layers[block.layer];
+  const Layer& layer = layers_[block.layer];
   const int weight_rows = std::min(block.rows, padded_inputs(layer) - block.row);
   for (int first = 0; first < rows; first += kSummedRows) {
     const Rows x = kept_[layer.stage].from(slab + first);

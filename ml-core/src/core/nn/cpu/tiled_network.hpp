@@ -50,17 +50,7 @@ class TiledNetwork {
     Rows from(std::int64_t row) const { return {data + (row * stride), stride}; }
   };
 
-  // Where each layer stands in the buffers.
-  struct Layout {
-    Layout(const Network& network, Shape shape);
-
-    std::vector<Layer> layers;
-    std::vector<int> strides;  // of the input and of each stage's outputs
-    std::int64_t packed_size = 0;
-    std::int64_t transposed_size = 0;
-    std::int64_t weights = 0;
-  };
-
+  void place_layers(const Network& network);
   void pack_weights(std::span<const Pass> passes);
   void forward_tile(const Pass& source, int pass, int first, int rows) const;
   void backward_tile(int slab, int first, int rows) const;
@@ -70,11 +60,15 @@ class TiledNetwork {
 
   Shape shape_;
   int inputs_;
-  Layout layout_;
+  std::int64_t weight_count_;
+  std::vector<Layer> layers_;
+  std::vector<int> strides_;  // of the input and of each stage's outputs
+  std::int64_t packed_size_ = 0;
+  std::int64_t transposed_size_ = 0;
   std::vector<Block> strips_;  // whole rows, to pack
   std::vector<Block> blocks_;  // of the weights' gradients, the largest first
   std::vector<at::Tensor> memory_;
-  float* packed_ = nullptr;  // [passes, packed_size]
+  float* packed_ = nullptr;  // [passes, packed_size_]
   at::Tensor output_;
 
   // Only if differentiable.

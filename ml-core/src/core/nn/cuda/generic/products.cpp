@@ -1,5 +1,6 @@
 #include "core/nn/products.hpp"
 
+#include <utility>
 #include <vector>
 
 #include "core/nn/cuda/generic/gemm.hpp"
@@ -7,39 +8,28 @@
 namespace ml::cuda {
 namespace {
 
-int row_stride(const at::Tensor& tensor) { return static_cast<int>(tensor.stride(1)); }
-
 Gemm to_gemm(const Product& product, int pass) {
   const auto matrix = [pass](const at::Tensor& tensor) {
-    return Matrix{tensor[pass].data_ptr(), row_stride(tensor)};
+    return Matrix{tensor[pass].data_ptr(), static_cast<int>(tensor.stride(1))};
   };
   Gemm gemm{.kind = product.kind,
             .m = int_size(product.x, 1),
             .n = int_size(product.result, 2),
+            .k = int_size(product.source(), 2),
             .slices = 1,
             .scale = product.scale,
+            .a = matrix(product.source()),
             .c = matrix(product.result)};
-  switch (product.kind) {
-    case ProductKind::kHidden:
-    case ProductKind::kOutput:
-      gemm.k = int_size(product.x, 2);
-      gemm.a = matrix(product.x);
-      gemm.b = matrix(product.weights);
-      gemm.extra = {product.weights[pass][gemm.k].data_ptr(), 0};
-      break;
-    case ProductKind::kInputGradient:
-      gemm.k = int_size(product.dy, 2);
-      gemm.a = matrix(product.dy);
-      gemm.b = matrix(product.weights);
-      gemm.extra = matrix(product.x);
-      break;
-    case ProductKind::kWeightGradient:
-      gemm.m = int_size(product.x, 2);
-      gemm.k = int_size(product.x, 1);
-      gemm.slices = int_size(product.result, 0);
-      gemm.slice_stride = static_cast<int>(product.result.stride(0));
-      gemm.a = matrix(product.x);
-      gemm.b = matrix(product.dy);
+  if (product.kind == ProductKind::kWeightGradient) {
+    std::swap(gemm.m, gemm.k);  // x is transposed
+    gemm.slices = int_size(product.result, 0);
+    gemm.slice_stride = static_cast<int>(product.result.stride(0));
+    gemm.b = matrix(product.dy);
+  } else {
+    gemm.b = matrix(product.weights);
+    gemm.extra = product.kind == ProductKind::kInputGradient
+                     ? matrix(product.x)
+                     : Matrix{product.weights[pass][gemm.k].data_ptr(), 0};
   }
   return gemm;
 }

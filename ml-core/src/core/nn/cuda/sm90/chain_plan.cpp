@@ -11,16 +11,12 @@ namespace {
 
 int width_of(const at::Tensor& slice) { return static_cast<int>(slice.stride(1)); }
 
-const at::Tensor& source_of(const Product& product) {
-  return product.kind == ProductKind::kInputGradient ? product.dy : product.x;
-}
-
 bool add_layer(const Product& product, Chain& chain) {
   const auto narrow = [](std::int64_t value) { return static_cast<std::int16_t>(value); };
-  const std::int64_t depth = source_of(product).size(2);
+  const std::int64_t depth = product.source().size(2);
   const std::int64_t columns = product.result.size(2);
   const std::int64_t to = product.result.storage_offset();
-  const std::int64_t from = source_of(product).storage_offset();
+  const std::int64_t from = product.source().storage_offset();
   if (chain.layer_count == Chain::kMaxLayers ||
       chain.job_count + ceil_div<std::int64_t>(columns, kSlab) > Chain::kMaxJobs) {
     return false;
@@ -40,8 +36,7 @@ bool add_layer(const Product& product, Chain& chain) {
         .first_depth = narrow(-(from % kSlab)),
         .to = narrow(to + column)};
   }
-  chain.weights.at(chain.layer_count++) =
-      map_of(product.weights.slice(1, 0, -1), product.weights.size(2), kSlab);
+  chain.weights.at(chain.layer_count++) = map_of(product.weights.slice(1, 0, -1), kSlab);
   return true;
 }
 
@@ -64,11 +59,11 @@ bool try_chain(const ProductChain& products, Precision precision) {
   const Card card = card_of(first.x.device(), precision);
   Chain chain{.all_weights = first.weights.storage().data(),
               .backward = first.kind == ProductKind::kInputGradient,
-              .passes = static_cast<int>(first.x.size(0)),
+              .passes = int_size(first.x, 0),
               .kept_passes = products.kept_passes,
-              .rows = static_cast<int>(first.x.size(1)),
+              .rows = int_size(first.x, 1),
               .pass_weights = static_cast<int>(first.weights.stride(0)),
-              .input_slabs = ceil_div(width_of(source_of(first)), kSlab)};
+              .input_slabs = ceil_div(width_of(first.source()), kSlab)};
   for (const std::vector<Product>& stage : products.stages) {
     for (const Product& product : stage) {
       if (!add_layer(product, chain)) return false;
@@ -90,9 +85,9 @@ bool try_chain(const ProductChain& products, Precision precision) {
   chain.launches_next = 4 * chain.blocks() < card.multiprocessors;
 
   const auto whole = [&](const at::Tensor& slice) {
-    return map_of(slice, width_of(slice), chain.tiles * kSlab);
+    return map_of(whole_of(slice), chain.tiles * kSlab);
   };
-  chain.input = whole(source_of(first));
+  chain.input = whole(first.source());
   for (int index = 0; index < chain.stage_count; ++index) {
     const Product& product = products.stages[index].front();
     if (product.kind != ProductKind::kOutput) chain.results.at(index) = whole(product.result);

@@ -15,6 +15,10 @@ constexpr int kWarpRows = 16;
 
 int to_int(std::int64_t value) { return static_cast<int>(value); }
 
+std::int8_t slabs_of(const at::Tensor& source) {
+  return static_cast<std::int8_t>(ceil_div(int_size(source, 2), kSlab));
+}
+
 class Planner {
  public:
   Planner(const ProductChain& chain, const std::vector<Product>& heads, Precision precision)
@@ -36,29 +40,18 @@ class Planner {
   void launch() const { launch_paths(card_, paths_); }
 
   std::int8_t map(const at::Tensor& tensor, int rows) {
-    paths_.maps.at(maps_) = map_of(tensor, tensor.size(2), rows);
+    paths_.maps.at(maps_) = map_of(tensor, rows);
     return maps_++;
-  }
-
-  // Of all of a stage's buffer, of which this is the first slice.
-  std::int8_t map_of_whole(const at::Tensor& slice, int rows) {
-    return map(slice.as_strided({slice.size(0), slice.size(1), slice.stride(1)}, slice.strides()),
-               rows);
   }
 
   // For the whole layer, and without a result.
   Paths::Segment segment_of(const Product& product) {
-    const std::int64_t depth = (paths_.backward ? product.dy : product.x).size(2);
     return {.bias = to_int(product.weights[0][-1].storage_offset()),
             .scale = product.scale,
             .columns = static_cast<std::int16_t>(product.result.size(2)),
-            .depth_slabs = slabs_of(depth),
+            .depth_slabs = slabs_of(product.source()),
             .weights = map(product.weights.slice(1, 0, -1), kSlab),
             .result = -1};
-  }
-
-  static std::int8_t slabs_of(std::int64_t depth) {
-    return static_cast<std::int8_t>(ceil_div(to_int(depth), kSlab));
   }
 
  private:
@@ -125,9 +118,9 @@ void backward_by_paths(const ProductChain& chain, Precision precision) {
   const std::vector<Product>& heads = chain.stages.front();
   Planner planner(chain, heads, precision);
   Paths& paths = planner.paths();
-  planner.map_of_whole(heads.front().dy, kSlab);
+  planner.map(whole_of(heads.front().dy), kSlab);
 
-  const std::int8_t gate = planner.map_of_whole(heads.front().x, kSlab);
+  const std::int8_t gate = planner.map(whole_of(heads.front().x), kSlab);
   for (int head = 0; head < paths.heads; ++head) {
     paths.first_inputs.at(head) = to_int(heads[head].dy.storage_offset());
     Paths::Segment& segment = paths.segments.at(head).front() = planner.segment_of(heads[head]);
@@ -145,7 +138,7 @@ void backward_by_paths(const ProductChain& chain, Precision precision) {
       segment.part = static_cast<std::int8_t>(head);
       if (index > 1) continue;
       segment.first_depth = to_int(heads[head].x.storage_offset());
-      segment.depth_slabs = Planner::slabs_of(heads[head].x.size(2));
+      segment.depth_slabs = slabs_of(heads[head].x);
     }
   }
   planner.launch();

@@ -73,8 +73,8 @@ Perceptron::Perceptron(const Network& network, at::Tensor parameters, int rows, 
   last_gradients_ =
       make_buffer({split.workers, PerceptronPass::kLastFloats}, at::kFloat, first.device());
   if (first.is_meta()) return;  // a dry run has no addresses to map
-  pass_ = {.weights = {.first = map_of(first, first.size(2), kSlab),
-                       .second = map_of(second.slice(1, 0, -1), second.size(2), kSlab),
+  pass_ = {.weights = {.first = map_of(first, kSlab),
+                       .second = map_of(second.slice(1, 0, -1), kSlab),
                        .second_bias = second[0][-1].data_ptr(),
                        .last = last.data_ptr(),
                        .inputs = network.inputs(),
@@ -85,8 +85,8 @@ Perceptron::Perceptron(const Network& network, at::Tensor parameters, int rows, 
            .rows = rows,
            .blocks = split.blocks,
            .workers = split.workers,
-           .kept_input = map_of(kept_input_, kSlab, 16),
-           .second_gradient = map_of(second_gradient_, second.size(2), 16),
+           .kept_input = map_of(kept_input_, 16),
+           .second_gradient = map_of(second_gradient_, 16),
            .last_gradients = last_gradients_.data_ptr<float>()};
 }
 
@@ -118,14 +118,14 @@ void Perceptron::backward(const at::Tensor& gradient, bool accumulate) {
   const at::Tensor second = weights_->slices_of(layer_of(network_, 1));
   launch_backward(card(),
                   {.pass = pass_,
-                   .input = map_of(kept_input_, kSlab, kSlab),
-                   .second_gradient = map_of(second_gradient_, second_gradient_.size(2), kSlab),
+                   .input = map_of(kept_input_, kSlab),
+                   .second_gradient = map_of(second_gradient_, kSlab),
                    .groups = split.groups,
                    .parts = split.parts,
                    .slices = split.slices,
                    .slice_stride = network_.mean_size(),
-                   .first = map_of(first, first.size(2), 16),
-                   .second = map_of(second.slice(1, 0, -1), second.size(2), 16),
+                   .first = map_of(first, 16),
+                   .second = map_of(second.slice(1, 0, -1), 16),
                    .second_bias = second[0][-1].data_ptr(),
                    .last = weights_->slices_of(layer_of(network_, 2)).data_ptr(),
                    .launches_next = 2 * split.parts * split.slices <= card().multiprocessors});

@@ -1,6 +1,7 @@
 #include "core/nn/cuda/sm90/tensor_map.hpp"
 
 #include <array>
+#include <cstdint>
 
 #include <c10/cuda/CUDAException.h>
 #include <cudaTypedefs.h>
@@ -18,11 +19,11 @@ PFN_cuTensorMapEncodeTiled_v12000 find_encoder() {
 
 }  // namespace
 
-CUtensorMap map_of(const at::Tensor& tensor, std::int64_t columns, int box_rows) {
+CUtensorMap map_of(const at::Tensor& tensor, int box_rows) {
   static const auto encode = find_encoder();
   const auto wide = [](std::int64_t value) { return static_cast<cuuint64_t>(value); };
   const std::int64_t bytes = tensor.element_size();
-  const std::array sizes = {wide(columns), wide(tensor.size(1)), wide(tensor.size(0))};
+  const std::array sizes = {wide(tensor.size(2)), wide(tensor.size(1)), wide(tensor.size(0))};
   const std::array strides = {wide(bytes * tensor.stride(1)), wide(bytes * tensor.stride(0))};
   const std::array<cuuint32_t, 3> box = {static_cast<cuuint32_t>(128 / bytes),
                                          static_cast<cuuint32_t>(box_rows), 1};

@@ -16,9 +16,9 @@ bool try_weight_gradients(std::span<const Product> products, Precision precision
   for (const Product& product : products) {
     const int inputs = int_size(product.x, 2);
     const int outputs = int_size(product.dy, 2);
-    work.x.at(work.layer_count) = map_of(product.x, inputs, 64);
-    work.dy.at(work.layer_count) = map_of(product.dy, outputs, 64);
-    work.results.at(work.layer_count) = map_of(product.result.slice(1, 0, -1), outputs, 16);
+    work.x.at(work.layer_count) = map_of(product.x, 64);
+    work.dy.at(work.layer_count) = map_of(product.dy, 64);
+    work.results.at(work.layer_count) = map_of(product.result.slice(1, 0, -1), 16);
     work.layers.at(work.layer_count++) = {product.result[0][-1].data_ptr(), inputs, outputs,
                                           int_size(product.dy, 0), work.tiles};
     work.tiles += int_size(product.dy, 0) * ceil_div(inputs, WeightGradients::kTile) *
