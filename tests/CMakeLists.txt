@@ -35,6 +35,7 @@ function(ml_add_tests name)
 endfunction()
 
 ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohmann_json)
+target_include_directories(test-base PRIVATE ../ml-core/src)
 ml_add_tests(core ATEN LIBRARIES ml::core hwy::hwy)
 target_include_directories(test-core PRIVATE ../ml-core/src)
 ml_add_tests(infra ATEN FOLDERS infra/config infra/prediction infra/studies infra/tasks infra/training

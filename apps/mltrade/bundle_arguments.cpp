@@ -2,7 +2,7 @@
 
 #include <ml/base/options.hpp>
 #include <ml/infra/catalog.hpp>
-#include <ml/infra/prediction/strategies.hpp>
+#include <ml/infra/prediction/predict.hpp>
 
 namespace ml::cli {
 

@@ -13,7 +13,6 @@
 #include <ml/infra/catalog.hpp>
 #include <ml/infra/evaluate.hpp>
 #include <ml/infra/prediction/predict.hpp>
-#include <ml/infra/prediction/strategies.hpp>
 #include <ml/infra/serving/model_registry.hpp>
 #include <ml/infra/serving/server.hpp>
 #include <ml/infra/studies/tune.hpp>

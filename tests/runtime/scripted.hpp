@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ml/runtime/strategy_loader.hpp>
+#include <ml/runtime/bundle.hpp>
 
 namespace ml::test {
 

@@ -1,6 +1,5 @@
 #include <ml/infra/prediction/predict.hpp>
 
-#include <filesystem>
 #include <iostream>
 #include <memory>
 

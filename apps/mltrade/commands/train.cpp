@@ -4,7 +4,6 @@
 #include <utility>
 
 #include <ml/infra/catalog.hpp>
-#include <ml/infra/storage/destination.hpp>
 
 #include "command.hpp"
 #include "signals.hpp"

@@ -11,7 +11,6 @@
 #include "dqn/components.hpp"
 #include "dqn/learner/limits.hpp"
 #include "dqn/plan.hpp"
-#include "dqn/search_space.hpp"
 
 namespace ml::dqn {
 namespace {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <ml/core/device/execution.hpp>
+#include <ml/core/models/catalog.hpp>
 #include <ml/core/optim/adam.hpp>
 #include <ml/dqn/options.hpp>
 #include <ml/dqn/replay/replay.hpp>
@@ -43,5 +44,9 @@ struct Plan {
   ReplayOptions replay() const;
   AdamOptions adam(Precision precision) const;
 };
+
+// Sizes range around those that were fitted to the task. Every point runs on the fused path.
+SearchSpace search_space(Domain domain, const Options& fitted, int environments,
+                         std::int64_t steps);
 
 }  // namespace ml::dqn

@@ -1,5 +1,3 @@
-#include "dqn/search_space.hpp"
-
 #include <algorithm>
 #include <utility>
 

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include <ml/core/device/guarded.hpp>
+#include <ml/infra/report/report.hpp>
 
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
-#include "infra/report/run_report.hpp"
 #include "infra/studies/folds.hpp"
 #include "infra/studies/study_folder.hpp"
 #include "infra/tasks/task.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <utility>
-#include <vector>
 
+#include <ml/base/market/backtest/strategies.hpp>
 #include <ml/base/storage/detail/folder.hpp>
 
 #include "runtime/manifest.hpp"
@@ -175,6 +175,17 @@ Status write_bundle(const Bundle& bundle, const fs::path& folder,
                     const std::optional<PrivateKey>& signer, bool replace) {
   ML_ASSIGN_OR_RETURN(const BundleFiles files, pack(bundle, signer));
   return write_files(files, folder, replace);
+}
+
+Result<Strategy> load_policy_strategy(const Bundle& bundle) {
+  if (!holds_policy(bundle.weights)) {
+    return error(ErrorKind::kCheckpoint, "the model '", bundle.model, "' needs LibTorch;",
+                 " use mltrade predict or serve, or ml::advisers_from()");
+  }
+  ML_ASSIGN_OR_RETURN(Policy policy, policy_in(bundle.weights));
+  Result<Strategy> strategy = strategy_of(std::move(policy), bundle.observation_size());
+  if (strategy.ok()) return strategy;
+  return error(ErrorKind::kCheckpoint, message_of(strategy.status()));
 }
 
 }  // namespace ml::runtime

@@ -1,14 +1,11 @@
 #include <ml/ppo/entry.hpp>
 
-#include <functional>
-#include <string>
 #include <utility>
 
 #include <ml/base/options.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/env/detail/sizing.hpp>
 #include <ml/core/models/detail/agent_space.hpp>
-#include <ml/ppo/trainer.hpp>
 
 #include "ppo/components.hpp"
 #include "ppo/own_network.hpp"

@@ -6,6 +6,7 @@
 
 #include <ml/base/verdict/track_record.hpp>
 
+#include "base/market/backtest/simulation.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {
@@ -20,6 +21,12 @@ MarketOptions times(double multiple, MarketOptions options = {}) {
   costs.fee_per_unit *= multiple;
   costs.min_fee *= multiple;
   return options;
+}
+
+Result<Backtest> backtest_at_costs(const Market& market, Span span, const Strategy& strategy,
+                                   double multiple) {
+  const TradedSpan traded{market, span, copies_of(strategy)};
+  return simulate({&traded, 1}, 0, cost_multiple(multiple));
 }
 
 TrackRecord record_of(const Market& market, Span span, const Strategy& strategy) {
@@ -43,7 +50,6 @@ TEST_CASE("higher costs do not raise a maker's rebate") {
   const TrackRecord record = record_of(market, {0, 500}, any_action(1));
   CHECK(record.backtest.profit.fees < 0);
   CHECK(record.doubled.returns == record.agent.returns);
-  CHECK_FALSE(backtest_at_costs(market, {0, 500}, stay_flat(), -1).ok());
 }
 
 TEST_CASE("a delay takes away what was known for one bar only") {

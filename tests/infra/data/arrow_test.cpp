@@ -13,7 +13,7 @@
 
 #include <ml/infra/data/read_table.hpp>
 
-#include "infra/data/symbols.hpp"
+#include "infra/data/reader.hpp"
 
 namespace ml::test {
 namespace {

@@ -6,7 +6,6 @@
 #include <ml/infra/catalog.hpp>
 #include <ml/infra/export/export.hpp>
 #include <ml/infra/prediction/predict.hpp>
-#include <ml/infra/prediction/strategies.hpp>
 
 #include "support/bundles.hpp"
 #include "support/devices.hpp"

@@ -7,7 +7,7 @@
 
 #include <ml/runtime/trader.hpp>
 
-#include "infra/export/onnx.hpp"
+#include "infra/export/conversions.hpp"
 #include "infra/serving/registry_fixture.hpp"
 #include "support/peers.hpp"
 

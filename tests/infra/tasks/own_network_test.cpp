@@ -5,7 +5,7 @@
 #include <ml/infra/evaluate.hpp>
 #include <ml/infra/export/export.hpp>
 #include <ml/infra/prediction/engine.hpp>
-#include <ml/infra/prediction/strategies.hpp>
+#include <ml/infra/prediction/predict.hpp>
 #include <ml/infra/studies/tune.hpp>
 #include <ml/ppo/entry.hpp>
 #include <ml/runtime/trader.hpp>

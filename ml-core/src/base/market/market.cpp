@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include <ml/base/market/detail/column_stream.hpp>
 #include <ml/base/options.hpp>

@@ -5,7 +5,6 @@
 #include <functional>
 #include <numbers>
 
-#include "base/statistics/modes/effective_size.hpp"
 #include "base/statistics/modes/host.hpp"
 #include "base/statistics/sums.hpp"
 

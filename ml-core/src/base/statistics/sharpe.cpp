@@ -5,7 +5,7 @@
 
 #include <ml/base/statistics/returns.hpp>
 
-#include "base/statistics/normal.hpp"
+#include "base/statistics/sums.hpp"
 
 namespace ml {
 

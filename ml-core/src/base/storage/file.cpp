@@ -3,7 +3,6 @@
 #include <array>
 #include <cerrno>
 #include <new>
-#include <system_error>
 
 #include <fcntl.h>
 #include <sys/file.h>

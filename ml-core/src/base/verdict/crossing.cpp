@@ -1,5 +1,3 @@
-#include "base/verdict/crossing.hpp"
-
 #include <algorithm>
 #include <vector>
 
@@ -8,6 +6,7 @@
 #include "base/market/backtest/simulation.hpp"
 #include "base/market/data/price_quality.hpp"
 #include "base/market/data/ticks.hpp"
+#include "base/verdict/track_checks.hpp"
 
 namespace ml {
 namespace {

@@ -1,5 +1,3 @@
-#include "base/verdict/leaks.hpp"
-
 #include <algorithm>
 
 #include <absl/strings/str_join.h>
@@ -7,6 +5,7 @@
 #include <ml/base/market/data/detail/look_ahead.hpp>
 
 #include "base/market/data/price_quality.hpp"
+#include "base/verdict/track_checks.hpp"
 
 namespace ml {
 namespace {

@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "base/market/backtest/simulation.hpp"
-#include "base/verdict/crossing.hpp"
-#include "base/verdict/leaks.hpp"
+#include "base/verdict/track_checks.hpp"
 
 namespace ml {
 namespace {

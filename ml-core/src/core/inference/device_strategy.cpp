@@ -1,6 +1,5 @@
 #include <ml/core/inference/device_strategy.hpp>
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <numeric>

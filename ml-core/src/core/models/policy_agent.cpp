@@ -1,7 +1,7 @@
 #include <ranges>
 #include <utility>
 
-#include <ml/base/market/backtest/policy_strategy.hpp>
+#include <ml/base/market/backtest/strategies.hpp>
 #include <ml/base/options.hpp>
 #include <ml/core/env/episodes.hpp>
 #include <ml/core/models/agent.hpp>

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <ml/base/market/backtest/strategy.hpp>
 #include <ml/base/market/market.hpp>
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/runtime/keys.hpp>
@@ -57,5 +59,10 @@ Result<Bundle> unpack(const BundleFiles& files, const std::optional<PublicKey>& 
 Result<BundleFiles> pack(const Bundle& bundle, const std::optional<PrivateKey>& signer = {});
 Status write_files(const BundleFiles& files, const std::filesystem::path& folder,
                    bool replace = false);
+
+using StrategyLoader = std::function<Result<Strategy>(const Bundle&)>;
+
+// For DQN with any head, PPO, and whatever else is saved as a Policy.
+Result<Strategy> load_policy_strategy(const Bundle& bundle);
 
 }  // namespace ml::runtime

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include <ml/runtime/bundle.hpp>
 #include <ml/runtime/ensemble.hpp>
 #include <ml/runtime/instrument.hpp>
-#include <ml/runtime/strategy_loader.hpp>
 
 namespace ml::runtime {
 

@@ -13,7 +13,6 @@
 #include <nlohmann/ordered_map.hpp>
 #include <yaml-cpp/yaml.h>
 
-#include <ml/base/options.hpp>
 #include <ml/base/storage/detail/file.hpp>
 #include <ml/infra/config/settings.hpp>
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -35,5 +38,10 @@ Result<ReadReport> read_tables(const std::vector<Table>& tables, const std::stri
 
 Result<ReadReport> read_path(const std::filesystem::path& path, const DataOptions& options,
                              UnusedColumns unused);
+
+// The bars of every symbol, in one pass. A file without a column of symbols is named by its stem.
+Result<std::map<std::string, BarFile>> read_symbols(
+    const std::filesystem::path& path, const DataOptions& options,
+    const std::function<void(const std::string&)>& on_warning);
 
 }  // namespace ml::data

@@ -1,5 +1,3 @@
-#include "infra/data/symbols.hpp"
-
 #include <memory>
 #include <utility>
 

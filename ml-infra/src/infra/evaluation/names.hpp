@@ -9,6 +9,7 @@
 
 #include <ml/base/market/data/market_options.hpp>
 #include <ml/base/market/execution/actions.hpp>
+#include <ml/core/models/forecast_score.hpp>
 #include <ml/infra/evaluation/summary.hpp>
 
 #include "infra/config/keys.hpp"
@@ -52,5 +53,8 @@ std::vector<NamedCost> named_costs(const Scorecard& score);
 
 // Where the account, the instrument, carry and the session differ from their defaults.
 std::vector<KeyValue> account_settings(const MarketOptions& options);
+
+// For the terminal and for the report.
+std::vector<Fact> forecast_facts(const ForecastScore& score);
 
 }  // namespace ml

@@ -9,9 +9,8 @@
 #include <ml/core/memory/estimate.hpp>
 #include <ml/infra/evaluation/summary.hpp>
 
-#include "infra/evaluation/forecast_text.hpp"
 #include "infra/evaluation/names.hpp"
-#include "infra/text/lines.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml {
 namespace {

@@ -3,11 +3,10 @@
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/config/keys.hpp"
+#include "infra/export/conversions.hpp"
 #include "infra/export/current_verdict.hpp"
-#include "infra/export/int8.hpp"
-#include "infra/export/onnx.hpp"
 #include "infra/text/json.hpp"
-#include "infra/text/lines.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml {
 namespace {

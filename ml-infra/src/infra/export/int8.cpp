@@ -1,12 +1,11 @@
-#include "infra/export/int8.hpp"
-
 #include <algorithm>
 
 #include <ATen/ATen.h>
 
-#include <ml/base/market/backtest/policy_strategy.hpp>
+#include <ml/base/market/backtest/strategies.hpp>
 #include <ml/core/inference/quantization.hpp>
 
+#include "infra/export/conversions.hpp"
 #include "infra/tasks/data_cache.hpp"
 
 namespace ml {

@@ -1,8 +1,7 @@
-#include "infra/export/onnx.hpp"
-
 #include <ml/base/market/account/account_features.hpp>
 #include <ml/base/policy/detail/head.hpp>
 
+#include "infra/export/conversions.hpp"
 #include "infra/export/onnx_graph.hpp"
 
 namespace ml {

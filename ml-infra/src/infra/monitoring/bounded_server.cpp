@@ -1,7 +1,5 @@
 #include "infra/monitoring/bounded_server.hpp"
 
-#include <string>
-
 #include <arpa/inet.h>
 #include <sys/socket.h>
 

@@ -8,7 +8,6 @@
 
 #include <ml/base/build.hpp>
 
-#include "infra/monitoring/bounded_server.hpp"
 #include "infra/monitoring/metrics_page.hpp"
 
 namespace ml::monitoring {

@@ -5,8 +5,8 @@
 
 #include <ml/base/status.hpp>
 
+#include "infra/monitoring/bounded_server.hpp"
 #include "infra/monitoring/metrics_registry.hpp"
-#include "infra/monitoring/network_thread.hpp"
 
 namespace httplib {
 class Server;

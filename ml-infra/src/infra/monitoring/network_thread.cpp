@@ -1,7 +1,7 @@
-#include "infra/monitoring/network_thread.hpp"
-
 #include <csignal>
 #include <utility>
+
+#include "infra/monitoring/bounded_server.hpp"
 
 namespace ml::monitoring {
 namespace {

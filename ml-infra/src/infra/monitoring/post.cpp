@@ -9,7 +9,6 @@
 #include <curl/curl.h>
 
 #include <ml/base/build.hpp>
-#include <ml/base/status.hpp>
 
 #include "infra/text/strings.hpp"
 

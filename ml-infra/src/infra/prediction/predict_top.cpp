@@ -3,9 +3,8 @@
 
 #include <ml/infra/prediction/engine.hpp>
 #include <ml/infra/prediction/predict.hpp>
-#include <ml/infra/prediction/strategies.hpp>
 
-#include "infra/data/symbols.hpp"
+#include "infra/data/reader.hpp"
 #include "infra/prediction/input_file.hpp"
 #include "infra/text/csv.hpp"
 

@@ -1,11 +1,10 @@
-#include "infra/report/run_report.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include <ml/base/storage/detail/file.hpp>
+#include <ml/infra/report/report.hpp>
 
-#include "infra/evaluation/forecast_text.hpp"
+#include "infra/evaluation/names.hpp"
 #include "infra/report/html.hpp"
 
 namespace ml {

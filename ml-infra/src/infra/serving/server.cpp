@@ -11,7 +11,6 @@
 
 #include "infra/monitoring/bounded_server.hpp"
 #include "infra/monitoring/metrics_page.hpp"
-#include "infra/monitoring/network_thread.hpp"
 #include "infra/serving/connections.hpp"
 #include "infra/serving/instruments.hpp"
 #include "infra/serving/request_metrics.hpp"

@@ -1,5 +1,3 @@
-#include "infra/studies/space.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,6 +5,7 @@
 #include <absl/strings/str_join.h>
 
 #include "infra/config/keys.hpp"
+#include "infra/studies/study.hpp"
 
 namespace ml {
 namespace {

@@ -6,10 +6,12 @@
 #include <string>
 #include <vector>
 
+#include <ml/base/search/detail/dimensions.hpp>
 #include <ml/base/search/space.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/infra/training/train.hpp>
 
+#include "infra/config/resolved_config.hpp"
 #include "infra/config/study_options.hpp"
 #include "infra/studies/coordinator.hpp"
 #include "infra/studies/study_folder.hpp"
@@ -95,5 +97,16 @@ class Study {
   Coordinator coordinator_;
   std::unique_ptr<WorkerPool> pool_;
 };
+
+// The model's own dimensions, less those whose key the settings hold, and then the user's. Each is
+// checked against its option. `resolved` comes from the settings.
+Result<SearchSpace> space_of(const StudySettings& settings, const ResolvedConfig& resolved,
+                             const Catalog& catalog);
+
+// The point nearest to the values of `config`. The middle, along a dimension that has none such.
+SearchPoint nearest_position(const SearchSpace& space, const ResolvedConfig& config);
+
+// What a trial at `position` changes.
+Settings settings_at(const SearchSpace& space, const SearchPoint& position);
 
 }  // namespace ml

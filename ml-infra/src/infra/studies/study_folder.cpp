@@ -6,7 +6,6 @@
 
 #include <ml/base/storage/detail/file.hpp>
 
-#include "infra/storage/run_folder.hpp"
 #include "infra/text/csv.hpp"
 
 namespace ml {

@@ -10,7 +10,7 @@
 #include "infra/evaluation/summary_json.hpp"
 #include "infra/studies/folds.hpp"
 #include "infra/studies/study_folder.hpp"
-#include "infra/text/lines.hpp"
+#include "infra/text/strings.hpp"
 
 namespace ml {
 namespace {

@@ -11,7 +11,6 @@
 #include "infra/config/keys.hpp"
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
-#include "infra/studies/space.hpp"
 #include "infra/studies/study.hpp"
 
 namespace ml {

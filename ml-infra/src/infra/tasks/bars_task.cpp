@@ -5,13 +5,13 @@
 #include <utility>
 
 #include <ml/core/device/memory.hpp>
+#include <ml/infra/report/report.hpp>
 
 #include "infra/config/keys.hpp"
 #include "infra/evaluation/csv_files.hpp"
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
 #include "infra/evaluation/summary_json.hpp"
-#include "infra/report/run_report.hpp"
 #include "infra/storage/provenance.hpp"
 #include "infra/tasks/kinds.hpp"
 

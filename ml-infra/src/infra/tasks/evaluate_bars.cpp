@@ -3,10 +3,10 @@
 #include <utility>
 
 #include <ml/core/models/detail/forecasts.hpp>
+#include <ml/infra/report/report.hpp>
 
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
-#include "infra/report/run_report.hpp"
 #include "infra/tasks/kinds.hpp"
 
 namespace ml {

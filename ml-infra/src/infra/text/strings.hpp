@@ -2,7 +2,14 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
+#include <string>
 #include <string_view>
+
+#include <absl/strings/str_format.h>
+
+#include <ml/base/detail/figures.hpp>
+#include <ml/base/status.hpp>
 
 // Tests and cuts of UTF-8 text that depend on no locale.
 namespace ml {
@@ -51,5 +58,12 @@ inline bool take_suffix(std::string_view& text, std::string_view word) {
 std::string_view trim(std::string_view text);
 
 inline bool is_visible_ascii(char letter) { return letter > ' ' && letter <= '~'; }
+
+template <class... Parts>
+std::string line(const char* label, const Parts&... parts) {
+  return absl::StrFormat("%-9s%s\n", label, concat(parts...));
+}
+
+inline std::string or_dash(std::optional<double> value) { return value ? figure(*value, 3) : "-"; }
 
 }  // namespace ml

@@ -187,16 +187,6 @@ Result<Backtest> simulate(std::span<const TradedSpan> spans, std::uint64_t seed,
   return result;
 }
 
-Result<Backtest> backtest_at_costs(const Market& market, Span span, const Strategy& strategy,
-                                   double multiple, std::uint64_t seed) {
-  if (!std::isfinite(multiple) || multiple < 0) {
-    return error(ErrorKind::kConfiguration, "a multiple of the costs must be at least 0, not ",
-                 multiple);
-  }
-  const TradedSpan traded{market, span, same_object(strategy)};
-  return simulate({&traded, 1}, seed, cost_multiple(multiple));
-}
-
 Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,
                           std::uint64_t seed) {
   const TradedSpan traded{market, span, same_object(strategy)};

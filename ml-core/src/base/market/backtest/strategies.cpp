@@ -4,7 +4,6 @@
 #include <utility>
 
 #include <ml/base/market/backtest/detail/scores.hpp>
-#include <ml/base/market/backtest/policy_strategy.hpp>
 
 namespace ml {
 

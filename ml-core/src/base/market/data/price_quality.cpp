@@ -1,7 +1,6 @@
 #include "base/market/data/price_quality.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include <ml/base/market/data/detail/spread.hpp>

@@ -1,11 +1,10 @@
-#include "base/statistics/modes/effective_size.hpp"
-
 #include <cstddef>
 #include <numeric>
 #include <vector>
 
 #include <ml/base/host_device.hpp>
 
+#include "base/statistics/modes/host.hpp"
 #include "base/statistics/sums.hpp"
 
 namespace ml::modes {

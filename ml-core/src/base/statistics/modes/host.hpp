@@ -32,4 +32,7 @@ int count_sorted(std::span<const double> sorted, double central, double bandwidt
 // At the critical bandwidth of `sorted`, which it points to. At 0 there is nothing to resample.
 Resampler resampler_of(std::span<const double> sorted, const SilvermanOptions& options);
 
+// How many independent values would give a mean as precise as that of `series`, at most its length.
+double effective_size(std::span<const double> series);
+
 }  // namespace ml::modes

@@ -10,6 +10,7 @@
 
 #include <ml/core/models/catalog.hpp>
 #include <ml/infra/config/settings.hpp>
+#include <ml/runtime/bundle.hpp>
 #include <ml/runtime/trader.hpp>
 
 namespace ml {
@@ -45,5 +46,9 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
                                    Device device, const PredictOptions& options, std::ostream& csv);
 
 std::string to_json(const PredictSummary& summary);
+
+// For TraderOptions::make_adviser: lets a trader ask any model of the catalog, forecasters too.
+// Those run in LibTorch on the CPU, and allocate.
+runtime::StrategyLoader advisers_from(Catalog catalog);
 
 }  // namespace ml

@@ -67,4 +67,8 @@ std::string to_html(const RunReport& report);
 std::string to_html(const WalkForwardReport& report);
 std::string to_html(const StudyReport& report);
 
+// The summary's score is that of `record`. There are learning curves where `metrics` can be read.
+Status write_run_report(const RunSummary& summary, TrackRecord record,
+                        const std::filesystem::path& metrics, const std::filesystem::path& file);
+
 }  // namespace ml

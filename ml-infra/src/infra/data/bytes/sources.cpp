@@ -2,8 +2,6 @@
 
 #include <glob.h>
 
-#include <ml/infra/data/data_options.hpp>
-
 #include "infra/data/bytes/unpack.hpp"
 #include "infra/data/cells/messages.hpp"
 #include "infra/text/strings.hpp"

@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <cstring>
 #include <system_error>
-#include <utility>
 
 #include <ml/infra/data/data_options.hpp>
 

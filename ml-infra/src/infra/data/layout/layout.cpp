@@ -6,7 +6,6 @@
 
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
-#include "infra/data/cells/times.hpp"
 #include "infra/text/strings.hpp"
 
 namespace ml::data {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <map>
-#include <optional>
 
 #include <ml/base/market/data/detail/look_ahead.hpp>
 

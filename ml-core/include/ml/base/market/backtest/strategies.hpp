@@ -1,9 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
 #include <ml/base/market/backtest/backtest.hpp>
+#include <ml/base/market/backtest/strategy.hpp>
+#include <ml/base/policy.hpp>
 
 // Ways to trade the same strategy again under other conditions.
 namespace ml {
@@ -29,9 +30,9 @@ StrategyFactory copies_of(Strategy strategy);
 // would not know of the order that waits, and so would undo it.
 Strategy delayed(const Backtest& original, int bars = 1);
 
-// A backtest with fees, spread and impact multiplied. Carry and a maker's rebate stay as they are.
-// The strategy is shown the market's own costs: it is not told that they were too low.
-Result<Backtest> backtest_at_costs(const Market& market, Span span, const Strategy& strategy,
-                                   double multiple, std::uint64_t seed = 0);
+// A policy on a market whose observations have this size. It has the branches 5, 3, 3, or the
+// exposure branch alone, and then the router places its orders. It runs in fp32 and allocates
+// nothing, and its copies share the weights.
+Result<Strategy> strategy_of(Policy policy, int observation_size);
 
 }  // namespace ml

@@ -1,7 +1,6 @@
 #include "core/nn/products.hpp"
 
 #include <utility>
-#include <vector>
 
 #include "core/nn/cuda/generic/gemm.hpp"
 

@@ -1,12 +1,18 @@
 #pragma once
 
+#include <string>
 #include <utility>
 
+#include <ml/base/market/features/normalizer.hpp>
+#include <ml/base/policy.hpp>
 #include <ml/infra/export/export.hpp>
 
 #include "infra/evaluation/saved_run.hpp"
 
 namespace ml {
+
+// The bytes of a model from "observation", before it is normalised, to PolicyRunner's "scores".
+std::string onnx_model(const Policy& policy, const Normalizer& normalizer);
 
 // The run's agent in int8, after that many updates of quantization-aware training on the training
 // span. The test span plays no part.
