@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 using namespace runtime;
 using Catch::Contains;
 
-struct Shelf {
+struct BundleFixture {
   Market market = market_of(thin_bars(300), real_account());
   Bundle bundle = bundle_of(random_policy({.branches = {5}}, 1, 48, 2), market, 7);
   PrivateKey key{{1, 2, 3}};
@@ -38,7 +38,7 @@ void check_refused(const Result<Bundle>& result, const std::string& words) {
   CHECK_THAT(message_of(result.status()), Contains(words));
 }
 
-TEST_CASE_METHOD(Shelf, "a bundle reads back whole, and int8 weights take a byte each") {
+TEST_CASE_METHOD(BundleFixture, "a bundle reads back whole, and int8 weights take a byte each") {
   const Policy rounded = quantized(must(policy_in(bundle.weights)));
   bundle.weights = to_checkpoint(rounded);
   bundle.source = {"runs/\"a\"\n<b>", "abc", "edge", "It gained."};
@@ -54,7 +54,7 @@ TEST_CASE_METHOD(Shelf, "a bundle reads back whole, and int8 weights take a byte
   CHECK(must(policy_in(read.weights)).stages[0][0].weight == rounded.stages[0][0].weight);
 }
 
-TEST_CASE_METHOD(Shelf, "a flipped byte anywhere is refused, with or without a key") {
+TEST_CASE_METHOD(BundleFixture, "a flipped byte anywhere is refused, with or without a key") {
   bundle.onnx = "graph";
   BundleFiles files = must(pack(bundle, key));
   REQUIRE(files.size() == 5);
@@ -73,7 +73,12 @@ TEST_CASE_METHOD(Shelf, "a flipped byte anywhere is refused, with or without a k
   CHECK(unpack(files).ok());
 }
 
-TEST_CASE_METHOD(Shelf, "a trusted key refuses what is unsigned, altered or another's") {
+TEST_CASE_METHOD(BundleFixture, "a manifest that lacks a section is refused") {
+  const std::string section = GENERATE("files", "fit", "market", "source", "definitions");
+  check_refused(unpack(altered('"' + section + "\":", "\"other\":")), "it is damaged");
+}
+
+TEST_CASE_METHOD(BundleFixture, "a trusted key refuses what is unsigned, altered or another's") {
   check_refused(unpack(must(pack(bundle)), key.public_key()), "not signed");
   check_refused(unpack(must(pack(bundle, PrivateKey{{9}})), key.public_key()), "another key");
   BundleFiles forged = altered("\"seed\": 7", "\"seed\": 8");
@@ -82,7 +87,7 @@ TEST_CASE_METHOD(Shelf, "a trusted key refuses what is unsigned, altered or anot
   check_refused(unpack(forged, key.public_key()), "was altered");
 }
 
-TEST_CASE_METHOD(Shelf,
+TEST_CASE_METHOD(BundleFixture,
                  "a newer format, other features, and paths that leave the bundle are refused") {
   check_refused(unpack(altered("\"version\": 1", "\"version\": 2")), "has format 2");
   check_refused(unpack(altered("\"rsi\"", "\"mfi\"")), "not those of this build");
@@ -100,7 +105,7 @@ TEST_CASE_METHOD(Shelf,
   check_refused(read_bundle(dir.path() / "nothing"), "no bundle is here");
 }
 
-TEST_CASE_METHOD(Shelf, "a bundle is replaced only when asked, and other files stay") {
+TEST_CASE_METHOD(BundleFixture, "a bundle is replaced only when asked, and other files stay") {
   must(write_bundle(bundle, folder, key));
   dir.write("bundle/notes.txt", "mine");
   CHECK_THAT(message_of(write_bundle(bundle, folder)), Contains("--force"));

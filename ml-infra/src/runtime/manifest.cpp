@@ -25,6 +25,7 @@ void visit_fields(auto& bundle, const auto& visit) {
   visit("/fit/interval_s", bundle.fit.interval_s);
   visit("/fit/spread", bundle.fit.spread, kOptional);
   visit("/fit/has_ranges", bundle.fit.has_ranges, kOptional);
+  visit("/fit/periods_per_year", bundle.fit.periods_per_year, kOptional);
   visit("/seed", bundle.seed);
   visit("/cost_margin", bundle.cost_margin);
   visit("/reading", bundle.reading);
@@ -55,7 +56,9 @@ Result<Manifest> manifest_in(const Json& json) {
   if (json.at("definitions") != definitions()) {
     return error(ErrorKind::kCheckpoint, "its features or actions are not those of this build");
   }
-  Manifest manifest{.files = json.at("files")};
+  // Not in the braces: where an initialiser throws, GCC 12 destroys the aggregates before it twice.
+  Manifest manifest;
+  json.at("files").get_to(manifest.files);
   Bundle& bundle = manifest.bundle;
   visit_fields(bundle, [&](const char* key, auto& field, bool is_optional = false) {
     const Json::json_pointer place(key);

@@ -81,10 +81,11 @@ Json json_of(const Assignment& assignment) {
 
 Assignment assignment_from(const Json& json) {
   const auto floor = [](const Json& pair) { return Milestone{pair.at(0), pair.at(1)}; };
-  return {.number = json.at("number"),
-          .changes = settings_from(json.at("changes")),
-          .pruner = {unlisted<Milestone>(json.at("floors"), floor)},
-          .bytes = json.at("bytes")};
+  Assignment assignment{.number = json.at("number")};
+  assignment.changes = settings_from(json.at("changes"));
+  assignment.pruner.floors = unlisted<Milestone>(json.at("floors"), floor);
+  assignment.bytes = json.at("bytes");
+  return assignment;
 }
 
 Json json_of(const Outcome& outcome) {
