@@ -30,7 +30,7 @@ FOLDERS = {
         training inference models""",
     "dqn": "replay exploration learner .",
     "ppo": "learner .",
-    "supervised": ". recurrence network models options trainer training entries",
+    "supervised": ". recurrence network models options trainer training entries linear_entry",
     "infra": """text data/data_options data/cells data/bytes data/tables data/layout
         data/series data monitoring config storage evaluation report tasks training export
         prediction studies serving catalog doctor .""",

@@ -52,8 +52,8 @@ TEST_CASE_METHOD(Shell, "train gives one JSON object and a run folder, and evalu
   }
   json scores = result.at("baselines");
   scores["agent"] = result.at("test");
-  CHECK(scores.size() == 5);
-  for (const char* name : {"agent", "flat", "buy_and_hold", "random", "moving_average"}) {
+  CHECK(scores.size() == 6);
+  for (const char* name : {"agent", "flat", "buy_and_hold", "random", "moving_average", "linear"}) {
     CHECK(scores.at(name).at("bars") == 300);
     for (const char* key : {"net_log_return", "sharpe", "max_drawdown", "trades"}) {
       CHECK(scores.at(name).contains(key));

@@ -284,11 +284,13 @@ TEST_CASE("an ensemble votes or takes the mean, and says how far its members dif
   CHECK(voted.target.value_or(Target()).nearest_action() == targets[0].nearest_action());
   CHECK(voted.confidence == Approx(0.5));
   CHECK(voted.disagreement == Approx(std::sqrt((3.25 / 4) - (0.375 * 0.375))));
-  CHECK(of({1, 1, 1}, Combine::kVote).exposure == Exposure::kFlat);
-  CHECK(of({2, 2, 1}, Combine::kVote).exposure == Exposure::kHalfLong);
-  CHECK(of({2, 1, 1}, Combine::kMean).exposure == Exposure::kHalfLong);
-  CHECK(of({1, 2, 1}, Combine::kMean).exposure == Exposure::kFlat);  // 0.25
-  CHECK_FALSE(of({1, 1, 9}, Combine::kMean).target);                 // half short, which none chose
+  CHECK(of({1, 1, 1}, Combine::kVote).exposure == 0);
+  CHECK(of({2, 2, 1}, Combine::kVote).exposure == 0.5);
+  CHECK(of({2, 1, 1}, Combine::kMean).exposure == Approx(0.375));
+  CHECK(of({1, 4, 3}, Combine::kMean).exposure == 0);
+  CHECK(of({1, 3, 2.5}, Combine::kMean).exposure == 0);  // not its rounding error
+  CHECK(of({3, 1, 1}, Combine::kMean).target.value_or(Target()).confidence == 0.4F);
+  CHECK_FALSE(of({1, 1, 9}, Combine::kMean).target);  // none asked for it
 }
 
 TEST_CASE("a member with most of the weight decides, through its own normaliser") {

@@ -10,7 +10,7 @@ namespace ml {
 Catalog default_catalog() {
   Catalog catalog;
   std::vector<ModelEntry> entries = supervised::entries();
-  entries.insert(entries.begin(), {dqn::entry(), ppo::entry()});
+  entries.insert(entries.begin(), {dqn::entry(), ppo::entry(), supervised::linear_entry()});
   for (const ModelEntry& entry : entries) {
     catalog.add(entry).IgnoreError();  // it only fails for a name that is there twice
   }

@@ -33,9 +33,10 @@ Consensus combine(std::span<const Target> targets, std::span<const double> weigh
     mean += exposure * weights[member] / total;
   }
 
-  Consensus consensus{.exposure =
-                          rule == Combine::kVote ? most_voted(shares) : nearest_exposure(mean)};
-  const TradingAction side = FactoredAction{consensus.exposure}.plain();
+  const bool votes = rule == Combine::kVote;
+  const FactoredAction nearest{votes ? most_voted(shares) : nearest_exposure(mean)};
+  const double level = share_of(nearest.exposure);
+  Consensus consensus{.exposure = votes || std::abs(mean - level) < kRounding ? level : mean};
   double heaviest = 0;
   double confidence = 0;
   double variance = 0;
@@ -44,8 +45,10 @@ Consensus combine(std::span<const Target> targets, std::span<const double> weigh
     const FactoredAction action = target.nearest_action();
     const double share = weights[member] / total;
     variance += share * std::pow(target.exposure - mean, 2);
-    if (action.plain() == side) confidence += share * target.confidence;
-    if (action.exposure != consensus.exposure || share <= heaviest) continue;
+    if (action.plain() == nearest.plain()) confidence += share * target.confidence;
+    const bool agrees =
+        votes ? action.exposure == nearest.exposure : std::abs(target.exposure - mean) < kRounding;
+    if (!agrees || share <= heaviest) continue;
     heaviest = share;
     consensus.target = target;
   }

@@ -36,6 +36,10 @@ double exact_multiple(double count, double step) {
 Result<Instrument> Instrument::create(const Bundle& bundle, int memory, bool guards) {
   ML_RETURN_IF_ERROR(validate(bundle.market));
   ML_RETURN_IF_ERROR(check_fit(bundle.fit, bundle.features()));
+  if (bundle.market.sizing.target_volatility && bundle.fit.periods_per_year == 0) {
+    return error(ErrorKind::kConfiguration, "sizing.target_volatility needs the bars in a year,",
+                 " which this model's run did not store; train it again");
+  }
   if (memory < 0 || memory >= kMaxRows) {
     return error(ErrorKind::kShape, "a model may look back on under ", kMaxRows, " bars, not ",
                  memory);

@@ -203,11 +203,10 @@ Decision Trader::ask_members() {
   if (!is_sound) return {.standing = Standing::kGuarded};
 
   const Consensus all = combine(targets_, settings_->weights, settings_->combine);
-  const double agreed = share_of(all.exposure);
   const OrderStyle style =
-      route(agreed, instrument_.rules(), account, instrument_.position(), instrument_.now());
+      route(all.exposure, instrument_.rules(), account, instrument_.position(), instrument_.now());
   const Target target =
-      all.target.value_or(Target{agreed, style.order, style.urgency}).within(mask);
+      all.target.value_or(Target{all.exposure, style.order, style.urgency}).within(mask);
   return {.action = target.nearest_action(),
           .exposure = target.exposure,
           .standing = account.halted() ? Standing::kHalted : Standing::kTrading,

@@ -197,7 +197,7 @@ TEST_CASE("a policy comes back whole from a checkpoint, and a spoiled one is ref
   CHECK_THAT(refusal([](auto& c) { c.metadata["policy.input_offsets"] = "[0]"; }), Contains("few"));
   CHECK_THAT(refusal([](auto& c) { c.metadata["policy.branches"] = "[2000000000]"; }),
              Contains("rows"));
-  CHECK_THAT(refusal([](auto& c) { c.metadata["policy.version"] = "2"; }), Contains("newer"));
+  CHECK_THAT(refusal([](auto& c) { c.metadata["policy.version"] = "3"; }), Contains("newer"));
 }
 
 TEST_CASE("a policy that does not fit together is refused") {

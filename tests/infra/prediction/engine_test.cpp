@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/market/backtest/detail/scores.hpp>
+#include <ml/base/market/backtest/linear.hpp>
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/models/forecaster.hpp>
 #include <ml/core/tensor/ops.hpp>
@@ -85,6 +86,26 @@ ML_DEVICE_TEST("the engine gives each instrument the action that it would get al
   CHECK(health.non_finite_rows == 3);
   CHECK((0 < health.p50_us && health.p50_us <= health.p99_us && health.p99_us <= health.max_us));
   CHECK(kind_of(all.run(kInstruments + 1).status()) == ErrorKind::kInference);
+}
+
+ML_DEVICE_TEST("the engine gives an exposure policy's output, scaled, banded and within the mask") {
+  const at::Tensor weights = uniform({48}, 1) / 20;
+  const LinearModel linear{
+      {weights.data_ptr<float>(), weights.data_ptr<float>() + 48}, 0.1F, {0.125F, 0.01F}};
+  const auto model = must(load_agent(agent_checkpoint("linear", linear.policy(), 0)));
+  InferenceEngine engine = must(
+      InferenceEngine::create(*model, device, {.instruments = 100, .precision = Precision::kFp32}));
+  const at::Tensor rows = uniform({100, 48}, 2);
+  load(engine, rows);
+  for (int row = 0; row < 100; ++row) {
+    engine.context(row) = {.mask = {Exposure::kHalfShort}, .volatility = 0.02F, .held = 0.25F};
+  }
+  for (const auto& [row, target] : must(engine.run(100))) {
+    const double wanted = (rows[row].dot(weights).item<double>() + 0.1) / 2;
+    const double edge = std::clamp(0.25, wanted - 0.125, wanted + 0.125);
+    CHECK(target.exposure == Approx(std::clamp(edge, -0.5, 1.0)).margin(1e-5));
+    CHECK(target.gain == Approx(wanted * std::clamp(wanted, -0.5, 1.0)).margin(1e-5));
+  }
 }
 
 ML_DEVICE_TEST("in bf16 the engine's gains stay near those of fp32") {

@@ -42,8 +42,8 @@ std::string csv_of(const Bars& bars, const std::string& symbol = "ES") {
 
 constexpr const char* kHeader = "time,symbol,open,high,low,close,volume,signal,spread\n";
 
-struct Floor : RunFixture {
-  Floor() : RunFixture{.catalog = default_catalog()} {
+struct PredictFixture : RunFixture {
+  PredictFixture() : RunFixture{.catalog = default_catalog()} {
     data = dir.write("es.csv", kHeader + csv_of(thin_bars(2500)));
   }
 
@@ -80,18 +80,19 @@ struct Floor : RunFixture {
 };
 
 ML_DEVICE_TEST("predict repeats the test span of every kind of model") {
-  const std::string words =
-      GENERATE("dqn.head=qr", "dqn.head=c51 dqn.regime_heads=true dqn.cvar=0.5",
-               "dqn.head=iqn env.router=true", "dqn.head=scalar dqn.branching=false",
-               "model=ppo account.max_daily_loss=0.005",
-               "model=gated-deltanet steps=8 forecast.cost_margin=0.2",
-               "model=dlinear steps=8 forecast.cost_margin=0.2");
+  const std::string words = GENERATE(
+      "dqn.head=qr", "dqn.head=c51 dqn.regime_heads=true dqn.cvar=0.5",
+      "dqn.head=iqn env.router=true", "dqn.head=scalar dqn.branching=false",
+      "model=ppo account.max_daily_loss=0.005", "model=ppo sizing.target_volatility=0.1",
+      "model=linear", "model=linear sizing.target_volatility=0.1 account.allow_short=false",
+      "model=gated-deltanet steps=8 forecast.cost_margin=0.2",
+      "model=dlinear steps=8 forecast.cost_margin=0.2");
   CAPTURE(words);
-  Floor floor;
-  floor.train_as(words, device);
-  const std::string expected = read_text(floor.out / "equity.csv");
+  PredictFixture fixture;
+  fixture.train_as(words, device);
+  const std::string expected = read_text(fixture.out / "equity.csv");
   const std::string csv =
-      floor.decisions(floor.exported(), floor.data, column_of(expected, "time").front());
+      fixture.decisions(fixture.exported(), fixture.data, column_of(expected, "time").front());
   for (const char* name : {"time", "action", "position", "equity"}) {
     CHECK(column_of(csv, name) == column_of(expected, name));
   }
@@ -99,7 +100,7 @@ ML_DEVICE_TEST("predict repeats the test span of every kind of model") {
   CHECK(std::ranges::count(positions, "0") < std::ssize(positions));
 }
 
-TEST_CASE_METHOD(Floor, "lines give what the file gives, and a bad one is passed over") {
+TEST_CASE_METHOD(PredictFixture, "lines give what the file gives, and a bad one is passed over") {
   train_as("model=ppo");
   const runtime::Bundle bundle = exported();
   const Bars bars = thin_bars(150);
@@ -132,7 +133,8 @@ TEST_CASE_METHOD(Floor, "lines give what the file gives, and a bad one is passed
   CHECK_THROWS_WITH(decisions(bundle, data, "2090-01-01"), Contains("before --from"));
 }
 
-TEST_CASE_METHOD(Floor, "lines go on with their account after a restart, and can be replayed") {
+TEST_CASE_METHOD(PredictFixture,
+                 "lines go on with their account after a restart, and can be replayed") {
   train_as("model=ppo");
   const runtime::Bundle bundle = exported();
   Bars bars = thin_bars(300);
@@ -160,7 +162,8 @@ TEST_CASE_METHOD(Floor, "lines go on with their account after a restart, and can
   CHECK(std::stod(fed(211, 212).back()) == Approx(std::stod(whole[211])).epsilon(0.02));
 }
 
-TEST_CASE_METHOD(Floor, "by default, orders are on the tick and the lot that the file shows") {
+TEST_CASE_METHOD(PredictFixture,
+                 "by default, orders are on the tick and the lot that the file shows") {
   Bars bars = must(synthetic_bars({.bars = 2500}));
   for (Bar& bar : bars) {
     for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close})
@@ -179,7 +182,7 @@ TEST_CASE_METHOD(Floor, "by default, orders are on the tick and the lot that the
         }) == is_whole);
 }
 
-TEST_CASE_METHOD(Floor, "export reports what int8 changes, and keeps the verdict") {
+TEST_CASE_METHOD(PredictFixture, "export reports what int8 changes, and keeps the verdict") {
   train_as("model=ppo");
   const ExportSummary summary =
       must(export_bundle(out, catalog, dir.path() / "a", {.aware_updates = 20}));
@@ -200,7 +203,7 @@ TEST_CASE_METHOD(Floor, "export reports what int8 changes, and keeps the verdict
 }
 
 ML_DEVICE_TEST("the top symbols are those that score highest alone") {
-  Floor floor;
+  PredictFixture fixture;
   const Market market = market_of(thin_bars(200));
   const Policy policy = random_policy({.branches = {5, 3, 3}});
   runtime::Bundle bundle = bundle_of(policy, market);
@@ -220,9 +223,9 @@ ML_DEVICE_TEST("the top symbols are those that score highest alone") {
     gains.emplace(std::ranges::max(scores.first(5)) - scores[2], "'" + name);
   }
   std::ostringstream csv;
-  const auto options = floor.options_for(floor.dir.write("many.csv", file),
-                                         format_time(market.bars().back().time_ns));
-  CHECK(must(predict_top(bundle, floor.catalog, 3, device, options, csv)).rows == 3);
+  const auto options = fixture.options_for(fixture.dir.write("many.csv", file),
+                                           format_time(market.bars().back().time_ns));
+  CHECK(must(predict_top(bundle, fixture.catalog, 3, device, options, csv)).rows == 3);
   auto expected = gains.begin();
   for (int rank = 0; rank < 3; ++rank, ++expected) {
     CHECK(column_of(csv.str(), "symbol").at(rank) == expected->second);

@@ -5,6 +5,7 @@
 
 #include <catch2/catch.hpp>
 
+#include <ml/base/market/backtest/linear.hpp>
 #include <ml/runtime/trader.hpp>
 
 #include "infra/export/conversions.hpp"
@@ -50,8 +51,10 @@ print(json.dumps([run.run(["scores"], {"observation": rows})[0].tolist() for run
   const Market wide = must(Market::create(bars, features, {}, Span{0, 200}));
   std::vector<std::string> words = {"python3", "-c", kScript};
   std::vector<Policy> policies;
-  for (const PolicyHead& head : market_heads()) {
-    const Policy& policy = policies.emplace_back(random_policy(head, 1, 56));
+  policies.reserve(market_heads().size() + 1);
+  for (const PolicyHead& head : market_heads()) policies.push_back(random_policy(head, 1, 56));
+  policies.push_back(LinearModel{std::vector(56, 0.01F), 0.2F}.policy());
+  for (const Policy& policy : policies) {
     words.push_back(
         dir.write(concat(words.size(), ".onnx"), onnx_model(policy, wide.fit().normalizer)));
   }

@@ -106,8 +106,8 @@ void check_policy_solves_task(const Policy& policy) {
 TEST_CASE("the conformance test knows every model in the catalog") {
   const Catalog catalog = default_catalog();
   for (const ModelEntry& entry : catalog.entries()) {
-    // The tests of forecasters go through all of them by themselves.
-    if (entry.make_recipe(Domain::kMarket)->learns_from() == LearnsFrom::kSeries) continue;
+    // The forecasters and the regression have tests of their own.
+    if (entry.make_recipe(Domain::kMarket)->learns_from() != LearnsFrom::kEnvironment) continue;
     CHECK(std::ranges::count(variants(), entry.name, &Variant::model) > 0);
   }
 }

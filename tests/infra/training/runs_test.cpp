@@ -35,7 +35,7 @@ TEST_CASE_METHOD(RunFixture, "a run's files agree with its summary") {
 
   const std::vector<std::string> equity = lines("equity.csv");
   REQUIRE(equity.size() == 1 + 300);
-  CHECK(equity.front() == "time,close,action,position,cash,equity,carry,halted");
+  CHECK(equity.front() == "time,close,action,position,cash,equity,carry,halted,exposure");
   CHECK_THAT(equity.back(), Catch::StartsWith("2024-03-24T07:00:00Z,"));
   CHECK(std::log(cell(equity.back(), 5) / cell(equity[1], 5)) ==
         Approx(summary.scorecard().agent.net_log_return).epsilon(1e-12));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,15 @@ struct PolicyLayer {
   std::vector<float> step;
 };
 
+// How an output that is an exposure is traded.
+struct ExposureRule {
+  // A position within this of the output is kept, and any other goes to the band's nearer edge.
+  float band = 0;
+  // The output is for a bar of this volatility, and is scaled down in proportion where that is
+  // higher, unless sizing.target_volatility does so. 0 leaves it as it is.
+  float volatility = 0;
+};
+
 // How the last stage's outputs become a score for each action.
 //
 // The outputs are rows of equal length: with `dueling` one for the value, then one for each action,
@@ -34,7 +44,8 @@ struct PolicyHead {
   std::vector<float> support;  // rising
   float tail = 1;
   bool joint = false;  // one row for each combination of actions; the last branch counts fastest
-  bool by_regime = false;  // all the rows once for each Regime, in its order
+  bool by_regime = false;                // all the rows once for each Regime, in its order
+  std::optional<ExposureRule> exposure;  // where there is one score, which is an exposure
 };
 
 // A trained agent as plain data, without noise. Each stage's layers read the stage before (the
@@ -53,7 +64,7 @@ Status check_policy(const Policy& policy);
 Policy quantized(Policy policy);
 
 // The tensors are "S.L.weight", "S.L.bias" and in int8 "S.L.step" for layer L of stage S, and
-// "support".
+// "support", and "exposure_rule" where there is one.
 Checkpoint to_checkpoint(const Policy& policy);
 Result<Policy> policy_in(const Checkpoint& checkpoint);
 inline bool holds_policy(const Checkpoint& checkpoint) {

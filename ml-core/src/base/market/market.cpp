@@ -91,8 +91,10 @@ Status check_fit(const MarketFit& fit, int features) {
                  normalizer.scale.size(), " scales, but there are ", features, " features");
   }
   if (!all_finite(normalizer.mean) || !all_finite(normalizer.scale) ||
-      !std::isfinite(fit.tick + fit.return_deviation + fit.interval_s + fit.spread) ||
-      fit.tick < 0 || fit.spread < 0 || fit.interval_s < 0 || fit.return_deviation <= 0) {
+      !std::isfinite(fit.tick + fit.return_deviation + fit.interval_s + fit.spread +
+                     fit.periods_per_year) ||
+      fit.periods_per_year < 0 || fit.tick < 0 || fit.spread < 0 || fit.interval_s < 0 ||
+      fit.return_deviation <= 0) {
     return error(
         ErrorKind::kData,
         "the fitted values must be finite, with a tick, a spread and an interval of at least 0",
@@ -120,7 +122,8 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
                 .return_deviation = return_deviation(train.of(bars)),
                 .interval_s = typical_interval_s(train.of(bars)),
                 .spread = examine_prices(bars, extra, train).spread,
-                .has_ranges = has_ranges(train.of(bars))};
+                .has_ranges = has_ranges(train.of(bars)),
+                .periods_per_year = ml::periods_per_year(train.of(bars))};
   return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
 }
 
@@ -128,6 +131,8 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
                               MarketFit fit, BarColumns extra) {
   ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
   ML_RETURN_IF_ERROR(check_fit(fit, features.width));
+  if (fit.periods_per_year == 0 && options.sizing.target_volatility)
+    fit.periods_per_year = ml::periods_per_year(bars);
   return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
 }
 
@@ -170,12 +175,16 @@ void write_observation(const Normalizer& normalizer, std::span<const float> feat
 
 template <class Real>
 Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
-  const auto& [volume_unit, account, instrument, costs, carry, session, orders, reward] = options;
+  const auto& [volume_unit, account, instrument, costs, carry, session, orders, reward, sizing] =
+      options;
   const auto real = [](double value) { return static_cast<Real>(value); };
-  const double deviation = account.leverage * fit.return_deviation;
+  const double target_volatility =
+      sizing.target_volatility.value_or(kInfinity) / std::sqrt(fit.periods_per_year);
+  const double deviation = std::min(account.leverage * fit.return_deviation, target_volatility);
   const double scale = reward.scale.value_or(1 / deviation);
   return {.first_equity = real(account.equity),
           .leverage = real(account.leverage),
+          .target_volatility = real(target_volatility),
           .max_position = real(account.max_position.value_or(kInfinity)),
           .max_drawdown = real(account.max_drawdown.value_or(kInfinity)),
           .max_daily_loss = real(account.max_daily_loss.value_or(kInfinity)),

@@ -40,6 +40,13 @@ Status check(const PolicyHead& head, std::int64_t outputs) {
   if (head.branches.empty() || std::ranges::min(head.branches) < 1) {
     return error(ErrorKind::kShape, "it needs a branch, and actions in every branch");
   }
+  if (const auto& rule = head.exposure) {
+    if (outputs != 1 || head.dueling || !head.support.empty() ||
+        !std::isfinite(rule->band + rule->volatility) || rule->band < 0 || rule->volatility < 0) {
+      return error(ErrorKind::kShape,
+                   "an exposure is one plain output, with a band and a volatility of at least 0");
+    }
+  }
   const double combinations =
       std::accumulate(head.branches.begin(), head.branches.end(), 1.0, std::multiplies());
   if (head.joint && combinations > static_cast<double>(outputs)) {

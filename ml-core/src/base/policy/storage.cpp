@@ -10,11 +10,12 @@
 namespace ml {
 namespace {
 
-constexpr int kFormatVersion = 1;
+// Version 2 has an exposure rule. A policy without one is still written as version 1.
+constexpr int kFormatVersion = 2;
 
 // What the tensors' shapes do not say.
 struct Description {
-  int version = kFormatVersion;
+  int version = 1;
   int observation_size = 0;
   PolicyHead head;
   std::vector<int> layers;         // in each stage
@@ -107,6 +108,11 @@ Result<Policy> read_policy(const Checkpoint& checkpoint) {
   ML_ASSIGN_OR_RETURN(const Description description, describe(checkpoint));
   Policy policy{.observation_size = description.observation_size, .head = description.head};
   ML_ASSIGN_OR_RETURN(policy.head.support, read_floats(checkpoint, "support", 1));
+  if (description.version > 1) {
+    ML_ASSIGN_OR_RETURN(const std::vector<float> rule, read_floats(checkpoint, "exposure_rule", 1));
+    if (rule.size() != 2) return error(ErrorKind::kCheckpoint, "'exposure_rule' needs 2 numbers");
+    policy.head.exposure = {rule[0], rule[1]};
+  }
   auto offset = description.input_offsets.begin();
   for (const int count : description.layers) {
     std::vector<PolicyLayer>& stage = policy.stages.emplace_back();
@@ -142,6 +148,11 @@ Checkpoint to_checkpoint(const Policy& policy) {
     description.layers.push_back(index);
   }
   checkpoint.tensors["support"] = tensor_of(policy.head.support, {std::ssize(policy.head.support)});
+  // A tensor, so that the hash of the weights tells two rules apart.
+  if (const auto& rule = policy.head.exposure) {
+    description.version = kFormatVersion;
+    checkpoint.tensors["exposure_rule"] = tensor_of({rule->band, rule->volatility}, {2});
+  }
   for (const Option& key : keys_of(description)) checkpoint.metadata[key.key()] = key.text();
   return checkpoint;
 }

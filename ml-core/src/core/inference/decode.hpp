@@ -27,6 +27,7 @@ struct DecodeHead {
   bool is_categorical;
   bool dueling;
   bool by_regime;
+  ExposureRule rule;
   const RowContext* contexts;
   Target* targets;
   float* gains;
@@ -77,8 +78,11 @@ struct DecodeHead {
     }
     workgroup.sync();
     if (!workgroup.leads()) return;
-    targets[item] =
-        context.is_scored() ? target_from(scores, layout, context.mask) : Target{.gain = NAN};
+    const Target target =
+        layout == ScoreLayout::kExposure
+            ? follow(rule, *scores, context.volatility, context.held, context.mask)
+            : target_from(scores, layout, context.mask);
+    targets[item] = context.is_scored() ? target : Target{.gain = NAN};
     gains[item] = targets[item].gain;
   }
 };

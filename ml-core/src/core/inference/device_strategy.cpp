@@ -28,15 +28,17 @@ class AgentOnDevice final : public DeviceStrategy {
       : forward_(std::move(forward)),
         support_(at::tensor(head.support).to(device)),
         places_(at::tensor(places).to(device)),
-        decode_{.places = places_.data_ptr<int>(),
-                .support = support_.data_ptr<float>(),
-                .atoms = std::max(1, static_cast<int>(head.support.size())),
-                .tail = head.tail,
-                .actions = std::array{kExposures, kMaskSize, kActions}.at(static_cast<int>(layout)),
-                .layout = layout,
-                .is_categorical = !head.support.empty(),
-                .dueling = head.dueling,
-                .by_regime = head.by_regime} {}
+        decode_{
+            .places = places_.data_ptr<int>(),
+            .support = support_.data_ptr<float>(),
+            .atoms = std::max(1, static_cast<int>(head.support.size())),
+            .tail = head.tail,
+            .actions = std::array{kExposures, kMaskSize, kActions, 1}.at(static_cast<int>(layout)),
+            .layout = layout,
+            .is_categorical = !head.support.empty(),
+            .dueling = head.dueling,
+            .by_regime = head.by_regime,
+            .rule = head.exposure.value_or(ExposureRule())} {}
 
   void decide(const at::Tensor& inputs, const at::Tensor& contexts, Target* targets,
               float* gains) override {

@@ -88,9 +88,10 @@ std::string options_reference(const Catalog& catalog) {
     const bool forecasts = market->learns_from() == LearnsFrom::kSeries;
     if (forecasts && std::exchange(section, "forecast") != "forecast")
       page += forecast_table(for_market);
-    page += table_head(
-        concat(entry.name, "\n\n", entry.summary,
-               forecasts ? "" : " Defaults in brackets are those for CartPole and Acrobot."));
+    page += table_head(concat(entry.name, "\n\n", entry.summary,
+                              market->learns_from() != LearnsFrom::kEnvironment
+                                  ? ""
+                                  : " Defaults in brackets are those for CartPole and Acrobot."));
     for (const Option& option : for_market) {
       if (section_of(option) == "forecast") continue;
       const Result<Option*> other = for_control.find(option.key());

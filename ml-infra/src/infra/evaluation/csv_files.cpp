@@ -20,10 +20,10 @@ namespace {
 constexpr std::int64_t kMaxNumbers = 1 << 25;  // some 350 MB of text
 
 std::string equity_csv(const Backtest& backtest) {
-  std::string csv = "time,close,action,position,cash,equity,carry,halted\n";
+  std::string csv = "time,close,action,position,cash,equity,carry,halted,exposure\n";
   for (const BacktestRow& row : backtest.rows) {
     append_row(csv, row.time_ns, row.close, row.action, row.position, row.cash, row.equity,
-               row.carry, row.halted);
+               row.carry, row.halted, row.exposure * row.full_position);
   }
   return csv;
 }

@@ -90,14 +90,21 @@ Result<RunOptions> options_after(const Settings& stored, const Settings& changes
   declare(options, config);
   ML_RETURN_IF_ERROR(apply_settings(changes, options));
 
-  constexpr std::array kSections = {"account.", "instrument.",       "costs.",
-                                    "carry.",   "session.",          "orders.",
-                                    "data.",    "test.prior_trials", "forecast.cost_margin"};
+  constexpr std::array kSections = {"account.",
+                                    "sizing.",
+                                    "instrument.",
+                                    "costs.",
+                                    "carry.",
+                                    "session.",
+                                    "orders.",
+                                    "data.",
+                                    "test.prior_trials",
+                                    "forecast.cost_margin"};
   for (const Setting& change : changes) {
     if (starts_with_any(change.key, kSections)) continue;
     return error(
         ErrorKind::kConfiguration, change.origin, ": '", change.key,
-        "' was settled by training; only keys under account, instrument, costs, carry,",
+        "' was settled by training; only keys under account, sizing, instrument, costs, carry,",
         " session, orders and data, test.prior_trials and forecast.cost_margin can change now");
   }
   return config.options;

@@ -9,6 +9,7 @@
 
 #include "infra/config/keys.hpp"
 #include "infra/evaluation/looks.hpp"
+#include "infra/storage/provenance.hpp"
 #include "infra/text/json.hpp"
 
 namespace ml {
@@ -45,23 +46,42 @@ std::span<const Bar> bars_of(const TrackRecord& record) {
   return span_of(record).of(record.spans.back().market.bars());
 }
 
+// Each span's own regression takes over at its first bar. Empty where a span has none.
+Result<std::optional<Strategy>> linear_baseline(const std::vector<ModelSpan>& spans) {
+  std::map<std::int64_t, Strategy> by_start;
+  for (const auto& [traded, linear] : spans) {
+    if (!linear) return std::nullopt;
+    ML_RETURN_IF_ERROR(check_span(traded.span, traded.market.size()));
+    ML_ASSIGN_OR_RETURN(by_start[traded.market.bars()[traded.span.begin].time_ns],
+                        strategy_of(linear->policy(), traded.market.observation_size()));
+  }
+  return Strategy([by_start](const Situation& situation) {
+    return std::prev(by_start.upper_bound(situation.now.time_ns))->second.decide(situation);
+  });
+}
+
 }  // namespace
 
-Result<TradedSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
-                               const Market& market, Span span, const RunOptions& options) {
+Result<ModelSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
+                              const Market& market, Span span, const RunOptions& options) {
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(checkpoint));
   ML_ASSIGN_OR_RETURN(
       const SpanStrategy trading,
       model->strategy_over(market, span, options.forecast.cost_margin, Feed::kBlocks));
-  return TradedSpan{market, span, copies_of(trading.strategy)};
+  ML_ASSIGN_OR_RETURN(const Provenance provenance, Provenance::read(checkpoint));
+  return ModelSpan{{market, span, copies_of(trading.strategy)}, provenance.linear};
 }
 
-Result<TrackRecord> trade(std::vector<TradedSpan> spans, const RunOptions& options) {
+Result<TrackRecord> trade(const std::vector<ModelSpan>& spans, const RunOptions& options) {
   TrackOptions track{options.seed, baselines(options.seed), options.data.trusted_features,
                      options.data_file.empty()};
+  ML_ASSIGN_OR_RETURN(const std::optional<Strategy> linear, linear_baseline(spans));
+  if (linear) track.baselines.push_back({"linear", *linear});
   if (track.is_synthetic)
     track.baselines.push_back({"oracle", synthetic_oracle(options.synthetic)});
-  return track_record(std::move(spans), std::move(track));
+  std::vector<TradedSpan> traded;
+  std::ranges::transform(spans, std::back_inserter(traded), &ModelSpan::traded);
+  return track_record(std::move(traded), std::move(track));
 }
 
 std::map<std::string, std::string> trading_settings(const RunOptions& options) {

@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include <ml/base/market/backtest/linear.hpp>
 #include <ml/base/verdict/verdict.hpp>
 #include <ml/infra/config/run_config.hpp>
 #include <ml/infra/evaluation/summary.hpp>
@@ -19,12 +21,19 @@
 //   const AssessedScore result = score_with_verdict({&record, 1}, {&look, 1}, options, folder);
 namespace ml {
 
+// A model's turn at the account, with the linear baseline that was fitted on the same training
+// span.
+struct ModelSpan {
+  TradedSpan traded;
+  std::optional<LinearModel> linear;
+};
+
 // How a saved model trades `span`.
-Result<TradedSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
-                               const Market& market, Span span, const RunOptions& options);
+Result<ModelSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
+                              const Market& market, Span span, const RunOptions& options);
 
 // The track record of one account on these spans, beside the baselines.
-Result<TrackRecord> trade(std::vector<TradedSpan> spans, const RunOptions& options);
+Result<TrackRecord> trade(const std::vector<ModelSpan>& spans, const RunOptions& options);
 
 // The keys that bear on how a trained model trades, where they are not at their defaults.
 std::map<std::string, std::string> trading_settings(const RunOptions& options);

@@ -102,7 +102,8 @@ std::string table(const std::string& model, const Scorecard& score) {
     if (const auto& high_costs = score.assessment->high_costs)
       text += row(concat("  at ", kHighCostBps, " bps"), *high_costs);
   }
-  for (const auto& [name, performance] : score.baselines) text += row(name, performance);
+  for (const auto& [name, performance] : score.baselines)
+    text += row(name == model ? name + " baseline" : name, performance);
   return text;
 }
 

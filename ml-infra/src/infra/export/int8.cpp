@@ -30,12 +30,13 @@ Result<QuantizationEffect> compare(const Market& market, Span span, const Strate
   ML_ASSIGN_OR_RETURN(const Strategy int8, strategy_of(rounded, market.observation_size()));
   QuantizationEffect effect;
   const Strategy both = [&](const Situation& situation) {
-    const FactoredAction own = fp32(situation);
+    const Target target = fp32.decide(situation);
+    const FactoredAction own = target.nearest_action();
     const FactoredAction other = int8(situation);
     ++effect.bars;
     effect.action_agreement += own == other ? 1 : 0;
     effect.exposure_agreement += own.exposure == other.exposure ? 1 : 0;
-    return own;
+    return target;
   };
   ML_ASSIGN_OR_RETURN(const Backtest before, backtest(market, span, both, seed));
   ML_ASSIGN_OR_RETURN(const Backtest after, backtest(market, span, rounded, seed));

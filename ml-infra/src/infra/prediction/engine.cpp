@@ -7,6 +7,7 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/base/market/backtest/detail/scores.hpp>
 #include <ml/core/device/detail/precision.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
@@ -127,7 +128,11 @@ RowContext& InferenceEngine::context(int instrument) { return parts_->contexts.a
 
 void InferenceEngine::show(int instrument, const Situation& situation) {
   parts_->strategy->select_inputs(situation.observation, observation(instrument));
-  context(instrument) = {situation.mask, situation.now.regime};
+  context(instrument) = {
+      .mask = situation.mask,
+      .regime = situation.now.regime,
+      .volatility = static_cast<float>(unsized_volatility(situation.rules, situation.now)),
+      .held = static_cast<float>(held_exposure(situation))};
 }
 
 std::span<float> InferenceEngine::observation(int instrument) {

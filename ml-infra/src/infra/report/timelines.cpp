@@ -59,8 +59,12 @@ std::vector<Band> fold_bands(const TrackRecord& record) {
   return bands;
 }
 
-// The mean position of each stripe, in tenths of the leverage limit.
-std::vector<Band> exposure_bands(std::span<const Period> periods, double leverage) {
+// The mean position of each stripe, in tenths of the leverage limit, or under a target volatility
+// of the largest position.
+std::vector<Band> exposure_bands(std::span<const Period> periods, const MarketOptions& market) {
+  double largest = 1e-12;
+  for (const Period& period : periods) largest = std::max(largest, std::abs(period.exposure));
+  const double full = market.sizing.target_volatility ? largest : market.account.leverage;
   std::vector<Band> bands;
   const std::size_t count = std::min(periods.size(), kExposureBands);
   for (std::size_t band = 0; band < count; ++band) {
@@ -68,7 +72,7 @@ std::vector<Band> exposure_bands(std::span<const Period> periods, double leverag
     const std::size_t to = (band + 1) * periods.size() / count;
     double sum = 0;
     for (const Period& period : periods.subspan(from, to - from)) sum += period.exposure;
-    const double mean = std::round(10 * sum / static_cast<double>(to - from) / leverage) / 10;
+    const double mean = std::round(10 * sum / static_cast<double>(to - from) / full) / 10;
     if (mean == 0) continue;
     bands.push_back({static_cast<double>(from), static_cast<double>(to),
                      mean > 0 ? "long" : "short", 0.4 * std::min(std::abs(mean), 1.0)});
@@ -81,6 +85,7 @@ std::string words_of(const Track& track) { return absl::StrReplaceAll(track.name
 std::string style_of(const Track& baseline) {
   if (baseline.name == "buy_and_hold") return "market";
   if (baseline.name == "oracle") return "oracle";
+  if (baseline.name == "linear") return "rule";
   return baseline.name == "moving_average" ? "rule thin" : "faint thin";
 }
 
@@ -99,7 +104,10 @@ Html score_table(const RunReport& report) {
     add(tag("span class='indent'", concat("at ", kHighCostBps, " bps each way")),
         record.high_costs->performance);
   }
-  for (const Track& baseline : record.baselines) add(words_of(baseline), baseline.performance);
+  for (const Track& baseline : record.baselines) {
+    add(words_of(baseline) + (baseline.name == report.model ? " baseline" : ""),
+        baseline.performance);
+  }
   return table({"", "Return", "Sharpe", "Drawdown", "Trades"}, rows);
 }
 
@@ -165,7 +173,7 @@ Html positions_section(const RunReport& report) {
                            {"long", "long", {}, Mark::kArea},
                            {"short", "short", {}, Mark::kArea}},
                 .x_ticks = time_ticks(report),
-                .bands = exposure_bands(periods, report.score.market.account.leverage),
+                .bands = exposure_bands(periods, report.score.market),
                 .height = 220}));
 }
 

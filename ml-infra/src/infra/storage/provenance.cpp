@@ -38,7 +38,8 @@ Provenance Provenance::of(const Market& market, const Spans& spans, std::string 
           .data_sha256 = std::move(data_sha256),
           .first_seen_ns = spans.train.of(bars).front().time_ns,
           .last_seen_ns = spans.validation.of(bars).back().time_ns,
-          .spans = spans};
+          .spans = spans,
+          .linear = fit_linear(market, spans.train)};
 }
 
 Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
@@ -51,9 +52,15 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
                         parse_stored(text->second, kProvenanceVersion, "normalisers"));
     Provenance provenance;
     visit_provenance(provenance, [&](const char* key, auto& field) { json.at(key).get_to(field); });
-    // 0.1.0 wrote neither.
+    // 0.1.0 wrote none of these.
     provenance.fit.spread = json.value("spread", 0.0);
     provenance.fit.has_ranges = json.value("has_ranges", true);
+    provenance.fit.periods_per_year = json.value("periods_per_year", 0.0);
+    if (const auto linear = json.find("linear"); linear != json.end()) {
+      provenance.linear = {linear->at("weights"),
+                           linear->at("bias"),
+                           {linear->at("band"), linear->at("volatility")}};
+    }
     return provenance;
   } catch (const Json::exception& failure) {
     return error(ErrorKind::kCheckpoint, "its normaliser is damaged: ", failure.what());
@@ -61,8 +68,16 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
 }
 
 void Provenance::write(Checkpoint& checkpoint) const {
-  Json json = {
-      {"version", kProvenanceVersion}, {"spread", fit.spread}, {"has_ranges", fit.has_ranges}};
+  Json json = {{"version", kProvenanceVersion},
+               {"spread", fit.spread},
+               {"has_ranges", fit.has_ranges},
+               {"periods_per_year", fit.periods_per_year}};
+  if (linear) {
+    json["linear"] = {{"weights", linear->weights},
+                      {"bias", linear->bias},
+                      {"band", linear->rule.band},
+                      {"volatility", linear->rule.volatility}};
+  }
   visit_provenance(*this, [&](const char* key, const auto& field) { json[key] = field; });
   checkpoint.metadata[kMetadataKey] = dump(json);
 }

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
-#include <ml/base/market/market.hpp>
+#include <ml/base/market/backtest/linear.hpp>
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/infra/data/read_bars.hpp>
 
@@ -17,6 +18,7 @@ struct Provenance {
   std::int64_t first_seen_ns = 0;  // the training span's first bar
   std::int64_t last_seen_ns = 0;   // the validation span's last
   Spans spans;
+  std::optional<LinearModel> linear;  // the baseline; empty in what was stored without it
 
   static Provenance of(const Market& market, const Spans& spans, std::string data_sha256);
   static Result<Provenance> read(const Checkpoint& checkpoint);

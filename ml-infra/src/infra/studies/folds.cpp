@@ -53,7 +53,7 @@ Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data
   TradedFolds traded{.seeds = std::vector<TrackRecord>(seeds), .data_sha256 = data_sha256(data)};
 
   // [folds, seeds]. The seeds of a fold have one normaliser, and so share a market.
-  std::vector<std::vector<TradedSpan>> folds(trained.outcomes.front().size());
+  std::vector<std::vector<ModelSpan>> folds(trained.outcomes.front().size());
   ML_RETURN_IF_ERROR(run_each(executor, folds.size(), [&](std::size_t fold) -> Status {
     folds[fold].clear();  // a job that runs out of memory is run again
     std::optional<Market> market;
@@ -67,17 +67,17 @@ Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data
       if (!market) {
         ML_ASSIGN_OR_RETURN(market, market_with_fit(provenance.fit, data, options));
       }
-      ML_ASSIGN_OR_RETURN(TradedSpan span, traded_span(checkpoint, catalog, *market,
-                                                       provenance.spans.test, options));
+      ML_ASSIGN_OR_RETURN(ModelSpan span, traded_span(checkpoint, catalog, *market,
+                                                      provenance.spans.test, options));
       folds[fold].push_back(std::move(span));
     }
     return ok();
   }));
 
   ML_RETURN_IF_ERROR(run_each(executor, seeds, [&](std::size_t seed) -> Status {
-    std::vector<TradedSpan> spans;
+    std::vector<ModelSpan> spans;
     spans.reserve(folds.size());
-    for (const std::vector<TradedSpan>& fold : folds) spans.push_back(fold[seed]);
+    for (const std::vector<ModelSpan>& fold : folds) spans.push_back(fold[seed]);
     RunOptions own = options;
     own.seed += seed;
     ML_ASSIGN_OR_RETURN(traded.seeds[seed], trade(std::move(spans), own));

@@ -221,7 +221,7 @@ class Tuner {
                      .pbo = summary.pbo};
     const std::filesystem::path& folder = study_.folder().writing_to();
     ML_ASSIGN_OR_RETURN(const Checkpoint model, model_of(folder, winner.trial));
-    ML_ASSIGN_OR_RETURN(const TradedSpan traded,
+    ML_ASSIGN_OR_RETURN(const ModelSpan traded,
                         traded_span(model, study_.context().catalog, market, span, options));
     ML_ASSIGN_OR_RETURN(page.winner.record, trade({traded}, options));
     return write_file_atomically(folder / run_files::kReport, to_html(page));

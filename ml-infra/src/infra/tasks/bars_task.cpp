@@ -39,6 +39,8 @@ class BarsTask final : public TrainingTask {
   }
 
   Result<TrainingData> training_data(const Sizing& sizing, Device device) const override {
+    if (learns_from_ == LearnsFrom::kMarket)
+      return TrainingData{.device = device, .market = market_, .train = spans_.train};
     if (learns_from_ == LearnsFrom::kSeries) {
       return TrainingData{.device = device, .series = series_of(market_, spans_.train).series};
     }
@@ -93,7 +95,7 @@ class BarsTask final : public TrainingTask {
     if (options_.test.enabled) {
       ML_ASSIGN_OR_RETURN(traded, prepare(spans_.test, Feed::kRowByRow, run_files::kPredictions));
     }
-    ML_ASSIGN_OR_RETURN(TrackRecord record, trade({traded}, options_));
+    ML_ASSIGN_OR_RETURN(TrackRecord record, trade({{traded, provenance_.linear}}, options_));
     ML_ASSIGN_OR_RETURN(auto warnings, score(std::move(record), folder, summary));
     warnings.insert(warnings.end(), left_out.rbegin(), left_out.rend());  // the test's first
     return warnings;
@@ -140,7 +142,7 @@ class BarsTask final : public TrainingTask {
   Provenance provenance_;
 };
 
-Status check_forecaster_keys(const RunOptions& options) {
+Status check_no_agent_keys(const RunOptions& options) {
   ML_RETURN_IF_ERROR(check_unused_keys(
       options,
       [](const std::string& key) {
@@ -173,12 +175,24 @@ Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int mi
   return with_data_name(split_bars(bars, split), options);
 }
 
+// What a full position is usually worth, as a multiple of equity.
+double usual_full_position(std::span<const Bar> bars, const MarketOptions& market) {
+  if (!market.sizing.target_volatility) return market.account.leverage;
+  double squares = 0;
+  for (std::size_t at = 1; at < bars.size(); ++at)
+    squares += std::pow(std::log(bars[at].close / bars[at - 1].close), 2);
+  const double yearly =
+      std::sqrt(squares * periods_per_year(bars) / static_cast<double>(bars.size()));
+  return std::min(market.account.leverage, *market.sizing.target_volatility / yearly);
+}
+
 // What trades only in whole units cannot be ordered in fractions. But volumes are also rounded, so
 // this is assumed only where it costs the position little.
 bool trades_in_whole_units(const BarFile& data, Span train, const MarketOptions& market) {
   const std::span<const double> adjustments = values_of(data.extra_columns, kAdjustmentColumn);
-  const double small_price =
-      0.01 * market.account.equity * market.account.leverage / market.instrument.multiplier;
+  const double small_price = 0.01 * market.account.equity *
+                             usual_full_position(train.of(data.bars), market) /
+                             market.instrument.multiplier;
   bool has_volume = false;
   for (std::int64_t index = train.begin; index < train.end; ++index) {
     const Bar& bar = data.bars[index];
@@ -221,7 +235,7 @@ Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
   constexpr std::int64_t kShortSpan = 5000;
   RunOptions& options = config.options;
   const LearnsFrom learns_from = config.recipe->learns_from();
-  if (learns_from == LearnsFrom::kSeries) ML_RETURN_IF_ERROR(check_forecaster_keys(options));
+  if (learns_from != LearnsFrom::kEnvironment) ML_RETURN_IF_ERROR(check_no_agent_keys(options));
   ML_ASSIGN_OR_RETURN(BarFile data, cache.bars(options));
   settle_volume_unit(data, options.market);
   ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));

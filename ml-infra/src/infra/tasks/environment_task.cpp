@@ -89,8 +89,8 @@ Result<OpenTask> open_environment(RunConfig config, const Catalog& catalog, Devi
   ML_RETURN_IF_ERROR(check_unused_keys(
       options, is_unused_key, concat("env.name=", options.env_name, ": it is for the market")));
   if (config.recipe->learns_from() != LearnsFrom::kEnvironment) {
-    return error(ErrorKind::kConfiguration,
-                 "a forecaster learns from bars or a table, and does not",
+    return error(ErrorKind::kConfiguration, "model=", options.model,
+                 " learns from data, and does not",
                  " act in an environment; leave env.name at market, or choose an agent");
   }
   ML_ASSIGN_OR_RETURN(EnvironmentEntry entry, catalog.find_environment(options.env_name));

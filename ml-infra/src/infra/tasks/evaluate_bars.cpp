@@ -58,7 +58,10 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
       own_data ? test_span(sha256, provenance) : whole_span(std::ssize(data.bars));
   if (!own_data) ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
   std::ranges::copy(data.warnings, std::back_inserter(summary.warnings));
-  const Result<Market> market = market_with_fit(provenance.fit, std::move(data), options);
+  MarketFit fit = provenance.fit;
+  if (!own_data && typical_interval_s(data.bars) != fit.interval_s)
+    fit.periods_per_year = periods_per_year(data.bars);
+  const Result<Market> market = market_with_fit(fit, std::move(data), options);
   ML_RETURN_IF_ERROR(market.status());
   // Only now, since features that do not fit the run say more than that the data has changed.
   ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
@@ -66,8 +69,9 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
       const SpanStrategy trading,
       saved.model->strategy_over(*market, *span, options.forecast.cost_margin, Feed::kRowByRow));
   if (trading.forecasts) summary.forecast = trading.forecasts->score;
-  ML_ASSIGN_OR_RETURN(TrackRecord record,
-                      trade({{*market, *span, copies_of(trading.strategy)}}, options));
+  ML_ASSIGN_OR_RETURN(
+      TrackRecord record,
+      trade({{{*market, *span, copies_of(trading.strategy)}, provenance.linear}}, options));
 
   const std::span<const Bar> bars = span->of(market->bars());
   const Look look = look_of(record, summary.weights_sha256, sha256, options);

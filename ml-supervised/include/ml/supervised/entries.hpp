@@ -9,4 +9,7 @@ namespace ml::supervised {
 // The forecasters, for a Catalog.
 std::vector<ModelEntry> entries();
 
+// The model "linear": see fit_linear().
+ModelEntry linear_entry();
+
 }  // namespace ml::supervised

@@ -28,6 +28,7 @@ struct MarketFit {
   double interval_s = 0;        // the length of a bar
   double spread = 0;            // as a share of the price, where the bars clearly show one
   bool has_ranges = true;       // false for closes alone
+  double periods_per_year = 0;  // 0 in what was stored without it
 
   bool operator==(const MarketFit&) const = default;
 };

@@ -8,7 +8,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/base/market/data/spans.hpp>
+#include <ml/base/market/market.hpp>
 #include <ml/base/search/space.hpp>
 #include <ml/core/device/device.hpp>
 #include <ml/core/env/spec.hpp>
@@ -65,16 +65,18 @@ struct Series {
   Series rows(Span span) const;
 };
 
-enum class LearnsFrom : std::uint8_t { kEnvironment, kSeries };
+enum class LearnsFrom : std::uint8_t { kEnvironment, kSeries, kMarket };
 
-// What a task makes for a trainer. Of the last two it sets the one that the recipe learns from.
+// What a task makes for a trainer. It sets the part that the recipe learns from.
 struct TrainingData {
   Device device = c10::kCPU;
   std::shared_ptr<Environment> environment;
-  Series series;  // the Task::bars rows of the training span
+  Series series;                 // the Task::bars rows of the training span
+  std::optional<Market> market;  // of which only `train` may be read
+  Span train;
 };
 
-// The rows that one sample reads, and those that its labels cover. Both are 0 in an environment.
+// The rows that one sample reads, and those that its labels cover. Both are 0 but for a series.
 struct SampleWindow {
   int lookback = 0;
   int horizon = 0;

@@ -21,7 +21,7 @@ Exposure exposure_for(const ReturnForecast& forecast, double cost_margin,
                       const Situation& situation) {
   const double variance = forecast.bars * situation.now.volatility * situation.now.volatility;
   const auto gain_of = [&](Exposure exposure) {
-    const double weight = share_of(exposure) * situation.rules.leverage;
+    const double weight = share_of(exposure) * full_position(situation.rules, situation.now);
     const double units = units_to_order(share_of(exposure), situation.rules, situation.account,
                                         situation.position, situation.now);
     return (weight * forecast.expected_return) - (weight * weight * variance / 2) -

@@ -43,7 +43,8 @@ class Simulation {
       }
       result_.rows.push_back({now_.time_ns, now_.price, target_.nearest_action().index(),
                               position_.units, cash_, account_.equity, row.reward, row.carry,
-                              account_.halted(), row.breached, row.cash_return, target_.exposure});
+                              account_.halted(), row.breached, row.cash_return, target_.exposure,
+                              full_position(rules, now_)});
     }
     return ok();
   }

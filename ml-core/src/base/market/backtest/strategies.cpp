@@ -8,6 +8,7 @@
 namespace ml {
 
 Result<ScoreLayout> layout_of(const PolicyHead& head) {
+  if (head.exposure) return ScoreLayout::kExposure;
   if (head.branches == std::vector{kExposures}) return ScoreLayout::kRouted;
   if (std::ranges::equal(head.branches, kActionBranches)) {
     return head.joint ? ScoreLayout::kJoint : ScoreLayout::kBranches;
@@ -26,7 +27,12 @@ Result<Strategy> strategy_of(Policy policy, int observation_size) {
                                                        std::span<Target> targets) mutable {
     std::ranges::transform(situations, targets.begin(), [&](const Situation& situation) {
       const auto scores = runner.scores(situation.observation, situation.now.regime);
-      return target_from(scores.data(), layout, situation);
+      const std::optional<ExposureRule>& rule = runner.policy().head.exposure;
+      if (!rule) return target_from(scores.data(), layout, situation);
+      const double volatility = unsized_volatility(situation.rules, situation.now);
+      return with_routed_order(
+          follow(*rule, scores.front(), volatility, held_exposure(situation), situation.mask),
+          situation);
     });
   });
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ml/base/market/account/orders.hpp>
 #include <ml/base/market/backtest/backtest.hpp>
 
 namespace ml {
@@ -25,7 +26,8 @@ void check_sizes(const Market& market, Span span, Warnings& warnings) {
   const AccountOptions& account = market.options().account;
   const InstrumentOptions& instrument = market.options().instrument;
   const double unit_value = instrument.multiplier * market.bars()[span.begin].close;
-  const double half_position = account.equity * account.leverage / 2;
+  const double half_position =
+      account.equity * full_position(market.rules(), market.columns()[span.begin]) / 2;
   const double lot_value = instrument.lot.value_or(0) * unit_value;
   if (lot_value > half_position) {
     warnings.push_back(concat(

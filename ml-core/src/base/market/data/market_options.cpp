@@ -145,6 +145,11 @@ void declare(OptionSet& set, MarketOptions& options) {
   set.add("data.volume_unit", options.volume_unit, {"contracts", "base", "quote", "ticks"},
           "What volume counts: units of the position, the underlying, money, or price changes.");
   declare(set, options.account);
+  set.add("sizing.target_volatility", options.sizing.target_volatility,
+          "The yearly volatility of a full position, such as 0.1, within account.leverage. With "
+          "none, a full position is the leverage limit.")
+      .between(1e-4, 100)
+      .when_empty("none");
   declare(set, options.instrument);
   declare(set, options.costs);
   declare(set, options.carry);

@@ -191,7 +191,8 @@ Strategy synthetic_oracle(const SyntheticOptions& options) {
     const double fee =
         fee_for(flip, situation.now.price, situation.now.adjustment, situation.rules);
     const double cost =
-        flip.price + (fee / (2 * situation.rules.leverage * situation.account.equity));
+        flip.price +
+        (fee / (2 * full_position(situation.rules, situation.now) * situation.account.equity));
     const double threshold = signal.threshold(cost);
 
     const double expected = signal.expected_return() + (options.drift_bps * kBasisPoint);

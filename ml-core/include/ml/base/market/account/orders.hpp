@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include <ml/base/host_device.hpp>
@@ -11,11 +12,18 @@
 // From a target exposure to an order. An exposure is from -1 to 1, as in Target.
 namespace ml {
 
+// What an exposure of 1 is worth, as a multiple of equity.
+template <class Real>
+ML_HOST_DEVICE Real full_position(const Rules<Real>& rules, const MarketBar<Real>& now) {
+  const bool is_too_volatile = rules.leverage * now.volatility > rules.target_volatility;
+  return is_too_volatile ? rules.target_volatility / now.volatility : rules.leverage;
+}
+
 // The position that an exposure stands for, before it is rounded to lots.
 template <class Real>
 ML_HOST_DEVICE Real units_for(Real exposure, const Rules<Real>& rules,
                               const AccountState<Real>& account, const MarketBar<Real>& now) {
-  return exposure * rules.leverage * account.equity / (now.price * rules.multiplier);
+  return exposure * full_position(rules, now) * account.equity / (now.price * rules.multiplier);
 }
 
 template <class Real>
@@ -40,7 +48,8 @@ ML_HOST_DEVICE Real units_to_order(Real exposure, const Rules<Real>& rules,
                                    const PositionState<Real>& position,
                                    const MarketBar<Real>& now) {
   const Real target = units_for(exposure, rules, account, now);
-  const Real band = rules.dead_band * units_for(Real(1), rules, account, now);
+  // To ask for the exposure that is held must not send an order for its rounding error.
+  const Real band = std::max(rules.dead_band, Real(1e-9)) * units_for(Real(1), rules, account, now);
   const Real units = whole_lots(target, rules.lot) - position.units;
   const bool wanted = exposure == 0 ||
                       (std::abs(target - position.units) > band && std::abs(units) > rules.lot / 2);

@@ -23,12 +23,13 @@ struct BacktestRow {
   double position = 0;  // units held at this close
   double cash = 0;
   double equity = 0;
-  double reward = 0;       // of the step that led here
-  double carry = 0;        // paid in that step
-  bool halted = false;     // by a loss limit, so that only flat was legal
-  bool breached = false;   // a loss limit, in that step
-  double cash_return = 0;  // what staying flat would have returned in it
-  double exposure = 0;     // of that target
+  double reward = 0;         // of the step that led here
+  double carry = 0;          // paid in that step
+  bool halted = false;       // by a loss limit, so that only flat was legal
+  bool breached = false;     // a loss limit, in that step
+  double cash_return = 0;    // what staying flat would have returned in it
+  double exposure = 0;       // of that target
+  double full_position = 0;  // what an exposure of 1 was worth, as a multiple of equity
 
   bool operator==(const BacktestRow&) const = default;
 };

@@ -11,7 +11,7 @@ namespace ml {
 
 Strategy stay_flat();
 
-// Long by the whole leverage limit.
+// Long by a full position.
 Strategy buy_and_hold();
 
 // Any legal exposure, drawn anew at every bar.

@@ -95,6 +95,10 @@ struct RewardOptions {
   double sharpe_rate = 0.01;
 };
 
+struct SizingOptions {
+  std::optional<double> target_volatility;  // yearly, of a full position
+};
+
 // All that a user can say about the account and how it trades. declare() describes each field.
 struct MarketOptions {
   VolumeUnit volume_unit = VolumeUnit::kContracts;
@@ -105,6 +109,7 @@ struct MarketOptions {
   SessionOptions session;
   OrderOptions orders;
   RewardOptions reward;
+  SizingOptions sizing;
 };
 
 void declare(OptionSet& set, AccountOptions& account);

@@ -7,7 +7,7 @@
 
 namespace ml {
 
-// The position to hold, as a share of equity: -1, -1/2, 0, 1/2 or 1 times the leverage limit.
+// The position to hold: -1, -1/2, 0, 1/2 or 1 times a full one.
 enum class Exposure : std::uint8_t { kShort, kHalfShort, kFlat, kHalfLong, kLong };
 enum class OrderType : std::uint8_t { kMarket, kLimit, kImmediateOrCancel };
 enum class Urgency : std::uint8_t { kPatient, kNormal, kAggressive };

@@ -16,6 +16,7 @@ struct Rules {
 
   Real first_equity = 0;
   Real leverage = 0;
+  Real target_volatility = kNoLimit;  // of a full position, over one bar
   Real max_position = kNoLimit;
   Real max_drawdown = kNoLimit;
   Real max_daily_loss = kNoLimit;

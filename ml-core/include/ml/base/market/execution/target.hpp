@@ -18,7 +18,7 @@ inline Exposure nearest_exposure(double exposure) {
 
 // A strategy's answer for one instrument: the position to hold, and how to send the order.
 struct Target {
-  double exposure = 0;  // from -1 to 1, as a share of the leverage limit times the equity
+  double exposure = 0;  // from -1 to 1, as a share of a full position
   OrderType order = OrderType::kMarket;
   Urgency urgency = Urgency::kNormal;
   float confidence = 0;  // from 0 to 1; no calibrated probability

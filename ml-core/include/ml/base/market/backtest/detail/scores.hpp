@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
 #include <ml/base/host_device.hpp>
+#include <ml/base/market/account/orders.hpp>
 #include <ml/base/market/backtest/strategy.hpp>
 #include <ml/base/market/execution/actions.hpp>
 #include <ml/base/policy.hpp>
@@ -15,9 +17,11 @@ enum class ScoreLayout : std::uint8_t {
   kRouted,    // 5 exposures; the router then places the order
   kBranches,  // 5, 3 and 3
   kJoint,     // 45
+  kExposure,  // 1, which follow() reads
 };
 
-// An error unless the head has the branches 5, 3, 3, or the exposure branch alone.
+// An error unless the head has the branches 5, 3, 3, the exposure branch alone, or an exposure
+// rule.
 Result<ScoreLayout> layout_of(const PolicyHead& head);
 
 // The first of the best.
@@ -25,6 +29,31 @@ ML_HOST_DEVICE inline int best_index(const float* scores, int count) {
   int best = 0;
   for (int at = 1; at < count; ++at) best = scores[at] > scores[best] ? at : best;
   return best;
+}
+
+// The volatility by which an ExposureRule scales, or 0 where the sizing already does so.
+inline double unsized_volatility(const Rules<double>& rules, const MarketBar<double>& now) {
+  return std::isinf(rules.target_volatility) ? now.volatility : 0;
+}
+
+inline double held_exposure(const Situation& situation) {
+  return situation.position.units /
+         units_for(1.0, situation.rules, situation.account, situation.now);
+}
+
+// The confidence is the size of the exposure that is wanted, and the gain is the product of that
+// one and the nearest legal one.
+ML_HOST_DEVICE inline Target follow(ExposureRule rule, float output, double volatility, double held,
+                                    ActionMask mask) {
+  const double wanted =
+      output * (rule.volatility > 0 && volatility > 0 ? rule.volatility / volatility : 1);
+  if (!std::isfinite(static_cast<float>(wanted))) return {.gain = NAN};
+  const double lowest = share_of(mask.lowest);
+  const double highest = share_of(mask.highest);
+  const double edge = std::clamp(held, wanted - rule.band, wanted + rule.band);
+  return {.exposure = std::clamp(edge, lowest, highest) + 0.0,  // never -0
+          .confidence = fminf(std::abs(static_cast<float>(wanted)), 1),
+          .gain = static_cast<float>(wanted * std::clamp(wanted, lowest, highest))};
 }
 
 // The confidence is the softmax of the legal exposures' scores at the chosen one, and the gain is
@@ -65,15 +94,17 @@ ML_HOST_DEVICE inline Target target_from(const float* scores, ScoreLayout layout
           top - score_of(static_cast<int>(Exposure::kFlat))};
 }
 
-// The same with the router's order, where the agent chooses none.
-inline Target target_from(const float* scores, ScoreLayout layout, const Situation& situation) {
-  Target target = target_from(scores, layout, situation.mask);
-  if (layout == ScoreLayout::kRouted) {
-    const Target routed = situation.route(target.exposure);
-    target.order = routed.order;
-    target.urgency = routed.urgency;
-  }
+inline Target with_routed_order(Target target, const Situation& situation) {
+  const Target routed = situation.route(target.exposure);
+  target.order = routed.order;
+  target.urgency = routed.urgency;
   return target;
+}
+
+// The router places the order where the agent chooses none.
+inline Target target_from(const float* scores, ScoreLayout layout, const Situation& situation) {
+  const Target target = target_from(scores, layout, situation.mask);
+  return layout == ScoreLayout::kRouted ? with_routed_order(target, situation) : target;
 }
 
 }  // namespace ml
