@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include <catch2/catch.hpp>
 
@@ -42,7 +43,7 @@ TEST_CASE("noise in 42 inputs seldom has a Bayes factor above 10") {
   for (int draw = 0; draw < 1000; ++draw) {
     std::vector<double> z(42);
     for (int at = 0; at < 42; ++at) z[at] = random.normal(draw, at);
-    above += fit_sparse_regression(orthogonal(z), 1).log_bayes_factor > std::log(10) ? 1 : 0;
+    above += fit_sparse_regression(orthogonal(z), 1).log_bayes_factor > std::numbers::ln10 ? 1 : 0;
   }
   CHECK(above < 15);
 }

@@ -80,7 +80,7 @@ Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data
     for (const std::vector<ModelSpan>& fold : folds) spans.push_back(fold[seed]);
     RunOptions own = options;
     own.seed += seed;
-    ML_ASSIGN_OR_RETURN(traded.seeds[seed], trade(std::move(spans), own));
+    ML_ASSIGN_OR_RETURN(traded.seeds[seed], trade(spans, own));
     return ok();
   }));
   for (const std::vector<Outcome>& seed : trained.outcomes)
