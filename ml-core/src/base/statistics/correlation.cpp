@@ -53,7 +53,8 @@ std::vector<double> ranks_of(std::vector<double> values) {
   std::vector<double> sorted = values;
   std::ranges::sort(sorted);
   for (double& value : values) {
-    const auto [first, end] = std::ranges::equal_range(sorted, value);
+    const auto first = std::ranges::lower_bound(sorted, value);
+    const auto end = std::ranges::upper_bound(sorted, value);
     value = static_cast<double>((first - sorted.begin()) + (end - sorted.begin()) - 1) / 2;
   }
   return values;
