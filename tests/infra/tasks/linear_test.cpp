@@ -62,5 +62,18 @@ TEST_CASE_METHOD(LinearFixture,
               "does not act in an environment");
 }
 
+TEST_CASE_METHOD(LinearFixture, "a stored baseline that lacks a field is refused by its name") {
+  must(run(of("linear")));
+  const std::filesystem::path file = out / "checkpoints" / "best.safetensors";
+  const Checkpoint whole = must(load_checkpoint(file));
+  for (const std::string field : {"weights", "bias", "band", "volatility"}) {
+    Checkpoint damaged = whole;
+    std::string& text = damaged.metadata.at("provenance");
+    text.insert(text.find('"' + field + '"') + 1, "x");
+    REQUIRE(save_checkpoint(damaged, file).ok());
+    CHECK_THAT(message_of(evaluate(out, catalog).status()), Catch::Contains(field));
+  }
+}
+
 }  // namespace
 }  // namespace ml::test

@@ -29,6 +29,13 @@ void visit_provenance(auto& provenance, const auto& visit) {
   visit("test_end", provenance.spans.test.end);
 }
 
+void visit_linear(auto& linear, const auto& visit) {
+  visit("weights", linear.weights);
+  visit("bias", linear.bias);
+  visit("band", linear.rule.band);
+  visit("volatility", linear.rule.volatility);
+}
+
 }  // namespace
 
 Provenance Provenance::of(const Market& market, const Spans& spans, std::string data_sha256) {
@@ -57,9 +64,8 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
     provenance.fit.has_ranges = json.value("has_ranges", true);
     provenance.fit.periods_per_year = json.value("periods_per_year", 0.0);
     if (const auto linear = json.find("linear"); linear != json.end()) {
-      provenance.linear = {linear->at("weights"),
-                           linear->at("bias"),
-                           {linear->at("band"), linear->at("volatility")}};
+      visit_linear(provenance.linear.emplace(),
+                   [&](const char* key, auto& field) { linear->at(key).get_to(field); });
     }
     return provenance;
   } catch (const Json::exception& failure) {
@@ -73,10 +79,7 @@ void Provenance::write(Checkpoint& checkpoint) const {
                {"has_ranges", fit.has_ranges},
                {"periods_per_year", fit.periods_per_year}};
   if (linear) {
-    json["linear"] = {{"weights", linear->weights},
-                      {"bias", linear->bias},
-                      {"band", linear->rule.band},
-                      {"volatility", linear->rule.volatility}};
+    visit_linear(*linear, [&](const char* key, const auto& field) { json["linear"][key] = field; });
   }
   visit_provenance(*this, [&](const char* key, const auto& field) { json[key] = field; });
   checkpoint.metadata[kMetadataKey] = dump(json);
