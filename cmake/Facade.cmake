@@ -10,4 +10,4 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/ml/ml.hpp" CONTENT
 add_library(ml_ml INTERFACE)
 ml_publish(ml "${PROJECT_BINARY_DIR}/include")
 install(FILES "${PROJECT_BINARY_DIR}/include/ml/ml.hpp" DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ml)
-target_link_libraries(ml_ml INTERFACE ml::base ml::core ml::dqn ml::ppo ml::supervised ml::infra ml::runtime)
+target_link_libraries(ml_ml INTERFACE ml::base ml::core ml::dqn ml::ppo ml::direct ml::supervised ml::infra ml::runtime)

@@ -5,7 +5,7 @@ endif()
 
 ml_add_library(infra ATEN GLUE FAST data
   PUBLIC ml::core ml::runtime
-  PRIVATE ml::dqn ml::ppo ml::supervised absl::strings absl::str_format absl::time
+  PRIVATE ml::dqn ml::ppo ml::direct ml::supervised absl::strings absl::str_format absl::time
           nlohmann_json::nlohmann_json yaml-cpp PkgConfig::compression PkgConfig::sodium ml_arrow
           PkgConfig::text_formats PkgConfig::curl Threads::Threads)
 

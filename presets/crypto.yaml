@@ -1,6 +1,6 @@
 # A bitcoin perpetual, margined in dollars:  mltrade train presets/crypto.yaml --data FILE
 # The figures are examples. Copy this file, and put your exchange's in.
-version: 1
+version: 2
 
 data:
   volume_unit: base           # coins; quote if the volume is in dollars

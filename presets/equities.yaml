@@ -1,6 +1,6 @@
 # A US share or fund in a margin account:  mltrade train presets/equities.yaml --data FILE
 # The figures are examples. Copy this file, and put your broker's in.
-version: 1
+version: 2
 
 data:
   # timezone: America/New_York  # if the file's times are local and do not say so

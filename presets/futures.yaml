@@ -1,6 +1,6 @@
 # The CME euro future:  mltrade train presets/futures.yaml --data FILE
 # The figures are examples. Copy this file, and put your contract's and your broker's in.
-version: 1
+version: 2
 
 data:
   volume_unit: contracts

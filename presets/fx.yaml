@@ -1,6 +1,6 @@
 # Spot EUR/USD in a dollar account:  mltrade train presets/fx.yaml --data FILE
 # The figures are examples. Copy this file, and put your broker's in.
-version: 1
+version: 2
 
 data:
   volume_unit: ticks          # a terminal's volume counts price changes: no cap and no impact

@@ -51,6 +51,8 @@ ml_add_tests(dqn ATEN LIBRARIES ml::dqn hwy::hwy)
 target_include_directories(test-dqn PRIVATE ../ml-dqn/src) # to compare the learners directly
 ml_add_tests(ppo ATEN LIBRARIES ml::ppo)
 target_include_directories(test-ppo PRIVATE ../ml-ppo/src)
+ml_add_tests(direct ATEN LIBRARIES ml::direct)
+target_include_directories(test-direct PRIVATE ../ml-direct/src)
 ml_add_tests(supervised ATEN LIBRARIES ml::supervised)
 target_include_directories(test-supervised PRIVATE ../ml-supervised/src)
 

@@ -13,6 +13,7 @@ MAY_USE = {
     "core": ["base"],
     "dqn": ["base", "core"],
     "ppo": ["base", "core"],
+    "direct": ["base", "core"],
     "supervised": ["base", "core"],
     "infra": ["base", "core", "runtime"],
 }
@@ -23,13 +24,14 @@ NAMES_THE_MODELS = "ml-infra/src/infra/catalog.cpp"
 FOLDERS = {
     "base": """. options statistics statistics/modes statistics/series_modes storage
         search market/data policy
-        market/features market/execution market/account market market/backtest market/synthetic
-        verdict""",
+        market/features market/execution market/account market market/backtest market/signal
+        market/synthetic verdict""",
     "runtime": ".",
     "core": """memory safety device tensor optim nn env statistics
         training inference models""",
     "dqn": "replay exploration learner .",
     "ppo": "learner .",
+    "direct": "learner .",
     "supervised": ". recurrence network models options trainer training entries linear_entry",
     "infra": """text data/data_options data/cells data/bytes data/tables data/layout
         data/series data monitoring config storage evaluation report tasks training export

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 DQN = "model=dqn dqn.trunk=[256,256] dqn.stream_width=128 dqn.atoms=51 dqn.n_step=3"
+DQN += " env.router=false dqn.noisy=true dqn.replay=proportional"
 DQN += " dqn.epsilon=0 dqn.final_epsilon=0 dqn.replay_capacity=1048576 dqn.learning_rate=3e-4"
 PPO = "model=ppo ppo.trunk=[256,256] ppo.horizon=64 ppo.epochs=4 ppo.minibatches=16"
-PPO += " ppo.max_kl=none ppo.learning_rate=3e-4"
+PPO += " env.router=false ppo.max_kl=none ppo.learning_rate=3e-4"
 
 # The settings that give `mltrade train` each workload's sizes.
 WORKLOADS = {

@@ -113,8 +113,10 @@ ml::Status run(const char* folder) {
       {.name = "a2c", .summary = "Advantage actor-critic.", .make_recipe = [](ml::Domain) {
          return std::make_unique<A2cRecipe>();
        }}));
-  ML_ASSIGN_OR_RETURN(auto config,
-                      ml::configure({{"model", "a2c"}, {"synthetic.bars", "50000"}}, catalog));
+  ML_ASSIGN_OR_RETURN(
+      auto config,
+      ml::configure({{"model", "a2c"}, {"synthetic.bars", "50000"}, {"synthetic.signal", "0.1"}},
+                    catalog));
   ML_ASSIGN_OR_RETURN(const auto summary,
                       ml::train(std::move(config), catalog, {.folder = folder}));
   std::cout << ml::to_text(summary);

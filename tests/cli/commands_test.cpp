@@ -137,8 +137,8 @@ TEST_CASE_METHOD(Shell, "bad input gets its exit code and its cause, and harms n
   check(forced({"--device", "cuda:99"}), 4, "device 'cuda:99' is not here");
   check(forced({"--path", "graph"}), 2, "graph");
   check(forced({"--env", "pong"}), 2, "must be one of market");
-  check({"train", "--env", "cartpole", "--set", "env.router=true"}, 2,
-        "env.router clashes with env.name=cartpole");
+  check({"train", "--env", "cartpole", "--set", "env.cost_ramp=0"}, 2,
+        "env.cost_ramp clashes with env.name=cartpole");
   check(forced({"--data", ""}), 2, "--data: it is empty");
   check(forced({"--set", "seed"}), 2, "--set takes key=value");
   check(forced({"--sead", "1"}), 2, "see mltrade train --help");

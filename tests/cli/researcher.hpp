@@ -7,12 +7,13 @@
 
 namespace ml::test {
 
-// Has a file of bars, and a configuration that trains on it at once.
+// Has a file of bars without a signal, and a configuration that trains at once and trades on them.
 struct Researcher : Program {
   Researcher() {
     dir().write("bars.csv", bars_csv({.drift = 3e-4}));
     dir().write("tiny.yaml", R"(
-{model: ppo, steps: 1024, device: cpu, data.file: bars.csv, validation.count: 2, ppo.environments: 8}
+{model: ppo, steps: 1024, device: cpu, data.file: bars.csv, validation.count: 2,
+ ppo.environments: 8, features.select: false}
 )");
   }
 

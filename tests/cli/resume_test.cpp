@@ -41,7 +41,7 @@ dqn: {trunk: [16], stream_width: 8, environments: 32, batch: 64, replay_capacity
   const Outcome clash =
       program.run({"train", "--out", "run", "--resume", "--set", "dqn.gamma=0.5"});
   CHECK(clash.exit_code == 2);
-  CHECK_THAT(clash.err, Catch::Contains("dqn.gamma was '0.9' and is now '0.5'"));
+  CHECK_THAT(clash.err, Catch::Contains("dqn.gamma was '0.7' and is now '0.5'"));
 
   const auto resumed = program.run({"train", "--out", "run", "--resume", "--json"}).json();
   CHECK(resumed.at("resumed_from_step") >= 3 * 2048);

@@ -117,6 +117,12 @@ TEST_CASE("a stored run scores as it did or says why not, and goes on from its s
     if (file.extension() == ".csv") headers[file] = lines_of(read_text(file)).front();
   }
   Settings settings = must(settings_to_resume(run));
+  Settings changed = settings;
+  changed.push_back({"ensemble.size", "2"});
+  CHECK_THAT(message_of(train(must(configure(changed, default_catalog())), default_catalog(),
+                              {.folder = run, .resume = true})
+                            .status()),
+             Catch::Contains("ensemble.size was '1'"));
   settings.push_back({"steps", concat(2 * before.at("steps").get<int>())});
   must(train(must(configure(settings, default_catalog())), default_catalog(),
              {.folder = run, .resume = true}));

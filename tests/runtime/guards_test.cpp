@@ -26,7 +26,8 @@ struct Hourly {
   explicit Hourly(const MarketOptions& options = {})
       : bundle(bundle_of(
             random_policy({.branches = {5, 3, 3}}),
-            market_of(must(synthetic_bars({.bars = 300, .interval_s = 3600})), options))) {
+            market_of(must(synthetic_bars({.bars = 300, .signal = 0.1, .volatility_bps = 11})),
+                      options))) {
     for (int bar = 0; bar < 99; ++bar) must(trader.warm_up({next(1)}));
     const Trade held{100, 100};
     must(trader.decide({next(1)}, {1e5, {&held, 1}}));

@@ -16,6 +16,17 @@ namespace ml::test {
 
 inline const CostOptions kNoCosts{0, 0, 0, 0};  // NOLINT(readability-identifier-naming)
 
+// kStrongSignalMarket, but for what `changes` has away from the defaults.
+inline SyntheticOptions strong(SyntheticOptions changes = {}) {
+  const auto settle = [&](auto field) {
+    if (changes.*field == SyntheticOptions().*field) changes.*field = kStrongSignalMarket.*field;
+  };
+  settle(&SyntheticOptions::signal);
+  settle(&SyntheticOptions::volatility_bps);
+  settle(&SyntheticOptions::interval_s);
+  return changes;
+}
+
 // Of "2024-03-08T19:30", in UTC.
 inline std::int64_t time_of(const std::string& text) {
   absl::Time time;
@@ -52,7 +63,7 @@ Market market_of(const Bars& bars, const MarketOptions& options, const auto& fit
 
 // Synthetic bars on which about a million is traded in each, so that impact and the cap matter.
 inline Bars thin_bars(std::int64_t count, std::uint64_t seed = 1) {
-  Bars bars = must(synthetic_bars({.bars = count, .seed = seed}));
+  Bars bars = must(synthetic_bars(strong({.bars = count, .seed = seed})));
   for (Bar& bar : bars) bar.volume /= 1e6;
   return bars;
 }

@@ -42,4 +42,12 @@ inline Policy random_policy(const PolicyHead& head, std::uint64_t seed = 1, int 
           head};
 }
 
+// One layer of random weights under an exposure rule, with two gated values.
+inline Policy gated_policy(int inputs, ExposureRule rule = {}, std::uint64_t seed = 0) {
+  PolicyLayer layer{.inputs = inputs, .bias = {0.1F, -0.2F, 0, 0.3F, 0.05F, -0.1F}};
+  for (int at = 0; at < 6 * inputs; ++at)
+    layer.weight.push_back(Random(seed, Stream::kUser).normal(at, 0) / 30);
+  return {inputs, {{layer}}, {.branches = {1}, .dueling = false, .exposure = rule}};
+}
+
 }  // namespace ml::test

@@ -26,7 +26,7 @@ Result<std::string> run_features(OutputFile output, const Call& call) {
   const auto write = [&](std::ostream& out) -> Status {
     ML_ASSIGN_OR_RETURN(const BarFile file, read_bar_file(options.data_file, options.data));
     for (const std::string& warning : file.warnings) call.console.warning(warning);
-    return write_features(file, options.market.session, out);
+    return write_features(file, options.market.session, out, options.market.features);
   };
   output.inputs = {options.data_file, call.config_file};
   ML_RETURN_IF_ERROR(output.path.empty() ? write(std::cout) : write_output(output, write));

@@ -5,15 +5,26 @@
 
 namespace ml::dqn {
 
+namespace {
+
+// Under a weak signal two positions' values differ by a few thousandths, which bf16 rounds away.
+Execution with_precision_for(const EnvSpec& spec, Device device, Execution execution) {
+  if (execution.precision == Precision::kAuto && spec.is_exogenous && device.is_cuda())
+    execution.precision = Precision::kFp16;
+  return execution;
+}
+
+}  // namespace
+
 Result<Components> Components::create(const Environment& env, const Options& options,
                                       const Execution& execution, std::optional<Acting> acting) {
   constexpr auto kSaved = MemoryEstimate::Kind::kSaved;
   const Device device = env.device();
   ML_ASSIGN_OR_RETURN(const Plan plan, Plan::create(env.spec(), options, execution));
   ML_ASSIGN_OR_RETURN(const QNetwork network, QNetwork::create(plan.shape()));
-  ML_ASSIGN_OR_RETURN(
-      const ExecutionChoice choice,
-      choose_execution(execution, device, fused_obstacle(network), {&network.layers()}));
+  ML_ASSIGN_OR_RETURN(const ExecutionChoice choice,
+                      choose_execution(with_precision_for(plan.spec, device, execution), device,
+                                       fused_obstacle(network), {&network.layers()}));
   const Acting when = acting.value_or(fastest_acting(plan, choice.path, device));
   const EpsilonGreedy exploration(env, plan.epsilon(), plan.seed);
   const Accumulator rewards(env.buffers().earned);
@@ -36,7 +47,7 @@ Result<Components> Components::create(const Environment& env, const Options& opt
       .network = network,
       .target_kind = options.target,
       .double_q = options.double_q,
-      .huber_delta = options.huber_delta.value_or(plan.spec.typical_reward),
+      .huber_delta = plan.huber_delta(),
       .target_quantiles = options.target_quantiles.value_or(network.shape().points),
       .levels = Random(plan.seed, Stream::kQuantiles),
       .precision = choice.precision,

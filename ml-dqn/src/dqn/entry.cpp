@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <string>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include <ml/base/options.hpp>
 #include <ml/core/env/detail/sizing.hpp>
@@ -15,8 +17,8 @@
 namespace ml::dqn {
 namespace {
 
-constexpr std::int64_t kStepsPerBar = 16;
-constexpr std::int64_t kMaxCpuSteps = 2'500'000;
+constexpr std::int64_t kStepsPerBar = 48;
+constexpr std::int64_t kMaxCpuSteps = 6'000'000;
 constexpr std::int64_t kMinIterations = 256;
 constexpr int kControlEnvironments = 32;
 
@@ -41,13 +43,15 @@ class DqnRecipe final : public Recipe {
   }
 
   Result<Sizing> fit(const Task& task) override {
-    ML_ASSIGN_OR_RETURN(options_, resolve_options(options_));
+    ML_ASSIGN_OR_RETURN(options_, resolve_options(options_, task.spec));
     Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMaxCpuSteps),
                   .lookahead_bars = options_.n_step};
     sizing.environments =
         environments_.value_or(environments_for(task.device, sizing.steps, kMinIterations));
     ML_RETURN_IF_ERROR(fit_sizes(task, sizing));
     environments_ = sizing.environments;
+    spec_ = task.spec;
+    spec_.count = sizing.environments;
     steps_ = sizing.steps;
 
     const auto before_learning = round_up<std::int64_t>(
@@ -58,6 +62,7 @@ class DqnRecipe final : public Recipe {
                                        "update comes after ", before_learning,
                                        "; raise the steps or lower dqn.warmup_steps"));
     }
+    warn_of_idle_keys(sizing.warnings);
     return sizing;
   }
 
@@ -68,10 +73,21 @@ class DqnRecipe final : public Recipe {
   }
 
   SearchSpace search_space() const override {
-    return dqn::search_space(domain_, options_, environments_.value_or(1), steps_);
+    return dqn::search_space(domain_, options_, spec_, steps_);
   }
 
  private:
+  void warn_of_idle_keys(std::vector<std::string>& warnings) const {
+    const auto priorities = [](const Options& own) {
+      return std::tuple(own.priority_alpha, own.priority_beta, own.final_priority_beta);
+    };
+    if (options_.replay == Sampling::kUniform && priorities(options_) != priorities({}))
+      warnings.emplace_back("the keys of priorities have no effect, since dqn.replay is uniform");
+    if (options_.target == Target::kShared && spec_.branches.size() == 1)
+      warnings.emplace_back(
+          "dqn.target has no effect, since an action has one branch; see env.router");
+  }
+
   // Takes the sizes that suit the environments, and shrinks those that the user left open until
   // the run fits. A batch keeps its rows for as long as it can be cut into parts.
   Status fit_sizes(const Task& task, Sizing& sizing) {
@@ -122,8 +138,9 @@ class DqnRecipe final : public Recipe {
 
   Domain domain_;
   std::optional<int> environments_;
+  EnvSpec spec_;
   std::int64_t steps_ = 0;
-  Options options_;
+  Options options_ = market_options();
 };
 
 }  // namespace

@@ -7,6 +7,18 @@
 
 namespace ml::dqn {
 
+// A transition's loss says how wild its bar was, and not how much there is to learn from it. And
+// with random actions nothing is left for noisy layers to explore.
+Options market_options() {
+  return {.trunk = {32, 32},
+          .stream_width = 16,
+          .noisy = false,
+          .gamma = 0.7F,
+          .regime_weights = false,
+          .replay = Sampling::kUniform,
+          .optimizer = {.learning_rate = 2e-3F, .final_rate_share = 0, .weight_decay = 0.1F}};
+}
+
 Options control_options() {
   return {.head = Head::kCategorical,
           .trunk = {64, 64},
@@ -24,7 +36,7 @@ Options control_options() {
 void declare(OptionSet& set, Options& options) {
   set.add("dqn.head", options.head, {"scalar", "c51", "qr", "iqn", "auto"},
           "How an action's value is represented. `auto` is c51 where dqn.atoms or dqn.value_range "
-          "is set, and else qr.");
+          "is set, scalar under env.router unless dqn.quantiles or dqn.cvar is, and else qr.");
   set.add("dqn.trunk", options.trunk, "The widths of the layers that all streams share.")
       .between(1, kMaxWidth);
   set.add("dqn.stream_width", options.stream_width,
@@ -47,7 +59,7 @@ void declare(OptionSet& set, Options& options) {
       .between(1, kMaxQuantiles);
   set.add("dqn.huber_delta", options.huber_delta,
           "For scalar, qr and iqn: the error at which the Huber loss turns linear. `auto` is the "
-          "typical size of a reward.")
+          "typical size of a reward, and four times that for scalar under env.router.")
       .between(1e-12, 1e12);
   set.add("dqn.cvar", options.cvar,
           "The CVaR level: actions maximise the mean of this worst fraction of their returns; 1 is "
@@ -83,9 +95,10 @@ void declare(OptionSet& set, Options& options) {
           "Weighs the loss by 1.2 when trending, 0.8 when ranging and 0.6 when volatile.");
   set.add("dqn.epsilon", options.epsilon,
           "Epsilon at the start of training: the probability that a branch takes a random legal "
-          "action, on top of the noisy layers.")
+          "action, on top of the noisy layers. `auto` is 1 under env.router, and else 0.3.")
       .between(0, 1);
-  set.add("dqn.final_epsilon", options.final_epsilon, "Epsilon at the end of training.")
+  set.add("dqn.final_epsilon", options.final_epsilon,
+          "Epsilon at the end of training. `auto` is 1 under env.router, and else 0.05.")
       .between(0, 1);
 
   set.add("dqn.replay", options.replay, {"uniform", "proportional", "rank"},

@@ -42,10 +42,13 @@ Sizes sizes_for(const Options& options, int environments) {
               std::max<std::int64_t>(std::int64_t{128} * environments, 1 << 18))};
 }
 
-Result<Options> resolve_options(Options options) {
+Result<Options> resolve_options(Options options, const EnvSpec& spec) {
   ML_RETURN_IF_ERROR(validate(options));
   if (options.head == Head::kAuto) {
-    options.head = options.atoms || options.value_range ? Head::kCategorical : Head::kQuantile;
+    // Where the mean is a tiny part of a reward's distribution, the shape takes all the learning.
+    const bool needs_only_mean = spec.is_exogenous && !options.quantiles && options.cvar == 1;
+    options.head = needs_only_mean ? Head::kScalar : Head::kQuantile;
+    if (options.atoms || options.value_range) options.head = Head::kCategorical;
   }
   const bool is_c51 = options.head == Head::kCategorical;
   const bool has_quantiles = !is_c51 && options.head != Head::kScalar;
@@ -70,7 +73,7 @@ Result<Options> resolve_options(Options options) {
 }
 
 Result<Plan> Plan::create(const EnvSpec& spec, const Options& asked, const Execution& execution) {
-  ML_ASSIGN_OR_RETURN(const Options options, resolve_options(asked));
+  ML_ASSIGN_OR_RETURN(const Options options, resolve_options(asked, spec));
   ML_RETURN_IF_ERROR(check_spec(spec));
   if (options.regime_heads && !spec.has_regimes) {
     return clash("dqn.regime_heads", "env.name", "this environment has no regimes");
@@ -88,6 +91,19 @@ Result<Plan> Plan::create(const EnvSpec& spec, const Options& asked, const Execu
                  plan.batches(), ", and the limit is ", kMaxBatches);
   }
   return plan;
+}
+
+// Where no action leads to other states, random ones cost nothing, and each is then learned from as
+// many bars as the best. With further branches they would teach those that no order should fill.
+Schedule Plan::epsilon() const {
+  return {options.epsilon.value_or(spec.is_exogenous ? 1 : 0.3F),
+          options.final_epsilon.value_or(spec.is_exogenous ? 1 : 0.05F), iterations};
+}
+
+// The large returns are those that say how risky a position is.
+float Plan::huber_delta() const {
+  const bool is_wide = spec.is_exogenous && options.head == Head::kScalar;
+  return options.huber_delta.value_or((is_wide ? 4.0F : 1.0F) * spec.typical_reward);
 }
 
 QShape Plan::shape() const {

@@ -25,7 +25,7 @@ struct Sizes {
 Sizes sizes_for(const Options& options, int environments);
 
 // The options with their head chosen, if each is allowed and no two clash.
-Result<Options> resolve_options(Options options);
+Result<Options> resolve_options(Options options, const EnvSpec& spec);
 
 // The options with everything settled that depends on the environments or on the run's length.
 struct Plan {
@@ -39,14 +39,15 @@ struct Plan {
   std::int64_t warmup_iterations;  // that only collect
 
   int batches() const { return sizes.updates * sizes.accumulation; }
-  Schedule epsilon() const { return {options.epsilon, options.final_epsilon, iterations}; }
+  Schedule epsilon() const;
+  float huber_delta() const;
   QShape shape() const;
   ReplayOptions replay() const;
   AdamOptions adam(Precision precision) const;
 };
 
 // Sizes range around those that were fitted to the task. Every point runs on the fused path.
-SearchSpace search_space(Domain domain, const Options& fitted, int environments,
+SearchSpace search_space(Domain domain, const Options& fitted, const EnvSpec& spec,
                          std::int64_t steps);
 
 }  // namespace ml::dqn

@@ -21,13 +21,14 @@ Dimension when(const Condition& condition, Dimension dimension) {
   return dimension;
 }
 
-SearchSpace algorithm_dimensions() {
+SearchSpace algorithm_dimensions(Domain domain) {
+  const bool is_market = domain == Domain::kMarket;
   const Condition prioritized = {"dqn.replay", {"proportional", "rank"}};
-  return {one_of("dqn.head", {"c51", "qr"}),
-          {.key = "dqn.stream_width", .scale = kLogarithmic, .low = 64, .high = 256, .step = 16},
+  return {one_of("dqn.head", {"c51", "scalar", "qr"}),
+          {.key = "dqn.stream_width", .scale = kLogarithmic, .low = 16, .high = 256, .step = 16},
           when({"dqn.head", {"c51"}}, {"dqn.atoms", kInteger, 11, 51}),
           when({"dqn.head", {"qr", "iqn"}}, {"dqn.quantiles", kInteger, 8, 32}),
-          when({"dqn.head", {"scalar", "qr", "iqn"}}, {"dqn.huber_delta", kLogarithmic, 0.2, 3}),
+          when({"dqn.head", {"scalar", "qr", "iqn"}}, {"dqn.huber_delta", kLogarithmic, 0.2, 6}),
           when({"dqn.head", {"c51", "qr", "iqn"}}, {"dqn.cvar", kLinear, 0.8, 1}),
           on_or_off("dqn.dueling"),
           on_or_off("dqn.noisy"),
@@ -36,9 +37,9 @@ SearchSpace algorithm_dimensions() {
           {"dqn.n_step", kLogarithmic, 1, kMaxSteps},
           one_of("dqn.target", {"shared", "own"}),
           {"dqn.target_rate", kLogarithmic, 0.002, 0.1},
-          {"dqn.epsilon", kLinear, 0.02, 0.5},
-          {"dqn.final_epsilon", kLinear, 0, 0.1},
-          one_of("dqn.replay", prioritized.values),
+          {"dqn.epsilon", kLinear, 0.02, is_market ? 1 : 0.5},
+          {"dqn.final_epsilon", kLinear, 0, is_market ? 1 : 0.1},
+          one_of("dqn.replay", {"proportional", "uniform", "rank"}),
           when(prioritized, {"dqn.priority_alpha", kLinear, 0.1, 0.9}),
           when(prioritized, {"dqn.priority_beta", kLinear, 0.2, 0.8}),
           when(prioritized, {"dqn.final_priority_beta", kLinear, 0.6, 1})};
@@ -66,12 +67,18 @@ SearchSpace size_dimensions(const Options& fitted, int environments, double step
 
 }  // namespace
 
-SearchSpace search_space(Domain domain, const Options& fitted, int environments,
+SearchSpace search_space(Domain domain, const Options& fitted, const EnvSpec& spec,
                          std::int64_t steps) {
-  SearchSpace space = algorithm_dimensions();
-  const SearchSpace sizes = size_dimensions(fitted, environments, static_cast<double>(steps));
+  SearchSpace space = algorithm_dimensions(domain);
+  const SearchSpace sizes = size_dimensions(fitted, spec.count, static_cast<double>(steps));
   space.insert(space.end(), sizes.begin(), sizes.end());
-  if (domain == Domain::kMarket) space.push_back(on_or_off("dqn.regime_weights"));
+  if (domain == Domain::kMarket) {
+    space.push_back(on_or_off("dqn.regime_weights"));
+    space.push_back({"reward.turnover_penalty_bps", kLinear, 0, 2});
+  }
+  std::erase_if(space, [&](const Dimension& axis) {
+    return axis.key == "dqn.target" && spec.branches.size() == 1;
+  });
   return agent_space(kModelName, domain, std::move(space));
 }
 

@@ -182,8 +182,8 @@ Result<Strategy> load_policy_strategy(const Bundle& bundle) {
     return error(ErrorKind::kCheckpoint, "the model '", bundle.model, "' needs LibTorch;",
                  " use mltrade predict or serve, or ml::advisers_from()");
   }
-  ML_ASSIGN_OR_RETURN(Policy policy, policy_in(bundle.weights));
-  Result<Strategy> strategy = strategy_of(std::move(policy), bundle.observation_size());
+  ML_ASSIGN_OR_RETURN(std::vector<Policy> policies, policies_in(bundle.weights));
+  Result<Strategy> strategy = strategy_of(std::move(policies), bundle.observation_size());
   if (strategy.ok()) return strategy;
   return error(ErrorKind::kCheckpoint, message_of(strategy.status()));
 }

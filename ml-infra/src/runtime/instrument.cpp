@@ -22,6 +22,7 @@ std::uint64_t kind_for(const Bundle& bundle) {
              static_cast<int>(market.costs.spread_column_unit));
   for (const std::string& day : market.session.days) text += ' ' + day;
   for (const std::string& name : bundle.extra_features) text += '\n' + name;
+  for (const int bars : market.features.returns_over) text += concat('\t', bars);
   return std::stoull(sha256_of(text).substr(0, 16), nullptr, 16);
 }
 
@@ -52,10 +53,12 @@ Instrument::Instrument(const Bundle& bundle, const ColumnStream& columns, int ro
     : kind_(kind_for(bundle)),
       width_(bundle.features()),
       rows_(rows),
+      warmup_(warmup_bars(bundle.market.features)),
       interval_s_(bundle.fit.interval_s),
       guards_(guards),
       trained_(rules_of(bundle.market, bundle.fit)),
       rules_(trained_),
+      slow_returns_(bundle.market.features),
       columns_(columns),
       features_(static_cast<std::size_t>(rows) * width_),
       guard_(interval_s_),
@@ -117,8 +120,8 @@ Status Instrument::check(const Input& input) const {
                      bar.time_ns == bar_.time_ns ? " is repeated" : " is out of order",
                      ": the last one was at ", format_time(bar_.time_ns));
   }
-  if (std::ssize(input.extra) != width_ - kMarketFeatures) {
-    return bad_input("the model reads ", width_ - kMarketFeatures, " extra features, and ",
+  if (std::ssize(input.extra) != extra_features()) {
+    return bad_input("the model reads ", extra_features(), " extra features, and ",
                      input.extra.size(), " were given");
   }
   for (const double value : input.extra) {
@@ -173,6 +176,7 @@ void Instrument::update_features(const Input& input) {
   const auto row = std::shift_left(features_.begin(), features_.end(), width_);
   std::ranges::transform(input.extra, std::ranges::copy(market, row).out,
                          [](double value) { return static_cast<float>(value); });
+  slow_returns_.update(input.bar, market, std::span(features_).last(slow_returns_.size()));
   remembered_ = std::min(remembered_ + 1, rows_);
 }
 
@@ -219,13 +223,13 @@ std::span<const float> Instrument::features(int ago) const {
   return std::span(features_).subspan(static_cast<std::size_t>(rows_ - 1 - ago) * width_, width_);
 }
 
-Situation Instrument::situation(const Normalizer& normalizer, std::span<float> observation,
-                                int ago) const {
-  write_observation(normalizer, features(ago), observation.data());
+Situation Instrument::situation(const MarketFit& fit, std::span<float> observation, int ago) const {
+  write_observation(fit.normalizer, features(ago), observation.data());
   // The model reads a loss as it learned to, whatever limits have been set since.
   Rules<double> learned = rules_;
   learned.max_drawdown = trained_.max_drawdown;
   learned.max_daily_loss = trained_.max_daily_loss;
+  learned.account_view = fit.account_view();
   write_account_features(learned, account_, position_, now_, &observation[kMarketFeatures]);
   return {0,      {&bar_, 1}, observation, legal_actions(rules_, account_, now_),
           rules_, account_,   position_,   now_};
@@ -275,7 +279,7 @@ void Instrument::serialize(StateArchive& archive) {
   archive(stream_, columns_, bars_, bar_.time_ns, bar_.close, has_account_, is_ruined_, ordered_,
           rules_.first_equity, account_.equity, account_.peak_equity, account_.day_equity,
           account_.halt_days, position_.units, position_.entry_price, position_.bars_held,
-          position_.last_fill, position_.last_miss);
+          position_.last_fill, position_.last_miss, slow_returns_);
 
   // From the newest back, since the model that saved them may have had another memory.
   archive(remembered_);

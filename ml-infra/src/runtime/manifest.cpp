@@ -20,6 +20,7 @@ void visit_fields(auto& bundle, const auto& visit) {
   visit("/features/extra", bundle.extra_features);
   visit("/features/mean", bundle.fit.normalizer.mean);
   visit("/features/scale", bundle.fit.normalizer.scale);
+  visit("/features/unscreened_scale", bundle.fit.unscreened_scale, kOptional);
   visit("/fit/tick", bundle.fit.tick);
   visit("/fit/return_deviation", bundle.fit.return_deviation);
   visit("/fit/interval_s", bundle.fit.interval_s);
@@ -64,6 +65,11 @@ Result<Manifest> manifest_in(const Json& json) {
     const Json::json_pointer place(key);
     if (!is_optional || json.contains(place)) json.at(place).get_to(field);
   });
+  if (json.at("fit").contains("signal")) {
+    SignalFit::visit_fields(bundle.fit.signal.emplace(), [&](const char* key, auto& field) {
+      json["fit"]["signal"].at(key).get_to(field);
+    });
+  }
   OptionSet keys;
   declare(keys, bundle.market);
   for (const auto& [key, value] : json.at("market").items()) {
@@ -84,6 +90,11 @@ std::string manifest_text(const Bundle& bundle, const std::map<std::string, std:
   visit_fields(bundle, [&](const char* key, const auto& field, bool = false) {
     json[Json::json_pointer(key)] = field;
   });
+  if (bundle.fit.signal) {
+    SignalFit::visit_fields(*bundle.fit.signal, [&](const char* key, const auto& field) {
+      json["fit"]["signal"][key] = field;
+    });
+  }
   MarketOptions market = bundle.market;
   OptionSet keys;
   declare(keys, market);

@@ -45,20 +45,19 @@ Result<Trader> Trader::create(std::span<const Bundle> bundles, const TraderOptio
   ML_RETURN_IF_ERROR(validate(options.limits));
   const Bundle& first = bundles.front();
   Settings settings{.weights = options.weights,
-                    .feature_names = {ml::feature_names().begin(), ml::feature_names().end()},
+                    .feature_names = ml::feature_names(first.extra_features, first.market.features),
                     .combine = options.combine,
                     .interval_s = first.fit.interval_s,
                     .max_age_s = options.max_age_s.value_or(first.fit.interval_s),
                     .guards = options.guards};
   settings.weights.resize(bundles.size(), 1);
-  std::ranges::copy(first.extra_features, std::back_inserter(settings.feature_names));
 
   int memory = 0;
   for (const Bundle& bundle : bundles) {
     ML_ASSIGN_OR_RETURN(Strategy strategy, options.make_adviser(bundle));
     memory = std::max(memory, strategy.lookback() - 1);
     settings.fresh.push_back(std::move(strategy));
-    settings.normalizers.push_back(bundle.fit.normalizer);
+    settings.fits.push_back(bundle.fit);
   }
   ML_ASSIGN_OR_RETURN(Instrument instrument, Instrument::create(first, memory, options.guards));
   instrument.override_limits(options.limits);
@@ -169,8 +168,12 @@ int Trader::update_drift() {
   double most = kDriftDeviations;
   for (int feature = 0; feature < std::ssize(features); ++feature) {
     Average& mean = drift_[feature];
-    const double distance =
-        std::abs(mean.update(settings_->normalizers.front().apply(feature, features[feature])));
+    const auto sees = [feature](const MarketFit& fit) {
+      return fit.normalizer.scale[feature] != 0;
+    };
+    const auto fit = std::ranges::find_if(settings_->fits, sees);
+    const double distance = std::abs(mean.update(
+        fit == settings_->fits.end() ? 0 : fit->normalizer.apply(feature, features[feature])));
     if (distance <= most || !mean.ready()) continue;
     most = distance;
     furthest = feature;
@@ -184,7 +187,7 @@ void Trader::replay_lookback() {
     if (strategy.lookback() == 0) continue;
     strategy = settings_->fresh[member];
     for (int ago = strategy.lookback() - 1; ago > 0; --ago) {
-      strategy.decide(instrument_.situation(settings_->normalizers[member], observation_, ago));
+      strategy.decide(instrument_.situation(settings_->fits[member], observation_, ago));
     }
   }
 }
@@ -195,8 +198,8 @@ Decision Trader::ask_members() {
   const ActionMask mask = legal_actions(instrument_.rules(), account, instrument_.now());
   bool is_sound = true;
   for (std::size_t member = 0; member < members_.size(); ++member) {
-    const Target& target = targets_[member] = members_[member].decide(
-        instrument_.situation(settings_->normalizers[member], observation_));
+    const Target& target = targets_[member] =
+        members_[member].decide(instrument_.situation(settings_->fits[member], observation_));
     is_sound = is_sound && std::isfinite(target.gain + target.confidence) &&
                target.within(mask).exposure == target.exposure;
   }

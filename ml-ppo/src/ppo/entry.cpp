@@ -70,10 +70,10 @@ class PpoRecipe final : public Recipe {
     SearchSpace space = agent_space(
         kModelName, domain_,
         {{.key = "ppo.horizon", .scale = kLogarithmic, .low = 16, .high = 64, .step = 16},
-         {"ppo.lambda", kLinear, domain_ == Domain::kMarket ? 0.3 : 0.8, 0.98},
+         {"ppo.lambda", kLinear, domain_ == Domain::kMarket ? 0.1 : 0.8, 0.98},
          {"ppo.clip", kLogarithmic, 0.05, 0.4},
          {"ppo.value_weight", kLogarithmic, 0.1, 2},
-         {"ppo.entropy_weight", kLogarithmic, 1e-3, 0.05},
+         {"ppo.entropy_weight", kLogarithmic, 1e-3, domain_ == Domain::kMarket ? 0.3 : 0.05},
          one_of("ppo.normalize_advantages", {"true", "false"}),
          {"ppo.max_kl", kLogarithmic, 1e-3, 0.1},
          {"ppo.epochs", kInteger, 1, 5},

@@ -7,6 +7,7 @@ namespace ml::ppo {
 Options control_options() {
   return {.gamma = 0.99F,
           .lambda = 0.95F,
+          .entropy_weight = 0.01F,
           .epochs = 4,
           .optimizer = {.learning_rate = 1e-3F, .max_gradient_norm = 1}};
 }

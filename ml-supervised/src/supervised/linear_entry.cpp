@@ -3,7 +3,8 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/base/market/backtest/linear.hpp>
+#include <ml/base/market/signal/linear.hpp>
+#include <ml/core/nn/layers.hpp>
 #include <ml/core/tensor/state.hpp>
 #include <ml/supervised/entries.hpp>
 
@@ -19,16 +20,18 @@ class LinearTrainer final : public Trainable {
       : market_(std::move(market)),
         train_(train),
         options_(options),
-        weights_(at::zeros({market_.observation_size()})) {}
+        weights_(at::zeros({2 + (2 * options.gates), market_.observation_size()})),
+        biases_(at::zeros({weights_.size(0)})) {}
 
   Result<Metrics> train(std::int64_t iterations) override {
     if (iterations == 0) return Metrics();
     const LinearModel model = fit_linear(market_, train_, options_);
-    std::ranges::copy(model.weights, weights_.data_ptr<float>());
-    bias_ = model.bias;
+    std::ranges::copy(model.layer.weight, weights_.data_ptr<float>());
+    std::ranges::copy(model.layer.bias, biases_.data_ptr<float>());
     rule_ = model.rule;
+    pays_ = model.pays;
     steps_ += iterations;
-    return Metrics{{"band", rule_.band}};
+    return Metrics{{"band", rule_.band}, {"strength", model.strength}};
   }
 
   std::int64_t steps() const override { return steps_; }
@@ -36,7 +39,7 @@ class LinearTrainer final : public Trainable {
   const ExecutionChoice& execution() const override { return choice_; }
 
   Diagnosis diagnosis() const override {
-    if (steps_ == 0 || !model().is_flat()) return {};
+    if (steps_ == 0 || pays_) return {};
     return {{"the regression found nothing that pays for its costs, so it stays flat"}};
   }
 
@@ -46,7 +49,8 @@ class LinearTrainer final : public Trainable {
 
   void declare(State& state) override {
     state.add("weights", weights_, State::Role::kWeights);
-    state.add("bias", bias_);
+    state.add("biases", biases_, State::Role::kWeights);
+    state.add("pays", pays_);
     state.add("band", rule_.band);
     state.add("volatility", rule_.volatility);
     state.add("iterations", steps_);
@@ -54,8 +58,7 @@ class LinearTrainer final : public Trainable {
 
  private:
   LinearModel model() const {
-    const float* first = weights_.data_ptr<float>();
-    return {{first, first + weights_.numel()}, bias_, rule_};
+    return {.layer = policy_layer({weights_, biases_}), .rule = rule_, .pays = pays_};
   }
 
   Market market_;
@@ -63,7 +66,8 @@ class LinearTrainer final : public Trainable {
   LinearOptions options_;
   ExecutionChoice choice_{.reason = "a regression is solved on the CPU"};
   at::Tensor weights_;
-  float bias_ = 0;
+  at::Tensor biases_;
+  bool pays_ = false;
   ExposureRule rule_;
   std::int64_t steps_ = 0;
 };

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -35,6 +36,15 @@ TEST_CASE("separate effects are each found, twins share one, and a constant gets
   const RegressionMoments twins{kRegressionRows, {1, 1, 0, 1, 1, 0, 0, 0, 0}, {0.1, 0.1, 0}, 1};
   CHECK_THAT(fit_sparse_regression(twins, 5).weights,
              Catch::Approx(std::vector{0.05, 0.05, 0.0}).margin(0.001));
+}
+
+TEST_CASE("inputs without a penalty get their least-squares weights") {
+  // The solution of these normal equations is 0.002, -0.001 and 0, which a penalty would hide.
+  const RegressionMoments moments{
+      kRegressionRows, {1, 0.5, 0.2, 0.5, 2, 0.1, 0.2, 0.1, 1}, {0.0015, -0.001, 0.0003}, 1};
+  CHECK_THAT(fit_sparse_regression(moments, 3, std::array{1, 0}).weights,
+             Catch::Approx(std::vector{0.002, -0.001, 0.0}).margin(1e-12));
+  CHECK(fit_sparse_regression(moments, 3).weights == std::vector<double>(3));
 }
 
 TEST_CASE("noise in 42 inputs seldom has a Bayes factor above 10") {

@@ -176,8 +176,8 @@ TEST_CASE("a spread that is assumed is at least one tick, and what the bars clea
   CHECK(spread_bps(plain) == Approx(2));
   CHECK(spread_bps(closes_of(plain)) == Approx(2));
   CHECK(spread_bps(plain, {.instrument = {.tick = 0.25}}) == Approx(2500 / plain.back().close));
-  CHECK(spread_bps(must(synthetic_bars({.bars = 50'000, .signal_kind = SignalKind::kReversal}))) ==
-        Approx(2));
+  CHECK(spread_bps(must(synthetic_bars(
+            strong({.bars = 50'000, .signal_kind = SignalKind::kReversal})))) == Approx(2));
 }
 
 TEST_CASE("a print between two ticks does not hide the tick") {

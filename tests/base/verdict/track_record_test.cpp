@@ -54,7 +54,7 @@ TEST_CASE("higher costs do not raise a maker's rebate") {
 
 TEST_CASE("a delay takes away what was known for one bar only") {
   const Market market =
-      market_of(must(synthetic_bars({.bars = 2000, .signal = 0})), {.costs = kNoCosts});
+      market_of(must(synthetic_bars(strong({.bars = 2000, .signal = 0}))), {.costs = kNoCosts});
   const Strategy peeking = [&](const Situation& now) {
     const bool rises = now.index + 1 < market.size() && market.columns()[now.index + 1].close > 0;
     return FactoredAction{rises ? Exposure::kLong : Exposure::kShort};
@@ -70,7 +70,7 @@ TEST_CASE("a delay takes away what was known for one bar only") {
 }
 
 TEST_CASE("the profit is gone at the break-even costs, of one span and of several") {
-  const Bars bars = must(synthetic_bars({.bars = 6000, .seed = 3}));
+  const Bars bars = must(synthetic_bars(strong({.bars = 6000, .seed = 3})));
   const double level = GENERATE(0.2, 1.0, 3.0, 20.0);
   const std::vector<Span> spans = GENERATE(
       std::vector<Span>{{0, 6000}}, std::vector<Span>{{0, 2000}, {2000, 4000}, {4010, 6000}});
@@ -92,30 +92,34 @@ TEST_CASE("the profit is gone at the break-even costs, of one span and of severa
 }
 
 TEST_CASE("a strategy is not told that costs are higher") {
-  const Market market = market_of(must(synthetic_bars({.bars = 3000})));
-  const Backtest dearer = must(backtest_at_costs(market, {0, 3000}, synthetic_oracle(), 8));
-  const Backtest plain = trade_all(market, synthetic_oracle());
+  const Market market = market_of(must(synthetic_bars(strong({.bars = 3000}))));
+  const Strategy thrifty = [](const Situation& situation) {
+    const bool is_cheap = situation.now.half_spread + situation.rules.taker_fee < 3e-4;
+    return Target{is_cheap && situation.index % 20 < 10 ? 1.0 : 0.0};
+  };
+  const Backtest dearer = must(backtest_at_costs(market, {0, 3000}, thrifty, 8));
+  const Backtest plain = trade_all(market, thrifty);
   CHECK(
       std::ranges::equal(dearer.rows, plain.rows, {}, &BacktestRow::action, &BacktestRow::action));
   CHECK(dearer.rows.back().equity < plain.rows.back().equity);
 }
 
 TEST_CASE("the break-even costs are found where doubling them happens to help") {
-  const Market market = market_of(must(synthetic_bars({.bars = 3000})));
+  const Market market = market_of(must(synthetic_bars(strong({.bars = 3000}))));
   int made = 0;
   const StrategyFactory luckier_later = [&](const Market&) -> Result<Strategy> {
-    return made++ == 0 ? moving_average_rule() : synthetic_oracle();
+    return made++ == 0 ? moving_average_rule() : synthetic_oracle(strong());
   };
   const TrackRecord record = must(track_record(market, {0, 3000}, luckier_later));
   REQUIRE(record.cost_curve.at(1).net_log_return > record.cost_curve.at(0).net_log_return);
   const double even = break_even_costs(record).value_or(0);
-  CHECK(must(backtest_at_costs(market, {0, 3000}, synthetic_oracle(), even))
+  CHECK(must(backtest_at_costs(market, {0, 3000}, synthetic_oracle(strong()), even))
             .performance.net_log_return == Approx(0).margin(0.02));
 }
 
 TEST_CASE("without a gross profit there are no costs at which to break even") {
   const Market market =
-      market_of(must(synthetic_bars({.bars = 2000, .signal = 0, .drift_bps = -3})),
+      market_of(must(synthetic_bars(strong({.bars = 2000, .signal = 0, .drift_bps = -3}))),
                 {.carry = {.cash_rate = 0.05}});
   CHECK(break_even_costs(record_of(market, {0, 2000}, buy_and_hold())) == 0);
   CHECK(break_even_costs(record_of(market, {0, 2000}, stay_flat())) == 0);
@@ -125,7 +129,7 @@ TEST_CASE("the market's return is that of holding it for nothing, with its break
   MarketOptions options{
       .costs = kNoCosts, .carry = real_account().carry, .orders = {.dead_band = 1e-9}};
   if (GENERATE(false, true)) options.session = real_account().session;
-  const Market market = market_of(must(synthetic_bars({.bars = 3000})), options);
+  const Market market = market_of(must(synthetic_bars(strong({.bars = 3000}))), options);
   const TrackRecord record = record_of(market, {100, 3000}, buy_and_hold());
   for (std::size_t i = 0; i < record.periods.size(); ++i) {
     REQUIRE(record.periods[i].market_return == Approx(record.agent.returns[i]).margin(1e-7));
@@ -168,7 +172,7 @@ TEST_CASE("a position is held over a gap between two spans") {
 }
 
 TEST_CASE("the break-even cost in basis points is the fee that leaves nothing") {
-  const Bars bars = must(synthetic_bars({.bars = 6000}));
+  const Bars bars = must(synthetic_bars(strong({.bars = 6000})));
   const Strategy rule = [average = moving_average_rule()](const Situation& now) {
     return FactoredAction{average(now).exposure};
   };
@@ -182,7 +186,7 @@ TEST_CASE("the break-even cost in basis points is the fee that leaves nothing") 
 }
 
 TEST_CASE("without stated costs, a track pays 10 bps each way and for what it borrows") {
-  const Bars bars = must(synthetic_bars({.bars = 3000}));
+  const Bars bars = must(synthetic_bars(strong({.bars = 3000})));
   const auto side = GENERATE(Exposure::kLong, Exposure::kShort);
   const Strategy hold = [side](const Situation&) { return FactoredAction{side}; };
   const AccountOptions account{.leverage = 3};
@@ -197,7 +201,7 @@ TEST_CASE("without stated costs, a track pays 10 bps each way and for what it bo
 }
 
 TEST_CASE("ratios leave out the interest on cash") {
-  const Bars bars = must(synthetic_bars({.bars = 3000}));
+  const Bars bars = must(synthetic_bars(strong({.bars = 3000})));
   const Market market =
       market_of(bars, {.carry = {.long_rate = 2, .short_rate = -2, .cash_rate = 2}});
   const Performance flat = trade_all(market, stay_flat()).performance;
@@ -210,7 +214,7 @@ TEST_CASE("ratios leave out the interest on cash") {
 }
 
 TEST_CASE("yearly figures go by the bars that are scored") {
-  Bars bars = must(synthetic_bars({.bars = 900}));
+  Bars bars = must(synthetic_bars(strong({.bars = 900})));
   const int scored = GENERATE(522, 40);
   std::int64_t day = 0;  // a Thursday
   for (int i = 0; i < 900; ++i) {

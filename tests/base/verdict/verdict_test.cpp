@@ -50,7 +50,7 @@ TrackRecord traded(const Market& market, const Strategy& strategy, Span span = {
 // Every second one rises, by about four deviations over the span.
 Bars noise_bars(std::uint64_t seed) {
   return must(synthetic_bars(
-      {.bars = kBars, .signal = 0, .drift_bps = seed % 2 == 0 ? 0 : 1.0, .seed = seed}));
+      strong({.bars = kBars, .signal = 0, .drift_bps = seed % 2 == 0 ? 0 : 1.0, .seed = seed})));
 }
 
 // For each way of trading, the edges on level markets and those on rising ones.
@@ -106,8 +106,9 @@ TEST_CASE("without a signal, at most 5% of level markets and of rising ones give
 
 TEST_CASE("to hold a rising market in calm stretches fools least squares, but not the verdict") {
   constexpr int kLong = 10 * kBars;
-  const Market market = market_of(
-      must(synthetic_bars({.bars = kLong, .signal = 0, .drift_bps = 1})), {.costs = kNoCosts});
+  const Market market =
+      market_of(must(synthetic_bars(strong({.bars = kLong, .signal = 0, .drift_bps = 1}))),
+                {.costs = kNoCosts});
   const TrackRecord record = traded(market, long_when_calm, {0, kLong});
   std::vector<double> held;
   double exposure = 0;
@@ -125,7 +126,7 @@ TEST_CASE("to hold a rising market in calm stretches fools least squares, but no
 TEST_CASE("of 20 markets with a planted signal, at least 18 give its oracle an edge") {
   int edges = 0;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    const SyntheticOptions options{.bars = kBars, .seed = seed};
+    const SyntheticOptions options = test::strong({.bars = kBars, .seed = seed});
     const Market market = market_of(must(synthetic_bars(options)));
     edges += assess(traded(market, synthetic_oracle(options))).verdict == Verdict::kEdge ? 1 : 0;
   }
@@ -150,7 +151,8 @@ TEST_CASE("the best of 100 trials on noise looks good until it is deflated") {
 
 TEST_CASE("while no costs are stated, an edge needs a profit at 10 bps each way") {
   const auto verdict_at = [](double volatility_bps, const CostOptions& costs) {
-    const SyntheticOptions options{.bars = kBars, .volatility_bps = volatility_bps};
+    const SyntheticOptions options =
+        test::strong({.bars = kBars, .volatility_bps = volatility_bps});
     const Market market = market_of(must(synthetic_bars(options)), {.costs = costs});
     return assess(must(track_record(market, {0, kBars}, copies_of(synthetic_oracle(options)))));
   };
@@ -164,8 +166,8 @@ TEST_CASE("while no costs are stated, an edge needs a profit at 10 bps each way"
 }
 
 TEST_CASE("each test alone denies an edge, and the reason names it") {
-  const Market market = market_of(must(synthetic_bars({.bars = kBars})));
-  TrackRecord record = traded(market, synthetic_oracle());
+  const Market market = market_of(must(synthetic_bars(strong({.bars = kBars}))));
+  TrackRecord record = traded(market, synthetic_oracle(strong()));
   const Assessment sound = assess(record);
   REQUIRE(sound.verdict == Verdict::kEdge);
   CHECK(sound.break_even_costs > 2);
@@ -216,8 +218,8 @@ TEST_CASE("a verdict needs 250 bars, and a flat account has no ratios") {
 }
 
 TEST_CASE("of several seeds the median counts, never the best") {
-  const Market market = market_of(must(synthetic_bars({.bars = kBars})));
-  const TrackRecord good = traded(market, synthetic_oracle());
+  const Market market = market_of(must(synthetic_bars(strong({.bars = kBars}))));
+  const TrackRecord good = traded(market, synthetic_oracle(strong()));
   const TrackRecord idle = traded(market, stay_flat());
   const TrackRecord bad = traded(market, random_exposure(0));
   const Assessment one = assess(std::vector{good, bad, idle});

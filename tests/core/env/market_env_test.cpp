@@ -134,7 +134,7 @@ ML_DEVICE_TEST("episodes start anywhere in the span and never leave it") {
 
 ML_DEVICE_TEST("ruin terminates an episode with a finite reward, and a new one starts flat") {
   const Market market =
-      market_of(must(synthetic_bars({.bars = 500})), {.account = {.leverage = 1000}});
+      market_of(must(synthetic_bars(test::strong({.bars = 500}))), {.account = {.leverage = 1000}});
   const auto env = env_of(market, {.count = 64}, device);
   const EnvBuffers& io = env->buffers();
   int ruins = 0;
@@ -155,7 +155,7 @@ ML_DEVICE_TEST("ruin terminates an episode with a finite reward, and a new one s
 ML_DEVICE_TEST("in a million draws every branch has a legal action, and no masked one is taken") {
   MarketOptions options{.account = {.allow_short = false, .max_position = 700}};
   (GENERATE(true, false) ? options.account.max_drawdown : options.account.max_daily_loss) = 0.005;
-  const auto env = env_of(market_of(must(synthetic_bars({.bars = 1000})), options),
+  const auto env = env_of(market_of(must(synthetic_bars(test::strong({.bars = 1000}))), options),
                           {.count = 8192, .episode_bars = 50}, device);
   const EnvBuffers& io = env->buffers();
   std::int64_t halted = 0;

@@ -65,7 +65,7 @@ TEST_CASE("a wrong configuration gives its line and its cause") {
       {"seed: 1\n  steps: 2\n", "run.yaml:2: not valid YAML"},
       {"time,close\n1,2\n", "pass it with --data"},
       {"seed: 1\n---\nseed: 2\n", "run.yaml:3: a second YAML document"},
-      {"version: 2\n", "run.yaml:1: this mltrade reads configurations of version 1, not '2'"},
+      {"version: 3\n", "run.yaml:1: this mltrade reads configurations of version 1 or 2, not '3'"},
       {"seed: 1\nmodel: dqm\n", "run.yaml:2: unknown model 'dqm'; choose one of: toy"},
       {"a: &loop {b: *loop}\n", "the limits are"},
       {std::string(2'000'000, '#'), "at most 1 MiB"},

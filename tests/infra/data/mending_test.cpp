@@ -7,6 +7,7 @@
 #include <ml/base/market/synthetic/synthetic.hpp>
 
 #include "infra/data/reading.hpp"
+#include "support/markets.hpp"
 
 namespace ml::test {
 namespace {
@@ -44,7 +45,7 @@ struct Twins : Reader {
     });
   }
 
-  Bars clean = must(synthetic_bars({.bars = 200}));
+  Bars clean = must(synthetic_bars(strong({.bars = 200})));
   Bars flawed;
 };
 

@@ -1,7 +1,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/market/backtest/detail/scores.hpp>
-#include <ml/base/market/backtest/linear.hpp>
+#include <ml/base/storage/members.hpp>
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/models/forecaster.hpp>
 #include <ml/core/tensor/ops.hpp>
@@ -88,11 +88,31 @@ ML_DEVICE_TEST("the engine gives each instrument the action that it would get al
   CHECK(kind_of(all.run(kInstruments + 1).status()) == ErrorKind::kInference);
 }
 
+ML_DEVICE_TEST("the engine gives an ensemble the mean of its members' targets") {
+  const at::Tensor rows = uniform({100, 48}, 2);
+  rows[5][3] = NAN;
+  const auto targets_of = [&](const Checkpoint& checkpoint) {
+    InferenceEngine engine =
+        must(InferenceEngine::create(*must(load_members(checkpoint, load_agent)), device,
+                                     {.instruments = 100, .precision = Precision::kFp32}));
+    load(engine, rows);
+    const auto scored = must(engine.run(90));
+    return std::vector(scored.begin(), scored.end());
+  };
+  const std::array members = {agent_checkpoint("any", random_policy(market_heads().front(), 1), 0),
+                              agent_checkpoint("any", gated_policy(48), 0)};
+  const auto first = targets_of(members[0]);
+  const auto second = targets_of(members[1]);
+  for (const auto& [row, target] : targets_of(join_members(members))) {
+    REQUIRE(std::isnan(target.gain) == (row == 5));
+    REQUIRE(target.exposure == (first[row].target.exposure + second[row].target.exposure) / 2);
+  }
+}
+
 ML_DEVICE_TEST("the engine gives an exposure policy's output, scaled, banded and within the mask") {
-  const at::Tensor weights = uniform({48}, 1) / 20;
-  const LinearModel linear{
-      {weights.data_ptr<float>(), weights.data_ptr<float>() + 48}, 0.1F, {0.125F, 0.01F}};
-  const auto model = must(load_agent(agent_checkpoint("linear", linear.policy(), 0)));
+  const Policy policy = gated_policy(48, {0.125F, 0.01F});
+  const PolicyLayer& layer = policy.stages[0][0];
+  const auto model = must(load_agent(agent_checkpoint("linear", policy, 0)));
   InferenceEngine engine = must(
       InferenceEngine::create(*model, device, {.instruments = 100, .precision = Precision::kFp32}));
   const at::Tensor rows = uniform({100, 48}, 2);
@@ -101,7 +121,11 @@ ML_DEVICE_TEST("the engine gives an exposure policy's output, scaled, banded and
     engine.context(row) = {.mask = {Exposure::kHalfShort}, .volatility = 0.02F, .held = 0.25F};
   }
   for (const auto& [row, target] : must(engine.run(100))) {
-    const double wanted = (rows[row].dot(weights).item<double>() + 0.1) / 2;
+    const at::Tensor out =
+        at::tensor(layer.weight).view({6, 48}).mv(rows[row]) + at::tensor(layer.bias);
+    const at::Tensor score =
+        out[1].exp() * (out[0] + out[2] * out[3].tanh() + out[4] * out[5].tanh());
+    const double wanted = score.item<double>() / 2;
     const double edge = std::clamp(0.25, wanted - 0.125, wanted + 0.125);
     CHECK(target.exposure == Approx(std::clamp(edge, -0.5, 1.0)).margin(1e-5));
     CHECK(target.gain == Approx(wanted * std::clamp(wanted, -0.5, 1.0)).margin(1e-5));

@@ -81,11 +81,16 @@ struct PredictFixture : RunFixture {
 
 ML_DEVICE_TEST("predict repeats the test span of every kind of model") {
   const std::string words = GENERATE(
-      "dqn.head=qr", "dqn.head=c51 dqn.regime_heads=true dqn.cvar=0.5",
-      "dqn.head=iqn env.router=true", "dqn.head=scalar dqn.branching=false",
-      "model=ppo account.max_daily_loss=0.005", "model=ppo sizing.target_volatility=0.1",
-      "model=linear", "model=linear sizing.target_volatility=0.1 account.allow_short=false",
-      "model=gated-deltanet steps=8 forecast.cost_margin=0.2",
+      "dqn.head=qr", "dqn.head=c51 env.router=false dqn.regime_heads=true dqn.cvar=0.5",
+      "dqn.head=iqn", "dqn.head=scalar env.router=false dqn.branching=false",
+      "model=ppo features.select=false account.max_daily_loss=0.005",
+      "model=ppo env.router=false steps=20000 sizing.target_volatility=0.1", "model=linear",
+      "model=linear sizing.target_volatility=0.1 account.allow_short=false",
+      "model=linear linear.gates=2 features.returns_over=200 features.exclude=return_lag*",
+      "model=direct direct.windows=2",
+      "model=direct direct.trunk=12 ensemble.size=2 features.select=false",
+      "env.router=false ensemble.size=3", "model=tcn steps=40 ensemble.size=2",
+      "model=gated-deltanet steps=40 forecast.cost_margin=0.2",
       "model=dlinear steps=8 forecast.cost_margin=0.2");
   CAPTURE(words);
   PredictFixture fixture;
@@ -164,7 +169,7 @@ TEST_CASE_METHOD(PredictFixture,
 
 TEST_CASE_METHOD(PredictFixture,
                  "by default, orders are on the tick and the lot that the file shows") {
-  Bars bars = must(synthetic_bars({.bars = 2500}));
+  Bars bars = must(synthetic_bars(strong({.bars = 2500})));
   for (Bar& bar : bars) {
     for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close})
       *price = static_cast<float>(std::round(*price * 20) / 20);
@@ -173,7 +178,7 @@ TEST_CASE_METHOD(PredictFixture,
   const bool is_whole = GENERATE(true, false);
   bars[900].volume += is_whole ? 0 : 0.5;
   data = dir.write("es.csv", kHeader + csv_of(bars));
-  train_as("model=ppo");
+  train_as("model=linear");
   const runtime::Bundle bundle = exported();
   CHECK(bundle.fit.tick == 0.05);
   const Cells units = column_of(decisions(bundle, data), "units");

@@ -22,8 +22,8 @@ using Catch::Contains;
 
 // Two folds of the oracle, with `text` wherever a user's words can go.
 RunReport run_report(const std::string& text = "es",
-                     const Strategy& strategy = synthetic_oracle()) {
-  const Market market = market_of(must(synthetic_bars({.bars = 3000})));
+                     const Strategy& strategy = synthetic_oracle(strong())) {
+  const Market market = market_of(must(synthetic_bars(strong({.bars = 3000}))));
   std::vector<TrackRecord> folds;
   for (const Span span : {Span{100, 1500}, Span{1500, 3000}}) {
     folds.push_back(must(track_record(market, span, copies_of(strategy), 0, baselines(0))));

@@ -5,7 +5,6 @@
 
 #include <catch2/catch.hpp>
 
-#include <ml/base/market/backtest/linear.hpp>
 #include <ml/runtime/trader.hpp>
 
 #include "infra/export/conversions.hpp"
@@ -53,12 +52,24 @@ print(json.dumps([run.run(["scores"], {"observation": rows})[0].tolist() for run
   std::vector<Policy> policies;
   policies.reserve(market_heads().size() + 1);
   for (const PolicyHead& head : market_heads()) policies.push_back(random_policy(head, 1, 56));
-  policies.push_back(LinearModel{std::vector(56, 0.01F), 0.2F}.policy());
+  policies.push_back(gated_policy(56));
   for (const Policy& policy : policies) {
-    words.push_back(
-        dir.write(concat(words.size(), ".onnx"), onnx_model(policy, wide.fit().normalizer)));
+    words.push_back(dir.write(concat(words.size(), ".onnx"), onnx_model({&policy, 1}, wide.fit())));
   }
+  // An ensemble on a screened market, whose account has features that it must not see.
+  const Market screened = wide.hiding(std::array{3, 42}).with_signal({.strength = 0.1});
+  words.push_back(dir.write("all.onnx", onnx_model(policies, screened.fit())));
   const json scores = json::parse(output_of(words, rows.dump()));
+  const auto seen_last = screened.observations({wide.size() - 1, wide.size()});
+  std::vector<float> last(seen_last.begin(), seen_last.end());
+  last[kMarketFeatures] = -2;
+  std::vector<float> side_by_side;
+  for (const Policy& policy : policies) {
+    PolicyRunner runner = must(PolicyRunner::create(policy));
+    std::ranges::copy(runner.scores(last, plain.regimes.back()), std::back_inserter(side_by_side));
+  }
+  CHECK_THAT(scores.back().back().get<std::vector<float>>(),
+             Catch::Approx(side_by_side).margin(1e-4));
   for (std::size_t model = 0; model < policies.size(); ++model) {
     PolicyRunner runner = must(PolicyRunner::create(policies[model]));
     for (std::int64_t bar = 0; bar < wide.size(); ++bar) {

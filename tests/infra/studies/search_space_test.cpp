@@ -7,6 +7,7 @@
 #include <ml/infra/catalog.hpp>
 #include <ml/infra/config/run_config.hpp>
 
+#include "support/markets.hpp"
 #include "support/results.hpp"
 
 namespace ml {
@@ -41,10 +42,12 @@ class SearchBench {
       if (const auto& value = values[axis]) changes.push_back({space_[axis].key, *value});
     }
     RunConfig config = fitted(changes);
+    const Span span = must(whole_span(std::ssize(bars_)));
+    const Market market = must(Market::create(bars_, config.options.market, span));
     config.options.env.count = kSearchEnvironments;
     config.options.env.planned_steps = kSteps;
     const auto trainer = must(config.recipe->make_trainer(
-        {.environment = must(MarketEnv::create(bars_, config.options.env, c10::kCPU))},
+        {.environment = must(MarketEnv::create(market, span, config.options.env, c10::kCPU))},
         {.path = Path::kFused, .planned_steps = kSteps}));
     must(trainer->train(kSteps / trainer->steps_per_iteration()));
     return weights_sha256(must(trainer->checkpoint()));
@@ -63,7 +66,7 @@ class SearchBench {
   }
 
   std::string model_;
-  Bars bars_ = must(synthetic_bars({.bars = 2000}));
+  Bars bars_ = must(synthetic_bars(test::strong({.bars = 2000})));
   SearchSpace space_;
 };
 
@@ -77,8 +80,9 @@ SearchPoint start_for(const SearchSpace& space, std::size_t axis) {
   const Condition& when = space[axis].when;
   const auto parent = std::ranges::find(space, when.key, &Dimension::key);
   if (parent == space.end()) return position;
-  position[parent - space.begin()] =
-      position_of(*parent, *std::ranges::find_first_of(parent->choices, when.values)).value_or(0);
+  const auto choice = std::find_first_of(parent->choices.rbegin(), parent->choices.rend(),
+                                         when.values.begin(), when.values.end());
+  position[parent - space.begin()] = position_of(*parent, *choice).value_or(0);
   return position;
 }
 

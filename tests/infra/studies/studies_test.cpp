@@ -273,6 +273,8 @@ TEST_CASE_METHOD(StudyFixture, "the best of 100 trials on noise looks good and h
                           {"validation.count", "4"},
                           {"synthetic.signal", "0"},
                           {"synthetic.bars", "4000"},
+                          {"synthetic.interval_s", "300"},
+                          {"features.select", "false"},
                           {"costs.spread_bps", "0"},
                           {"costs.taker_fee_bps", "0"},
                           {"costs.maker_fee_bps", "0"},
@@ -294,7 +296,7 @@ TEST_CASE_METHOD(StudyFixture,
       {"space.env.cost_rmp", "0..1", "did you mean 'env.cost_ramp'"},
       {"space.env.cost_ramp", "0..2", "from 0 to 1, not '2'"},
       {"space.env.router", "[true, perhaps]", "not 'perhaps'"},
-      {"space.env.cost_ramp", "0..1 when env.router=true", "would have no effect"},
+      {"space.env.cost_ramp", "0..1 when env.router=false", "would have no effect"},
       {"space", "0..1", "is a section"},
       {"tune.trails", "3", "did you mean 'tune.trials'"},
   }));
@@ -315,7 +317,7 @@ TEST_CASE_METHOD(StudyFixture, "a key that is set is held, with the choice that 
     CHECK_FALSE(space.contains(key));
   }
   CHECK(space["dqn.gamma"] == "0.1..0.2");
-  CHECK(space["dqn.stream_width"] == "64..256 log step 16");
+  CHECK(space["dqn.stream_width"] == "16..256 log step 16");
   CHECK(summary.trials.front().state == TrialState::kComplete);
   CHECK(must(go_on("run")).trials == summary.trials);
 }

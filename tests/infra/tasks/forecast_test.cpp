@@ -248,8 +248,8 @@ TEST_CASE("a table is read in any dialect and order, and a bad row is named") {
 
 TEST_CASE("a forecast moves the position only where it pays for the trade") {
   // A trade costs 3 bps of its value, so 6 bps of equity to change sides.
-  const Market market = market_of(must(synthetic_bars({.bars = 100, .volatility_bps = 0.1})),
-                                  {.costs = {2, 2, 0, 0}});
+  const Market market = market_of(
+      must(synthetic_bars(strong({.bars = 100, .volatility_bps = 0.1}))), {.costs = {2, 2, 0, 0}});
   const std::vector<double> bps = {2.5, 3.5, 0, -2.5, -3.5, 2.5};
   const auto exposures = [&](double margin) {
     std::vector<double> chosen;

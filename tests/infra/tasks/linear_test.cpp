@@ -13,7 +13,10 @@ struct LinearFixture : RunFixture {
   LinearFixture() : RunFixture{.data = "", .catalog = default_catalog()} {}
 
   static Settings of(const char* model, const Settings& more = {}) {
-    Settings settings = {{"model", model}, {"device", "cpu"}, {"synthetic.bars", "8000"}};
+    Settings settings = {{"model", model},
+                         {"device", "cpu"},
+                         {"synthetic.bars", "8000"},
+                         {"synthetic.signal", "0.1"}};
     settings.insert(settings.end(), more.begin(), more.end());
     return settings;
   }
@@ -56,8 +59,8 @@ TEST_CASE_METHOD(LinearFixture,
                  "the regression found nothing that pays for its costs, so it stays flat"));
   check_error(run(of("linear", {{"path", "fused"}}), true), ErrorKind::kConfiguration,
               "only the path");
-  check_error(run(of("linear", {{"env.router", "true"}}), true), ErrorKind::kConfiguration,
-              "env.router clashes");
+  check_error(run(of("linear", {{"env.cost_ramp", "0"}}), true), ErrorKind::kConfiguration,
+              "env.cost_ramp clashes");
   check_error(run({{"model", "linear"}, {"env.name", "cartpole"}}, true), ErrorKind::kConfiguration,
               "does not act in an environment");
 }
@@ -66,7 +69,7 @@ TEST_CASE_METHOD(LinearFixture, "a stored baseline that lacks a field is refused
   must(run(of("linear")));
   const std::filesystem::path file = out / "checkpoints" / "best.safetensors";
   const Checkpoint whole = must(load_checkpoint(file));
-  for (const std::string field : {"weights", "bias", "band", "volatility"}) {
+  for (const std::string field : {"inputs", "weights", "biases", "pays", "volatility"}) {
     Checkpoint damaged = whole;
     std::string& text = damaged.metadata.at("provenance");
     text.insert(text.find('"' + field + '"') + 1, "x");

@@ -66,10 +66,9 @@ Policy as_policy(const Checkpoint& checkpoint) {
 
 ML_DEVICE_TEST("a torch::nn network under PPO gets a backtest and a verdict, and trades live") {
   const TempDir dir;
-  const Settings settings = {{"device", device.str()},
-                             {"synthetic.bars", "12000"},
-                             {"steps", "200000"},
-                             {"ppo.environments", "64"},
+  const Settings settings = {{"device", device.str()},      {"synthetic.bars", "12000"},
+                             {"synthetic.signal", "0.1"},   {"env.router", "false"},
+                             {"steps", "200000"},           {"ppo.environments", "64"},
                              {"ppo.learning_rate", "0.005"}};
   const RunSummary run = must(train_own(settings, dir.path() / "run"));
   REQUIRE(run.scorecard().assessment.has_value());
@@ -82,7 +81,8 @@ ML_DEVICE_TEST("a torch::nn network under PPO gets a backtest and a verdict, and
 
   const runtime::Bundle bundle =
       must(export_bundle(run.folder, own_catalog(), dir.path() / "bundle")).bundle;
-  const Market market = must(Market::create(must(synthetic_bars({.bars = 400})), {}, bundle.fit));
+  const Market market =
+      must(Market::create(must(synthetic_bars(strong({.bars = 400}))), {}, bundle.fit));
   const Strategy live = must(advisers_from(own_catalog())(bundle));
   const Strategy dense = must(policy_strategy(as_policy(bundle.weights))(market));
   InferenceEngine engine =

@@ -88,10 +88,10 @@ TEST_CASE("sizes that were left open shrink to a limit, and those that were chos
       GENERATE(table<std::string, std::string, std::string, std::string>({
           {"steps=1000000", "dqn.replay_capacity=262144", "a replay of 16384",
            "lower dqn.replay_capacity"},
-          {"steps=4096 dqn.batch=16384", "dqn.accumulation=1", "batches of 16 x 1024",
-           "lower dqn.batch"},
-          {"model=ppo steps=16384 ppo.environments=512 ppo.minibatches=1", "ppo.accumulation=1",
-           "ppo.accumulation=8", "raising ppo.accumulation"},
+          {"steps=4096 dqn.batch=16384 dqn.trunk=64,64 dqn.stream_width=32 env.router=false",
+           "dqn.accumulation=1", "batches of 16 x 1024", "lower dqn.batch"},
+          {"model=ppo env.router=false steps=16384 ppo.environments=512 ppo.minibatches=1",
+           "ppo.accumulation=1", "ppo.accumulation=8", "raising ppo.accumulation"},
       }));
   CAPTURE(open);
   const std::string limited = open + " memory.limit_mib=14";

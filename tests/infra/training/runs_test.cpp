@@ -52,7 +52,7 @@ TEST_CASE_METHOD(RunFixture, "a run's files agree with its summary") {
   std::vector<double> validations;
   for (const std::string& line : lines("metrics.jsonl")) {
     const json entry = json::parse(line);
-    if (entry.at("kind") == "validation") validations.push_back(entry.at("net_log_return"));
+    if (entry.at("kind") == "validation") validations.push_back(entry.at("utility"));
   }
   REQUIRE(validations.size() == 20);
   CHECK(std::ranges::max(validations) == summary.training.best_validation);
@@ -74,6 +74,7 @@ TEST_CASE_METHOD(RunFixture,
       }));
   CAPTURE(script, patience, min_share, lag);
   const RunSummary summary = must(run({{"toy.script", script},
+                                       {"features.select", "false"},
                                        {"validation.count", "10"},
                                        {"validation.patience", patience},
                                        {"validation.min_share", min_share},
@@ -110,12 +111,13 @@ TEST_CASE_METHOD(RunFixture, "the gap between spans covers what the model looks 
 }
 
 TEST_CASE_METHOD(RunFixture, "the synthetic market is called so, and has its oracle") {
-  const RunSummary summary = must(run({{"data.file", ""}, {"synthetic.bars", "8000"}}));
+  const RunSummary summary =
+      must(run({{"data.file", ""}, {"synthetic.bars", "8000"}, {"synthetic.signal", "0.1"}}));
   const json result = json::parse(to_json(summary));
   CHECK(result.at("data").at("synthetic") == true);
   CHECK(result.at("oracle_share") ==
-        summary.scorecard().agent.net_log_return /
-            result.at("baselines").at("oracle").at("net_log_return").get<double>());
+        summary.scorecard().agent.sharpe.value_or(0) /
+            result.at("baselines").at("oracle").at("sharpe").get<double>());
   CHECK(result.at("baselines").at("flat").at("sharpe").is_null());
   CHECK_THAT(to_text(summary), Contains("synthetic market") && Contains("Oracle"));
   CHECK(to_json(must(evaluate(out, toy_catalog()))) == to_json(summary));
@@ -206,7 +208,7 @@ TEST_CASE_METHOD(RunFixture, "evaluate scores a run again and leaves it alone") 
   const RunSummary fresh = must(again({{"data.file", later.string()}}));
   CHECK(fresh.scorecard().agent.bars == 600 - kWarmupBars);
   CHECK(fresh.warnings == trained.training.warnings);
-  CHECK_THAT(must(again({{"data.file", data.string()}})).warnings.at(1),
+  CHECK_THAT(must(again({{"data.file", data.string()}})).warnings.at(2),
              Contains("1628 of the 1936 scored bars overlap"));
 
   dir.write("bars.csv", bars_csv({.count = 2001}));

@@ -23,7 +23,7 @@ struct PolicyLayer {
   std::vector<float> step;
 };
 
-// How an output that is an exposure is traded.
+// How a score that is an exposure is traded.
 struct ExposureRule {
   // A position within this of the output is kept, and any other goes to the band's nearer edge.
   float band = 0;
@@ -38,14 +38,18 @@ struct ExposureRule {
 // branch after branch. Dueling adds the value's row to each action's and takes away the mean of its
 // branch. Without a support a row is one number, the score. With one it holds a logit for each
 // atom, and the score is the mean of the lowest share `tail` of that distribution.
+//
+// With an exposure rule there is one score, an exposure. The outputs are then a sum, the log of a
+// scale, and any number of pairs of a value and a gate, and the score is
+//   exp(log_scale) * (sum + value_1 * tanh(gate_1) + value_2 * tanh(gate_2) + ...)
 struct PolicyHead {
   std::vector<int> branches;  // the number of actions in each
   bool dueling = true;
   std::vector<float> support;  // rising
   float tail = 1;
   bool joint = false;  // one row for each combination of actions; the last branch counts fastest
-  bool by_regime = false;                // all the rows once for each Regime, in its order
-  std::optional<ExposureRule> exposure;  // where there is one score, which is an exposure
+  bool by_regime = false;  // all the rows once for each Regime, in its order
+  std::optional<ExposureRule> exposure;
 };
 
 // A trained agent as plain data, without noise. Each stage's layers read the stage before (the
@@ -67,6 +71,7 @@ Policy quantized(Policy policy);
 // "support", and "exposure_rule" where there is one.
 Checkpoint to_checkpoint(const Policy& policy);
 Result<Policy> policy_in(const Checkpoint& checkpoint);
+Result<std::vector<Policy>> policies_in(const Checkpoint& checkpoint);  // one for each member
 inline bool holds_policy(const Checkpoint& checkpoint) {
   return checkpoint.metadata.contains("policy.version");
 }

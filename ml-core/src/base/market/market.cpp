@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <ml/base/market/detail/column_stream.hpp>
 #include <ml/base/options.hpp>
@@ -60,11 +61,20 @@ Status check_column(const BarColumns& extra, std::string_view key, const std::st
   return ok();
 }
 
-BarColumns extra_features_of(const FeatureTable& features) {
-  BarColumns columns(features.width - kMarketFeatures);
+// Of the user's own features, in a table that holds the slow returns.
+std::vector<std::string> extra_names_of(const FeatureTable& features,
+                                        const FeatureOptions& options) {
+  std::vector<std::string> names = features.extra_names;
+  const std::size_t count = features.width - kMarketFeatures - options.returns_over.size();
+  while (names.size() < count) names.push_back(concat("feature ", kMarketFeatures + names.size()));
+  names.resize(count);
+  return names;
+}
+
+BarColumns extra_features_of(const FeatureTable& features, std::span<const std::string> names) {
+  BarColumns columns(names.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    const bool is_named = i < features.extra_names.size();
-    columns[i].name = is_named ? features.extra_names[i] : concat("feature ", kMarketFeatures + i);
+    columns[i].name = names[i];
     columns[i].values.resize(features.regimes.size());
     for (std::int64_t bar = 0; bar < std::ssize(features.regimes); ++bar) {
       columns[i].values[bar] = features.row(bar)[kMarketFeatures + i];
@@ -72,6 +82,35 @@ BarColumns extra_features_of(const FeatureTable& features) {
   }
   return columns;
 }
+
+// Empty where there are none, so that the table is not copied.
+std::optional<FeatureTable> widened(const FeatureTable& features, const Bars& bars,
+                                    const FeatureOptions& options) {
+  if (options.returns_over.empty()) return std::nullopt;
+  return with_slow_returns(features, bars, options);
+}
+
+Result<Normalizer> fit_normalizer(const FeatureTable& features, Span train,
+                                  const FeatureOptions& options) {
+  const std::vector<std::string> names = feature_names(extra_names_of(features, options), options);
+  for (const int bars : options.returns_over) {
+    if (bars >= train.end) {
+      return error(ErrorKind::kData, "features.returns_over has ", bars, ", and the training span ",
+                   "ends after ", train.end, " bars; lower it, or use a longer file");
+    }
+    if (std::ranges::count(names, concat("return_over_", bars)) == 1) continue;
+    return error(ErrorKind::kConfiguration, "features.returns_over adds return_over_", bars,
+                 ", which is there already");
+  }
+  Normalizer normalizer = Normalizer::fit(features, train);
+  ML_ASSIGN_OR_RETURN(const std::vector<int> excluded, excluded_features(names, options));
+  if (std::set(excluded.begin(), excluded.end()).size() == names.size())
+    return error(ErrorKind::kConfiguration, "features.exclude leaves no feature to learn from");
+  for (const int feature : excluded) normalizer.scale[feature] = 0;
+  return normalizer;
+}
+
+}  // namespace
 
 // The floor keeps the reward scale finite where prices are flat.
 double return_deviation(std::span<const Bar> bars) {
@@ -82,13 +121,19 @@ double return_deviation(std::span<const Bar> bars) {
   return std::max(summarize_returns(returns, 1).deviation, 1e-6);
 }
 
-}  // namespace
-
 Status check_fit(const MarketFit& fit, int features) {
   const Normalizer& normalizer = fit.normalizer;
   if (std::ssize(normalizer.mean) != features || std::ssize(normalizer.scale) != features) {
     return error(ErrorKind::kShape, "the normaliser has ", normalizer.mean.size(), " means and ",
                  normalizer.scale.size(), " scales, but there are ", features, " features");
+  }
+  const SignalFit signal = fit.signal.value_or(SignalFit{.strength = 1});
+  if ((!fit.unscreened_scale.empty() && std::ssize(fit.unscreened_scale) != features) ||
+      !all_finite(fit.unscreened_scale) ||
+      !std::isfinite(signal.strength + signal.band + signal.noise) || signal.strength <= 0 ||
+      signal.band < 0 || signal.noise < 0) {
+    return error(ErrorKind::kData, "the screening's result needs a finite scale for each feature,",
+                 " a strength above 0, and a band and noise of at least 0");
   }
   if (!all_finite(normalizer.mean) || !all_finite(normalizer.scale) ||
       !std::isfinite(fit.tick + fit.return_deviation + fit.interval_s + fit.spread +
@@ -117,23 +162,28 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
                               Span train, BarColumns extra) {
   ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
   ML_RETURN_IF_ERROR(check_span(train, std::ssize(bars)));
-  MarketFit fit{.normalizer = Normalizer::fit(features, train),
+  const std::optional<FeatureTable> wider = widened(features, bars, options.features);
+  const FeatureTable& all = wider ? *wider : features;
+  ML_ASSIGN_OR_RETURN(Normalizer normalizer, fit_normalizer(all, train, options.features));
+  MarketFit fit{.normalizer = std::move(normalizer),
                 .tick = infer_tick(bars, values_of(extra, kAdjustmentColumn), train),
                 .return_deviation = return_deviation(train.of(bars)),
                 .interval_s = typical_interval_s(train.of(bars)),
                 .spread = examine_prices(bars, extra, train).spread,
                 .has_ranges = has_ranges(train.of(bars)),
                 .periods_per_year = ml::periods_per_year(train.of(bars))};
-  return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
+  return assemble(std::move(bars), all, options, std::move(fit), std::move(extra));
 }
 
 Result<Market> Market::create(Bars bars, const FeatureTable& features, const MarketOptions& options,
                               MarketFit fit, BarColumns extra) {
   ML_RETURN_IF_ERROR(check_inputs(bars, features, options, extra));
-  ML_RETURN_IF_ERROR(check_fit(fit, features.width));
+  const std::optional<FeatureTable> wider = widened(features, bars, options.features);
+  const FeatureTable& all = wider ? *wider : features;
+  ML_RETURN_IF_ERROR(check_fit(fit, all.width));
   if (fit.periods_per_year == 0 && options.sizing.target_volatility)
     fit.periods_per_year = ml::periods_per_year(bars);
-  return assemble(std::move(bars), features, options, std::move(fit), std::move(extra));
+  return assemble(std::move(bars), all, options, std::move(fit), std::move(extra));
 }
 
 Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
@@ -141,6 +191,11 @@ Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
   ML_RETURN_IF_ERROR(check_column(extra, "costs.spread_column", options.costs.spread_column));
   ML_RETURN_IF_ERROR(check_column(extra, "carry.funding_column", options.carry.funding_column));
   ML_ASSIGN_OR_RETURN(ColumnStream stream, ColumnStream::create(options, fit));
+  std::vector<int> hidden;
+  for (int feature = 0; feature < std::ssize(fit.unscreened_scale); ++feature) {
+    if (fit.normalizer.scale[feature] == 0) hidden.push_back(feature);
+  }
+  if (!hidden.empty()) fit.normalizer.scale = std::exchange(fit.unscreened_scale, {});
   const QuoteColumns quotes(extra, options);
   std::vector<MarketBar<double>> columns(bars.size());
   const int width = observation_size_for(features.width);
@@ -150,8 +205,53 @@ Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
     columns[bar].regime = features.regimes[bar];
     write_observation(fit.normalizer, features.row(bar), &observations[bar * width]);
   }
-  return Market({std::move(bars), std::move(extra), extra_features_of(features), options,
-                 std::move(fit), std::move(columns), std::move(observations)});
+  const std::vector<std::string> extra_names = extra_names_of(features, options.features);
+  const auto view = std::make_shared<const View>(
+      View{std::move(fit), std::make_shared<const std::vector<float>>(std::move(observations))});
+  auto data = std::make_shared<const Data>(
+      Data{std::move(bars), std::move(extra), extra_features_of(features, extra_names), options,
+           ml::feature_names(extra_names, options.features), std::move(columns)});
+  return Market(std::move(data), view, view).hiding(hidden);
+}
+
+Market Market::hiding(std::span<const int> features) const {
+  if (features.empty()) return *this;
+  MarketFit screened = fit();
+  screened.unscreened_scale = all_->fit.normalizer.scale;
+  for (const int feature : features) screened.normalizer.scale.at(feature) = 0;
+  auto rows = std::make_shared<std::vector<float>>(*shown_->observations);
+  for (std::size_t first = 0; first < rows->size(); first += observation_size()) {
+    for (const int feature : features) (*rows)[first + observation_index(feature)] = 0;
+  }
+  return {data_, all_, std::make_shared<const View>(View{std::move(screened), std::move(rows)})};
+}
+
+Market Market::with_signal(const SignalFit& signal) const {
+  const auto told = [&](View view) {
+    view.fit.signal = signal;
+    return std::make_shared<const View>(std::move(view));
+  };
+  return {data_, told(*all_), told(*shown_)};
+}
+
+Market Market::part(Span span) const {
+  const auto cut = [span]<class T>(const std::vector<T>& all, std::int64_t width = 1) {
+    return std::vector<T>(all.begin() + (span.begin * width), all.begin() + (span.end * width));
+  };
+  const auto cut_columns = [&](const BarColumns& all) {
+    BarColumns columns;
+    for (const auto& [name, values] : all) columns.push_back({name, cut(values)});
+    return columns;
+  };
+  const auto cut_view = [&](const View& view) {
+    return std::make_shared<const View>(View{
+        view.fit,
+        std::make_shared<const std::vector<float>>(cut(*view.observations, observation_size()))});
+  };
+  return {std::make_shared<const Data>(Data{cut(bars()), cut_columns(extra_columns()),
+                                            cut_columns(extra_features()), options(),
+                                            feature_names(), cut(columns())}),
+          cut_view(*all_), cut_view(*shown_)};
 }
 
 // A short span holds too few weekends to count by, so the half year that ends with it is counted,
@@ -169,19 +269,28 @@ double Market::periods_per_year(Span span) const {
 
 void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row) {
   for (int i = 0; i < std::ssize(features); ++i) {
-    row[i < kMarketFeatures ? i : i + kAccountFeatures] = normalizer.apply(i, features[i]);
+    row[observation_index(i)] = normalizer.apply(i, features[i]);
   }
+}
+
+// A half position pays from a quarter of a full one's forecast on, which is then above the noise.
+double risk_aversion_for(const SignalFit& signal, double deviation) {
+  return std::max(kDeviationsForFull * (signal.strength + (2 * signal.noise)) / deviation, 1.0);
 }
 
 template <class Real>
 Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
-  const auto& [volume_unit, account, instrument, costs, carry, session, orders, reward, sizing] =
-      options;
+  const auto& [volume_unit, account, instrument, costs, carry, session, orders, reward, sizing,
+               features] = options;
   const auto real = [](double value) { return static_cast<Real>(value); };
   const double target_volatility =
       sizing.target_volatility.value_or(kInfinity) / std::sqrt(fit.periods_per_year);
   const double deviation = std::min(account.leverage * fit.return_deviation, target_volatility);
   const double scale = reward.scale.value_or(1 / deviation);
+  const double risk_aversion =
+      reward.risk_aversion.value_or(reward.kind == RewardKind::kLogReturn && fit.signal
+                                        ? risk_aversion_for(*fit.signal, deviation)
+                                        : 1);
   return {.first_equity = real(account.equity),
           .leverage = real(account.leverage),
           .target_volatility = real(target_volatility),
@@ -213,7 +322,9 @@ Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
           .invested_deviation = real(scale * deviation),
           .drawdown_penalty = real(reward.drawdown_penalty),
           .turnover_penalty = real(reward.turnover_penalty_bps * kBasisPoint),
-          .sharpe_rate = real(reward.sharpe_rate)};
+          .sharpe_rate = real(reward.sharpe_rate),
+          .risk_aversion = real(risk_aversion),
+          .account_view = fit.account_view()};
 }
 
 template Rules<float> rules_of(const MarketOptions&, const MarketFit&);

@@ -26,8 +26,6 @@ Result<MarketModes> find_market_modes(std::span<const Bar> bars, std::uint64_t s
   std::ranges::transform(bars, closes.begin(), &Bar::close);
   const std::vector<double> blur = tick_blur(closes, seed);
   const std::vector<double> even = tick_blur(closes, seed, Blur::kEven);
-  const auto volatility_feature =
-      std::ranges::find(feature_names(), "log_volatility") - feature_names().begin();
 
   std::vector<double> returns;
   std::vector<double> volatility;
@@ -38,7 +36,7 @@ Result<MarketModes> find_market_modes(std::span<const Bar> bars, std::uint64_t s
     const Features features = stream.update(scaled(bars[i], std::exp(even[i])));
     if (i > 0) returns.push_back(std::log(closes[i] / closes[i - 1]) + blur[i] - blur[i - 1]);
     if (i < kWarmupBars) continue;
-    volatility.push_back(features[volatility_feature]);
+    volatility.push_back(features[kLogVolatilityFeature]);
     adx.push_back(features[kAdxFeature]);
     const double sum = features[kCusumFeature];
     if (sum > 0 && sum < 2 * Cusum::kThreshold) cusum.push_back(sum);

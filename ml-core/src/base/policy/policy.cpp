@@ -41,11 +41,13 @@ Status check(const PolicyHead& head, std::int64_t outputs) {
     return error(ErrorKind::kShape, "it needs a branch, and actions in every branch");
   }
   if (const auto& rule = head.exposure) {
-    if (outputs != 1 || head.dueling || !head.support.empty() ||
-        !std::isfinite(rule->band + rule->volatility) || rule->band < 0 || rule->volatility < 0) {
-      return error(ErrorKind::kShape,
-                   "an exposure is one plain output, with a band and a volatility of at least 0");
+    if (outputs % 2 == 0 && head.branches == std::vector{1} && !head.dueling && !head.by_regime &&
+        head.support.empty() && std::isfinite(rule->band + rule->volatility) && rule->band >= 0 &&
+        rule->volatility >= 0) {
+      return ok();
     }
+    return error(ErrorKind::kShape, "an exposure is one plain score of an even number of outputs,",
+                 " with a band and a volatility of at least 0");
   }
   const double combinations =
       std::accumulate(head.branches.begin(), head.branches.end(), 1.0, std::multiplies());

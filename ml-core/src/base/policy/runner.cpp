@@ -179,11 +179,16 @@ std::span<const float> PolicyRunner::scores(std::span<const float> observation, 
 
   const std::size_t atoms = row_length(policy.head);
   const PolicyHead& head = policy.head;
-  const std::size_t outputs = (scores.size() + (head.dueling ? 1 : 0)) * atoms;
+  const std::size_t outputs =
+      head.exposure ? last_outputs(policy) : (scores.size() + (head.dueling ? 1 : 0)) * atoms;
   const float* const value = input + (head.by_regime ? static_cast<int>(regime) * outputs : 0);
   const float* rows = head.dueling ? value + atoms : value;
   if (!is_finite({value, outputs})) {  // a softmax could hide it
     std::ranges::fill(scores, std::numeric_limits<float>::quiet_NaN());
+    return scores;
+  }
+  if (head.exposure) {
+    scores.front() = exposure_score(value, static_cast<int>(outputs));
     return scores;
   }
   float* score = scores.data();

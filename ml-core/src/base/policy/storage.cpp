@@ -6,6 +6,7 @@
 #include <ml/base/options.hpp>
 #include <ml/base/policy.hpp>
 #include <ml/base/policy/detail/head.hpp>
+#include <ml/base/storage/members.hpp>
 
 namespace ml {
 namespace {
@@ -105,6 +106,8 @@ Status read_weights(const Checkpoint& checkpoint, const std::string& name, Polic
 }
 
 Result<Policy> read_policy(const Checkpoint& checkpoint) {
+  if (is_ensemble(checkpoint))
+    return error(ErrorKind::kCheckpoint, "it is an ensemble's; use policies_in()");
   ML_ASSIGN_OR_RETURN(const Description description, describe(checkpoint));
   Policy policy{.observation_size = description.observation_size, .head = description.head};
   ML_ASSIGN_OR_RETURN(policy.head.support, read_floats(checkpoint, "support", 1));
@@ -161,6 +164,15 @@ Result<Policy> policy_in(const Checkpoint& checkpoint) {
   Result<Policy> policy = read_policy(checkpoint);
   if (policy.ok()) return policy;
   return error(ErrorKind::kCheckpoint, "cannot load the policy: ", message_of(policy.status()));
+}
+
+Result<std::vector<Policy>> policies_in(const Checkpoint& checkpoint) {
+  ML_ASSIGN_OR_RETURN(const std::vector<Checkpoint> members, members_of(checkpoint));
+  std::vector<Policy> policies;
+  for (const Checkpoint& member : members) {
+    ML_ASSIGN_OR_RETURN(policies.emplace_back(), policy_in(member));
+  }
+  return policies;
 }
 
 }  // namespace ml

@@ -8,6 +8,7 @@ namespace ml {
 namespace {
 
 constexpr int kSweeps = 25;
+constexpr double kMinVariance = 1e-12;
 // The prior's variance is tried at 2^2 to 2^kMaxPriorPower times that of an estimate's error.
 constexpr int kMaxPriorPower = 20;
 
@@ -33,9 +34,7 @@ SparseRegression single_effect(const std::vector<double>& z) {
   return best;
 }
 
-}  // namespace
-
-SparseRegression fit_sparse_regression(const RegressionMoments& moments, int effects) {
+SparseRegression sum_of_effects(const RegressionMoments& moments, int effects) {
   const std::size_t inputs = moments.with_target.size();
   const auto covariance = [&](std::size_t a, std::size_t b) {
     return moments.covariances[(a * inputs) + b];
@@ -43,7 +42,7 @@ SparseRegression fit_sparse_regression(const RegressionMoments& moments, int eff
   SparseRegression fit{.weights = std::vector<double>(inputs)};
   std::vector<std::size_t> varying;
   for (std::size_t input = 0; input < inputs; ++input) {
-    if (covariance(input, input) > 1e-12) varying.push_back(input);
+    if (covariance(input, input) > kMinVariance) varying.push_back(input);
   }
   if (varying.empty() || moments.target_variance <= 0) return fit;
 
@@ -69,6 +68,48 @@ SparseRegression fit_sparse_regression(const RegressionMoments& moments, int eff
     }
   }
   return fit;
+}
+
+// One input's weight, as a function of the others'.
+struct SolvedInput {
+  int input = 0;
+  double alone = 0;
+  std::vector<double> slopes;
+};
+
+// Leaves in the moments what `input` does not explain.
+SolvedInput eliminate(int input, RegressionMoments& moments) {
+  const std::size_t inputs = moments.with_target.size();
+  const auto first = moments.covariances.begin() + (input * std::ssize(moments.with_target));
+  const std::vector<double> own(first, first + std::ssize(moments.with_target));
+  SolvedInput solved{input, 0, std::vector<double>(inputs)};
+  if (own[input] <= kMinVariance) return solved;
+  solved.alone = moments.with_target[input] / own[input];
+  for (std::size_t a = 0; a < inputs; ++a) {
+    solved.slopes[a] = own[a] / own[input];
+    moments.with_target[a] -= own[a] * solved.alone;
+    for (std::size_t b = 0; b < inputs; ++b)
+      moments.covariances[(a * inputs) + b] -= solved.slopes[a] * own[b];
+  }
+  return solved;
+}
+
+}  // namespace
+
+SparseRegression fit_sparse_regression(RegressionMoments moments, int effects,
+                                       std::span<const int> unpenalized) {
+  std::vector<SolvedInput> solved;
+  for (const int input : unpenalized) solved.insert(solved.begin(), eliminate(input, moments));
+  SparseRegression fit = sum_of_effects(moments, effects);
+  for (const auto& [input, alone, slopes] : solved) {
+    fit.weights[input] =
+        alone - std::transform_reduce(slopes.begin(), slopes.end(), fit.weights.begin(), 0.0);
+  }
+  return fit;
+}
+
+double log_bayes_factor_of(const std::vector<double>& z) {
+  return single_effect(z).log_bayes_factor;
 }
 
 }  // namespace ml

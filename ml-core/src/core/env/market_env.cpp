@@ -80,7 +80,8 @@ EnvSpec MarketEnv::spec_for(int observation_size, const MarketEnvOptions& option
   return {.count = options.count,
           .observation_size = observation_size,
           .branches = {kActionBranches.begin(), kActionBranches.begin() + (options.router ? 1 : 3)},
-          .has_regimes = true};
+          .has_regimes = true,
+          .is_exogenous = options.router};
 }
 
 MemoryBudget MarketEnv::budget_after(MemoryBudget budget, std::int64_t bars, int observation_size) {

@@ -22,7 +22,7 @@ struct DecodeHead {
   const float* support;
   int atoms;  // 1 without a support
   float tail;
-  int actions;  // the number of scores
+  int actions;  // the number of scores, or of the outputs that make an exposure
   ScoreLayout layout;
   bool is_categorical;
   bool dueling;
@@ -78,10 +78,10 @@ struct DecodeHead {
     }
     workgroup.sync();
     if (!workgroup.leads()) return;
-    const Target target =
-        layout == ScoreLayout::kExposure
-            ? follow(rule, *scores, context.volatility, context.held, context.mask)
-            : target_from(scores, layout, context.mask);
+    const Target target = layout == ScoreLayout::kExposure
+                              ? follow(rule, exposure_score(scores, actions), context.volatility,
+                                       context.held, context.mask)
+                              : target_from(scores, layout, context.mask);
     targets[item] = context.is_scored() ? target : Target{.gain = NAN};
     gains[item] = targets[item].gain;
   }

@@ -13,6 +13,7 @@
 #include <ml/core/tensor/ops.hpp>
 
 #include "core/inference/decode.hpp"
+#include "core/inference/mean_of_targets.hpp"
 #include "core/inference/policy_network.hpp"
 
 namespace ml {
@@ -28,17 +29,18 @@ class AgentOnDevice final : public DeviceStrategy {
       : forward_(std::move(forward)),
         support_(at::tensor(head.support).to(device)),
         places_(at::tensor(places).to(device)),
-        decode_{
-            .places = places_.data_ptr<int>(),
-            .support = support_.data_ptr<float>(),
-            .atoms = std::max(1, static_cast<int>(head.support.size())),
-            .tail = head.tail,
-            .actions = std::array{kExposures, kMaskSize, kActions, 1}.at(static_cast<int>(layout)),
-            .layout = layout,
-            .is_categorical = !head.support.empty(),
-            .dueling = head.dueling,
-            .by_regime = head.by_regime,
-            .rule = head.exposure.value_or(ExposureRule())} {}
+        decode_{.places = places_.data_ptr<int>(),
+                .support = support_.data_ptr<float>(),
+                .atoms = std::max(1, static_cast<int>(head.support.size())),
+                .tail = head.tail,
+                .actions =
+                    std::array{kExposures, kMaskSize, kActions, static_cast<int>(places.size())}.at(
+                        static_cast<int>(layout)),
+                .layout = layout,
+                .is_categorical = !head.support.empty(),
+                .dueling = head.dueling,
+                .by_regime = head.by_regime,
+                .rule = head.exposure.value_or(ExposureRule())} {}
 
   void decide(const at::Tensor& inputs, const at::Tensor& contexts, Target* targets,
               float* gains) override {
@@ -58,6 +60,33 @@ class AgentOnDevice final : public DeviceStrategy {
   at::Tensor support_;
   at::Tensor places_;
   DecodeHead decode_;
+};
+
+class EnsembleOnDevice final : public DeviceStrategy {
+ public:
+  EnsembleOnDevice(std::vector<std::unique_ptr<DeviceStrategy>> members, Device device,
+                   int instruments)
+      : members_(std::move(members)),
+        instruments_(instruments),
+        asked_(allocate_structs<Target>(std::ssize(members_) * instruments, device)) {}
+
+  void select_inputs(std::span<const float> observation, std::span<float> inputs) const override {
+    members_.front()->select_inputs(observation, inputs);
+  }
+
+  void decide(const at::Tensor& inputs, const at::Tensor& contexts, Target* targets,
+              float* gains) override {
+    auto* const asked = structs_in<Target>(asked_);
+    for (std::size_t member = 0; member < members_.size(); ++member)
+      members_[member]->decide(inputs, contexts, asked + (member * instruments_), gains);
+    launch(inputs.device(), static_cast<int>(inputs.size(0)),
+           MeanOfTargets{asked, static_cast<int>(members_.size()), instruments_, targets, gains});
+  }
+
+ private:
+  std::vector<std::unique_ptr<DeviceStrategy>> members_;
+  int instruments_;
+  at::Tensor asked_;
 };
 
 // A fused network's buffers are for one number of rows.
@@ -108,6 +137,11 @@ Result<std::unique_ptr<DeviceStrategy>> device_strategy(Forward logits,
   return guarded([&]() -> Result<std::unique_ptr<DeviceStrategy>> {
     return std::make_unique<AgentOnDevice>(std::move(logits), places, head, layout, device);
   });
+}
+
+std::unique_ptr<DeviceStrategy> mean_device_strategy(
+    std::vector<std::unique_ptr<DeviceStrategy>> members, Device device, int instruments) {
+  return std::make_unique<EnsembleOnDevice>(std::move(members), device, instruments);
 }
 
 }  // namespace ml

@@ -54,7 +54,7 @@ Result<std::unique_ptr<Model>> Catalog::load(const Checkpoint& checkpoint) const
   }
   const Result<ModelEntry> entry = find(name->second);
   if (!entry.ok()) return error(ErrorKind::kCheckpoint, message_of(entry.status()));
-  return entry->load(checkpoint);
+  return load_members(checkpoint, entry->load);
 }
 
 }  // namespace ml

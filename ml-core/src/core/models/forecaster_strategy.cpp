@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
 #include <utility>
 
 #include <ATen/ATen.h>
@@ -22,9 +23,28 @@ float* copy_market_features(const float* observation, int features, float* input
                      std::copy_n(observation, kMarketFeatures, inputs));
 }
 
-// [series], from what advance() gave for one row of each: the first target over the whole horizon.
-at::Tensor totals_of(const at::Tensor& made, const ForecastShape& shape, at::ScalarType type) {
-  return made.select(4, shape.point()).select(3, 0).sum({1, 2}, /*keepdim=*/false, type);
+// `path` is [horizon], in deviations of a bar's return.
+Target trade_on(std::span<const double> path, const TradingTerms& terms,
+                const Situation& situation) {
+  const double total = std::accumulate(path.begin(), path.end(), 0.0);
+  if (!std::isfinite(total)) return {.gain = NAN};
+  const double deviation = terms.fit.return_deviation;
+  const int bars = static_cast<int>(path.size());
+  Target target = target_for({total * deviation, bars, path.front() * deviation}, terms.fit,
+                             terms.cost_margin, situation);
+  target.confidence = sign_confidence(static_cast<float>(total), bars);
+  target.gain = static_cast<float>(total * target.exposure);
+  return target;
+}
+
+// Contiguous fp64 [rows, horizon] from [rows, horizon, targets, outputs].
+at::Tensor paths_of(const at::Tensor& forecasts, const ForecastShape& shape) {
+  return forecasts.select(3, shape.point()).select(2, 0).to(at::kDouble).contiguous();
+}
+
+std::span<const double> path_at(const at::Tensor& paths, std::int64_t row) {
+  return {paths.data_ptr<double>() + (row * paths.size(1)),
+          static_cast<std::size_t>(paths.size(1))};
 }
 
 // Each copy has a memory of its own.
@@ -52,20 +72,13 @@ struct LiveForecasts {
     std::ranges::fill(targets, Target{.gain = NAN});
     const Result<at::Tensor> made = model->advance(rows, state.tensors);
     if (!made.ok()) return;
-    const at::Tensor totals = totals_of(*made, shape, at::kDouble);
-    for (int at = 0; at < count; ++at) {
-      const double total = totals.data_ptr<double>()[at];  // in deviations of a bar's return
-      if (!std::isfinite(total)) continue;
-      Target& target = targets[at] = situations[at].route(
-          share_of(exposure_for({total * deviation, shape.horizon}, cost_margin, situations[at])));
-      target.confidence = sign_confidence(static_cast<float>(total), shape.horizon);
-      target.gain = static_cast<float>(total * target.exposure);
-    }
+    const at::Tensor paths = paths_of(made->squeeze(1), shape);
+    for (int at = 0; at < count; ++at)
+      targets[at] = trade_on(path_at(paths, at), terms, situations[at]);
   }
 
   std::shared_ptr<const Forecaster> model;
-  double deviation;
-  double cost_margin;
+  TradingTerms terms;
   OwnedState state;
 };
 
@@ -89,7 +102,8 @@ class ForecasterOnDevice final : public DeviceStrategy {
     for (const at::Tensor& all : state_) next.push_back(all.narrow(0, 0, count).clone());
     const Result<at::Tensor> made = model_->advance(inputs.unsqueeze(1), next);
     TORCH_CHECK(made.ok(), message_of(made.status()));
-    const at::Tensor totals = totals_of(*made, model_->shape(), at::kFloat) + (0 * inputs).sum(1);
+    const at::Tensor totals =
+        made->select(4, model_->shape().point()).select(3, 0).sum({1, 2}) + (0 * inputs).sum(1);
     const at::Tensor moves = (is_active & totals.isfinite()).unsqueeze(1);
     for (std::size_t slot = 0; slot < state_.size(); ++slot) {
       const at::Tensor kept = state_[slot].narrow(0, 0, count).flatten(1);
@@ -132,8 +146,7 @@ ScaledSeries series_of(const Market& market, Span span) {
 Result<Strategy> Forecaster::strategy(const TradingTerms& terms) const {
   ML_RETURN_IF_ERROR(check_forecasts_returns(shape(), terms));
   ML_ASSIGN_OR_RETURN(std::unique_ptr<Forecaster> copy, to(c10::kCPU));
-  return Strategy(LiveForecasts{std::move(copy), terms.fit.return_deviation, terms.cost_margin},
-                  shape().lookback);
+  return Strategy(LiveForecasts{std::move(copy), terms}, shape().lookback);
 }
 
 // No forecast depends on the account, so they are made once, for all the backtests of a verdict.
@@ -144,13 +157,11 @@ Result<SpanStrategy> Forecaster::strategy_over(const Market& market, Span span, 
   const ScaledSeries data = series_of(market, {span.begin - history, span.end});
   const Span origins{history, history + span.size()};
   ML_ASSIGN_OR_RETURN(Forecasts forecasts, make_forecasts(*this, data, origins, origins.end, feed));
-  const at::Tensor point = forecasts.values.select(3, shape().point()).select(2, 0).to(at::kDouble);
-  const auto rule = [totals = (point * market.fit().return_deviation).sum(1), span,
-                     bars = shape().horizon, cost_margin](const Situation& situation) {
+  const auto rule = [paths = paths_of(forecasts.values, shape()), span,
+                     terms = TradingTerms{market.fit(), cost_margin}](const Situation& situation) {
     TORCH_CHECK(situation.index >= span.begin && situation.index < span.end, "bar ",
                 situation.index, " is outside the span that was forecast");
-    const ReturnForecast forecast{totals.data_ptr<double>()[situation.index - span.begin], bars};
-    return situation.route(exposure_for(forecast, cost_margin, situation));
+    return trade_on(path_at(paths, situation.index - span.begin), terms, situation);
   };
   return SpanStrategy{rule, std::make_shared<const Forecasts>(std::move(forecasts))};
 }

@@ -26,7 +26,8 @@ SearchSpace agent_space(std::string_view model, Domain domain, SearchSpace own) 
   const auto key = [model](const char* name) { return concat(model, ".", name); };
   const bool is_market = domain == Domain::kMarket;
   own.insert(own.end(),
-             {one_of(key("trunk"), {"[64]", "[64, 64]", "[64, 64, 64]", "[128]", "[128, 128]"}),
+             {one_of(key("trunk"),
+                     {"[64]", "[32, 32]", "[64, 64]", "[64, 64, 64]", "[128]", "[128, 128]"}),
               {key("gamma"), kLinear, is_market ? 0.5 : 0.95, is_market ? 0.99 : 0.997},
               {key("learning_rate"), kLogarithmic, 1e-4, 5e-3},
               {key("final_rate_share"), kLinear, 0, 1},

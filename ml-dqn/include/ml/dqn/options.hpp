@@ -14,7 +14,7 @@ inline constexpr const char* kModelName = "dqn";
 enum class Sampling : std::uint8_t { kUniform, kProportional, kRank };
 
 // declare() says what each field means. Empty ones are fitted to the environments. The defaults
-// suit a market.
+// are all of Rainbow, for a market with a strong signal and all three branches.
 struct Options {
   Head head = Head::kAuto;
   std::vector<int> trunk = {64, 64};
@@ -37,8 +37,8 @@ struct Options {
   float target_rate = 0.01F;
   bool scale_trunk_gradient = false;
   bool regime_weights = true;
-  float epsilon = 0.3F;
-  float final_epsilon = 0.05F;
+  std::optional<float> epsilon;
+  std::optional<float> final_epsilon;
 
   Sampling replay = Sampling::kProportional;
   std::optional<std::int64_t> replay_capacity;
@@ -52,6 +52,9 @@ struct Options {
   std::optional<int> accumulation;
   OptimizerOptions optimizer = {.learning_rate = 2e-3F, .weight_decay = 0.4F};
 };
+
+// A run's defaults on bars: for a screened market with the router, where a reward is mostly noise.
+Options market_options();
 
 // Defaults for tasks such as CartPole, whose rewards are exact and come late.
 Options control_options();

@@ -37,7 +37,10 @@ struct Bundle {
 
   std::string sha256;  // of its manifest, which names it; set by reading
 
-  int features() const { return kMarketFeatures + static_cast<int>(extra_features.size()); }
+  int features() const {
+    return kMarketFeatures +
+           static_cast<int>(extra_features.size() + market.features.returns_over.size());
+  }
   int observation_size() const { return observation_size_for(features()); }
   bool is_int8() const;
 };
@@ -62,7 +65,7 @@ Status write_files(const BundleFiles& files, const std::filesystem::path& folder
 
 using StrategyLoader = std::function<Result<Strategy>(const Bundle&)>;
 
-// For DQN with any head, PPO, and whatever else is saved as a Policy.
+// For DQN with any head, PPO, whatever else is saved as a Policy, and ensembles of those.
 Result<Strategy> load_policy_strategy(const Bundle& bundle);
 
 }  // namespace ml::runtime

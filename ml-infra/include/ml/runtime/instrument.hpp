@@ -15,7 +15,8 @@ namespace ml::runtime {
 
 // What is said of two bundles whose instruments are not of one kind.
 inline constexpr const char* kOtherKind =
-    "differ in the length of a bar, the session, the unit of volume, the multiplier or the columns";
+    "differ in the length of a bar, the session, the unit of volume, the multiplier, the slow "
+    "returns or the columns";
 
 // All that is remembered of one instrument: its features, its position and its account. No model
 // has a part in it, so it outlasts a change of model.
@@ -48,15 +49,17 @@ class Instrument {
   void override_limits(const Limits& limits);
 
   // Whether the features' windows and the memory are full.
-  bool is_warm() const { return bars_ > kWarmupBars && remembered_ == rows_; }
+  bool is_warm() const { return bars_ > warmup_ && remembered_ == rows_; }
+
+  // How many an Input must bring.
+  int extra_features() const { return width_ - kMarketFeatures - slow_returns_.size(); }
 
   // Of the bar `ago` bars before the last, not normalised.
   std::span<const float> features(int ago = 0) const;
 
-  // Writes what a model with this normaliser sees into `observation`, which the result refers to.
+  // Writes what a model with this fit sees into `observation`, which the result refers to.
   // With `ago` it has the market's features of an earlier bar.
-  Situation situation(const Normalizer& normalizer, std::span<float> observation,
-                      int ago = 0) const;
+  Situation situation(const MarketFit& fit, std::span<float> observation, int ago = 0) const;
 
   // The order for a target, as far as the limits and distrust() allow. The next fills are measured
   // against it.
@@ -96,6 +99,7 @@ class Instrument {
   std::uint64_t kind_;
   int width_;
   int rows_;
+  int warmup_;
   double interval_s_;
   bool guards_;
   Rules<double> trained_;
@@ -104,6 +108,7 @@ class Instrument {
   Rules<double> rules_;  // the trained ones, under the limits
 
   FeatureStream stream_;
+  SlowReturns slow_returns_;
   ColumnStream columns_;
   std::vector<float> features_;  // [rows, width], the newest last
   int remembered_ = 0;

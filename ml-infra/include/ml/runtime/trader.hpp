@@ -96,13 +96,16 @@ class Trader {
 
   const Instrument& instrument() const { return instrument_; }
 
-  // Those of the market, and then the extra ones.
+  // Those of the market, the extra ones, and the slow returns.
   const std::vector<std::string>& feature_names() const { return settings_->feature_names; }
+  std::span<const std::string> extra_names() const {
+    return std::span(feature_names()).subspan(kMarketFeatures, instrument_.extra_features());
+  }
 
  private:
   struct Settings {
     std::vector<Strategy> fresh;  // the members, before their first bar
-    std::vector<Normalizer> normalizers;
+    std::vector<MarketFit> fits;
     std::vector<double> weights;
     std::vector<std::string> feature_names;
     Combine combine = Combine::kVote;

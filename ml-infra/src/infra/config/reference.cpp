@@ -19,7 +19,7 @@ A key takes its value from a flag, else from `--set key=value`, else from the YA
 `mltrade train`, else from its default. In the file, keys are nested or dotted:
 
 ```yaml
-version: 1            # optional
+version: 2            # optional
 steps: 2_000_000
 data:
   file: bars.csv      # relative to the working directory, as on the command line

@@ -1,5 +1,7 @@
 #include <ml/infra/config/run_config.hpp>
 
+#include <ml/base/storage/members.hpp>
+
 #include "infra/config/keys.hpp"
 #include "infra/config/resolved_config.hpp"
 
@@ -30,6 +32,11 @@ void declare(OptionSet& set, ValidationOptions& options) {
   set.add("validation.min_share", options.min_share,
           "Validations before this share of the steps never stop training.")
       .between(0, 1);
+  set.add("validation.tolerance", options.tolerance,
+          "The standard errors of a score that are put down to luck. Where features.select found a "
+          "signal, an agent keeps its latest checkpoint within them of the highest score. Where it "
+          "found none, they are taken off every score.")
+      .between(0, 100);
   set.add("validation.lag", options.lag,
           "How many validations may still be running while training goes on; auto is 0 on the CPU, "
           "and on CUDA enough that the card need not wait.")
@@ -90,6 +97,13 @@ void declare(OptionSet& set, RunOptions& options) {
           "synthetic market.");
   declare(set, options.data);
   declare(set, options.market);  // its first key is one more under data
+  set.add("features.select", options.selects_features,
+          "Shows a network only the features in which a regression on the training span finds a "
+          "signal, and sizes its positions by that signal's strength.");
+  set.add("ensemble.size", options.ensemble_size,
+          "How many members are trained, each from a seed of its own. They trade the mean of their "
+          "exposures.")
+      .between(1, kMaxMembers);
   declare(set, options.synthetic);
   declare(set, options.split);
   set.add(

@@ -6,8 +6,8 @@
 #include <ml/infra/config/run_config.hpp>
 #include <ml/infra/data/inspect.hpp>
 
-#include "infra/config/assumed_costs.hpp"
 #include "infra/config/keys.hpp"
+#include "infra/config/migration.hpp"
 #include "infra/config/yaml.hpp"
 
 namespace ml {

@@ -16,12 +16,12 @@
 #include <ml/base/storage/detail/file.hpp>
 #include <ml/infra/config/settings.hpp>
 
-#include "infra/config/assumed_costs.hpp"
+#include "infra/config/migration.hpp"
 
 namespace ml {
 namespace {
 
-constexpr std::string_view kFormatVersion = "1";
+constexpr std::string_view kFormatVersion = "2";
 constexpr std::uintmax_t kMaxBytes = 1U << 20U;
 // Aliases let a small file nest without end, or repeat a map exponentially.
 constexpr std::size_t kMaxKeyLength = 200;
@@ -51,6 +51,8 @@ class Flattener {
     return ok();
   }
 
+  bool is_version_1() const { return is_version_1_; }
+
  private:
   template <class... Parts>
   static Status refuse(const std::string& origin, const Parts&... parts) {
@@ -59,9 +61,10 @@ class Flattener {
 
   Status add_value(const YAML::Node& node, Setting setting) {
     if (setting.key == "version") {
-      if (node.Scalar() == kFormatVersion) return ok();
-      return refuse(setting.origin, "this mltrade reads configurations of version ", kFormatVersion,
-                    ", not '", node.Scalar(), "'");
+      is_version_1_ = node.Scalar() == "1";
+      if (is_version_1_ || node.Scalar() == kFormatVersion) return ok();
+      return refuse(setting.origin, "this mltrade reads configurations of version 1 or ",
+                    kFormatVersion, ", not '", node.Scalar(), "'");
     }
     if (node.IsScalar()) setting.value = node.Scalar();
     if (node.IsSequence()) {
@@ -81,6 +84,7 @@ class Flattener {
   std::string file_;
   std::map<std::string, std::string> origins_;  // of every key so far, sections too
   Settings& settings_;
+  bool is_version_1_ = false;
 };
 
 // YAML forbids tabs that indent, and the library knows no line that ends in CR alone, nor a
@@ -118,8 +122,9 @@ Result<Settings> parse(const std::string& text, const std::string& file) {
                  ": a second YAML document starts here; a configuration has one");
   }
   Settings settings;
-  ML_RETURN_IF_ERROR(Flattener(file, settings).add_map(documents.front(), ""));
-  restore_assumed_costs(settings);
+  Flattener flattener(file, settings);
+  ML_RETURN_IF_ERROR(flattener.add_map(documents.front(), ""));
+  if (flattener.is_version_1()) migrate_from_version_1(settings, file);
   return settings;
 }
 

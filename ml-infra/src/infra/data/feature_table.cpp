@@ -1,9 +1,12 @@
 #include <ml/infra/data/feature_table.hpp>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
+
+#include <ml/base/market/features/chosen_features.hpp>
 
 #include "infra/data/cells/messages.hpp"
 #include "infra/text/csv.hpp"
@@ -33,18 +36,26 @@ Result<FeatureTable> features_of(const BarFile& file, const SessionOptions& sess
   return table;
 }
 
-Status write_features(const BarFile& file, const SessionOptions& session, std::ostream& out) {
-  ML_ASSIGN_OR_RETURN(const FeatureTable table, features_of(file, session));
+Status write_features(const BarFile& file, const SessionOptions& session, std::ostream& out,
+                      const FeatureOptions& chosen) {
+  ML_ASSIGN_OR_RETURN(FeatureTable table, features_of(file, session));
+  if (!chosen.returns_over.empty()) table = with_slow_returns(table, file.bars, chosen);
+  const std::vector<std::string> names = feature_names(table.extra_names, chosen);
+  ML_ASSIGN_OR_RETURN(const std::vector<int> excluded, excluded_features(names, chosen));
+  std::vector<int> written;
   std::string line = "time";
-  for (const std::string_view name : feature_names()) line.append(",").append(name);
-  for (const BarColumn& column : file.extra_features)
-    line.append(",").append(text_cell(column.name));
+  for (int feature = 0; feature < table.width; ++feature) {
+    if (std::ranges::count(excluded, feature) > 0) continue;
+    written.push_back(feature);
+    line.append(",").append(text_cell(names[feature]));
+  }
   out << line << '\n';
 
   std::array<char, 32> digits{};
   for (std::int64_t bar = 0; bar < std::ssize(file.bars) && out; ++bar) {
     line = format_time(file.bars[bar].time_ns);
-    for (const float value : table.row(bar)) {
+    for (const int feature : written) {
+      const float value = table.row(bar)[feature];
       line += ',';
       line.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
     }

@@ -28,7 +28,8 @@ Status train_briefly(Device device, Path path, Precision precision) {
   config.recipe = entry.make_recipe(Domain::kMarket);
   DataCache cache;
   ML_ASSIGN_OR_RETURN(const OpenTask open, open_task(std::move(config), catalog, device, cache));
-  ML_ASSIGN_OR_RETURN(const TrainingData data, open.task->training_data(open.sizing, device));
+  ML_ASSIGN_OR_RETURN(const TrainingData data,
+                      open.task->training_data(open.sizing, device, /*seed=*/0));
   ML_ASSIGN_OR_RETURN(const auto trainer, open.config.recipe().make_trainer(
                                               data, {.path = path, .precision = precision}));
   for (int learned = 0; learned < kUpdates;) {

@@ -40,8 +40,10 @@ std::vector<NamedCost> named_costs(const Scorecard& score) {
 }
 
 std::vector<KeyValue> account_settings(const MarketOptions& options) {
-  return changed_keys(options,
-                      {.costs = options.costs, .orders = options.orders, .reward = options.reward});
+  return changed_keys(options, {.costs = options.costs,
+                                .orders = options.orders,
+                                .reward = options.reward,
+                                .features = options.features});
 }
 
 namespace {

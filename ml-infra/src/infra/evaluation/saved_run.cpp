@@ -10,6 +10,7 @@
 #include <ml/base/detail/figures.hpp>
 
 #include "infra/config/keys.hpp"
+#include "infra/evaluation/analysis.hpp"
 #include "infra/evaluation/summary_json.hpp"
 #include "infra/storage/run_folder.hpp"
 
@@ -59,6 +60,7 @@ Result<SavedRun> open_run(const fs::path& run, const Catalog& catalog) {
   ML_ASSIGN_OR_RETURN(saved.summary, read_summary(run / run_files::kSummary));
   try {
     saved.training = training_record_from(saved.summary);
+    saved.analysis = analysis_from(saved.summary);
   } catch (const Json::exception& failure) {
     return damaged_summary(run / run_files::kSummary, failure);
   }

@@ -17,6 +17,7 @@ struct SavedRun {
   RunOptions options;
   Json summary;
   TrainingRecord training;
+  ModelAnalysis analysis;
   Checkpoint best;
   std::unique_ptr<Model> model;
   Provenance provenance;  // of a run on bars

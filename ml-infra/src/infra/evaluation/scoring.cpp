@@ -46,14 +46,20 @@ std::span<const Bar> bars_of(const TrackRecord& record) {
   return span_of(record).of(record.spans.back().market.bars());
 }
 
-// Each span's own regression takes over at its first bar. Empty where a span has none.
+// Each span's own regression takes over at its first bar, and sees the features that were hidden
+// from the model too. Empty where a span has none.
 Result<std::optional<Strategy>> linear_baseline(const std::vector<ModelSpan>& spans) {
   std::map<std::int64_t, Strategy> by_start;
   for (const auto& [traded, linear] : spans) {
     if (!linear) return std::nullopt;
     ML_RETURN_IF_ERROR(check_span(traded.span, traded.market.size()));
-    ML_ASSIGN_OR_RETURN(by_start[traded.market.bars()[traded.span.begin].time_ns],
+    ML_ASSIGN_OR_RETURN(const Strategy own,
                         strategy_of(linear->policy(), traded.market.observation_size()));
+    by_start[traded.market.bars()[traded.span.begin].time_ns] =
+        [own, all = traded.market.unscreened()](Situation situation) {
+          situation.observation = all.observations({situation.index, situation.index + 1});
+          return own.decide(situation);
+        };
   }
   return Strategy([by_start](const Situation& situation) {
     return std::prev(by_start.upper_bound(situation.now.time_ns))->second.decide(situation);
@@ -88,6 +94,7 @@ std::map<std::string, std::string> trading_settings(const RunOptions& options) {
   RunOptions bearing{.seed = options.seed, .data = options.data, .market = options.market};
   bearing.data.limits = {};
   bearing.market.reward = {};
+  bearing.market.features = {};
   std::map<std::string, std::string> settings;
   for (const auto& changes :
        {changed_keys(bearing),
@@ -126,8 +133,8 @@ Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
                   .actions = action_mix(record)};
   for (const Track& rival : record.baselines) {
     score.baselines.push_back({rival.name, rival.performance});
-    if (rival.name == "oracle" && rival.performance.net_log_return > 0) {
-      score.oracle_share = score.agent.net_log_return / rival.performance.net_log_return;
+    if (rival.name == "oracle" && rival.performance.sharpe > 0) {
+      score.oracle_share = score.agent.sharpe.value_or(0) / rival.performance.sharpe.value_or(1);
     }
   }
   return score;

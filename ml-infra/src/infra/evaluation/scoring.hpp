@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <ml/base/market/backtest/linear.hpp>
+#include <ml/base/market/signal/linear.hpp>
 #include <ml/base/verdict/verdict.hpp>
 #include <ml/infra/config/run_config.hpp>
 #include <ml/infra/evaluation/summary.hpp>

@@ -5,6 +5,7 @@
 #include <ml/base/build.hpp>
 #include <ml/base/storage/detail/file.hpp>
 
+#include "infra/evaluation/analysis.hpp"
 #include "infra/evaluation/names.hpp"
 
 namespace ml {
@@ -238,6 +239,7 @@ std::string to_json(const RunSummary& summary) {
   json["stopped_early"] = training.steps < training.planned_steps;
   std::visit([&](const auto& score) { add_score(score, json); }, summary.score);
   if (summary.forecast) add_forecast(*summary.forecast, json);
+  add_analysis(summary.analysis, json);
   json["warnings"] = summary.warnings;
   return dump(json, 2) + '\n';
 }

@@ -9,6 +9,7 @@
 #include <ml/core/memory/estimate.hpp>
 #include <ml/infra/evaluation/summary.hpp>
 
+#include "infra/evaluation/analysis.hpp"
 #include "infra/evaluation/names.hpp"
 #include "infra/text/strings.hpp"
 
@@ -120,8 +121,8 @@ std::string agent_lines(const Scorecard& score) {
   const Profit<double>& profit = score.profit;
   std::string text;
   if (score.oracle_share) {
-    text = line("Oracle", "the agent earned ", percent(*score.oracle_share),
-                " of its net log return on the synthetic market");
+    text = line("Oracle", "the agent reached ", percent(*score.oracle_share),
+                " of its net Sharpe ratio on the synthetic market");
   }
   return text +
          line("Profit", figure(profit.net()), " net: ", figure(profit.gross), " gross, less ",
@@ -158,17 +159,19 @@ std::string verdict_lines(const Assessment& result) {
          line("Verdict", kVerdictNames.at(static_cast<int>(result.verdict)), ": ", result.reason);
 }
 
-std::string forecast_lines(const RunSummary& summary) {
+std::string fact_lines(const std::vector<Fact>& facts) {
   std::string text;
-  if (!summary.forecast) return text;
-  for (const auto& [label, value] : forecast_facts(*summary.forecast))
-    text += line(label.c_str(), value);
+  for (const auto& [label, value] : facts) text += line(label.c_str(), value);
   return text;
 }
 
+std::string forecast_lines(const RunSummary& summary) {
+  return summary.forecast ? fact_lines(forecast_facts(*summary.forecast)) : "";
+}
+
 std::string lines(const RunSummary& summary, const Scorecard& score) {
-  return training_lines(summary, "net log return") + forecast_lines(summary) +
-         to_text(summary.training.model, score);
+  return training_lines(summary, "risk-adjusted return") + forecast_lines(summary) +
+         fact_lines(analysis_facts(summary.analysis)) + to_text(summary.training.model, score);
 }
 
 std::string lines(const RunSummary& summary, const TableScore& score) {

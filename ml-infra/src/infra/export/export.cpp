@@ -1,5 +1,8 @@
 #include <ml/infra/export/export.hpp>
 
+#include <algorithm>
+
+#include <ml/base/storage/members.hpp>
 #include <ml/core/device/guarded.hpp>
 
 #include "infra/config/keys.hpp"
@@ -56,15 +59,19 @@ Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, cons
   bundle.source = {run.string(), weights_sha256(saved.best), current.verdict, current.reason};
   summary.warnings = current.warnings;
   if (holds_policy(saved.best)) {
-    ML_ASSIGN_OR_RETURN(Policy policy, policy_in(saved.best));
+    ML_ASSIGN_OR_RETURN(std::vector<Policy> members, policies_in(saved.best));
     if (options.int8 || options.aware_updates > 0) {
-      ML_ASSIGN_OR_RETURN(std::tie(policy, summary.quantization),
+      ML_ASSIGN_OR_RETURN(std::tie(members, summary.quantization),
                           to_int8(saved, options.aware_updates));
       if (!current.verdict.empty())
         bundle.source.reason += " That is of the weights before they were rounded to int8.";
     }
-    bundle.weights = agent_checkpoint(trained.model, policy, saved.model->metadata().trained_steps);
-    if (options.onnx) bundle.onnx = onnx_model(policy, bundle.fit.normalizer);
+    std::vector<Checkpoint> weights(members.size());
+    std::ranges::transform(members, weights.begin(), [&](const Policy& member) {
+      return agent_checkpoint(trained.model, member, saved.model->metadata().trained_steps);
+    });
+    bundle.weights = join_members(weights);
+    if (options.onnx) bundle.onnx = onnx_model(members, bundle.fit);
   }
   if (!trained.market.instrument.tick && !trained.data_file.empty()) {
     summary.warnings.push_back(

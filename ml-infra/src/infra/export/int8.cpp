@@ -26,7 +26,7 @@ Result<at::Tensor> observations_on(const Market& market, Span span, const Strate
 }
 
 Result<QuantizationEffect> compare(const Market& market, Span span, const Strategy& fp32,
-                                   const Policy& rounded, std::uint64_t seed) {
+                                   const std::vector<Policy>& rounded, std::uint64_t seed) {
   ML_ASSIGN_OR_RETURN(const Strategy int8, strategy_of(rounded, market.observation_size()));
   QuantizationEffect effect;
   const Strategy both = [&](const Situation& situation) {
@@ -39,7 +39,7 @@ Result<QuantizationEffect> compare(const Market& market, Span span, const Strate
     return target;
   };
   ML_ASSIGN_OR_RETURN(const Backtest before, backtest(market, span, both, seed));
-  ML_ASSIGN_OR_RETURN(const Backtest after, backtest(market, span, rounded, seed));
+  ML_ASSIGN_OR_RETURN(const Backtest after, backtest(market, span, int8, seed));
   effect.action_agreement /= static_cast<double>(effect.bars);
   effect.exposure_agreement /= static_cast<double>(effect.bars);
   effect.fp32_net_log_return = before.performance.net_log_return;
@@ -49,7 +49,8 @@ Result<QuantizationEffect> compare(const Market& market, Span span, const Strate
 
 }  // namespace
 
-Result<std::pair<Policy, QuantizationEffect>> to_int8(const SavedRun& run, int aware_updates) {
+Result<std::pair<std::vector<Policy>, QuantizationEffect>> to_int8(const SavedRun& run,
+                                                                   int aware_updates) {
   const RunOptions& options = run.options;
   const Provenance& provenance = run.provenance;
   ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
@@ -59,15 +60,17 @@ Result<std::pair<Policy, QuantizationEffect>> to_int8(const SavedRun& run, int a
   }
   ML_ASSIGN_OR_RETURN(const Market market,
                       market_with_fit(provenance.fit, std::move(data), options));
-  ML_ASSIGN_OR_RETURN(const Policy policy, policy_in(run.best));
-  ML_ASSIGN_OR_RETURN(const Strategy agent, strategy_of(policy, market.observation_size()));
-  Policy rounded = quantized(policy);
+  ML_ASSIGN_OR_RETURN(std::vector<Policy> rounded, policies_in(run.best));
+  ML_ASSIGN_OR_RETURN(const Strategy agent, strategy_of(rounded, market.observation_size()));
   if (aware_updates > 0) {
     ML_ASSIGN_OR_RETURN(const at::Tensor seen,
                         observations_on(market, provenance.spans.train, agent, options.seed));
-    ML_ASSIGN_OR_RETURN(
-        rounded, train_quantized(policy, seen, {.updates = aware_updates, .seed = options.seed}));
+    for (Policy& member : rounded) {
+      ML_ASSIGN_OR_RETURN(
+          member, train_quantized(member, seen, {.updates = aware_updates, .seed = options.seed}));
+    }
   }
+  for (Policy& member : rounded) member = quantized(std::move(member));
   ML_ASSIGN_OR_RETURN(const QuantizationEffect effect,
                       compare(market, provenance.spans.validation, agent, rounded, options.seed));
   return std::pair(std::move(rounded), effect);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <iterator>
+
 #include <ml/base/market/account/account_features.hpp>
 #include <ml/base/policy/detail/head.hpp>
 
@@ -13,10 +16,13 @@ using onnx::Value;
 
 constexpr const char* kInput = "observation";
 
-// The account's features pass as they are, and the padding becomes 0.
-Value normalized(Graph& graph, Normalizer normalizer, int width) {
+// The account's features pass as they are, unless the model does not see them. The padding becomes
+// 0.
+Value normalized(Graph& graph, const MarketFit& fit, int width) {
+  Normalizer normalizer = fit.normalizer;
   normalizer.mean.insert(normalizer.mean.begin() + kMarketFeatures, kAccountFeatures, 0);
   normalizer.scale.insert(normalizer.scale.begin() + kMarketFeatures, kAccountFeatures, 1);
+  hide_account_features(fit.account_view(), &normalizer.scale[kMarketFeatures]);
   normalizer.mean.resize(width);
   normalizer.scale.resize(width);
   const Value centred = graph.op("Sub", {kInput, graph.floats(normalizer.mean, {width})});
@@ -25,7 +31,7 @@ Value normalized(Graph& graph, Normalizer normalizer, int width) {
                   {scaled, graph.scalar(-Normalizer::kClip), graph.scalar(Normalizer::kClip)});
 }
 
-Value last_outputs(Graph& graph, const Policy& policy, Value x) {
+Value outputs_of(Graph& graph, const Policy& policy, Value x) {
   for (const std::vector<PolicyLayer>& stage : policy.stages) {
     if (&stage != policy.stages.data()) x = graph.op("Relu", {x});
     std::vector<Value> outputs;
@@ -70,18 +76,25 @@ Value scores_of(Graph& graph, Value rows, const PolicyHead& head) {
   return graph.op("ReduceSum", {rows, graph.ints({2})}, {{"keepdims", 0}});
 }
 
-}  // namespace
+// As exposure_score() works it out.
+Value exposure_of(Graph& graph, const Value& outputs, int count) {
+  Value sum = graph.slice(outputs, 0, 1);
+  for (int at = 2; at < count; at += 2) {
+    const Value gate = graph.op("Tanh", {graph.slice(outputs, at + 1, 1)});
+    sum = graph.op("Add", {sum, graph.op("Mul", {graph.slice(outputs, at, 1), gate})});
+  }
+  return graph.op("Mul", {graph.op("Exp", {graph.slice(outputs, 1, 1)}), sum});
+}
 
-std::string onnx_model(const Policy& policy, const Normalizer& normalizer) {
+// The scores of each branch.
+std::vector<Value> branches_of(Graph& graph, const Policy& policy, const Value& observation) {
   const PolicyHead& head = policy.head;
+  Value outputs = outputs_of(graph, policy, observation);
+  if (head.exposure) return {exposure_of(graph, outputs, last_outputs(policy))};
   const std::vector<int> groups = row_groups(head);
   const std::int64_t actions = action_rows(head);
   const auto atoms = static_cast<std::int64_t>(row_length(head));
   std::int64_t first = head.dueling ? 1 : 0;
-
-  Graph graph;
-  Value outputs =
-      last_outputs(graph, policy, normalized(graph, normalizer, policy.observation_size));
   if (head.by_regime) outputs = of_regime(graph, outputs, (first + actions) * atoms);
   const Value rows = graph.op("Reshape", {outputs, graph.ints({0, first + actions, atoms})});
   std::vector<Value> branches;
@@ -94,8 +107,22 @@ std::string onnx_model(const Policy& policy, const Normalizer& normalizer) {
     branches.push_back(scores_of(graph, own, head));
     first += count;
   }
-  const Value scores = graph.op("Concat", branches, {{"axis", 1}}, "scores");
-  return graph.model(kInput, policy.observation_size, scores, actions);
+  return branches;
+}
+
+}  // namespace
+
+std::string onnx_model(std::span<const Policy> members, const MarketFit& fit) {
+  const int width = members.front().observation_size;
+  Graph graph;
+  const Value observation = normalized(graph, fit, width);
+  std::vector<Value> branches;
+  std::int64_t count = 0;
+  for (const Policy& member : members) {
+    std::ranges::copy(branches_of(graph, member, observation), std::back_inserter(branches));
+    count += action_rows(member.head);
+  }
+  return graph.model(kInput, width, graph.op("Concat", branches, {{"axis", 1}}, "scores"), count);
 }
 
 }  // namespace ml

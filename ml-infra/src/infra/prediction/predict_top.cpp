@@ -72,8 +72,8 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
   ML_ASSIGN_OR_RETURN(const InputFile source, InputFile::of(bundle, options));
   ML_ASSIGN_OR_RETURN(const Strategy strategy, advisers_from(catalog)(bundle));
   const Checkpoint& weights = bundle.weights;  // a Policy needs no entry in the catalog
-  ML_ASSIGN_OR_RETURN(const auto model,
-                      holds_policy(weights) ? load_agent(weights) : catalog.load(weights));
+  ML_ASSIGN_OR_RETURN(const auto model, holds_policy(weights) ? load_members(weights, load_agent)
+                                                              : catalog.load(weights));
   ML_ASSIGN_OR_RETURN(std::vector<Symbol> symbols, read_all(bundle, source, options));
   const int count = static_cast<int>(symbols.size());
   ML_ASSIGN_OR_RETURN(
@@ -86,7 +86,7 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
     Symbol& symbol = symbols[row];
     ML_RETURN_IF_ERROR(
         symbol.instrument.advance(source.input(symbol.file, symbol.next++, extra), nullptr));
-    engine.show(row, symbol.instrument.situation(bundle.fit.normalizer, observation));
+    engine.show(row, symbol.instrument.situation(bundle.fit, observation));
     engine.context(row).is_warm = symbol.instrument.is_warm();
     return ok();
   };
@@ -125,7 +125,8 @@ Result<PredictSummary> predict_top(const runtime::Bundle& bundle, const Catalog&
         concat("the model's output was not finite for ", non_finite, " bars, which were left out"));
   }
   if (summary.rows == 0) {
-    options.on_warning(concat("nothing was ranked: a symbol needs ", kWarmupBars, " earlier bars"));
+    options.on_warning(concat("nothing was ranked: a symbol needs ",
+                              warmup_bars(bundle.market.features), " earlier bars"));
   }
   ML_RETURN_IF_ERROR(flushed(csv));
   return summary;

@@ -70,7 +70,8 @@ std::string page(const RunReport& report, const Additions& more) {
             positions_section(report) + costs_section(report) + actions_section(report) +
             regimes_section(report) + density_section(report) + more.results;
   }
-  body += learning_section(report.learning) + more.search + details_section(report) +
+  body += features_section(report.analysis) + ensemble_section(report.analysis) +
+          learning_section(report.learning) + more.search + details_section(report) +
           tag("footer", concat("Made by mltrade ", kVersion,
                                ". Fills are simulated from bars, and times are in UTC."));
   const Html head =

@@ -24,7 +24,8 @@ Status write_run_report(const RunSummary& summary, TrackRecord record,
                 {"Trained", concat(number(training.steps), " steps in ", number(training.seconds),
                                    " s; the best checkpoint is at ", number(training.best_steps))},
                 {"Weights", "SHA-256 " + summary.weights_sha256}},
-      .warnings = summary.warnings};
+      .warnings = summary.warnings,
+      .analysis = summary.analysis};
   if (summary.forecast) {
     std::ranges::copy(forecast_facts(*summary.forecast), std::back_inserter(page.facts));
   }

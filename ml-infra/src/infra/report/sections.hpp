@@ -24,6 +24,8 @@ Html actions_section(const RunReport& report);
 Html regimes_section(const RunReport& report);
 Html density_section(const RunReport& report);
 Html folds_section(const WalkForwardReport& report);
+Html features_section(const ModelAnalysis& analysis);
+Html ensemble_section(const ModelAnalysis& analysis);
 Html learning_section(std::span<const LearningCurve> curves);
 Html study_sections(const StudyReport& report);
 

@@ -103,7 +103,7 @@ Answer Instruments::under_lock(const Json& body, Step step) {
 Answer Instruments::take_bar(const Json& body, Entry next, EntryPtr& entry) {
   if (entry && entry->request == body) return repeat(entry);
   const std::vector<std::string>& features = next.model->fresh.feature_names();
-  const Result<BarRequest> request = BarRequest::from(body, features);
+  const Result<BarRequest> request = BarRequest::from(body, next.model->fresh.extra_names());
   if (!request.ok()) return Answer::refusal(400, message_of(request.status()));
   const std::int64_t now_ns = absl::GetCurrentTimeNanos();
   const auto decision = request->apply_to(next.trader, now_ns);
@@ -129,7 +129,7 @@ Answer Instruments::take_bar(const Json& body, Entry next, EntryPtr& entry) {
 
 // Bars that the instrument has had already are passed over, so a client can always send all it has.
 Answer Instruments::take_history(const Json& body, Entry next, EntryPtr& entry) {
-  const auto bars = history_in(body, next.model->fresh.feature_names());
+  const auto bars = history_in(body, next.model->fresh.extra_names());
   if (!bars.ok()) return Answer::refusal(400, message_of(bars.status()));
   const std::optional<std::int64_t> known_ns = next.trader.instrument().last_time_ns();
   int taken = 0;

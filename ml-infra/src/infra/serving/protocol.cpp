@@ -79,7 +79,7 @@ Result<Json> parse_body(const std::string& body) try {
 }
 
 Result<BarRequest> BarRequest::from(const Json& body,
-                                    const std::vector<std::string>& features) try {
+                                    std::span<const std::string> extra_names) try {
   const Fields all(body, "the body", {"instrument", "bar", "extra", "account"});
   const Fields bar(all.at("bar", &Json::is_object, "an object"), "bar",
                    {"time", "open", "high", "low", "close", "volume", "spread"});
@@ -89,11 +89,10 @@ Result<BarRequest> BarRequest::from(const Json& body,
       .input = {.bar = {time_ns, bar.number("open"), bar.number("high"), bar.number("low"),
                         bar.number("close"), bar.number("volume")},
                 .quotes = {.spread = bar.number("spread", NAN)}}};
-  const auto names = std::span(features).subspan(kMarketFeatures);
-  if (!names.empty() || all.has("extra")) {
+  if (!extra_names.empty() || all.has("extra")) {
     const Fields extra(all.at("extra", &Json::is_object, "the model's extra features"), "extra",
-                       names);
-    for (const std::string& name : names) request.extra.push_back(extra.number(name));
+                       extra_names);
+    for (const std::string& name : extra_names) request.extra.push_back(extra.number(name));
   }
   if (all.has("account")) read_account(body["account"], request);
   return request;
@@ -102,7 +101,7 @@ Result<BarRequest> BarRequest::from(const Json& body,
 }
 
 Result<std::vector<BarRequest>> history_in(const Json& body,
-                                           const std::vector<std::string>& features) try {
+                                           std::span<const std::string> extra_names) try {
   const Fields all(body, "the body", {"instrument", "bars"});
   std::vector<BarRequest> bars;
   for (Json bar : all.at("bars", &Json::is_array, "a list")) {
@@ -112,7 +111,7 @@ Result<std::vector<BarRequest>> history_in(const Json& body,
       bar.erase("extra");
     }
     single["bar"] = std::move(bar);
-    Result<BarRequest> request = BarRequest::from(single, features);
+    Result<BarRequest> request = BarRequest::from(single, extra_names);
     if (!request.ok()) return with_context(request.status(), concat("bars[", bars.size(), "]"));
     bars.push_back(*std::move(request));
   }

@@ -28,7 +28,7 @@ Result<Json> parse_body(const std::string& body);
 
 struct BarRequest {
   // `features` are the trader's names of them. A key that means nothing is an error.
-  static Result<BarRequest> from(const Json& body, const std::vector<std::string>& features);
+  static Result<BarRequest> from(const Json& body, std::span<const std::string> extra_names);
 
   // Without an account it only warms up, and there is no decision.
   Result<std::optional<runtime::Decision>> apply_to(runtime::Trader& trader,
@@ -42,7 +42,7 @@ struct BarRequest {
 
 // The bars of a request to warm up, of which there is at least one.
 Result<std::vector<BarRequest>> history_in(const Json& body,
-                                           const std::vector<std::string>& features);
+                                           std::span<const std::string> extra_names);
 
 Json json_of(const runtime::Decision& decision, const std::vector<std::string>& features);
 

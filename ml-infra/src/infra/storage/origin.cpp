@@ -9,8 +9,8 @@
 #include <ml/base/storage/detail/file.hpp>
 #include <ml/core/device/device.hpp>
 
-#include "infra/config/assumed_costs.hpp"
 #include "infra/config/keys.hpp"
+#include "infra/config/migration.hpp"
 #include "infra/text/json.hpp"
 
 namespace ml {
@@ -56,7 +56,10 @@ Result<Origin> Origin::read(const std::filesystem::path& file) try {
                       read_file(file, kMaxOriginBytes, ErrorKind::kCheckpoint));
   const Result<Json> json = parse_stored(text, kOriginVersion, "runs");
   if (!json.ok()) return with_context(json.status(), file.string());
-  return Origin{json->at("data"), json->at("settings")};
+  Origin origin{json->at("data"), json->at("settings")};
+  origin.settings.insert(kVersion1Values.begin(), kVersion1Values.end());
+  if (origin.settings.contains("forecast.lookback")) origin.settings.insert(kVersion1Forecaster);
+  return origin;
 } catch (const Json::exception& failure) {
   return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
 }

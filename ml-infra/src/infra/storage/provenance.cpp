@@ -30,8 +30,10 @@ void visit_provenance(auto& provenance, const auto& visit) {
 }
 
 void visit_linear(auto& linear, const auto& visit) {
-  visit("weights", linear.weights);
-  visit("bias", linear.bias);
+  visit("inputs", linear.layer.inputs);
+  visit("weights", linear.layer.weight);
+  visit("biases", linear.layer.bias);
+  visit("pays", linear.pays);
   visit("band", linear.rule.band);
   visit("volatility", linear.rule.volatility);
 }
@@ -46,7 +48,7 @@ Provenance Provenance::of(const Market& market, const Spans& spans, std::string 
           .first_seen_ns = spans.train.of(bars).front().time_ns,
           .last_seen_ns = spans.validation.of(bars).back().time_ns,
           .spans = spans,
-          .linear = fit_linear(market, spans.train)};
+          .linear = fit_linear(market.unscreened(), spans.train)};
 }
 
 Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
@@ -63,6 +65,11 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
     provenance.fit.spread = json.value("spread", 0.0);
     provenance.fit.has_ranges = json.value("has_ranges", true);
     provenance.fit.periods_per_year = json.value("periods_per_year", 0.0);
+    provenance.fit.unscreened_scale = json.value("unscreened_scale", std::vector<float>());
+    if (const auto signal = json.find("signal"); signal != json.end()) {
+      SignalFit::visit_fields(provenance.fit.signal.emplace(),
+                              [&](const char* key, auto& field) { signal->at(key).get_to(field); });
+    }
     if (const auto linear = json.find("linear"); linear != json.end()) {
       visit_linear(provenance.linear.emplace(),
                    [&](const char* key, auto& field) { linear->at(key).get_to(field); });
@@ -77,7 +84,12 @@ void Provenance::write(Checkpoint& checkpoint) const {
   Json json = {{"version", kProvenanceVersion},
                {"spread", fit.spread},
                {"has_ranges", fit.has_ranges},
-               {"periods_per_year", fit.periods_per_year}};
+               {"periods_per_year", fit.periods_per_year},
+               {"unscreened_scale", fit.unscreened_scale}};
+  if (fit.signal) {
+    SignalFit::visit_fields(
+        *fit.signal, [&](const char* key, const auto& field) { json["signal"][key] = field; });
+  }
   if (linear) {
     visit_linear(*linear, [&](const char* key, const auto& field) { json["linear"][key] = field; });
   }

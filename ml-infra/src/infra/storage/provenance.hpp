@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include <ml/base/market/backtest/linear.hpp>
+#include <ml/base/market/signal/linear.hpp>
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/infra/data/read_bars.hpp>
 

@@ -17,8 +17,8 @@ constexpr std::array kSearchableStarts = {"steps",     "env.episode_bars", "env.
                                           "reward.",   "env.cost_ramp",    "orders.dead_band",
                                           "curiosity."};
 constexpr std::array kScoringKeys = {
-    "forecast.split", "forecast.horizon",     "forecast.input",      "forecast.columns",
-    "forecast.loss",  "forecast.huber_delta", "forecast.percentiles"};
+    "forecast.split", "forecast.horizon",     "forecast.input",       "forecast.columns",
+    "forecast.loss",  "forecast.huber_delta", "forecast.percentiles", "reward.risk_aversion"};
 
 // They act after the forecast, and so cannot move its loss.
 constexpr std::array kUnseenByForecasts = {"forecast.cost_margin", "orders.dead_band"};
@@ -26,8 +26,8 @@ constexpr std::array kUnseenByForecasts = {"forecast.cost_margin", "orders.dead_
 Status check_searchable(const std::string& key) {
   RunOptions defaults;
   const bool is_of_every_run = keys_of(defaults).find(key).ok();
-  if (is_of_every_run ? starts_with_any(key, kSearchableStarts)
-                      : !starts_with_any(key, kScoringKeys)) {
+  if (!starts_with_any(key, kScoringKeys) &&
+      (!is_of_every_run || starts_with_any(key, kSearchableStarts))) {
     return ok();
   }
   return error(ErrorKind::kConfiguration, key, " cannot be searched, since all trials must be ",

@@ -51,7 +51,7 @@ Result<OpenTask> Study::open(const Settings& changes) {
   const Device device = machine_.devices.front();
   ML_ASSIGN_OR_RETURN(OpenTask opened, context_.open(changes, device));
   // An environment that cannot be made is one error now, and not a failure of every trial.
-  ML_RETURN_IF_ERROR(opened.task->training_data(opened.sizing, device).status());
+  ML_RETURN_IF_ERROR(opened.task->training_data(opened.sizing, device, /*seed=*/0).status());
   return opened;
 }
 

@@ -211,9 +211,10 @@ class Tuner {
                                           {"Trained", concat(options_.trials, " trials of up to ",
                                                              summary.planned_steps, " steps")},
                                           {"Weights", "SHA-256 " + winner.trial.weights_sha256}},
-                                .warnings = summary.warnings},
+                                .warnings = summary.warnings,
+                                .analysis = summary.winner.analysis},
                      .objective = opened.is_supervised() ? "forecast loss on validation, negated"
-                                                         : "net log return on validation",
+                                                         : "risk-adjusted return on validation",
                      .options = keys(),
                      .trials = summary.trials,
                      .best = summary.best,

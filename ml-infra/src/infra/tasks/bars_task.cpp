@@ -1,13 +1,13 @@
 // Bars, which a model trades, and on which its test ends with a verdict.
+#include "infra/tasks/bars_task.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <utility>
 
-#include <ml/core/device/memory.hpp>
 #include <ml/infra/report/report.hpp>
 
-#include "infra/config/keys.hpp"
 #include "infra/evaluation/csv_files.hpp"
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
@@ -18,11 +18,25 @@
 namespace ml {
 namespace {
 
+// A larger position earns a higher return from the same signal, so the return alone would favour
+// the checkpoint that risks the most. At a risk aversion of 1 this is the net log return, less
+// `errors` of its standard errors.
+double total_utility(const Backtest& result, double risk_aversion, double errors) {
+  double utility = result.performance.net_log_return;
+  double squares = 0;
+  for (const double change : excess_returns_of(result.rows)) {
+    utility += utility_of(change, risk_aversion) - change;
+    squares += change * change;
+  }
+  return utility - (errors * std::sqrt(squares));
+}
+
 class BarsTask final : public TrainingTask {
  public:
-  BarsTask(RunOptions options, LearnsFrom learns_from, SplitMarket bars, std::string sha256)
+  BarsTask(RunOptions options, const ModelRecipe& recipe, SplitMarket bars, std::string sha256)
       : options_(std::move(options)),
-        learns_from_(learns_from),
+        learns_from_(recipe.learns_from()),
+        lookback_(recipe.window().lookback),
         market_(std::move(bars.market)),
         spans_(bars.spans),
         provenance_(Provenance::of(market_, spans_, std::move(sha256))) {}
@@ -38,7 +52,8 @@ class BarsTask final : public TrainingTask {
                   format_time(bars.back().time_ns), " with the SHA-256 ", provenance_.data_sha256);
   }
 
-  Result<TrainingData> training_data(const Sizing& sizing, Device device) const override {
+  Result<TrainingData> training_data(const Sizing& sizing, Device device,
+                                     std::uint64_t seed) const override {
     if (learns_from_ == LearnsFrom::kMarket)
       return TrainingData{.device = device, .market = market_, .train = spans_.train};
     if (learns_from_ == LearnsFrom::kSeries) {
@@ -46,11 +61,11 @@ class BarsTask final : public TrainingTask {
     }
     MarketEnvOptions sized = options_.env;
     sized.count = sizing.environments;
-    sized.seed = options_.seed;
+    sized.seed = seed;
     sized.planned_steps = sizing.steps;
     ML_ASSIGN_OR_RETURN(const auto accounts,
                         MarketEnv::create(market_, spans_.train, sized, device));
-    ML_ASSIGN_OR_RETURN(auto env, with_curiosity(accounts, options_.curiosity, options_.seed));
+    ML_ASSIGN_OR_RETURN(auto env, with_curiosity(accounts, options_.curiosity, seed));
     return TrainingData{device, std::move(env)};
   }
 
@@ -62,13 +77,34 @@ class BarsTask final : public TrainingTask {
     ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span, Feed::kBlocks));
     ML_ASSIGN_OR_RETURN(const Backtest result,
                         backtest(market_, span, trading.strategy, options_.seed));
-    Validation validation{result.performance.net_log_return, json_of(result.performance),
-                          result.performance.sharpe, excess_returns_of(result.rows)};
+    // Without a signal in training, luck must not be enough to beat a checkpoint that stays flat.
+    const bool doubted = market_.fit().signal && !market_.fit().signal->is_found();
+    Validation validation{
+        total_utility(result, risk_aversion(), doubted ? options_.validation.tolerance : 0),
+        json_of(result.performance), result.performance.sharpe, excess_returns_of(result.rows)};
+    validation.figures["utility"] = validation.score;
     if (trading.forecasts) {
       validation.score = -trading.forecasts->score.loss;
       validation.figures.update(json_of(trading.forecasts->score));
     }
     return validation;
+  }
+
+  // With few inputs an agent has little to learn by heart, and it settles as its learning rate
+  // falls.
+  double validation_tolerance() const override {
+    if (learns_from_ != LearnsFrom::kEnvironment || market_.fit().unscreened_scale.empty())
+      return 0;
+    return luck();
+  }
+
+  // A run of fewer passes over its bars has not learned yet, and is scored as it is.
+  bool prefers_flat(double highest_score, std::int64_t steps) const override {
+    constexpr std::int64_t kMinPasses = 10;
+    const std::optional<SignalFit>& signal = market_.fit().signal;
+    return signal && learns_from_ != LearnsFrom::kSeries &&
+           steps >= kMinPasses * spans_.train.size() &&
+           highest_score < (signal->is_found() ? -luck() : 0);
   }
 
   std::optional<std::string> outlook(const std::filesystem::path& folder) const override {
@@ -81,6 +117,7 @@ class BarsTask final : public TrainingTask {
   // Without test.enabled it ends with the validation span.
   Result<std::vector<std::string>> test(const Model& model, const RunFolder& folder,
                                         RunSummary& summary) const override {
+    ML_ASSIGN_OR_RETURN(summary.analysis, analyze(model));
     std::vector<std::string> left_out;
     const auto prepare = [&](Span span, Feed feed, const char* file) -> Result<TradedSpan> {
       ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span, feed));
@@ -102,8 +139,51 @@ class BarsTask final : public TrainingTask {
   }
 
  private:
+  // Of a full position's return over one bar.
+  double full_deviation() const {
+    return market_.rules().invested_deviation / market_.rules().reward_scale;
+  }
+
+  // How much of a usual position's score on validation is put down to luck.
+  double luck() const {
+    return options_.validation.tolerance * full_deviation() / kDeviationsForFull *
+           std::sqrt(spans_.validation.size());
+  }
+
+  // The same for every kind of reward, so that trials can be compared.
+  double risk_aversion() const {
+    const std::optional<SignalFit>& signal = market_.fit().signal;
+    return options_.market.reward.risk_aversion.value_or(
+        signal ? risk_aversion_for(*signal, full_deviation()) : 1);
+  }
+
   Result<SpanStrategy> strategy_over(const Model& model, Span span, Feed feed) const {
     return model.strategy_over(market_, span, options_.forecast.cost_margin, feed);
+  }
+
+  Result<ModelAnalysis> analyze(const Model& model) const {
+    constexpr std::int64_t kMaxBars = 50'000;  // each feature takes a backtest
+    const Span span{std::max(spans_.validation.begin, spans_.validation.end - kMaxBars),
+                    spans_.validation.end};
+    const auto trade_on = [this](const Model& own, const Market& market,
+                                 Span bars) -> Result<Strategy> {
+      ML_ASSIGN_OR_RETURN(
+          SpanStrategy trading,
+          own.strategy_over(market, bars, options_.forecast.cost_margin, Feed::kBlocks));
+      return std::move(trading.strategy);
+    };
+    ModelAnalysis analysis;
+    ML_ASSIGN_OR_RETURN(
+        analysis.importance,
+        feature_importance(market_, span, std::bind_front(trade_on, std::cref(model)), lookback_,
+                           options_.seed));
+    if (model.members().size() == 1) return analysis;
+    std::vector<Strategy> members;
+    for (const Model* member : model.members()) {
+      ML_ASSIGN_OR_RETURN(members.emplace_back(), trade_on(*member, market_, span));
+    }
+    ML_ASSIGN_OR_RETURN(analysis.agreement, agreement_of(members, market_, span, options_.seed));
+    return analysis;
   }
 
   // Notes the look, sets the score of `summary`, which is complete otherwise, writes the CSV files
@@ -137,145 +217,17 @@ class BarsTask final : public TrainingTask {
 
   RunOptions options_;
   LearnsFrom learns_from_;
+  int lookback_;
   Market market_;
   Spans spans_;
   Provenance provenance_;
 };
 
-Status check_no_agent_keys(const RunOptions& options) {
-  ML_RETURN_IF_ERROR(check_unused_keys(
-      options,
-      [](const std::string& key) {
-        return starts_with_any(key, {"env.", "curiosity.", "reward."});
-      },
-      concat("model=", options.model, ": it is for an agent")));
-  return check_unused_keys(
-      options,
-      [](const std::string& key) { return key == "forecast.columns" || key == "forecast.split"; },
-      "bars: it is for a table; use the keys under split and data, or set forecast.input=table");
-}
-
-// That validation and test each hold a forecast, and no test window a training label.
-Status check_windows(const Spans& spans, SampleWindow window, bool tests) {
-  const std::int64_t shorter =
-      std::min(spans.validation.size(), (tests ? spans.test : spans.validation).size());
-  if (shorter <= window.horizon) {
-    return error(ErrorKind::kData, "a span of ", shorter, " bars holds no forecast of ",
-                 window.horizon, "; lower forecast.horizon, or use a longer file");
-  }
-  const std::int64_t between = spans.test.begin - spans.train.end;
-  if (!tests || between >= window.lookback - 1) return ok();
-  return error(ErrorKind::kData, "only ", between, " bars lie between training and test, so a test",
-               " window would hold training labels; lower forecast.lookback, or use a longer file");
-}
-
-Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int min_gap) {
-  SplitOptions split = options.split;
-  split.gap = std::max(split.gap, min_gap);
-  return with_data_name(split_bars(bars, split), options);
-}
-
-// What a full position is usually worth, as a multiple of equity.
-double usual_full_position(std::span<const Bar> bars, const MarketOptions& market) {
-  if (!market.sizing.target_volatility) return market.account.leverage;
-  double squares = 0;
-  for (std::size_t at = 1; at < bars.size(); ++at)
-    squares += std::pow(std::log(bars[at].close / bars[at - 1].close), 2);
-  const double yearly =
-      std::sqrt(squares * periods_per_year(bars) / static_cast<double>(bars.size()));
-  return std::min(market.account.leverage, *market.sizing.target_volatility / yearly);
-}
-
-// What trades only in whole units cannot be ordered in fractions. But volumes are also rounded, so
-// this is assumed only where it costs the position little.
-bool trades_in_whole_units(const BarFile& data, Span train, const MarketOptions& market) {
-  const std::span<const double> adjustments = values_of(data.extra_columns, kAdjustmentColumn);
-  const double small_price = 0.01 * market.account.equity *
-                             usual_full_position(train.of(data.bars), market) /
-                             market.instrument.multiplier;
-  bool has_volume = false;
-  for (std::int64_t index = train.begin; index < train.end; ++index) {
-    const Bar& bar = data.bars[index];
-    const auto is_whole = [](double volume) {
-      return std::abs(volume - std::round(volume)) <= 1e-12 * volume;
-    };
-    const double traded = adjustments.empty() ? bar.volume : bar.volume * adjustments[index];
-    if (bar.close > small_price || !(is_whole(bar.volume) || is_whole(traded))) return false;
-    has_volume = has_volume || bar.volume > 0;
-  }
-  return has_volume && market.volume_unit == VolumeUnit::kContracts;
-}
-
-// Before the features are worked out, so that a run which cannot fit is refused at once.
-Result<Task> task_on(const BarFile& data, Span train, const RunConfig& config, Device device) {
-  const RunOptions& options = config.options;
-  const int features = kMarketFeatures + static_cast<int>(data.extra_features.size());
-  const int observed = observation_size_for(features);
-  // The features stand twice for a while: as they are, and normalised.
-  const std::int64_t on_host =
-      std::ssize(data.bars) * (kBytesOf<MarketBar<double>> + (2 * kBytesOf<float> * observed));
-  ML_RETURN_IF_ERROR(check_memory(c10::kCPU, on_host, "the features", "the number of bars"));
-
-  Task task = task_for(options, device);
-  if (device.is_cpu()) task.memory.taken.add("the features", on_host, "the number of bars");
-  task.bars = train.size();
-  task.columns = {.inputs = features, .targets = 1};
-  if (config.recipe->learns_from() == LearnsFrom::kEnvironment) {
-    task.spec = MarketEnv::spec_for(observed, options.env);
-    task.memory = MarketEnv::budget_after(std::move(task.memory), task.bars, observed);
-    task.memory =
-        budget_after_curiosity(std::move(task.memory), options.curiosity, task.spec, device);
-  }
-  return task;
-}
-
 }  // namespace
 
-Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
-  constexpr std::int64_t kShortSpan = 5000;
-  RunOptions& options = config.options;
-  const LearnsFrom learns_from = config.recipe->learns_from();
-  if (learns_from != LearnsFrom::kEnvironment) ML_RETURN_IF_ERROR(check_no_agent_keys(options));
-  ML_ASSIGN_OR_RETURN(BarFile data, cache.bars(options));
-  settle_volume_unit(data, options.market);
-  ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
-  if (!options.market.instrument.lot && !options.data_file.empty() &&
-      trades_in_whole_units(data, spans.train, options.market)) {
-    options.market.instrument.lot = 1;
-  }
-  std::vector<std::string> warnings = std::move(data.warnings);
-  if (const auto idle = changed_keys(options.synthetic);
-      !idle.empty() && !options.data_file.empty()) {
-    warnings.push_back(concat(idle.front().key, " has no effect, since the bars come from a file"));
-  }
-
-  ML_ASSIGN_OR_RETURN(Task task, task_on(data, spans.train, config, device));
-  ML_ASSIGN_OR_RETURN(Sizing sizing, fit_recipe(config, task));
-  if (task.bars < kShortSpan) {
-    sizing.warnings.push_back(concat(kShortSpanWarning, ", at ", task.bars,
-                                     " bars: a model can learn it by heart. Training takes ",
-                                     sizing.steps, " steps"));
-  }
-  ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
-
-  ML_ASSIGN_OR_RETURN(const auto features, cache.features(data, options.market.session));
-  ML_ASSIGN_OR_RETURN(Market market,
-                      with_data_name(Market::create(std::move(data.bars), *features, options.market,
-                                                    spans.train, std::move(data.extra_columns)),
-                                     options));
-  make_data_path_absolute(options);
-  ML_RETURN_IF_ERROR(
-      with_data_name(check_windows(spans, config.recipe->window(), options.test.enabled), options));
-  std::ranges::copy(market_warnings(market, spans.train), std::back_inserter(warnings));
-
-  const SplitMarket bars{std::move(market), spans};
-  const auto own = std::make_shared<BarsTask>(options, learns_from, bars, cache.sha256());
-  return OpenTask{own,
-                  ResolvedConfig(std::move(config)),
-                  std::move(task),
-                  std::move(sizing),
-                  std::move(warnings),
-                  bars};
+std::shared_ptr<const TrainingTask> bars_task(RunOptions options, const ModelRecipe& recipe,
+                                              SplitMarket bars, std::string sha256) {
+  return std::make_shared<BarsTask>(std::move(options), recipe, std::move(bars), std::move(sha256));
 }
 
 }  // namespace ml

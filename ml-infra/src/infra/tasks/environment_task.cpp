@@ -21,9 +21,10 @@ class EnvironmentTask final : public TrainingTask {
 
   std::string description() const override { return entry_.name; }
 
-  Result<TrainingData> training_data(const Sizing& sizing, Device device) const override {
+  Result<TrainingData> training_data(const Sizing& sizing, Device device,
+                                     std::uint64_t seed) const override {
     ML_ASSIGN_OR_RETURN(auto env, make(Purpose::kTraining, sizing.environments, device));
-    ML_ASSIGN_OR_RETURN(env, with_curiosity(std::move(env), curiosity_, seed_));
+    ML_ASSIGN_OR_RETURN(env, with_curiosity(std::move(env), curiosity_, seed));
     return TrainingData{device, std::move(env)};
   }
 

@@ -48,6 +48,7 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   const bool trained_on_file = !saved.options.data_file.empty();
   const bool own_data = !names_other_data(changes);
   const Provenance& provenance = saved.provenance;
+  summary.analysis = saved.analysis;
   const LookId trained =
       look_id(summary.weights_sha256, provenance.data_sha256, provenance.spans.test, saved.options);
   ML_ASSIGN_OR_RETURN(const RunOptions options, options_after(saved.settings, changes, catalog));
@@ -55,7 +56,8 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
   const std::string sha256 = data_sha256(data);
   const Result<Span> span =
-      own_data ? test_span(sha256, provenance) : whole_span(std::ssize(data.bars));
+      own_data ? test_span(sha256, provenance)
+               : whole_span(std::ssize(data.bars), warmup_bars(options.market.features));
   if (!own_data) ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
   std::ranges::copy(data.warnings, std::back_inserter(summary.warnings));
   MarketFit fit = provenance.fit;

@@ -9,6 +9,12 @@
 // The kinds of task, among which task.cpp chooses.
 namespace ml {
 
+inline constexpr const char* kFeaturesPart = "the features";  // of a memory estimate
+
+// The defaults against which to tell what was asked of the synthetic market: each key's own, or
+// that of configurations of version 1 where the key has that value.
+SyntheticOptions unasked_synthetic(const RunOptions& options);
+
 Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache);
 Result<OpenTask> open_table(RunConfig config, Device device, DataCache& cache);
 Result<OpenTask> open_environment(RunConfig config, const Catalog& catalog, Device device);

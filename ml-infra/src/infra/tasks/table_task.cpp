@@ -16,6 +16,7 @@ namespace {
 // Whether a key of RunOptions has an effect on a table.
 bool is_table_key(const std::string& key) {
   return is_common_key(key) || key == "split.validation" || key == "split.test" ||
+         key == "ensemble.size" ||
          starts_with_any(
              key, {"data.file", "data.on_bad_row", "data.time", "data.decimal", "data.columns.time",
                    "data.columns.clock", "data.limits.", "test.enabled", "forecast.input",
@@ -79,7 +80,8 @@ class TableTask final : public TrainingTask {
                   fit_.data_sha256);
   }
 
-  Result<TrainingData> training_data(const Sizing& /*sizing*/, Device device) const override {
+  Result<TrainingData> training_data(const Sizing& /*sizing*/, Device device,
+                                     std::uint64_t /*seed*/) const override {
     return TrainingData{.device = device, .series = data_.series.rows(spans_.train)};
   }
 

@@ -43,12 +43,27 @@ void add_warnings(std::vector<std::string>& all, const std::vector<std::string>&
   }
 }
 
+SyntheticOptions unasked_synthetic(const RunOptions& options) {
+  SyntheticOptions usual;
+  const auto allow = [&](auto field) {
+    if (options.synthetic.*field == kStrongSignalMarket.*field)
+      usual.*field = kStrongSignalMarket.*field;
+  };
+  allow(&SyntheticOptions::signal);
+  allow(&SyntheticOptions::volatility_bps);
+  allow(&SyntheticOptions::interval_s);
+  return usual;
+}
+
 Status check_unused_keys(const RunOptions& options,
                          const std::function<bool(const std::string&)>& is_unused_key,
                          std::string_view clashes_with) {
-  for (const auto& changes : {changed_keys(options), changed_keys(options.forecast)}) {
+  const RunOptions usual{.synthetic = unasked_synthetic(options)};
+  for (const auto& changes : {changed_keys(options, usual), changed_keys(options.forecast)}) {
     for (const auto& [key, value] : changes) {
-      const bool says_none = key == "instrument.lot" && value == "0";  // as 0.1.0 always wrote
+      // As in every run of 0.1.0.
+      const bool says_none = (key == "instrument.lot" && value == "0") ||
+                             key == "features.select" || key == "env.router";
       if (is_unused_key(key) && !says_none)
         return error(ErrorKind::kConfiguration, key, " clashes with ", clashes_with);
     }
@@ -69,7 +84,18 @@ Task task_for(const RunOptions& options, Device device) {
 }
 
 Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
-  ML_ASSIGN_OR_RETURN(Sizing sizing, config.recipe->fit(task));
+  const int members = config.options.ensemble_size;
+  Task share = task;
+  if (members > 1) {
+    share.memory.bytes /= members;
+    share.memory.source += concat(" for each of the ", members, " members of ensemble.size");
+  }
+  ML_ASSIGN_OR_RETURN(Sizing sizing, config.recipe->fit(share));
+  for (MemoryEstimate::Part& part : sizing.memory.parts) {
+    const bool is_shared =
+        part.kind == MemoryEstimate::Kind::kTemporary || part.name == kFeaturesPart;
+    part.bytes *= is_shared ? 1 : members;
+  }
   config.options.steps = sizing.steps;
   if (config.options.memory_limit_mib && sizing.memory.parts.empty()) {
     sizing.warnings.push_back(concat("memory.limit_mib has no effect, since ", config.options.model,

@@ -45,7 +45,8 @@ class TrainingTask {
   // The same for the same data, wherever its file is, and different for any other.
   virtual std::string identity() const { return description(); }
 
-  virtual Result<TrainingData> training_data(const Sizing& sizing, Device device) const = 0;
+  virtual Result<TrainingData> training_data(const Sizing& sizing, Device device,
+                                             std::uint64_t seed) const = 0;
 
   // Adds what a checkpoint must remember of the data.
   virtual void add_provenance(Checkpoint& /*checkpoint*/) const {}
@@ -55,6 +56,14 @@ class TrainingTask {
 
   // Several threads call it at once.
   virtual Result<Validation> validate(const Model& model) const = 0;
+
+  // A later checkpoint is preferred to the highest score, unless it is this far below that.
+  virtual double validation_tolerance() const { return 0; }
+
+  // Whether a training of so many steps, whose scores were at most this, is to hold no position.
+  virtual bool prefers_flat(double /*highest_score*/, std::int64_t /*steps*/) const {
+    return false;
+  }
 
   // What the test can show, to be said before training into `folder`.
   virtual std::optional<std::string> outlook(const std::filesystem::path& /*folder*/) const {

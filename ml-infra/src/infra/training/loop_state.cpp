@@ -55,6 +55,7 @@ void LoopState::put_into(Checkpoint& saved) const {
   Json json = {{"version", kLoopStateVersion},
                {"best", put(best, "best", saved)},
                {"last", put(last, "last", saved)},
+               {"highest_score_bits", std::bit_cast<std::uint64_t>(highest_score)},
                {"pending", Json::array()}};
   visit_loop_state(*this, [&](const char* key, const auto& field) { json[key] = field; });
   for (const ScoredCheckpoint& scored : pending) {
@@ -69,6 +70,8 @@ Result<LoopState> LoopState::take_from(Checkpoint& saved) try {
   LoopState state{.best = take(json.at("best"), "best", saved),
                   .last = take(json.at("last"), "last", saved)};
   visit_loop_state(state, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+  state.highest_score = std::bit_cast<double>(
+      json.value("highest_score_bits", std::bit_cast<std::uint64_t>(state.best.validation.score)));
   for (const Json& scored : json.at("pending")) {
     state.pending.push_back(take(scored, concat("pending.", state.pending.size()), saved));
   }

@@ -20,6 +20,7 @@ struct LoopState {
   std::int64_t steps = 0;
   double seconds = 0;  // from the first step to the last, without the time between two processes
   ScoredCheckpoint best;
+  double highest_score = 0;              // above the best's by at most the task's tolerance
   ScoredCheckpoint last;                 // that was validated
   std::deque<ScoredCheckpoint> pending;  // whose validation has not been counted yet
   int validations_since_best = 0;

@@ -35,6 +35,7 @@ class Run {
     const LoopPlan plan{.catalog = catalog_, .writer = writer.get(), .reporter = &reporter_};
     ML_ASSIGN_OR_RETURN(loop, run_training_loop(training, std::move(loop), plan, relay));
     summary_.training = record_of(training, loop);
+    warn(summary_.training.warnings);
     summary_.training.resumed_from_step = resumed_from_step;
     summary_.weights_sha256 = weights_sha256(*loop.best.checkpoint);
 

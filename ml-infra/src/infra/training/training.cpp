@@ -5,6 +5,9 @@
 #include <utility>
 
 #include <ml/core/device/memory.hpp>
+#include <ml/core/training/ensemble.hpp>
+
+#include "infra/tasks/flat_checkpoint.hpp"
 
 namespace ml {
 namespace {
@@ -48,8 +51,15 @@ std::int64_t Training::planned_steps() const {
 Result<Training> start_training(OpenTask open, Device device) {
   Execution execution = open.fitted_to.execution;
   execution.planned_steps = open.sizing.steps;
-  ML_ASSIGN_OR_RETURN(const TrainingData data, open.task->training_data(open.sizing, device));
-  ML_ASSIGN_OR_RETURN(auto trainer, open.config.recipe().make_trainer(data, execution));
+  const RunOptions& options = open.config.options();
+  std::vector<std::unique_ptr<Trainable>> members;
+  for (int member = 0; member < options.ensemble_size; ++member) {
+    execution.seed = member_seed(options.seed, member);
+    ML_ASSIGN_OR_RETURN(const TrainingData data,
+                        open.task->training_data(open.sizing, device, execution.seed));
+    ML_ASSIGN_OR_RETURN(members.emplace_back(), open.config.recipe().make_trainer(data, execution));
+  }
+  std::unique_ptr<Trainable> trainer = ensemble_trainer(std::move(members));
   open.config = open.config.as_run(device, trainer->execution(), validation_lag(open, device));
   return Training{std::move(open), device, with_watchdog(std::move(trainer))};
 }
@@ -58,6 +68,10 @@ TrainingRecord record_of(const Training& training, const LoopState& finished) {
   const RunOptions& options = training.config.options();
   std::vector<std::string> warnings = training.sizing.warnings;
   std::ranges::copy(training.trainer->diagnosis().warnings, std::back_inserter(warnings));
+  if (is_flattened(*finished.best.checkpoint)) {
+    warnings.emplace_back(
+        "on validation every checkpoint did worse than to hold nothing, so the model stays flat");
+  }
   return {.model = options.model,
           .device = options.device,
           .hardware = capabilities_of(training.device).name,

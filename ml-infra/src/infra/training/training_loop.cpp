@@ -12,6 +12,7 @@
 #include <ml/base/host_device.hpp>
 #include <ml/core/device/memory.hpp>
 
+#include "infra/tasks/flat_checkpoint.hpp"
 #include "infra/training/run_writer.hpp"
 
 namespace ml {
@@ -74,8 +75,21 @@ class TrainingLoop {
     const ScoredCheckpoint& newest = state_.pending.empty() ? state_.last : state_.pending.back();
     if (newest.steps < state_.steps) ML_RETURN_IF_ERROR(start_validation());
     ML_RETURN_IF_ERROR(count_validations(/*leave=*/0));
+    ML_RETURN_IF_ERROR(fall_back_to_flat());
     state_.is_finished = true;
     return ok();
+  }
+
+  Status fall_back_to_flat() {
+    ScoredCheckpoint& best = state_.best;
+    if (!holds_policy(*best.checkpoint) ||
+        !training_.task->prefers_flat(state_.highest_score, state_.steps))
+      return ok();
+    ML_ASSIGN_OR_RETURN(Checkpoint flat, flattened(*best.checkpoint));
+    ML_ASSIGN_OR_RETURN(const auto model, plan_.catalog.load(flat));
+    ML_ASSIGN_OR_RETURN(best.validation, training_.task->validate(*model));
+    best.checkpoint = std::make_shared<Checkpoint>(std::move(flat));
+    return plan_.writer == nullptr ? ok() : plan_.writer->keep_best(best.checkpoint);
   }
 
   bool continues() const {
@@ -154,8 +168,10 @@ class TrainingLoop {
     for (; std::ssize(scores_) > leave; scores_.pop_front(), state_.pending.pop_front()) {
       ScoredCheckpoint& last = state_.last = state_.pending.front();
       ML_ASSIGN_OR_RETURN(last.validation, scores_.front().get());
-      const bool is_best =
-          !state_.best.checkpoint || last.validation.score > state_.best.validation.score;
+      const double score = last.validation.score;
+      const bool is_best = !state_.best.checkpoint ||
+                           score > state_.highest_score - training_.task->validation_tolerance();
+      state_.highest_score = state_.best.checkpoint ? std::max(state_.highest_score, score) : score;
       if (is_best) state_.best = last;
       state_.validations_since_best = is_best ? 0 : state_.validations_since_best + 1;
       is_cut_short_ = !plan_.continues(last) || is_cut_short_;

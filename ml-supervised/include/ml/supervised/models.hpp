@@ -18,6 +18,7 @@ struct Description {
   bool normalizes_windows = true;
   bool forecasts_quantiles = false;
   int bars_lookback = 64;
+  int recurrent_batch = 32;
 };
 
 // Of a model that reads tokens one after another: bars, or patches of a table's column.
@@ -51,7 +52,9 @@ struct GatedDeltaNet {
   static constexpr Description kDescription = {
       .name = "gated-deltanet",
       .summary = "Linear attention with the gated delta rule.",
-      .can_recur = true};
+      .can_recur = true,
+      .learning_rate = 3e-4F,
+      .recurrent_batch = 8};  // with more passes over its bars it learns them by heart
   Stack stack;
   int heads = 2;
   int key_width = 16;

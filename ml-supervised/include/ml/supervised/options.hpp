@@ -21,6 +21,7 @@ struct Options {
   std::optional<int> horizon;
   std::optional<int> burn_in;
   InstanceNorm instance_norm = InstanceNorm::kAuto;
+  std::optional<float> skip_gain;
 
   Loss loss = Loss::kAuto;
   float huber_delta = 1;

@@ -65,6 +65,8 @@ struct Blueprint {
   // They take windows, [batch, lookback, inputs], to [batch, 1, horizon, targets, outputs]. A
   // recurrent model takes any number of rows, and forecasts at each.
   std::vector<Layer> layers;
+  // If there is one, it gives the forecasts from the network's input and the last layer's output.
+  std::function<at::Tensor(const at::Tensor&, const at::Tensor&, const Pass&)> skip;
   std::vector<Entry> parameters;
   std::vector<Entry> statistics;  // which training changes, but not by their gradient
   std::vector<StateSlot> slots;

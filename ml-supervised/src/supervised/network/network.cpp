@@ -92,11 +92,16 @@ void Network::send_gradients_to(const at::Tensor& gradient) const {
   }
 }
 
+at::Tensor Network::with_skip(const at::Tensor& rows, const at::Tensor& outputs,
+                              const Pass& pass) const {
+  return blueprint_.skip ? blueprint_.skip(rows, outputs, pass) : outputs;
+}
+
 at::Tensor Network::forward(const at::Tensor& rows, const Pass& pass) const {
   const WindowScale scale(rows, blueprint_.normalizes_windows);
   at::Tensor x = scale.inputs();
   for (const Layer& layer : blueprint_.layers) x = layer(x, pass);
-  return scale.undo(x);
+  return scale.undo(with_skip(rows, x, pass));
 }
 
 void Network::differentiate(const at::Tensor& rows, const Pass& pass, bool recompute,
@@ -110,7 +115,7 @@ void Network::differentiate(const at::Tensor& rows, const Pass& pass, bool recom
     const c10::NoGradGuard no_gradients;
     kept.push_back(layer(kept.back(), pass).detach());
   }
-  loss_of(scale.undo(kept.back().requires_grad_())).backward();
+  loss_of(scale.undo(with_skip(rows, kept.back().requires_grad_(), pass))).backward();
 
   Pass again = pass;
   again.is_recomputed = true;

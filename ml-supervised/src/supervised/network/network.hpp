@@ -38,6 +38,8 @@ class Network {
                      const std::function<at::Tensor(const at::Tensor&)>& loss_of) const;
 
  private:
+  at::Tensor with_skip(const at::Tensor& rows, const at::Tensor& outputs, const Pass& pass) const;
+
   Blueprint blueprint_;
   at::Tensor flat_;
 };

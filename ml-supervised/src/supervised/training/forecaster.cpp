@@ -117,10 +117,11 @@ Result<Header> read_header(const Checkpoint& checkpoint) {
   ML_ASSIGN_OR_RETURN(const std::string name, text("model"));
   for (const Architecture& model : architectures()) {
     if (describe(model).name != name) continue;
-    Header header{.options = {.model = model}};
+    Header header{.options = {.model = model, .skip_gain = 0}};  // which 0.1.0 did not write
     OptionSet keys;
     declare(keys, header);
     for (const Option& key : keys) {
+      if (key.key() == "forecast.skip_gain" && !checkpoint.metadata.contains(key.key())) continue;
       ML_ASSIGN_OR_RETURN(const std::string value, text(key.key()));
       ML_RETURN_IF_ERROR(keys.set(key.key(), value));
     }

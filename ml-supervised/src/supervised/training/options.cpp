@@ -26,6 +26,13 @@ void declare(OptionSet& set, Options& options) {
   set.add("forecast.instance_norm", options.instance_norm, {"auto", "on", "off"},
           "Standardises each window of a table by itself, and scales the forecast back. `auto` "
           "does, except for `dlinear`.");
+  set.add("forecast.skip_gain", options.skip_gain,
+          "On bars, a linear layer forecasts from the last bar alone, and the architecture adds to "
+          "its point "
+          "forecast. This multiplies that layer, and so its learning rate: `auto` makes that "
+          "0.003, and 0 "
+          "leaves it out.")
+      .between(0, 1e6);
   set.add("forecast.loss", options.loss, {"auto", "mse", "huber", "quantile"},
           "The loss for training and for early stopping. `auto` is `quantile` on bars and "
           "for `tft`, and else `mse`.");
@@ -36,8 +43,8 @@ void declare(OptionSet& set, Options& options) {
           "The percentiles that the quantile loss forecasts. The median is the point forecast.")
       .between(1, 99);
   set.add("forecast.batch", options.batch,
-          "The batch size, in windows. `auto` is 32, or 128 on bars for a model that is not "
-          "recurrent.")
+          "The batch size, in windows. `auto` is 32. On bars it is 8 for `gated-deltanet`, and 128 "
+          "for a model that is not recurrent.")
       .between(1, 1 << 16);
   set.add(
          "forecast.accumulation", options.accumulation,

@@ -8,6 +8,7 @@
 #include <ATen/ATen.h>
 
 #include "supervised/models/models.hpp"
+#include "supervised/models/skip.hpp"
 
 namespace ml::supervised {
 namespace {
@@ -16,6 +17,7 @@ constexpr int kTableWindow = 96;
 constexpr int kBarsHorizon = 8;
 constexpr int kBatch = 32;
 constexpr int kBarsBatch = 128;  // where a window has a single, noisy label
+constexpr float kSkipRate = 3e-3F;
 constexpr int kMaxColumns = 4096;
 constexpr std::size_t kMaxPercentiles = 19;
 constexpr std::int64_t kMaxParameters = 1 << 28;
@@ -51,7 +53,9 @@ void add_quantile_offsets(Blueprint& make) {
     return at::special_ndtri(at::tensor(levels) / 100.0);
   };
   const at::Tensor spread = make.parameter("spread", {make.shape.outputs()}, normal);
-  make.add([spread](const at::Tensor& x, const Pass&) { return x + spread; });
+  if (!make.skip)
+    return make.add([spread](const at::Tensor& x, const Pass&) { return x + spread; });
+  make.skip = [spread, skip = make.skip](const auto&... given) { return skip(given...) + spread; };
 }
 
 Status check(const Plan& plan, std::int64_t rows) {
@@ -62,6 +66,8 @@ Status check(const Plan& plan, std::int64_t rows) {
     return bad_options(
         "forecast.instance_norm is for a table; on bars the training span's scale is used");
   }
+  if (options.skip_gain > 0 && shape.forecasts_inputs)
+    return bad_options("forecast.skip_gain is for bars; a table's models are as published");
   if (plan.burn_in > 0 && !plan.is_recurrent) {
     return bad_options(
         "forecast.burn_in is for a recurrent model on bars; this one reads a window");
@@ -106,8 +112,8 @@ Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows
   const bool is_recurrent = model.can_recur && !is_table;
   const int burn_in = settle(options.burn_in, is_recurrent ? lookback / 4 : 0);
   const int parts = settle(options.accumulation, 1);
-  const int batch =
-      settle(options.batch, round_up(is_table || is_recurrent ? kBatch : kBarsBatch, parts));
+  const int bars_batch = is_recurrent ? model.recurrent_batch : kBarsBatch;
+  const int batch = settle(options.batch, round_up(is_table ? kBatch : bars_batch, parts));
   if (options.loss == Loss::kAuto) {
     options.loss = is_table && !model.forecasts_quantiles ? Loss::kMse : Loss::kQuantile;
   }
@@ -115,6 +121,8 @@ Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows
     options.instance_norm =
         is_table && model.normalizes_windows ? InstanceNorm::kOn : InstanceNorm::kOff;
   }
+
+  options.skip_gain = options.skip_gain.value_or(is_table ? 0 : kSkipRate / model.learning_rate);
 
   ForecastShape shape{columns.inputs, is_table ? columns.inputs : columns.targets, is_table,
                       lookback, horizon};
@@ -129,8 +137,11 @@ Result<Blueprint> blueprint_of(const Plan& plan) {
                       .shape = plan.shape,
                       .is_recurrent = plan.is_recurrent,
                       .normalizes_windows = plan.options.instance_norm == InstanceNorm::kOn};
+  const float skip_gain = plan.options.skip_gain.value_or(0);
+  if (skip_gain > 0) blueprint.shape.percentiles.clear();
   ML_RETURN_IF_ERROR(
       std::visit([&](const auto& model) { return build(blueprint, model); }, plan.options.model));
+  if (skip_gain > 0) add_skip(blueprint, plan.shape, skip_gain);
   if (plan.shape.outputs() > 1) add_quantile_offsets(blueprint);
   if (blueprint.parameter_count() > kMaxParameters) {
     return bad_options(blueprint.model, " would have ", blueprint.parameter_count(),

@@ -184,7 +184,7 @@ TEST_CASE("a fully invested bar's reward has a deviation of 1 on the training sp
 }
 
 TEST_CASE("the baselines do what their names say") {
-  const Market market = market_of(must(synthetic_bars({.bars = 500})));
+  const Market market = market_of(must(synthetic_bars(test::strong({.bars = 500}))));
   const Performance flat = trade_all(market, stay_flat()).performance;
   CHECK((flat.bars == 500 && flat.trades == 0 && flat.net_log_return == 0));
   CHECK_FALSE((flat.sharpe || flat.sortino || flat.calmar));
@@ -206,8 +206,8 @@ TEST_CASE("the baselines do what their names say") {
 }
 
 TEST_CASE("a policy with the exposure branch alone is routed, and other shapes are refused") {
-  const Market market =
-      market_of(must(synthetic_bars({.bars = 300})), {.account = {.allow_short = false}});
+  const Market market = market_of(must(synthetic_bars(test::strong({.bars = 300}))),
+                                  {.account = {.allow_short = false}});
   const Backtest result = must(backtest(market, {kWarmupBars, 300}, random_policy({5})));
   CHECK(result.performance.trades > 20);
   CHECK(std::ranges::all_of(result.rows, [](const BacktestRow& row) {

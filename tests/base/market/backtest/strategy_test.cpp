@@ -11,7 +11,7 @@ namespace ml::test {
 namespace {
 
 Market free_market(AccountOptions account = {}) {
-  return market_of(must(synthetic_bars({.bars = 200})),
+  return market_of(must(synthetic_bars(strong({.bars = 200}))),
                    {.account = account, .costs = kNoCosts, .orders = {.dead_band = 0}});
 }
 

@@ -44,20 +44,22 @@ double explained_share(const Market& market) {
 }
 
 TEST_CASE("the synthetic market is a function of its seed, and shows every regime") {
-  const Bars bars = must(synthetic_bars({.bars = 5000}));
-  CHECK(bars == must(synthetic_bars({.bars = 5000})));
-  CHECK(bars != must(synthetic_bars({.bars = 5000, .seed = 1})));
+  const Bars bars = must(synthetic_bars(test::strong({.bars = 5000})));
+  CHECK(bars == must(synthetic_bars(test::strong({.bars = 5000}))));
+  CHECK(bars != must(synthetic_bars(test::strong({.bars = 5000, .seed = 1}))));
   const std::vector<Regime> regimes = compute_features(bars).regimes;
   for (const Regime regime : {Regime::kRanging, Regime::kTrending, Regime::kVolatile}) {
     CHECK(std::ranges::count(regimes, regime) > 100);
   }
-  CHECK(kind_of(synthetic_bars({.signal = 2}).status()) == ErrorKind::kConfiguration);
+  CHECK(kind_of(synthetic_bars(test::strong({.signal = 2})).status()) == ErrorKind::kConfiguration);
 }
 
 TEST_CASE("the features reveal the planted signal, which explains under a tenth of the variance") {
-  const double share = explained_share(market_of(must(synthetic_bars({.bars = 30'000}))));
+  const double share =
+      explained_share(market_of(must(synthetic_bars(test::strong({.bars = 30'000})))));
   CHECK((share > 0.05 && share < 0.1));
-  CHECK(explained_share(market_of(must(synthetic_bars({.bars = 30'000, .signal = 0})))) < 0.004);
+  CHECK(explained_share(
+            market_of(must(synthetic_bars(test::strong({.bars = 30'000, .signal = 0}))))) < 0.004);
 }
 
 TEST_CASE("where the price is a martingale no action has a positive expected profit") {
@@ -67,7 +69,8 @@ TEST_CASE("where the price is a martingale no action has a positive expected pro
                                          MarketOptions{.account = {.max_daily_loss = 3e-4},
                                                        .costs = test::kNoCosts,
                                                        .session = test::real_account().session});
-  const Market market = market_of(must(synthetic_bars({.bars = 60'000, .signal = 0})), options);
+  const Market market =
+      market_of(must(synthetic_bars(test::strong({.bars = 60'000, .signal = 0}))), options);
   const Rules<double> rules = market.rules();
   const std::vector<MarketBar<double>>& bars = market.columns();
   const Random queue(0, Stream::kQueue);
@@ -89,29 +92,40 @@ TEST_CASE("where the price is a martingale no action has a positive expected pro
   }
 }
 
+TEST_CASE("the default market is hourly, and its signal explains about 0.2% of a return") {
+  const Market market = market_of(must(synthetic_bars()), {.costs = test::kNoCosts});
+  CHECK(market.fit().interval_s == 3600);
+  // Without costs the square of the best Sharpe ratio of one bar is that share.
+  const double sharpe = test::trade_all(market, synthetic_oracle()).performance.sharpe.value_or(0);
+  CHECK(sharpe * sharpe / 8766 == Approx(0.002).epsilon(0.3));
+}
+
 TEST_CASE("the oracle beats the baselines and its own variants, and never outgrows the market") {
-  const Spans spans = must(split_bars(SyntheticOptions{}.bars));
-  const Market market = must(Market::create(must(synthetic_bars()), {}, spans.train));
-  const auto earned = [&](const Strategy& strategy) {
-    return must(backtest(market, spans.test, strategy)).performance.net_log_return;
+  const SyntheticOptions options =
+      GENERATE(SyntheticOptions{}, SyntheticOptions(kStrongSignalMarket));
+  const Market market = market_of(must(synthetic_bars(options)));
+  const Span span =
+      options.signal < 0.01 ? Span{0, market.size()} : must(split_bars(market.size())).test;
+  const auto sharpe_of = [&](const Strategy& strategy) {
+    return must(backtest(market, span, strategy)).performance.sharpe.value_or(0);
   };
-  const Strategy oracle = synthetic_oracle();
-  const Backtest best = must(backtest(market, spans.test, oracle));
-  const double most = best.performance.net_log_return;
-  CHECK(most > 5);
-  CHECK(earned(oracle) == most);
+  const Strategy oracle = synthetic_oracle(options);
+  const Backtest best = must(backtest(market, span, oracle));
   CHECK(std::ranges::count_if(best.orders, &OrderRecord::capped) == 0);
   CHECK(best.profit.impact < 0.2 * (best.profit.fees + best.profit.spread));
 
-  for (const Baseline& baseline : baselines(0)) CHECK(earned(baseline.strategy) < most / 2);
-  for (const OrderType order : {OrderType::kLimit, OrderType::kImmediateOrCancel}) {
-    CHECK(earned([&](const Situation& situation) {
-            return FactoredAction{oracle(situation).exposure, order, Urgency::kAggressive};
-          }) <= most);
-  }
-  // An oracle that is told of a weaker or a stronger signal waits for more, or for less.
-  for (const double believed : {0.02, 0.05, 0.25}) {
-    CHECK(earned(synthetic_oracle({.signal = believed})) < 1.01 * most);
+  const double most = sharpe_of(oracle);
+  CHECK(most > 2);
+  CHECK(sharpe_of(oracle) == most);
+  for (const Baseline& baseline : baselines(0)) CHECK(sharpe_of(baseline.strategy) < most / 2);
+  CHECK(sharpe_of([&](const Situation& situation) {
+          return Target{std::copysign(0.5, oracle.decide(situation).exposure)};
+        }) < 0.95 * most);
+  // An oracle that is told of a weaker or a stronger signal takes a wider band, or a narrower one.
+  for (const double factor : {0.2, 0.5, 2.5}) {
+    SyntheticOptions believed = options;
+    believed.signal *= factor;
+    CHECK(sharpe_of(synthetic_oracle(believed)) < 1.02 * most);
   }
 }
 
@@ -121,7 +135,7 @@ constexpr std::array kSignalKinds = {SignalKind::kTrend, SignalKind::kMomentum,
 
 TEST_CASE("each kind of signal is in the features, and explains under a tenth of the variance") {
   const auto bars_of = [](SignalKind kind) {
-    return must(synthetic_bars({.bars = 30'000, .signal_kind = kind}));
+    return must(synthetic_bars(test::strong({.bars = 30'000, .signal_kind = kind})));
   };
   for (const SignalKind kind :
        {SignalKind::kMomentum, SignalKind::kReversal, SignalKind::kTimeOfDay}) {
@@ -147,11 +161,12 @@ TEST_CASE("each kind of signal is in the features, and explains under a tenth of
 
 TEST_CASE("each oracle earns at any price, volatility and bar length, and only on its own market") {
   SyntheticOptions options = GENERATE(
-      SyntheticOptions{},
+      SyntheticOptions(kStrongSignalMarket),
       SyntheticOptions{
           .first_price = 0.002, .volatility_bps = 80, .interval_s = 3600, .value_traded = 0},
       SyntheticOptions{.first_price = 60'000, .volatility_bps = 8, .interval_s = 60});
   options.bars = 8000;
+  options.signal = kStrongSignalMarket.signal;
   options.signal_kind = GENERATE(from_range(kSignalKinds));
   CAPTURE(options.signal_kind, options.first_price);
   const Market market = market_of(must(synthetic_bars(options)));
@@ -173,9 +188,10 @@ TEST_CASE("each oracle earns at any price, volatility and bar length, and only o
 }
 
 TEST_CASE("no oracle's decision depends on a later bar") {
-  const SyntheticOptions options{.bars = 900, .signal_kind = GENERATE(from_range(kSignalKinds))};
+  const SyntheticOptions options =
+      test::strong({.bars = 900, .signal_kind = GENERATE(from_range(kSignalKinds))});
   const Bars bars = must(synthetic_bars(options));
-  Bars changed = must(synthetic_bars({.bars = 900, .seed = 7}));
+  Bars changed = must(synthetic_bars(test::strong({.bars = 900, .seed = 7})));
   std::copy_n(bars.begin(), 600, changed.begin());
   const auto rows = [&](const Bars& traded) {
     const Market market = must(Market::create(traded, {}, Span{0, 300}));
@@ -186,7 +202,7 @@ TEST_CASE("no oracle's decision depends on a later bar") {
 }
 
 TEST_CASE("a synthetic market that cannot be made names the key to change") {
-  CHECK_THAT(message_of(synthetic_bars({.interval_s = 86'400}).status()),
+  CHECK_THAT(message_of(synthetic_bars(test::strong({.interval_s = 86'400})).status()),
              Catch::Contains("synthetic.bars to at most 87600"));
   const SyntheticOptions daily{
       .bars = 500, .signal_kind = SignalKind::kTimeOfDay, .interval_s = 86'400};

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,11 +15,35 @@
 #include <ml/base/market/data/market_options.hpp>
 #include <ml/base/market/data/spans.hpp>
 #include <ml/base/market/execution/rules.hpp>
+#include <ml/base/market/features/chosen_features.hpp>
 #include <ml/base/market/features/features.hpp>
 #include <ml/base/market/features/normalizer.hpp>
 #include <ml/base/status.hpp>
 
 namespace ml {
+
+// A forecast of this many of its own standard deviations asks for a full position.
+inline constexpr double kDeviationsForFull = 2;
+
+// What screen_features() has found out, by which models size their positions.
+struct SignalFit {
+  double strength = 0;  // the deviation of a forecast of the next return, in volatilities
+  double band = 0;      // the ExposureRule's that suits such a forecast
+  // Where none was found, this much of a forecast is put down to noise, in volatilities.
+  double noise = 0;
+  bool shows_drawdown = false;  // which matters only to an agent that is trained to limit it
+
+  // Calls visit(name, field) for each field of a SignalFit, to store or to read it.
+  static void visit_fields(auto& signal, const auto& visit) {
+    visit("strength", signal.strength);
+    visit("band", signal.band);
+    visit("noise", signal.noise);
+    visit("shows_drawdown", signal.shows_drawdown);
+  }
+
+  bool is_found() const { return noise == 0; }
+  bool operator==(const SignalFit&) const = default;
+};
 
 // All that is learned from the training span. With the options, it is what a run must keep in
 // order to show its agent other bars in the same way.
@@ -29,9 +55,20 @@ struct MarketFit {
   double spread = 0;            // as a share of the price, where the bars clearly show one
   bool has_ranges = true;       // false for closes alone
   double periods_per_year = 0;  // 0 in what was stored without it
+  std::optional<SignalFit> signal;
+  std::vector<float> unscreened_scale;  // the normaliser's, before Market::hiding() set some to 0
 
   bool operator==(const MarketFit&) const = default;
+
+  // An agent that does not see what its account went through cannot learn its bars by heart from
+  // it.
+  AccountView account_view() const {
+    return signal ? AccountView{signal->shows_drawdown, false} : AccountView();
+  }
 };
+
+// Of one bar's log return, for at least two bars.
+double return_deviation(std::span<const Bar> bars);
 
 // That a market could have made the bar, at prices whose products fit in fp32.
 Status check_bar(const Bar& bar);
@@ -39,9 +76,18 @@ Status check_bar(const Bar& bar);
 // That it is of `features` features, and usable.
 Status check_fit(const MarketFit& fit, int features);
 
+// That at which a forecast of kDeviationsForFull times the signal's strength asks for a full
+// position. `deviation` is that of such a position's return over one bar.
+double risk_aversion_for(const SignalFit& signal, double deviation);
+
 // For float and double.
 template <class Real = double>
 Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit);
+
+// Where a feature stands in an observation.
+constexpr int observation_index(int feature) {
+  return feature < kMarketFeatures ? feature : feature + kAccountFeatures;
+}
 
 // Writes normalised features around the places of the account's.
 void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row);
@@ -74,7 +120,19 @@ class Market {
   const BarColumns& extra_columns() const { return data_->extra_columns; }
   const std::vector<MarketBar<double>>& columns() const { return data_->columns; }
   const MarketOptions& options() const { return data_->options; }
-  const MarketFit& fit() const { return data_->fit; }
+  const MarketFit& fit() const { return shown_->fit; }
+  const std::vector<std::string>& feature_names() const { return data_->feature_names; }
+
+  // The same market, in which these features read 0. Its fit() hides them from other bars too.
+  Market hiding(std::span<const int> features) const;
+
+  // With the features back that were hidden.
+  Market unscreened() const { return {data_, all_, all_}; }
+
+  Market with_signal(const SignalFit& signal) const;
+
+  // These bars alone, with the features that they have here.
+  Market part(Span span) const;
 
   // The user's own, before they are normalised.
   const BarColumns& extra_features() const { return data_->extra_features; }
@@ -96,7 +154,7 @@ class Market {
 
   // [bars, observation_size], with zeros where the account's features go.
   std::span<const float> observations(Span span) const {
-    return std::span(data_->observations)
+    return std::span(*shown_->observations)
         .subspan(span.begin * observation_size(), span.size() * observation_size());
   }
 
@@ -106,18 +164,25 @@ class Market {
     BarColumns extra_columns;
     BarColumns extra_features;
     MarketOptions options;
-    MarketFit fit;
+    std::vector<std::string> feature_names;
     std::vector<MarketBar<double>> columns;
-    std::vector<float> observations;
+  };
+  struct View {
+    MarketFit fit;
+    std::shared_ptr<const std::vector<float>> observations;
   };
 
-  explicit Market(Data data) : data_(std::make_shared<const Data>(std::move(data))) {}
+  Market(std::shared_ptr<const Data> data, std::shared_ptr<const View> all,
+         std::shared_ptr<const View> shown)
+      : data_(std::move(data)), all_(std::move(all)), shown_(std::move(shown)) {}
 
-  // For inputs that were checked.
+  // For inputs that were checked. `features` holds the slow returns.
   static Result<Market> assemble(Bars bars, const FeatureTable& features,
                                  const MarketOptions& options, MarketFit fit, BarColumns extra);
 
   std::shared_ptr<const Data> data_;
+  std::shared_ptr<const View> all_;
+  std::shared_ptr<const View> shown_;
 };
 
 }  // namespace ml

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace ml {
 
-// All that a linear regression needs of its rows, with the means taken out.
+// All that a regression without an intercept needs of its rows.
 struct RegressionMoments {
   std::int64_t rows = 0;
-  std::vector<double> covariances;  // [inputs, inputs]
+  std::vector<double> covariances;  // [inputs, inputs]: mean products
   std::vector<double> with_target;  // [inputs]
   double target_variance = 0;
 };
@@ -23,7 +24,11 @@ struct SparseRegression {
 // `effects` is of one input, but which one is uncertain, so inputs that are alike share it. Its
 // size has a normal prior whose variance is fitted, and may be 0: that is the penalty, and it needs
 // no validation. The noise is taken to have the target's whole variance, as it has for a weak
-// signal.
-SparseRegression fit_sparse_regression(const RegressionMoments& moments, int effects);
+// signal. The inputs `unpenalized` are fitted by least squares beside the effects.
+SparseRegression fit_sparse_regression(RegressionMoments moments, int effects,
+                                       std::span<const int> unpenalized = {});
+
+// The log Bayes factor of one effect, among candidates with these t-statistics, against none.
+double log_bayes_factor_of(const std::vector<double>& z);
 
 }  // namespace ml

@@ -14,6 +14,8 @@ struct EnvSpec {
   std::vector<int> branches;  // the number of actions in each branch
   float typical_reward = 1;   // the size of one step's reward; learners fit their value range to it
   bool has_regimes = false;
+  bool is_exogenous =
+      false;               // its one action sets a position, and moves nothing else that it shows
   bool capturable = true;  // false where step() waits for the device, or works on the host
 
   // The actions of all branches together: the width of a mask.

@@ -43,4 +43,8 @@ Result<std::unique_ptr<DeviceStrategy>> device_strategy(
     std::function<at::Tensor(const at::Tensor&)> logits, const std::vector<int>& branches,
     Device device);
 
+// The mean of the members' targets, as mean_strategy() gives it, for up to `instruments` rows.
+std::unique_ptr<DeviceStrategy> mean_device_strategy(
+    std::vector<std::unique_ptr<DeviceStrategy>> members, Device device, int instruments);
+
 }  // namespace ml

@@ -8,6 +8,7 @@
 
 #include <ml/core/env/control.hpp>
 #include <ml/core/models/agent.hpp>
+#include <ml/core/models/ensemble.hpp>
 #include <ml/core/models/recipe.hpp>
 
 namespace ml {
@@ -16,7 +17,7 @@ struct ModelEntry {
   std::string name;
   std::string summary;  // one line
   std::function<std::unique_ptr<ModelRecipe>(Domain)> make_recipe;
-  std::function<Result<std::unique_ptr<Model>>(const Checkpoint&)> load = load_agent;
+  ModelLoader load = load_agent;
 };
 
 // The value of env.name that stands for bars or a table.
@@ -42,7 +43,7 @@ class Catalog {
   Result<ModelEntry> find(std::string_view name) const;
   Result<EnvironmentEntry> find_environment(std::string_view name) const;
 
-  // Loads with the entry that the checkpoint names.
+  // Loads with the entry that the checkpoint names, member by member where it is an ensemble's.
   Result<std::unique_ptr<Model>> load(const Checkpoint& checkpoint) const;
 
   const std::vector<ModelEntry>& entries() const { return entries_; }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <ml/base/market/backtest/strategy.hpp>
 #include <ml/base/market/market.hpp>
@@ -42,6 +43,9 @@ class Model {
   virtual ~Model() = default;
 
   virtual ModelMetadata metadata() const = 0;
+
+  // Those of an ensemble, which last as long as it does. Any other model is its own one member.
+  virtual std::vector<const Model*> members() const { return {this}; }
 
   // A shape error where the model was trained on other inputs or actions.
   virtual Result<Strategy> strategy(const TradingTerms& terms) const = 0;

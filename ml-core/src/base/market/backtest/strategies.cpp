@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <ml/base/market/backtest/detail/scores.hpp>
+#include <ml/base/market/backtest/ensemble.hpp>
 
 namespace ml {
 
@@ -28,13 +29,19 @@ Result<Strategy> strategy_of(Policy policy, int observation_size) {
     std::ranges::transform(situations, targets.begin(), [&](const Situation& situation) {
       const auto scores = runner.scores(situation.observation, situation.now.regime);
       const std::optional<ExposureRule>& rule = runner.policy().head.exposure;
-      if (!rule) return target_from(scores.data(), layout, situation);
-      const double volatility = unsized_volatility(situation.rules, situation.now);
-      return with_routed_order(
-          follow(*rule, scores.front(), volatility, held_exposure(situation), situation.mask),
-          situation);
+      return rule ? follow(*rule, scores.front(), situation)
+                  : target_from(scores.data(), layout, situation);
     });
   });
+}
+
+Result<Strategy> strategy_of(std::vector<Policy> members, int observation_size) {
+  std::vector<Strategy> strategies;
+  for (Policy& member : members) {
+    ML_ASSIGN_OR_RETURN(strategies.emplace_back(),
+                        strategy_of(std::move(member), observation_size));
+  }
+  return mean_strategy(std::move(strategies));
 }
 
 StrategyFactory policy_strategy(Policy policy) {

@@ -139,6 +139,19 @@ void declare(OptionSet& set, RewardOptions& reward) {
           "How fast the differential Sharpe ratio forgets.")
       .above(0)
       .below(1);
+  set.add("reward.risk_aversion", reward.risk_aversion,
+          "The weight of variance against return; 1 gives the plain log return. With auto, a "
+          "forecast of twice the usual size asks for a full position.")
+      .between(1, 1e9);
+}
+
+void declare(OptionSet& set, FeatureOptions& features) {
+  set.add("features.exclude", features.exclude,
+          "Features that no model or baseline sees. A name that ends in * stands for all that "
+          "start with it.");
+  set.add("features.returns_over", features.returns_over,
+          "Adds the return over each of these numbers of bars, such as 252 for a year of days.")
+      .between(61, 100'000);
 }
 
 void declare(OptionSet& set, MarketOptions& options) {
@@ -156,6 +169,7 @@ void declare(OptionSet& set, MarketOptions& options) {
   declare(set, options.session);
   declare(set, options.orders);
   declare(set, options.reward);
+  declare(set, options.features);
 }
 
 }  // namespace ml

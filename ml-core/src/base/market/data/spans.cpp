@@ -111,10 +111,10 @@ Result<Spans> split_bars(std::int64_t bars, const SplitOptions& split) {
                " and test spans; use a longer file or shorter bars");
 }
 
-Result<Span> whole_span(std::int64_t bars) {
-  if (bars >= kWarmupBars + kMinScoredBars) return Span{kWarmupBars, bars};
+Result<Span> whole_span(std::int64_t bars, int warmup) {
+  if (bars >= warmup + kMinScoredBars) return Span{warmup, bars};
   return error(ErrorKind::kData, "the data is too short: it has ", bars, " bars, and at least ",
-               kWarmupBars + kMinScoredBars, " are needed, since the first ", kWarmupBars,
+               warmup + kMinScoredBars, " are needed, since the first ", warmup,
                " only warm the features up; use a longer file or shorter bars");
 }
 

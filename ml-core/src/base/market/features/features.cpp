@@ -25,6 +25,7 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "adx", "cusum",
     // clang-format on
 });
+static_assert(kNames[kLogVolatilityFeature] == "log_volatility");
 static_assert(kNames[kAdxFeature] == "adx" && kNames[kCusumFeature] == "cusum");
 
 double ratio_or_zero(double part, double whole) { return whole > 0 ? part / whole : 0; }
@@ -38,9 +39,8 @@ double angle_within(std::int64_t period_ns, std::int64_t time_ns) {
 
 class FeatureStream::Writer {
  public:
-  // The bound is far beyond any ordinary value. It keeps one wild bar from setting a normaliser.
   void add(double value) {
-    features_.at(written_++) = static_cast<float>(std::clamp(value, -100.0, 100.0));
+    features_.at(written_++) = static_cast<float>(std::clamp(value, -kMaxFeature, kMaxFeature));
   }
   const Features& features() const { return features_; }
 

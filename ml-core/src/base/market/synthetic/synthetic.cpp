@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <string_view>
 
-#include <ml/base/market/features/detail/indicators.hpp>
-#include <ml/base/market/features/features.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/random.hpp>
+
+#include "base/market/synthetic/planted_signal.hpp"
 
 namespace ml {
 namespace {
@@ -38,68 +37,6 @@ class HiddenVolatility {
   double scale_;
   double level_ = kLevels[1];
   double cluster_ = 0;
-};
-
-double feature_named(const Features& features, std::string_view name) {
-  return features.at(std::ranges::find(feature_names(), name) - feature_names().begin());
-}
-
-// The expected return of the next bar, from past bars alone. The generator adds it to the price,
-// and the oracle trades on it.
-//
-// Its size is at most sqrt(synthetic.signal) times the recent root mean square return, so it
-// explains at most that share of the variance.
-class PlantedSignal {
- public:
-  explicit PlantedSignal(const SyntheticOptions& options)
-      : kind_(options.signal_kind),
-        strength_(std::sqrt(options.signal)),
-        bars_per_day_(86'400.0 / options.interval_s) {}
-
-  void update(const Bar& bar) {
-    closes_.push(bar.close);
-    const double log_return = std::log(bar.close / closes_.ago(1));
-    direction_ = std::tanh(drive(bar, log_return / volatility_.update(log_return)));
-  }
-
-  double expected_return() const { return amplitude() * direction_; }
-
-  // The expected return from which it pays to change sides. `cost` is a share of the value traded.
-  //
-  // For a signal that wanders, the best threshold is about half the cost. Where costs dwarf the
-  // signal, it grows only as their cube root, the width of a no-trade band. But a trade must pay
-  // for itself before the signal fades: in half a day, or in the few bars that undo a move.
-  double threshold(double cost) const {
-    if (kind_ == SignalKind::kTimeOfDay) return cost / (bars_per_day_ / 2);
-    const double band = std::min(cost / 2, std::cbrt(cost * amplitude() * amplitude()) / 2);
-    const bool undoes = kind_ == SignalKind::kReversal || kind_ == SignalKind::kRegimeFlip;
-    return undoes ? std::max(band, cost / 3.5) : band;
-  }
-
- private:
-  double amplitude() const { return strength_ * volatility_.value(); }
-
-  double drive(const Bar& bar, double standardised_return) {
-    if (kind_ == SignalKind::kTrend) {
-      // The slow average ends each trend, which keeps the price in range.
-      return 12 * (fast_.update(standardised_return) - slow_.update(standardised_return));
-    }
-    const Features features = features_.update(bar);
-    if (kind_ == SignalKind::kTimeOfDay) return 3 * feature_named(features, "day_sin");
-    const bool follows = kind_ == SignalKind::kRegimeFlip ? regime_of(features) == Regime::kTrending
-                                                          : kind_ == SignalKind::kMomentum;
-    return (follows ? 2 : -2) * feature_named(features, "return_over_10");
-  }
-
-  SignalKind kind_;
-  double strength_;
-  double bars_per_day_;
-  double direction_ = 0;  // from -1 to 1
-  Window<2> closes_;
-  Volatility volatility_{48};
-  Average fast_ = Average::exponential(16);
-  Average slow_ = Average::exponential(64);
-  FeatureStream features_;
 };
 
 Status check(const SyntheticOptions& options) {
@@ -173,33 +110,6 @@ Result<Bars> synthetic_bars(const SyntheticOptions& options) {
     bars.push_back(bar);
   }
   return bars;
-}
-
-// With costs in proportion to size and a limit on the position, the best rule is to hold the limit
-// and to change sides when the expected return passes a threshold.
-Strategy synthetic_oracle(const SyntheticOptions& options) {
-  return [options, signal = PlantedSignal(options),
-          seen = std::int64_t{0}](const Situation& situation) mutable {
-    if (seen != situation.index) {  // a new backtest
-      signal = PlantedSignal(options);
-      seen = 0;
-    }
-    for (; seen <= situation.index; ++seen) signal.update(situation.history[seen]);
-
-    const double full = units_for(1.0, situation.rules, situation.account, situation.now);
-    const Fill<double> flip = cross_spread(2 * full, 0.0, situation.rules, situation.now);
-    const double fee =
-        fee_for(flip, situation.now.price, situation.now.adjustment, situation.rules);
-    const double cost =
-        flip.price +
-        (fee / (2 * full_position(situation.rules, situation.now) * situation.account.equity));
-    const double threshold = signal.threshold(cost);
-
-    const double expected = signal.expected_return() + (options.drift_bps * kBasisPoint);
-    const double side = std::abs(expected) > threshold ? expected : situation.position.units;
-    if (side == 0) return FactoredAction{};
-    return FactoredAction{.exposure = side > 0 ? Exposure::kLong : Exposure::kShort};
-  };
 }
 
 }  // namespace ml

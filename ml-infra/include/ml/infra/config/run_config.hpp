@@ -23,6 +23,7 @@ struct ValidationOptions {
   int count = 20;
   std::optional<int> patience = 5;  // never stops early if empty
   double min_share = 0.5;
+  double tolerance = 2;
   std::optional<int> lag;  // chosen for the device if empty
 };
 
@@ -61,8 +62,10 @@ struct RunOptions {
   SyntheticOptions synthetic;
   SplitOptions split;
   MarketOptions market;
+  bool selects_features = true;
+  int ensemble_size = 1;
   std::string env_name{kMarketEnvName};
-  MarketEnvOptions env;  // a run sets the count and the seed
+  MarketEnvOptions env = {.router = true};  // a run sets the count and the seed
   CuriosityOptions curiosity;
   ValidationOptions validation;
   TestOptions test;

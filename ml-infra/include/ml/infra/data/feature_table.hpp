@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include <ml/base/market/data/market_options.hpp>
 #include <ml/base/market/features/features.hpp>
 #include <ml/infra/data/read_bars.hpp>
 
@@ -11,6 +12,7 @@ namespace ml {
 Result<FeatureTable> features_of(const BarFile& file, const SessionOptions& session);
 
 // The same as CSV: a header, and for each bar its time and its features before they are normalised.
-Status write_features(const BarFile& file, const SessionOptions& session, std::ostream& out);
+Status write_features(const BarFile& file, const SessionOptions& session, std::ostream& out,
+                      const FeatureOptions& chosen = {});
 
 }  // namespace ml

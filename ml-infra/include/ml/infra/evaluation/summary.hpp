@@ -10,6 +10,8 @@
 #include <vector>
 
 #include <ml/base/market/backtest/backtest.hpp>
+#include <ml/base/market/backtest/ensemble.hpp>
+#include <ml/base/market/signal/importance.hpp>
 #include <ml/base/verdict/verdict.hpp>
 #include <ml/core/models/forecast_score.hpp>
 
@@ -45,7 +47,7 @@ struct TrainingRecord {
   std::int64_t steps = 0;  // fewer than planned after an early stop
   double seconds = 0;      // from the first step to the last, with all that happened between them
   std::int64_t best_steps = 0;
-  double best_validation = 0;  // a net log return, a mean return of episodes, or minus a loss
+  double best_validation = 0;  // a total utility, a mean return of episodes, or minus a loss
   std::string last_weights_sha256;
   std::vector<std::string> warnings;  // the model's own, which hold for every later result
   MemoryProfile memory;
@@ -97,7 +99,7 @@ struct Scorecard {
   Profit<double> profit;
   ActionMix actions;
   std::vector<BaselineScore> baselines;  // with "oracle" on the synthetic market
-  std::optional<double> oracle_share;    // of its net log return, where that is above 0
+  std::optional<double> oracle_share;    // of its net Sharpe ratio, where that is above 0
   std::optional<Assessment> assessment;  // empty for the validation span
   VerdictBasis basis;                    // of the assessment
 
@@ -121,6 +123,12 @@ struct TableScore {
   std::int64_t last_time_ns = 0;
 };
 
+// What a model on bars goes by, on the validation span.
+struct ModelAnalysis {
+  std::vector<FeatureImportance> importance;  // empty in what was stored without it
+  std::optional<Agreement> agreement;         // of an ensemble
+};
+
 struct RunSummary {
   std::filesystem::path folder;
   TrainingRecord training;
@@ -128,6 +136,7 @@ struct RunSummary {
   std::variant<Scorecard, EpisodeScore, TableScore> score;
   std::vector<std::string> warnings;
   std::optional<ForecastScore> forecast;  // of a forecaster, on the span of `score`
+  ModelAnalysis analysis;
 
   // Of a run on a market.
   const Scorecard& scorecard() const { return std::get<Scorecard>(score); }

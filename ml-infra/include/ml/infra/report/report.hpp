@@ -38,6 +38,7 @@ struct RunReport {
   std::vector<LearningCurve> learning;  // one for each training
   std::vector<Fact> facts;              // on training; the page adds the data and the costs
   std::vector<std::string> warnings;
+  ModelAnalysis analysis;
 };
 
 // Of one fold's span out of sample, which begins and ends at these bars.

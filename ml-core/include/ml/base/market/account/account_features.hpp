@@ -9,6 +9,11 @@ namespace ml {
 
 inline constexpr int kAccountFeatures = 6;
 
+ML_HOST_DEVICE inline void hide_account_features(AccountView view, float* features) {
+  if (!view.drawdown) features[2] = 0;
+  if (!view.last_trade) features[1] = features[3] = features[4] = features[5] = 0;
+}
+
 // Writes exposure, open profit, drawdown, time held, last fill and last miss. Each saturates at a
 // size that a short episode reaches, so a long backtest shows the agent nothing new.
 template <class Real>
@@ -31,6 +36,7 @@ ML_HOST_DEVICE void write_account_features(const Rules<Real>& rules,
   features[3] = within(static_cast<Real>(position.bars_held) / 32, 1);
   features[4] = within(position.last_fill / (2 * full), 1);
   features[5] = static_cast<float>(position.last_miss);
+  hide_account_features(rules.account_view, features);
 }
 
 }  // namespace ml

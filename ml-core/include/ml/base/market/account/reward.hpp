@@ -40,12 +40,19 @@ struct StepReturn {
   Real turnover = 0;  // the value traded, as a share of equity
 };
 
+// The power utility of a return, to the second order. At a risk aversion of 1 it is the log return.
+template <class Real>
+ML_HOST_DEVICE Real utility_of(Real log_return, Real risk_aversion) {
+  return log_return - ((risk_aversion - 1) / 2 * log_return * log_return);
+}
+
 template <class Real>
 ML_HOST_DEVICE Real reward_for(const StepReturn<Real>& step, const Rules<Real>& rules,
                                DifferentialSharpe<Real>& sharpe) {
   const Real penalty =
       (rules.drawdown_penalty * step.drawdown_increase) + (rules.turnover_penalty * step.turnover);
-  const Real scaled = rules.reward_scale * (step.log_return - penalty);
+  const Real scaled =
+      rules.reward_scale * (utility_of(step.log_return, rules.risk_aversion) - penalty);
   if (rules.reward_kind == RewardKind::kLogReturn) return scaled;
   const Real min_deviation = rules.invested_deviation / 4;
   return sharpe.update(scaled, rules.sharpe_rate, min_deviation * min_deviation);

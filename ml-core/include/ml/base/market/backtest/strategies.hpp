@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include <ml/base/market/backtest/backtest.hpp>
 #include <ml/base/market/backtest/strategy.hpp>
@@ -34,5 +35,8 @@ Strategy delayed(const Backtest& original, int bars = 1);
 // exposure branch alone, and then the router places its orders. It runs in fp32 and allocates
 // nothing, and its copies share the weights.
 Result<Strategy> strategy_of(Policy policy, int observation_size);
+
+// The mean_strategy() of one or more.
+Result<Strategy> strategy_of(std::vector<Policy> members, int observation_size);
 
 }  // namespace ml

@@ -93,6 +93,12 @@ struct RewardOptions {
   double drawdown_penalty = 0;
   double turnover_penalty_bps = 0;
   double sharpe_rate = 0.01;
+  std::optional<double> risk_aversion;  // follows from the signal's strength if empty
+};
+
+struct FeatureOptions {
+  std::vector<std::string> exclude;
+  std::vector<int> returns_over;
 };
 
 struct SizingOptions {
@@ -110,6 +116,7 @@ struct MarketOptions {
   OrderOptions orders;
   RewardOptions reward;
   SizingOptions sizing;
+  FeatureOptions features;
 };
 
 void declare(OptionSet& set, AccountOptions& account);
@@ -119,6 +126,7 @@ void declare(OptionSet& set, CarryOptions& carry);
 void declare(OptionSet& set, SessionOptions& session);
 void declare(OptionSet& set, OrderOptions& orders);
 void declare(OptionSet& set, RewardOptions& reward);
+void declare(OptionSet& set, FeatureOptions& features);
 void declare(OptionSet& set, MarketOptions& options);
 
 }  // namespace ml

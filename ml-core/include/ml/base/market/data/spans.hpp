@@ -58,7 +58,7 @@ Result<Spans> split_bars(std::span<const Bar> bars, const SplitOptions& split = 
 Result<Spans> split_bars(std::int64_t bars, const SplitOptions& split = {});
 
 // Every bar after the features' warm-up, for data that is not split.
-Result<Span> whole_span(std::int64_t bars);
+Result<Span> whole_span(std::int64_t bars, int warmup = kWarmupBars);
 
 // An error unless `span` lies among `bars` bars and holds at least one step, that is two bars.
 Status check_span(Span span, std::int64_t bars);

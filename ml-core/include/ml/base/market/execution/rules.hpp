@@ -7,6 +7,12 @@
 
 namespace ml {
 
+// Which of the account's features an agent sees, beside its exposure. The others read 0.
+struct AccountView {
+  bool drawdown = true;
+  bool last_trade = true;  // its open profit, its age, its fill and its miss
+};
+
 // MarketOptions as a step reads them: fitted values filled in, basis points as shares, and a
 // limit that is not set as infinity. Market::rules() makes them.
 template <class Real>
@@ -48,6 +54,8 @@ struct Rules {
   Real drawdown_penalty = 0;
   Real turnover_penalty = 0;
   Real sharpe_rate = 0;
+  Real risk_aversion = 1;
+  AccountView account_view;
 
   ML_HOST_DEVICE bool has_loss_limit() const { return max_drawdown < 1 || max_daily_loss < 1; }
 };

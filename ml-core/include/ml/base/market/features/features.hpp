@@ -18,9 +18,12 @@ namespace ml {
 struct SessionOptions;
 
 inline constexpr int kMarketFeatures = 42;
+inline constexpr int kLogVolatilityFeature = 12;
 inline constexpr int kAdxFeature = 40;
 inline constexpr int kCusumFeature = 41;
 inline constexpr float kTrendingAdx = 25;
+// Far beyond any ordinary value. It keeps one wild bar from setting a normaliser.
+inline constexpr double kMaxFeature = 100;
 
 using Features = std::array<float, kMarketFeatures>;
 

@@ -21,17 +21,24 @@ enum class SignalKind : std::uint8_t {
 
 struct SyntheticOptions {
   std::int64_t bars = 200'000;
-  double signal = 0.1;  // the most of the next return's variance that past bars explain
+  double signal = 0.003;  // the most of the next return's variance that past bars explain
   SignalKind signal_kind = SignalKind::kTrend;
   double first_price = 100;
-  double volatility_bps = 11;
-  int interval_s = 300;
-  // The oracle multiplies its account by thousands over a test span. Trade is deep enough that even
-  // then it pays about what a new account pays, which is all that training shows an agent.
+  double volatility_bps = 40;
+  int interval_s = 3600;
+  // On a strong signal an account grows many times over. Trade is deep enough that even then it
+  // pays about what a new account pays, which is all that training shows an agent.
   double value_traded = 1e12;
   double drift_bps = 0;
   std::uint64_t seed = 0;
+
+  bool operator==(const SyntheticOptions&) const = default;
 };
+
+// Five-minute bars with a signal far stronger than any real one, which a learner finds in a few
+// thousand of them. It is the market of configurations of version 1.
+inline constexpr SyntheticOptions kStrongSignalMarket{
+    .signal = 0.1, .volatility_bps = 11, .interval_s = 300};
 
 void declare(OptionSet& set, SyntheticOptions& options);
 
@@ -39,8 +46,8 @@ void declare(OptionSet& set, SyntheticOptions& options);
 // is a martingale.
 Result<Bars> synthetic_bars(const SyntheticOptions& options = {});
 
-// Knows the signal's formula, sees only past bars, and changes sides only where that is worth its
-// cost. `options` are those that made the bars.
+// Knows the signal's formula, and sees only past bars. It holds the expected return over the
+// variance, within a band that follows from the costs. `options` are those that made the bars.
 Strategy synthetic_oracle(const SyntheticOptions& options = {});
 
 }  // namespace ml

@@ -7,6 +7,13 @@
 // Parts of a PolicyHead's decoding that both devices run.
 namespace ml {
 
+// The score of a head with an exposure rule. `count` is even.
+ML_HOST_DEVICE inline float exposure_score(const float* outputs, int count) {
+  float sum = outputs[0];
+  for (int at = 2; at < count; at += 2) sum += outputs[at] * std::tanh(outputs[at + 1]);
+  return std::exp(outputs[1]) * sum;
+}
+
 // The mean of the lowest share `tail` of the distribution on `support` whose logits are
 // logit(atom).
 template <class Logit>

@@ -34,4 +34,11 @@ inline std::int64_t action_rows(const PolicyHead& head) {
   return std::accumulate(groups.begin(), groups.end(), std::int64_t{0});
 }
 
+inline int last_outputs(const Policy& policy) {
+  int count = 0;
+  for (const PolicyLayer& layer : policy.stages.back())
+    count += static_cast<int>(layer.bias.size());
+  return count;
+}
+
 }  // namespace ml

@@ -7,6 +7,7 @@ namespace ml {
 struct ReturnForecast {
   double expected_return = 0;  // over the next `bars` bars together
   int bars = 1;
+  double next_return = 0;  // over the first of them
 };
 
 // The legal exposure with the highest expected log return over the forecast's bars, less
@@ -14,5 +15,11 @@ struct ReturnForecast {
 // nothing.
 Exposure exposure_for(const ReturnForecast& forecast, double cost_margin,
                       const Situation& situation);
+
+// Where the market has a SignalFit, the exposure is in proportion to the next return, within
+// `cost_margin` times that fit's band. Without one nothing says which forecast is large, and it is
+// that of exposure_for().
+Target target_for(const ReturnForecast& forecast, const MarketFit& fit, double cost_margin,
+                  const Situation& situation);
 
 }  // namespace ml

@@ -41,6 +41,12 @@ inline double held_exposure(const Situation& situation) {
          units_for(1.0, situation.rules, situation.account, situation.now);
 }
 
+// The exposure nearest to `held` that is within `band` of `wanted`.
+template <class Real>
+ML_HOST_DEVICE Real within_band(Real held, Real wanted, Real band) {
+  return std::clamp(held, wanted - band, wanted + band);
+}
+
 // The confidence is the size of the exposure that is wanted, and the gain is the product of that
 // one and the nearest legal one.
 ML_HOST_DEVICE inline Target follow(ExposureRule rule, float output, double volatility, double held,
@@ -50,7 +56,7 @@ ML_HOST_DEVICE inline Target follow(ExposureRule rule, float output, double vola
   if (!std::isfinite(static_cast<float>(wanted))) return {.gain = NAN};
   const double lowest = share_of(mask.lowest);
   const double highest = share_of(mask.highest);
-  const double edge = std::clamp(held, wanted - rule.band, wanted + rule.band);
+  const auto edge = within_band<double>(held, wanted, rule.band);
   return {.exposure = std::clamp(edge, lowest, highest) + 0.0,  // never -0
           .confidence = fminf(std::abs(static_cast<float>(wanted)), 1),
           .gain = static_cast<float>(wanted * std::clamp(wanted, lowest, highest))};
@@ -99,6 +105,12 @@ inline Target with_routed_order(Target target, const Situation& situation) {
   target.order = routed.order;
   target.urgency = routed.urgency;
   return target;
+}
+
+inline Target follow(ExposureRule rule, float output, const Situation& situation) {
+  const double volatility = unsized_volatility(situation.rules, situation.now);
+  return with_routed_order(
+      follow(rule, output, volatility, held_exposure(situation), situation.mask), situation);
 }
 
 // The router places the order where the agent chooses none.

@@ -11,22 +11,27 @@ namespace ml {
 
 class OptionSet;
 
+inline constexpr int kMaxGates = 8;
+
 // declare() describes each field.
 struct LinearOptions {
   int effects = 5;
   double min_bayes_factor = 10;
   std::optional<double> band;
+  int gates = 0;
 };
 
 void declare(OptionSet& set, LinearOptions& options);
 
-// The exposure is the weighted observation plus the bias. All zeros stay flat.
+// One layer, whose outputs are those of a PolicyHead with an exposure rule. The sum and the gated
+// values are the forecast, and the scale divides it by the variance that is expected.
 struct LinearModel {
-  std::vector<float> weights;  // [observation_size]
-  float bias = 0;
+  PolicyLayer layer;
   ExposureRule rule;
+  double strength = 0;  // the deviation of its forecast, in volatilities; 0 where it found none
+  bool pays = false;    // whether that is expected to leave a profit
 
-  bool is_flat() const;
+  // Flat, unless it pays.
   Policy policy() const;
 };
 

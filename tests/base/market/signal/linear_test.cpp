@@ -1,11 +1,12 @@
 #include <cmath>
+#include <numeric>
 
 #include <catch2/catch.hpp>
 
 #include <ml/base/market/backtest/backtest.hpp>
 #include <ml/base/market/backtest/baselines.hpp>
-#include <ml/base/market/backtest/linear.hpp>
 #include <ml/base/market/backtest/strategies.hpp>
+#include <ml/base/market/signal/linear.hpp>
 #include <ml/base/statistics/returns.hpp>
 
 #include "support/markets.hpp"
@@ -19,7 +20,7 @@ Bars reverting(double signal, std::uint64_t seed = 0) {
   return must(synthetic_bars({.bars = 16'000,
                               .signal = signal,
                               .signal_kind = SignalKind::kReversal,
-                              .volatility_bps = 40,
+                              .interval_s = 300,
                               .seed = seed}));
 }
 
@@ -33,14 +34,15 @@ TEST_CASE("the regression finds the planted feature, and trades less where costs
   const Market dear = market_of(bars, {.costs = {6, 2, 0, 0}}, kFitted);
   const LinearModel quick = fit_linear(cheap, kFitted);
   const LinearModel slow = fit_linear(dear, kFitted);
-  CHECK(feature_names()[std::ranges::min_element(quick.weights) - quick.weights.begin()] ==
-        "return_over_10");
+  const std::span weights = std::span(quick.layer.weight).first(kMarketFeatures);
+  CHECK(feature_names()[std::ranges::min_element(weights) - weights.begin()] == "return_over_10");
   CHECK(slow.rule.band > quick.rule.band);
   CHECK(later(dear, slow).performance.trades < later(cheap, quick).performance.trades);
   CHECK(later(dear, slow).performance.net_log_return > 0);
   const Performance oracle =
-      must(backtest(cheap, {kFitted.end, cheap.size()},
-                    synthetic_oracle({.signal = 0.02, .signal_kind = SignalKind::kReversal})))
+      must(backtest(
+               cheap, {kFitted.end, cheap.size()},
+               synthetic_oracle(strong({.signal = 0.02, .signal_kind = SignalKind::kReversal}))))
           .performance;
   CHECK(later(cheap, quick).performance.sharpe > 0.8 * oracle.sharpe.value_or(INFINITY));
 }
@@ -49,15 +51,43 @@ TEST_CASE("the regression stays flat without a signal, and where none pays for i
   int traded = 0;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     const Bars bars =
-        must(synthetic_bars({.bars = 3000, .signal = 0, .drift_bps = 1, .seed = seed}));
-    traded += fit_linear(market_of(bars, {.costs = kNoCosts}), {64, 3000}).is_flat() ? 0 : 1;
+        must(synthetic_bars(strong({.bars = 3000, .signal = 0, .drift_bps = 1, .seed = seed})));
+    traded += fit_linear(market_of(bars, {.costs = kNoCosts}), {64, 3000}).pays ? 1 : 0;
   }
   CHECK(traded <= 1);
   const Market ruinous = market_of(reverting(0.02), {.costs = {2, 100, 0, 0}}, kFitted);
   const LinearModel model = fit_linear(ruinous, kFitted);
-  CHECK(model.is_flat());
+  CHECK(model.strength > 0);
+  CHECK_FALSE(model.pays);
   CHECK(later(ruinous, model).orders.empty());
-  CHECK(fit_linear(ruinous, kFitted, {.band = 0.1}).is_flat());
+  CHECK_FALSE(fit_linear(ruinous, kFitted, {.band = 0.1}).pays);
+}
+
+TEST_CASE("the regression sizes down at the hours at which the market is wild") {
+  Bars bars =
+      must(synthetic_bars({.bars = 16'000, .signal = 0.02, .signal_kind = SignalKind::kTimeOfDay}));
+  const Bars calm = bars;
+  const auto is_wild = [](const Bar& bar) {
+    return (bar.time_ns / (kNanosPerDay / 24) + 6) % 24 < 12;
+  };
+  for (std::size_t at = 1; at < bars.size(); ++at) {
+    const auto moved = [&](double price) {
+      return bars[at - 1].close * std::pow(price / calm[at - 1].close, is_wild(calm[at]) ? 2 : 1);
+    };
+    const auto& [time_ns, open, high, low, close, volume] = calm[at];
+    bars[at] = {time_ns, moved(open), moved(high), moved(low), moved(close), volume};
+  }
+  const Market market = market_of(bars, {}, kFitted);
+  const PolicyLayer layer = fit_linear(market, kFitted).layer;
+  double wild_less_calm = 0;
+  for (std::int64_t bar = 10'000; bar < 14'800; ++bar) {
+    const std::span<const float> row = market.observations({bar, bar + 1});
+    const double log_scale =
+        std::inner_product(row.begin(), row.end(), layer.weight.begin() + layer.inputs, 0.0);
+    wild_less_calm += (is_wild(bars[bar + 1]) ? log_scale : -log_scale) / 2400;
+  }
+  // The variance is four times as high, and a cosine follows 81% of a square wave.
+  CHECK(wild_less_calm == Approx(-0.81 * std::log(4)).margin(0.2));
 }
 
 TEST_CASE("the regression counts the cost of closing at the end of each session") {
@@ -67,9 +97,7 @@ TEST_CASE("the regression counts the cost of closing at the end of each session"
                                          .volatility_bps = 40,
                                          .interval_s = 3600}));
   MarketOptions options{.costs = {2, 8, 8, 0}, .session = {.open = "09:00", .close = "11:00"}};
-  const auto is_flat = [&] {
-    return fit_linear(market_of(bars, options, kFitted), kFitted).is_flat();
-  };
+  const auto is_flat = [&] { return !fit_linear(market_of(bars, options, kFitted), kFitted).pays; };
   options.session.flat_at_close = true;
   CHECK(is_flat());
   options.costs = kNoCosts;
@@ -87,20 +115,22 @@ TEST_CASE("the regression reads no bar after its span, and no return that cannot
         to_checkpoint(before.policy()));
 
   // Each close is off by an error that the next open undoes.
-  Bars bouncing = must(synthetic_bars({.bars = 10'000, .signal = 0}));
+  Bars bouncing = must(synthetic_bars(strong({.bars = 10'000, .signal = 0})));
   for (std::size_t at = 0; at < bouncing.size(); ++at) {
     Bar& bar = bouncing[at];
     bar.close *= 1 + (0.001 * Random(1, Stream::kUser).normal(at, 0));
     bar.high = std::max(bar.high, bar.close);
     bar.low = std::min(bar.low, bar.close);
   }
-  CHECK(fit_linear(market_of(bouncing, {.costs = kNoCosts}), kFitted).is_flat());
+  CHECK(fit_linear(market_of(bouncing, {.costs = kNoCosts}), kFitted).strength == 0);
 }
 
 TEST_CASE("an exposure is followed to the edge of its band, and no further") {
   const Market market = market_of(reverting(0), {.costs = kNoCosts, .orders = {.dead_band = 0}});
-  LinearModel model{.weights = std::vector<float>(48), .bias = 0.1F, .rule = {.band = 0.2F}};
-  model.weights[8] = 0.25F;
+  LinearModel model{.layer = {.inputs = 48, .weight = std::vector<float>(96), .bias = {0.1F, 0}},
+                    .rule = {.band = 0.2F},
+                    .pays = true};
+  model.layer.weight[8] = 0.25F;
   const Policy policy = must(policy_in(to_checkpoint(model.policy())));
   const Backtest result = must(backtest(market, {100, 1100}, policy));
   std::size_t moves = 0;

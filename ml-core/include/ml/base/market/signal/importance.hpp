@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <ml/base/market/backtest/backtest.hpp>
+
+namespace ml {
+
+struct FeatureImportance {
+  std::string name;
+  double sharpe_lost = 0;  // yearly and net, when the feature is held at its training mean
+  bool is_shown = true;    // one that is not has no importance
+};
+
+// Gives a model's strategy for a span of a market.
+using SpanStrategyFactory = std::function<Result<Strategy>(const Market&, Span)>;
+
+// For each of the market's features, by one backtest of `span` without it. Two features that are
+// alike may stand in for each other, so the figures do not add up. Of a model that makes no trade
+// they are all 0. `lookback` is how many bars before the span the strategy reads.
+Result<std::vector<FeatureImportance>> feature_importance(const Market& market, Span span,
+                                                          const SpanStrategyFactory& make,
+                                                          int lookback = 0, std::uint64_t seed = 0);
+
+}  // namespace ml

@@ -1,0 +1,1 @@
+ml_add_library(direct ATEN PUBLIC ml::core)

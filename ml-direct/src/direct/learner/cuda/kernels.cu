@@ -1,0 +1,11 @@
+#include <ml/core/device/launch.cuh>
+
+#include "direct/learner/kernels.hpp"
+
+namespace ml::cuda {
+
+template void launch(void*, int, const direct::DrawWindows&);
+template void launch(void*, int, const direct::TradeWindows&);
+template void launch(void*, int, const direct::DifferentiateWindows&);
+
+}  // namespace ml::cuda

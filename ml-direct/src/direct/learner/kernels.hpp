@@ -1,0 +1,207 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include <ml/base/market/signal/detail/exposure_account.hpp>
+#include <ml/base/market/signal/linear.hpp>
+#include <ml/base/policy/detail/decode.hpp>
+#include <ml/base/random.hpp>
+#include <ml/core/device/workgroup.hpp>
+#include <ml/core/tensor/detail/operand.hpp>
+
+#include "direct/learner/loss.hpp"
+
+// An item of each kernel is a window. Its threads share the bars, and one of them runs along them.
+namespace ml::direct {
+
+struct WindowKernel {
+  static constexpr int kThreads = 128;
+  static constexpr int kLanes = 32;
+  static constexpr int kSumFloats = kThreads / kLanes;
+};
+
+// Picks the batch's windows, and copies their features.
+struct DrawWindows : WindowKernel {
+  Random random;
+  int span_bars;
+  int window_bars;
+  int width;
+  const float* features;  // [span_bars, width]
+  std::int64_t* draws;    // [windows]: how many came before
+  std::int64_t* rows;
+  float* inputs;
+
+  static int scratch_floats() { return 0; }
+
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* /*scratch*/) const {
+    const std::int64_t first = random.below(span_bars - window_bars + 1, draws[window], window);
+    const std::int64_t own = std::int64_t{window} * window_bars;
+    for (const int bar : workgroup.each(window_bars)) rows[own + bar] = first + bar;
+    for (const int at : workgroup.each(window_bars * width))
+      inputs[(own * width) + at] = features[(first * width) + at];
+    workgroup.sync();
+    if (workgroup.leads()) ++draws[window];
+  }
+};
+
+// What the forward and the backward pass through the account both read.
+struct Windows : WindowKernel {
+  using Outputs = std::array<float, 2 + (2 * kMaxGates)>;
+
+  int window_bars;
+  int count;   // of the head's outputs
+  int stride;  // of a row of `outputs`
+  float band;
+  const ExposureBar* bars;
+  const float* offsets;
+  const std::int64_t* rows;
+  const float* outputs;
+  float* exposures;  // [windows, window_bars]
+  float* moments;
+
+  ML_HOST_DEVICE std::int64_t first_row(int window) const {
+    return std::int64_t{window} * window_bars;
+  }
+
+  ML_HOST_DEVICE Outputs outputs_at(std::int64_t row) const {
+    Outputs sums{};
+    for (int at = 0; at < count; ++at)
+      sums[at] = outputs[(row * stride) + at] + offsets[(rows[row] * count) + at];
+    return sums;
+  }
+
+  // `own` and `after` start at the window's first bar.
+  ML_HOST_DEVICE static float held_before(int bar, const ExposureBar* own, const float* after) {
+    return bar == 0 || own[bar - 1].closes ? 0 : after[bar - 1];
+  }
+};
+
+struct TradeWindows : Windows {
+  int scratch_floats() const { return kSumFloats + window_bars; }
+
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* scratch) const {
+    const std::int64_t first = first_row(window);
+    const ExposureBar* own = bars + rows[first];
+    float* after = scratch + kSumFloats;  // the scores, until each is traded
+    for (const int bar : workgroup.each(window_bars))
+      after[bar] = exposure_score(outputs_at(first + bar).data(), count);
+    workgroup.sync();
+    if (workgroup.leads()) {
+      for (int bar = 0; bar < window_bars; ++bar)
+        after[bar] = own[bar].exposure_after(held_before(bar, own, after), after[bar], band);
+    }
+    workgroup.sync();
+    float sum = 0;
+    float squares = 0;
+    for (const int bar : workgroup.each(window_bars)) {
+      const float change = own[bar].net_return(held_before(bar, own, after), after[bar]);
+      sum += change;
+      squares += change * change;
+      exposures[first + bar] = after[bar];
+    }
+    sum = workgroup.sum_all(sum, scratch);
+    workgroup.sync();
+    squares = workgroup.sum_all(squares, scratch);
+    if (!workgroup.leads()) return;
+    moments[2 * window] = sum;
+    moments[(2 * window) + 1] = squares;
+  }
+};
+
+// The loss's gradient by the network's outputs.
+struct DifferentiateWindows : Windows {
+  Loss loss;
+  int windows;
+  const float* loss_scale;
+  Operand gradient;  // laid out like `outputs`
+
+  int scratch_floats() const { return kSumFloats + (3 * window_bars); }
+
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* scratch) const {
+    const float share = 1 / (static_cast<float>(windows) * static_cast<float>(window_bars));
+    const float mean = share * total(workgroup, 0, scratch);
+    const Loss::Slopes slopes = loss.slopes(mean, share * total(workgroup, 1, scratch));
+    const std::int64_t first = first_row(window);
+    const ExposureBar* own = bars + rows[first];
+    const float* after = exposures + first;
+
+    // Of each bar: the loss's slope by its exposure and by the one before, and whether it is that
+    // one.
+    float* by_exposure = scratch + kSumFloats;
+    float* by_held = by_exposure + window_bars;
+    float* is_kept = by_held + window_bars;
+    for (const int bar : workgroup.each(window_bars)) {
+      const ExposureBar& now = own[bar];
+      const float held = held_before(bar, own, after);
+      const float by_return =
+          *loss_scale * share *
+          (slopes.by_mean + (2 * slopes.by_square * now.net_return(held, after[bar])));
+      const float trading = marginal_cost(now, after[bar] - held);
+      const float closing = now.closes ? marginal_cost(now, after[bar]) : 0;
+      by_exposure[bar] = by_return * (now.gain - now.carry_at(after[bar]) - trading - closing);
+      by_held[bar] = by_return * trading;
+      is_kept[bar] = source_of(now, held, outputs_at(first + bar)) == Source::kHeld ? 1 : 0;
+    }
+    workgroup.sync();
+    if (workgroup.leads()) {
+      for (int bar = window_bars - 1; bar > 0; --bar) {
+        if (!own[bar - 1].closes)
+          by_exposure[bar - 1] += by_held[bar] + (is_kept[bar] * by_exposure[bar]);
+      }
+    }
+    workgroup.sync();
+    for (const int bar : workgroup.each(window_bars)) {
+      const Outputs values = outputs_at(first + bar);
+      const bool follows =
+          source_of(own[bar], held_before(bar, own, after), values) == Source::kScore;
+      store_gradient(first + bar, values, follows ? own[bar].sizing * by_exposure[bar] : 0);
+    }
+  }
+
+ private:
+  // What a bar's exposure moves with.
+  enum class Source : std::uint8_t { kHeld, kScore, kLimit };
+
+  // On the band's very edge it follows the score, or a network that starts at 0 could never leave
+  // it.
+  ML_HOST_DEVICE Source source_of(const ExposureBar& now, float held, const Outputs& values) const {
+    if (!now.takes_orders) return Source::kHeld;
+    const float wanted = now.sizing * exposure_score(values.data(), count);
+    const float edge = within_band(held, wanted, band);
+    if (edge < now.lowest || edge > now.highest) return Source::kLimit;
+    return held > wanted - band && held < wanted + band ? Source::kHeld : Source::kScore;
+  }
+
+  ML_HOST_DEVICE static float marginal_cost(const ExposureBar& now, float trade) {
+    const float size = now.cost + (1.5F * now.impact * std::sqrt(std::abs(trade)));
+    return trade == 0 ? 0 : std::copysign(size, trade);
+  }
+
+  template <class Workgroup>
+  ML_HOST_DEVICE float total(Workgroup workgroup, int moment, float* scratch) const {
+    float sum = 0;
+    for (const int window : workgroup.each(windows)) sum += moments[(2 * window) + moment];
+    sum = workgroup.sum_all(sum, scratch);
+    workgroup.sync();
+    return sum;
+  }
+
+  ML_HOST_DEVICE void store_gradient(std::int64_t row, const Outputs& values,
+                                     float by_score) const {
+    const float by_sum = by_score * std::exp(values[1]);
+    gradient.store(row * stride, by_sum);
+    gradient.store((row * stride) + 1, by_score * exposure_score(values.data(), count));
+    for (int at = 2; at < count; at += 2) {
+      const float gate = std::tanh(values[at + 1]);
+      gradient.store((row * stride) + at, by_sum * gate);
+      gradient.store((row * stride) + at + 1, by_sum * values[at] * (1 - (gate * gate)));
+    }
+  }
+};
+
+}  // namespace ml::direct

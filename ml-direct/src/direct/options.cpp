@@ -1,0 +1,28 @@
+#include <ml/direct/options.hpp>
+
+#include <ml/base/options.hpp>
+
+#include "direct/learner/learner.hpp"
+
+namespace ml::direct {
+
+void declare(OptionSet& set, Options& options) {
+  set.add("direct.objective", options.objective, {"mean_variance", "sharpe"},
+          "What training maximises, net of costs. mean_variance goes by reward.risk_aversion.");
+  set.add("direct.trunk", options.trunk, "The widths of the hidden layers.").between(1, 4096);
+  set.add(
+      "direct.warm_start", options.warm_start,
+      "The network adds to the regression that screens the features. Otherwise it starts flat.");
+  set.add("direct.band", options.band,
+          "A position within this of the wanted exposure is kept; auto is the regression's. A "
+          "network that starts flat is trained without it.")
+      .between(0, 2);
+  set.add(kWindowsKey, options.windows, "The stretches of bars that each update trades.")
+      .between(1, 4096);
+  set.add("direct.window_bars", options.window_bars,
+          "The length of each, from a flat position on; fewer where the span is shorter.")
+      .between(2, kMaxWindowBars);
+  ml::declare(set, kModelName, options.optimizer);
+}
+
+}  // namespace ml::direct

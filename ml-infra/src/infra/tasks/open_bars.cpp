@@ -1,0 +1,173 @@
+// From a configuration to the task on its bars: reading, splitting, sizing and screening.
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+#include <ml/base/market/signal/screening.hpp>
+#include <ml/core/device/memory.hpp>
+
+#include "infra/config/keys.hpp"
+#include "infra/tasks/bars_task.hpp"
+#include "infra/tasks/kinds.hpp"
+
+namespace ml {
+namespace {
+
+Status check_no_agent_keys(const RunOptions& options, LearnsFrom learns_from) {
+  ML_RETURN_IF_ERROR(check_unused_keys(
+      options,
+      [learns_from](const std::string& key) {
+        const bool is_read = key == "reward.risk_aversion" && learns_from == LearnsFrom::kMarket;
+        return starts_with_any(key, {"env.", "curiosity.", "reward."}) && !is_read;
+      },
+      concat("model=", options.model, ": it is for an agent")));
+  return check_unused_keys(
+      options,
+      [](const std::string& key) { return key == "forecast.columns" || key == "forecast.split"; },
+      "bars: it is for a table; use the keys under split and data, or set forecast.input=table");
+}
+
+// That validation and test each hold a forecast, and no test window a training label.
+Status check_windows(const Spans& spans, SampleWindow window, bool tests) {
+  const std::int64_t shorter =
+      std::min(spans.validation.size(), (tests ? spans.test : spans.validation).size());
+  if (shorter <= window.horizon) {
+    return error(ErrorKind::kData, "a span of ", shorter, " bars holds no forecast of ",
+                 window.horizon, "; lower forecast.horizon, or use a longer file");
+  }
+  const std::int64_t between = spans.test.begin - spans.train.end;
+  if (!tests || between >= window.lookback - 1) return ok();
+  return error(ErrorKind::kData, "only ", between, " bars lie between training and test, so a test",
+               " window would hold training labels; lower forecast.lookback, or use a longer file");
+}
+
+Result<Spans> split_with_gap(const Bars& bars, const RunOptions& options, int min_gap) {
+  SplitOptions split = options.split;
+  split.gap = std::max(split.gap, min_gap);
+  ML_ASSIGN_OR_RETURN(Spans spans, with_data_name(split_bars(bars, split), options));
+  // A window that is longer than the span is refused when the market is made.
+  const int warmup = warmup_bars(options.market.features);
+  if (warmup < spans.train.end)
+    spans.train.begin = std::max<std::int64_t>(spans.train.begin, warmup);
+  return spans;
+}
+
+// What a full position is usually worth, as a multiple of equity.
+double usual_full_position(std::span<const Bar> bars, const MarketOptions& market) {
+  if (!market.sizing.target_volatility) return market.account.leverage;
+  const double yearly = return_deviation(bars) * std::sqrt(periods_per_year(bars));
+  return std::min(market.account.leverage, *market.sizing.target_volatility / yearly);
+}
+
+// What trades only in whole units cannot be ordered in fractions. But volumes are also rounded, so
+// this is assumed only where it costs the position little.
+bool trades_in_whole_units(const BarFile& data, Span train, const MarketOptions& market) {
+  const std::span<const double> adjustments = values_of(data.extra_columns, kAdjustmentColumn);
+  const double small_price = 0.01 * market.account.equity *
+                             usual_full_position(train.of(data.bars), market) /
+                             market.instrument.multiplier;
+  bool has_volume = false;
+  for (std::int64_t index = train.begin; index < train.end; ++index) {
+    const Bar& bar = data.bars[index];
+    const auto is_whole = [](double volume) {
+      return std::abs(volume - std::round(volume)) <= 1e-12 * volume;
+    };
+    const double traded = adjustments.empty() ? bar.volume : bar.volume * adjustments[index];
+    if (bar.close > small_price || !(is_whole(bar.volume) || is_whole(traded))) return false;
+    has_volume = has_volume || bar.volume > 0;
+  }
+  return has_volume && market.volume_unit == VolumeUnit::kContracts;
+}
+
+// Before the features are worked out, so that a run which cannot fit is refused at once.
+Result<Task> task_on(const BarFile& data, Span train, const RunConfig& config, Device device) {
+  const RunOptions& options = config.options;
+  const int features =
+      kMarketFeatures +
+      static_cast<int>(data.extra_features.size() + options.market.features.returns_over.size());
+  const int observed = observation_size_for(features);
+  // The features stand thrice for a while: as they are, normalised, and screened.
+  const std::int64_t on_host =
+      std::ssize(data.bars) * (kBytesOf<MarketBar<double>> + (3 * kBytesOf<float> * observed));
+  ML_RETURN_IF_ERROR(check_memory(c10::kCPU, on_host, kFeaturesPart, "the number of bars"));
+
+  Task task = task_for(options, device);
+  if (device.is_cpu()) task.memory.taken.add(kFeaturesPart, on_host, "the number of bars");
+  task.bars = train.size();
+  task.columns = {.inputs = features, .targets = 1};
+  if (config.recipe->learns_from() == LearnsFrom::kEnvironment) {
+    task.spec = MarketEnv::spec_for(observed, options.env);
+    task.memory = MarketEnv::budget_after(std::move(task.memory), task.bars, observed);
+    task.memory =
+        budget_after_curiosity(std::move(task.memory), options.curiosity, task.spec, device);
+  }
+  return task;
+}
+
+Shown shown_to(LearnsFrom learns_from) {
+  if (learns_from == LearnsFrom::kMarket) return Shown::kAll;  // it picks its own inputs
+  return learns_from == LearnsFrom::kSeries ? Shown::kSignalAndVolatility : Shown::kSignal;
+}
+
+}  // namespace
+
+Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
+  constexpr std::int64_t kShortSpan = 5000;
+  RunOptions& options = config.options;
+  const LearnsFrom learns_from = config.recipe->learns_from();
+  if (learns_from != LearnsFrom::kEnvironment)
+    ML_RETURN_IF_ERROR(check_no_agent_keys(options, learns_from));
+  ML_ASSIGN_OR_RETURN(BarFile data, cache.bars(options));
+  settle_volume_unit(data, options.market);
+  ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
+  if (!options.market.instrument.lot && !options.data_file.empty() &&
+      trades_in_whole_units(data, spans.train, options.market)) {
+    options.market.instrument.lot = 1;
+  }
+  std::vector<std::string> warnings = std::move(data.warnings);
+  if (const auto idle = changed_keys(options.synthetic, unasked_synthetic(options));
+      !idle.empty() && !options.data_file.empty()) {
+    warnings.push_back(concat(idle.front().key, " has no effect, since the bars come from a file"));
+  }
+
+  ML_ASSIGN_OR_RETURN(Task task, task_on(data, spans.train, config, device));
+  ML_ASSIGN_OR_RETURN(Sizing sizing, fit_recipe(config, task));
+  if (task.bars < kShortSpan) {
+    sizing.warnings.push_back(concat(kShortSpanWarning, ", at ", task.bars,
+                                     " bars: a model can learn it by heart. Training takes ",
+                                     sizing.steps, " steps"));
+  }
+  ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
+
+  ML_ASSIGN_OR_RETURN(const auto features, cache.features(data, options.market.session));
+  ML_ASSIGN_OR_RETURN(Market market,
+                      with_data_name(Market::create(std::move(data.bars), *features, options.market,
+                                                    spans.train, std::move(data.extra_columns)),
+                                     options));
+  make_data_path_absolute(options);
+  ML_RETURN_IF_ERROR(
+      with_data_name(check_windows(spans, config.recipe->window(), options.test.enabled), options));
+  std::ranges::copy(market_warnings(market, spans.train), std::back_inserter(warnings));
+
+  if (options.selects_features)
+    market = screen_features(market, spans.train, shown_to(learns_from));
+  const std::optional<SignalFit>& signal = market.fit().signal;
+  if (signal && !signal->is_found() && learns_from != LearnsFrom::kMarket) {
+    sizing.warnings.emplace_back(
+        "a regression finds no signal in the training span, so the model sees every feature, and "
+        "is taught to stay flat on all but a strong one; features.select=false lets it trade on "
+        "less");
+  }
+
+  const SplitMarket bars{std::move(market), spans};
+  const auto own = bars_task(options, *config.recipe, bars, cache.sha256());
+  return OpenTask{own,
+                  ResolvedConfig(std::move(config)),
+                  std::move(task),
+                  std::move(sizing),
+                  std::move(warnings),
+                  bars};
+}
+
+}  // namespace ml
