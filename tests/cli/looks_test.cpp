@@ -44,8 +44,7 @@ TEST_CASE_METHOD(Researcher, "a run without a test spends no look at it until it
   const json blind = train("runs/blind", 1, {"--no-test"}).json();
   CHECK(blind.at("test").is_null());
   CHECK(blind.at("verdict").is_null());
-  CHECK(blind.at("validation").at("net_log_return") >=
-        blind.at("best_validation"));  // less its risk
+  CHECK(blind.at("validation").at("net_log_return") == blind.at("best_validation"));
   CHECK_FALSE(fs::exists(dir().path() / "runs/blind/equity.csv"));
   CHECK(absl::StrContains(read_text(dir().path() / "runs/blind/report.html"), "No verdict"));
   CHECK(looks("runs/a", 0) == 1);
