@@ -24,7 +24,8 @@ NAMES_THE_MODELS = "ml-infra/src/infra/catalog.cpp"
 FOLDERS = {
     "base": """. options statistics statistics/modes statistics/series_modes storage
         search market/data policy
-        market/features market/execution market/account market market/backtest market/signal
+        market/features market/execution market/account market market/portfolio
+        market/backtest market/signal
         market/synthetic verdict""",
     "runtime": ".",
     "core": """memory safety device tensor optim nn env statistics

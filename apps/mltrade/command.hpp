@@ -60,6 +60,7 @@ struct Command {
 Flag set_flag();
 Flag json_flag();
 Flag symbol_flag();
+Flag symbols_flag();
 Flag prior_trials_flag();
 Flags data_flags(const Flags& more);      // a data file, and the settings that say how to read it
 Flags training_flags(const Flags& more);  // a configuration, and the keys that are set most often

@@ -30,6 +30,10 @@ Flag symbol_flag() {
   return {"--symbol", "NAME", Key{"data.symbol"}, "Which one, where the file holds several"};
 }
 
+Flag symbols_flag() {
+  return {"--symbols", "LIST", Key{"data.symbols"}, "A portfolio of these, such as A,B, or of all"};
+}
+
 Flag prior_trials_flag() {
   return {"--prior-trials", "N", Key{"test.prior_trials"},
           "Looks at the same bars that mltrade has no record of"};
@@ -39,6 +43,7 @@ Flags data_flags(const Flags& more) {
   return joined({{"FILE,--data", "FILE", Key{"data.file"},
                   "A file, a folder, a pattern in quotes, or - for standard input", true},
                  symbol_flag(),
+                 symbols_flag(),
                  config_flag("--config", "FILE")},
                 more);
 }
@@ -48,6 +53,7 @@ Flags training_flags(const Flags& more) {
       {config_flag("CONFIG", ""),
        {"--data", "FILE", Key{"data.file"}, "Bars to learn from (default: a synthetic market)"},
        symbol_flag(),
+       symbols_flag(),
        {"--model", "NAME", Key{"model"},
         "What to train: dqn (default), ppo, or any in `mltrade options`"},
        {"--env", "NAME", Key{"env.name"}, "market (default), cartpole or acrobot"},

@@ -19,16 +19,24 @@ Result<Inspection> run_inspect(InspectOptions more, const Call& call) {
   return inspect(config.options.data_file, config.options.data, more);
 }
 
+Status write_panel_features(RunOptions options, const Call& call, std::ostream& out) {
+  ML_ASSIGN_OR_RETURN(PanelFile file, read_panel(options.data_file, options.data));
+  ML_RETURN_IF_ERROR(load_instruments(options, file.warnings));
+  for (const std::string& warning : file.warnings) call.console.warning(warning);
+  return write_features(file, options.market, out);
+}
+
 // The table can be far larger than the bars, so it is written as it goes.
 Result<std::string> run_features(OutputFile output, const Call& call) {
   ML_ASSIGN_OR_RETURN(const RunConfig config, configure(call.settings, default_catalog()));
   const RunOptions& options = config.options;
   const auto write = [&](std::ostream& out) -> Status {
+    if (!options.data.symbols.empty()) return write_panel_features(options, call, out);
     ML_ASSIGN_OR_RETURN(const BarFile file, read_bar_file(options.data_file, options.data));
     for (const std::string& warning : file.warnings) call.console.warning(warning);
     return write_features(file, options.market.session, out, options.market.features);
   };
-  output.inputs = {options.data_file, call.config_file};
+  output.inputs = {options.data_file, options.instruments_file, call.config_file};
   ML_RETURN_IF_ERROR(output.path.empty() ? write(std::cout) : write_output(output, write));
   return "";
 }
@@ -40,6 +48,7 @@ Command inspect_command() {
   return {.name = "inspect",
           .help = "Say what a data file holds, and what is suspicious in it",
           .examples = {"mltrade inspect bars.csv", "mltrade inspect bars.csv --modes",
+                       "mltrade inspect stocks.csv --symbols all",
                        "mltrade inspect 'days/*.dbn.zst' --symbol ESU4 --json"},
           .flags = data_flags(
               {{"--modes", "", &own->modes, "Also test for several regimes"}, json_flag()}),

@@ -36,6 +36,7 @@ Command evaluate_command() {
                 {"--data", "FILE", Flag::Key{"data.file"},
                  "Score all of this file, not the test span"},
                 symbol_flag(),
+                symbols_flag(),
                 {"--device", "NAME", &own->device,
                  "Only checked: scoring runs on the CPU, so its result is the same"},
                 {"--report", "FILE", &own->report, "Write the result as a page to this new file"},

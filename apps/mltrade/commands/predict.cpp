@@ -60,7 +60,8 @@ Result<PredictSummary> write_file(const PredictArguments& arguments, const Call&
   OutputFile file = arguments.out;
   file.inputs = {arguments.store.key, arguments.store.registry};
   for (const Setting& setting : call.settings) {
-    if (setting.key == "data.file") file.inputs.emplace_back(std::get<std::string>(setting.value));
+    if (setting.key == "data.file" || setting.key == "instruments.file")
+      file.inputs.emplace_back(std::get<std::string>(setting.value));
   }
   ML_ASSIGN_OR_RETURN(const ModelRegistry store, arguments.store.open());
   for (const std::string& reference : arguments.ensemble.bundles) {
@@ -99,6 +100,7 @@ Command predict_command() {
               {{"--data", "FILE", Flag::Key{"data.file"}, "Bars, or - for lines on standard input",
                 true},
                symbol_flag(),
+               symbols_flag(),
                {"--from", "TIME", &own->from, "Start flat here; earlier bars only warm up"},
                {"--top", "K", &own->top,
                 "Rank all the file's symbols, and write the best K at each time"},

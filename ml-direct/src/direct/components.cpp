@@ -34,7 +34,10 @@ Result<Components> Components::create(const Options& options, Dimensions sizes, 
                  " widths, not ", options.trunk.size());
   }
   ML_ASSIGN_OR_RETURN(const int window_bars, window_bars_for(options, sizes.bars + kUntradedBars));
-  const std::int64_t rows = std::int64_t{options.windows} * window_bars;
+  const int stretches = ceil_div(options.windows, sizes.in_stretch());
+  const int windows = stretches * sizes.in_stretch();
+  const std::int64_t rows = std::int64_t{windows} * window_bars;
+  const std::int64_t all_bars = sizes.instruments * sizes.bars;
   if (rows > kMaxBatchRows) {
     return error(ErrorKind::kConfiguration, "direct.windows times direct.window_bars is ", rows,
                  ", and the limit is ", kMaxBatchRows);
@@ -61,16 +64,20 @@ Result<Components> Components::create(const Options& options, Dimensions sizes, 
                      .loss_scale = adam.loss_scale()};
 
   charge_to("the training bars", "the number of bars");
-  setup.bars = make_buffer({sizes.bars, kBytesOf<ExposureBar>}, at::kByte, device);
-  setup.offsets = make_buffer({sizes.bars, sizes.outputs}, at::kFloat, device);
-  const at::Tensor features = make_buffer({sizes.bars, sizes.inputs}, at::kFloat, device);
+  setup.bars = make_buffer({all_bars, kBytesOf<ExposureBar>}, at::kByte, device);
+  setup.offsets = make_buffer({all_bars, sizes.outputs}, at::kFloat, device);
+  const at::Tensor features = make_buffer({all_bars, sizes.inputs}, at::kFloat, device);
 
   charge_to("a batch", kWindowsKey);  // with what a learner adds
-  setup.rows = make_buffer({options.windows, window_bars}, at::kLong, device);
+  setup.rows = make_buffer({windows, window_bars}, at::kLong, device);
   setup.inputs = make_buffer({rows, sizes.inputs}, at::kFloat, device);
-  setup.moments = make_buffer({options.windows, 2}, at::kFloat, device);
-  return Components{setup, adam, features, make_buffer({options.windows}, at::kLong, device),
-                    make_buffer({options.windows, 2}, at::kFloat, device)};
+  setup.moments = make_buffer({stretches, 2}, at::kFloat, device);
+  return Components{setup,
+                    adam,
+                    features,
+                    make_buffer({windows}, at::kLong, device),
+                    make_buffer({stretches, 2}, at::kFloat, device),
+                    sizes};
 }
 
 std::unique_ptr<Learner> make_learner(LearnerSetup setup) {
@@ -80,8 +87,8 @@ std::unique_ptr<Learner> make_learner(LearnerSetup setup) {
 
 Result<MemoryEstimate> estimate_memory(const Options& options, const Task& task) {
   constexpr std::int64_t kAccountNumbers = 64;  // that autograd keeps for each row
-  const Dimensions sizes{task.bars - kUntradedBars, task.columns.inputs,
-                         2 + (2 * kScreeningOptions.gates)};
+  const Dimensions sizes{(task.instruments > 1 ? task.times : task.bars) - kUntradedBars,
+                         task.columns.inputs, 2 + (2 * kScreeningOptions.gates), task.instruments};
   std::int64_t by_autograd = 0;
   const auto build = [&]() -> Status {
     ML_ASSIGN_OR_RETURN(const Components parts,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -13,9 +14,13 @@ namespace ml::direct {
 
 // What decides the shapes of a trainer's buffers, beside its options.
 struct Dimensions {
-  std::int64_t bars = 0;  // that can be traded
+  std::int64_t bars = 0;  // that can be traded; of a panel, its times
   int inputs = 0;
   int outputs = 0;
+  int instruments = 1;
+
+  // Those whose returns one stretch of a batch adds up. The rest take their turn in others.
+  int in_stretch() const { return std::min(instruments, 256); }
 };
 
 // A window's length on a span of this many bars, of which the last two cannot be traded.
@@ -28,9 +33,10 @@ struct Components {
 
   LearnerSetup setup;
   Adam adam;
-  at::Tensor features;  // [bars, inputs]
+  at::Tensor features;  // [instruments * bars, inputs]
   at::Tensor draws;     // [windows] int64
   at::Tensor totals;    // of the moments, since they were last read
+  Dimensions sizes;
 };
 
 std::unique_ptr<Learner> make_learner(LearnerSetup setup);

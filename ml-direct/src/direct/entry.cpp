@@ -32,11 +32,11 @@ class DirectRecipe final : public ModelRecipe {
 
   Result<std::unique_ptr<Trainable>> make_trainer(const TrainingData& data,
                                                   const Execution& execution) const override {
-    if (!data.market) return needs_market();
+    if (!data.panel) return needs_market();
     Options options = options_;
-    options.selects_inputs = data.market->fit().signal.has_value();
+    options.selects_inputs = data.panel->fit().signal.has_value();
     ML_ASSIGN_OR_RETURN(Trainer trainer,
-                        Trainer::create(*data.market, data.train, options, data.device, execution));
+                        Trainer::create(*data.panel, data.train, options, data.device, execution));
     return std::make_unique<Trainer>(std::move(trainer));
   }
 

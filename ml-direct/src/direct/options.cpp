@@ -17,11 +17,18 @@ void declare(OptionSet& set, Options& options) {
           "A position within this of the wanted exposure is kept; auto is the regression's. A "
           "network that starts flat is trained without it.")
       .between(0, 2);
-  set.add(kWindowsKey, options.windows, "The stretches of bars that each update trades.")
+  set.add(kWindowsKey, options.windows,
+          "The stretches of bars that each update trades. A portfolio rounds them up, so that each "
+          "of its instruments has as many.")
       .between(1, 4096);
   set.add("direct.window_bars", options.window_bars,
           "The length of each, from a flat position on; fewer where the span is shorter.")
       .between(2, kMaxWindowBars);
+  set.add(
+         "direct.shrinkage", options.shrinkage,
+         "On a portfolio in which features.select found a signal, this share of each return in the "
+         "objective's mean is the regression's forecast of it. The variance is the real one.")
+      .between(0, 1);
   ml::declare(set, kModelName, options.optimizer);
 }
 

@@ -2,23 +2,25 @@
 
 #include <ATen/ATen.h>
 
-#include <ml/core/nn/layers.hpp>
-
 namespace ml::direct {
-namespace {
-
 Linear tensors_of(const PolicyLayer& layer) {
   return {at::tensor(layer.weight).view({-1, layer.inputs}), at::tensor(layer.bias)};
 }
 
-}  // namespace
-
-Start Start::of(const Market& market, Span train, const Options& options) {
-  LinearModel regression = fit_linear(market, train, kScreeningOptions);
-  Start start{.rules = market.with_signal(signal_of(regression, train.size())).rules()};
+Start Start::of(const Panel& panel, Span train, const Options& options) {
+  LinearModel regression = screening_regression(panel, train);
+  Start start{
+      .rules = panel.market().with_signal(signal_of(regression, panel.count_bars(train))).rules()};
   const Shown shown = options.selects_inputs ? Shown::kSignalAndVolatility : Shown::kAll;
-  for (const int feature : relevant_features(market, regression, shown))
+  for (const int feature : relevant_features(panel, regression, shown))
     start.inputs.push_back(observation_index(feature));
+  // By these it can learn to hedge what the instruments have in common.
+  for (const char* name : {"panel_return", "panel_return_over_20"}) {
+    const auto feature = std::ranges::find(panel.feature_names(), name);
+    const int input = observation_index(static_cast<int>(feature - panel.feature_names().begin()));
+    if (panel.fit().pooled > 0 && std::ranges::count(start.inputs, input) == 0)
+      start.inputs.push_back(input);
+  }
   regression.pays = regression.pays && options.warm_start;
   start.layer = regression.policy().stages.front().front();
   start.rule = {options.band.value_or(regression.pays ? regression.rule.band : 0),

@@ -3,13 +3,16 @@
 #include <vector>
 
 #include <ml/base/market/signal/screening.hpp>
+#include <ml/core/nn/layers.hpp>
 #include <ml/direct/options.hpp>
 
 namespace ml::direct {
 
+Linear tensors_of(const PolicyLayer& layer);
+
 // What is settled on the host before the first update.
 struct Start {
-  static Start of(const Market& market, Span train, const Options& options);
+  static Start of(const Panel& panel, Span train, const Options& options);
 
   // The policy whose outputs are those of `layer` plus those of a network, given as its stages.
   Policy policy_with(const std::vector<std::vector<PolicyLayer>>& network) const;

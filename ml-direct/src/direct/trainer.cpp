@@ -16,6 +16,7 @@
 #include <ml/core/tensor/state.hpp>
 
 #include "direct/components.hpp"
+#include "direct/grid.hpp"
 #include "direct/learner/kernels.hpp"
 #include "direct/start.hpp"
 
@@ -39,8 +40,8 @@ class Loop final : public Trainable {
     Metrics metrics;
     parts_.adam.add_metrics(metrics);
     if (iterations <= 0) return metrics;
-    const at::Tensor means =
-        parts_.totals.cpu().sum(0, false, at::kDouble) / (iterations * steps_per_iteration());
+    const at::Tensor means = parts_.totals.cpu().sum(0, false, at::kDouble) /
+                             (iterations * steps_per_iteration() / parts_.sizes.in_stretch());
     metrics["reward"] = means[0].item<double>();
     metrics["loss"] = parts_.setup.loss(means[0].item<double>(), means[1].item<double>());
     return metrics;
@@ -68,7 +69,9 @@ class Loop final : public Trainable {
     const LearnerSetup& setup = parts_.setup;
     launch(setup.rows.device(), static_cast<int>(setup.rows.size(0)),
            DrawWindows{.random = random_,
-                       .span_bars = static_cast<int>(parts_.features.size(0)),
+                       .span_bars = static_cast<int>(parts_.sizes.bars),
+                       .instruments = parts_.sizes.instruments,
+                       .in_stretch = parts_.sizes.in_stretch(),
                        .window_bars = static_cast<int>(setup.rows.size(1)),
                        .width = static_cast<int>(parts_.features.size(1)),
                        .features = parts_.features.data_ptr<float>(),
@@ -88,25 +91,6 @@ class Loop final : public Trainable {
   std::int64_t done_ = 0;
 };
 
-// Puts the returns into deviations of a fully invested bar's.
-void load_bars(std::vector<ExposureBar> bars, float deviation, const at::Tensor& buffer) {
-  for (ExposureBar& bar : bars) {
-    for (float* field : {&bar.gain, &bar.cost, &bar.impact, &bar.long_carry, &bar.short_carry})
-      *field /= deviation;
-  }
-  buffer.copy_(at::from_blob(bars.data(), buffer.sizes(), at::kByte));
-}
-
-void load_features(std::span<const float> observations, const Start& start,
-                   const Components& parts) {
-  const at::Tensor rows = at::tensor(at::ArrayRef(observations.data(), observations.size()))
-                              .view({-1, start.layer.inputs});
-  parts.features.copy_(rows.index_select(1, at::tensor(start.inputs)));
-  parts.setup.offsets.copy_(
-      at::linear(rows, at::tensor(start.layer.weight).view({-1, start.layer.inputs}),
-                 at::tensor(start.layer.bias)));
-}
-
 // The last layer is 0, so that training begins with the start's own exposures.
 at::Tensor first_weights(const Network& network, std::uint64_t seed) {
   const at::Tensor fresh = network.initialize(Random(seed, Stream::kInitialization));
@@ -116,25 +100,21 @@ at::Tensor first_weights(const Network& network, std::uint64_t seed) {
 
 }  // namespace
 
-Result<Trainer> Trainer::create(const Market& market, Span train, const Options& options,
+Result<Trainer> Trainer::create(const Panel& panel, Span train, const Options& options,
                                 Device device, const Execution& execution) {
   ML_RETURN_IF_ERROR(validate(options));
-  ML_RETURN_IF_ERROR(check_span(train, market.size()));
-  ML_RETURN_IF_ERROR(window_bars_for(options, train.size()).status());
+  ML_RETURN_IF_ERROR(check_span(train, panel.size()));
+  ML_RETURN_IF_ERROR(
+      window_bars_for(options, std::min(train.size(), panel.count_bars(train))).status());
   return guarded([&]() -> Result<Trainer> {
-    Start start = Start::of(market, train, options);
-    std::vector<ExposureBar> bars = exposure_bars(market, train);
-    const Dimensions sizes{std::ssize(bars), static_cast<int>(start.inputs.size()),
-                           static_cast<int>(start.layer.bias.size())};
-    ML_ASSIGN_OR_RETURN(Components parts, Components::create(options, sizes, device, execution));
-
+    Start start = Start::of(panel, train, options);
+    const Grid grid(panel, train, start, options.shrinkage);
+    ML_ASSIGN_OR_RETURN(Components parts,
+                        Components::create(options, grid.sizes(), device, execution));
+    grid.load_into(parts);
     LearnerSetup& setup = parts.setup;
-    const double deviation = start.rules.invested_deviation / start.rules.reward_scale;
-    setup.loss.risk_aversion = static_cast<float>(start.rules.risk_aversion * deviation);
     setup.band = start.training_band;
     setup.parameters.copy_(first_weights(setup.network, execution.seed));
-    load_bars(std::move(bars), static_cast<float>(deviation), setup.bars);
-    load_features(market.observations({train.begin, train.begin + sizes.bars}), start, parts);
     return Trainer(std::make_unique<Loop>(std::move(start), std::move(parts), execution.seed));
   });
 }

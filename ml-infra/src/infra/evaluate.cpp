@@ -22,7 +22,10 @@ Result<RunSummary> score_folds_again(const fs::path& study, const Catalog& catal
   ML_ASSIGN_OR_RETURN(const SavedWalkForward saved, open_walk_forward(study, catalog));
   ML_ASSIGN_OR_RETURN(RunOptions trained, options_after(saved.settings, {}, catalog));
   ML_ASSIGN_OR_RETURN(RunOptions options, options_after(saved.settings, changes, catalog));
-  ML_ASSIGN_OR_RETURN(const BarFile data, load_bars(options));
+  ML_ASSIGN_OR_RETURN(const MarketData data, load_bars(options));
+  // The folds' own look is left out where the table that they were scored with is gone.
+  std::vector<std::string> ignored;
+  const bool knows_terms = load_instruments(trained, ignored).ok();
   settle_volume_unit(data, trained.market);
   if (std::ranges::count(changes, "data.volume_unit", &Setting::key) == 0) {
     options.market.volume_unit = trained.market.volume_unit;
@@ -31,7 +34,7 @@ Result<RunSummary> score_folds_again(const fs::path& study, const Catalog& catal
   ML_ASSIGN_OR_RETURN(TradedFolds traded,
                       trade_folds(saved.folds, data, options, catalog, executor));
 
-  note_in_ledger(looks_of(traded, trained));
+  if (knows_terms) note_in_ledger(looks_of(traded, trained));
   const std::vector<Look> looks = looks_of(traded, options);
   AssessedScore result = score_with_verdict(traded.seeds, looks, options, study);
   result.score.span = ScoredSpan::kFolds;

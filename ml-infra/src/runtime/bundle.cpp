@@ -20,7 +20,7 @@ constexpr const char* kManifest = "manifest.json";
 constexpr const char* kSignature = "manifest.sig";
 constexpr const char* kSums = "SHA256SUMS";  // written last: it marks a whole bundle
 
-constexpr std::size_t kMaxManifestBytes = 4UL << 20U;
+constexpr std::size_t kMaxManifestBytes = 16UL << 20U;
 
 // The only names that are ever opened, whatever a manifest says, and their maximum sizes.
 constexpr std::array<std::pair<const char*, std::size_t>, 5> kFiles = {

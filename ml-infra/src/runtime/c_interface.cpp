@@ -1,15 +1,22 @@
 #include <algorithm>
 #include <exception>
+#include <functional>
 
 #include <ml/base/options.hpp>
 #include <ml/runtime/mltrade.h>
-#include <ml/runtime/trader.hpp>
+#include <ml/runtime/portfolio_trader.hpp>
 
 constexpr std::size_t kMaxFills = 1024;
 
 struct mlt_trader {
   ml::runtime::Trader trader;
   std::vector<ml::runtime::Trade> fills = std::vector<ml::runtime::Trade>(kMaxFills);
+};
+
+struct mlt_portfolio {
+  ml::runtime::PortfolioTrader trader;
+  std::vector<ml::runtime::SymbolDecision> decided;
+  std::vector<mlt_symbol_decision> decisions;  // which refer to those
 };
 
 namespace ml::runtime {
@@ -40,7 +47,10 @@ int call(std::initializer_list<const void*> needed, const auto& function) noexce
   return fail(ErrorKind::kOther, failure.what());
 }
 
-Result<Trader> open_all(std::span<const char* const> folders, const mlt_options& given) {
+// Calls create(bundles, options).
+template <class Opened>
+Result<Opened> open_all(std::span<const char* const> folders, const mlt_options& given,
+                        const auto& create) {
   if (std::ranges::count(folders, nullptr) > 0 || given.combine < MLT_VOTE ||
       given.combine > MLT_MEAN) {
     return error(ErrorKind::kConfiguration, "a bundle is NULL, or `combine` is no rule");
@@ -57,7 +67,7 @@ Result<Trader> open_all(std::span<const char* const> folders, const mlt_options&
   if (given.weights != nullptr)
     options.weights.assign(given.weights, given.weights + folders.size());
   if (given.max_age_s != 0) options.max_age_s = given.max_age_s;
-  return Trader::create(bundles, options);
+  return create(bundles, options);
 }
 
 Input input_of(const mlt_bar& bar) {
@@ -66,6 +76,21 @@ Input input_of(const mlt_bar& bar) {
   if (bar.extra != nullptr) input.extra = {bar.extra, bar.extra_count};
   if (bar.spread != nullptr) input.quotes.spread = *bar.spread;
   return input;
+}
+
+mlt_decision c_decision(const Decision& decision, const std::vector<std::string>& features) {
+  const int drifting = decision.drifting_feature;
+  return {.action = decision.action.index(),
+          .order_type = static_cast<int>(decision.action.order),
+          .standing = static_cast<int>(decision.standing),
+          .close_with_next_bar = decision.close_with_next_bar ? 1 : 0,
+          .exposure = decision.exposure,
+          .units = decision.units,
+          .limit_price = decision.limit_price,
+          .position = decision.position,
+          .confidence = decision.confidence,
+          .disagreement = decision.disagreement,
+          .drifting_feature = drifting < 0 ? nullptr : features[drifting].c_str()};
 }
 
 Status decide(mlt_trader& own, const mlt_bar& bar, const mlt_account& given,
@@ -81,19 +106,74 @@ Status decide(mlt_trader& own, const mlt_bar& bar, const mlt_account& given,
   account.position = position;
   Trader& trader = own.trader;
   ML_ASSIGN_OR_RETURN(const Decision decision, trader.decide(input_of(bar), account));
-  const int drifting = decision.drifting_feature;
-  result = {.action = decision.action.index(),
-            .order_type = static_cast<int>(decision.action.order),
-            .standing = static_cast<int>(decision.standing),
-            .close_with_next_bar = decision.close_with_next_bar ? 1 : 0,
-            .exposure = decision.exposure,
-            .units = decision.units,
-            .limit_price = decision.limit_price,
-            .position = decision.position,
-            .confidence = decision.confidence,
-            .disagreement = decision.disagreement,
-            .drifting_feature = drifting < 0 ? nullptr : trader.feature_names()[drifting].c_str()};
+  result = c_decision(decision, trader.feature_names());
   return ok();
+}
+
+// Of C's structs that each have a symbol.
+template <class Own, class Given>
+Result<std::vector<Own>> converted(const Given* all, std::size_t count, const auto& convert) {
+  const std::span given(all, all == nullptr ? 0 : count);
+  if (given.size() != count || std::ranges::count(given, nullptr, &Given::symbol) > 0)
+    return error(ErrorKind::kConfiguration, "a list or a symbol is NULL");
+  std::vector<Own> own(count);
+  std::ranges::transform(given, own.begin(),
+                         [&](const Given& one) { return Own{one.symbol, convert(one)}; });
+  return own;
+}
+
+Result<std::vector<SymbolInput>> inputs_of(const mlt_symbol_bar* bars, std::size_t count) {
+  return converted<SymbolInput>(bars, count,
+                                [](const mlt_symbol_bar& one) { return input_of(one.bar); });
+}
+
+Status decide(mlt_portfolio& own, std::span<const SymbolInput> bars,
+              const mlt_portfolio_account& given) {
+  const auto trade_of = [](const mlt_symbol_fill& one) {
+    return Trade{one.fill.units, one.fill.price, one.fill.forced != 0};
+  };
+  ML_ASSIGN_OR_RETURN(const auto fills,
+                      converted<SymbolTrade>(given.fills, given.fill_count, trade_of));
+  ML_ASSIGN_OR_RETURN(const auto positions,
+                      converted<SymbolPosition>(given.positions, given.position_count,
+                                                std::mem_fn(&mlt_symbol_position::units)));
+  PortfolioAccount account{.equity = given.equity, .fills = fills, .positions = positions};
+  if (given.lowest_equity != 0) account.lowest_equity = given.lowest_equity;
+  ML_ASSIGN_OR_RETURN(own.decided, own.trader.decide(bars, account));
+  own.decisions.clear();
+  for (const SymbolDecision& decision : own.decided) {
+    own.decisions.push_back({decision.symbol.c_str(),
+                             c_decision(decision, own.trader.feature_names()),
+                             kDistrustReasons.at(static_cast<int>(decision.distrust))});
+  }
+  return ok();
+}
+
+// These three are for an mlt_trader and an mlt_portfolio alike.
+int set_limit(auto* own, const char* key, const char* value) {
+  return call({own, key, value}, [&]() -> Status {
+    Limits limits;
+    OptionSet keys;
+    declare(keys, limits);
+    ML_RETURN_IF_ERROR(keys.set(key, value));
+    return own->trader.set_limits(limits);
+  });
+}
+
+std::size_t save(const auto* own, void* state, std::size_t capacity) {
+  std::size_t size = 0;
+  call({own}, [&] {
+    const std::string saved = own->trader.save();
+    size = saved.size();
+    if (state != nullptr && size <= capacity) saved.copy(static_cast<char*>(state), size);
+    return ok();
+  });
+  return size;
+}
+
+int restore(auto* own, const void* state, std::size_t size) {
+  return call({own, state},
+              [&] { return own->trader.restore({static_cast<const char*>(state), size}); });
 }
 
 }  // namespace
@@ -106,9 +186,10 @@ int mlt_open(const char* const* bundles, size_t count, const mlt_options* option
   return call(
       {static_cast<const void*>(bundles), static_cast<const void*>(trader)}, [&]() -> ml::Status {
         *trader = nullptr;
-        ML_ASSIGN_OR_RETURN(
-            auto opened,
-            ml::runtime::open_all({bundles, count}, options != nullptr ? *options : mlt_options{}));
+        ML_ASSIGN_OR_RETURN(auto opened,
+                            ml::runtime::open_all<ml::runtime::Trader>(
+                                {bundles, count}, options != nullptr ? *options : mlt_options{},
+                                ml::runtime::Trader::create));
         *trader = new mlt_trader{std::move(opened)};
         return ml::ok();
       });
@@ -146,29 +227,64 @@ const char* mlt_distrust(const mlt_trader* trader) {
 }
 
 int mlt_set_limit(mlt_trader* trader, const char* key, const char* value) {
-  return call({trader, key, value}, [&]() -> ml::Status {
-    ml::runtime::Limits limits;
-    ml::OptionSet keys;
-    declare(keys, limits);
-    ML_RETURN_IF_ERROR(keys.set(key, value));
-    return trader->trader.set_limits(limits);
-  });
+  return ml::runtime::set_limit(trader, key, value);
 }
 
 size_t mlt_save(const mlt_trader* trader, void* state, size_t capacity) {
-  size_t size = 0;
-  call({trader}, [&] {
-    const std::string saved = trader->trader.save();
-    size = saved.size();
-    if (state != nullptr && size <= capacity) saved.copy(static_cast<char*>(state), size);
-    return ml::ok();
-  });
-  return size;
+  return ml::runtime::save(trader, state, capacity);
 }
 
 int mlt_restore(mlt_trader* trader, const void* state, size_t size) {
-  return call({trader, state},
-              [&] { return trader->trader.restore({static_cast<const char*>(state), size}); });
+  return ml::runtime::restore(trader, state, size);
+}
+
+int mlt_portfolio_open(const char* bundle, const mlt_options* options, mlt_portfolio** portfolio) {
+  return call({bundle, static_cast<const void*>(portfolio)}, [&]() -> ml::Status {
+    using ml::runtime::PortfolioTrader;
+    *portfolio = nullptr;
+    const auto create = [](const auto& bundles, const auto& own) {
+      return PortfolioTrader::create(bundles.front(), own);
+    };
+    ML_ASSIGN_OR_RETURN(auto opened,
+                        ml::runtime::open_all<PortfolioTrader>(
+                            {&bundle, 1}, options != nullptr ? *options : mlt_options{}, create));
+    *portfolio = new mlt_portfolio{std::move(opened)};
+    return ml::ok();
+  });
+}
+
+void mlt_portfolio_close(mlt_portfolio* portfolio) { delete portfolio; }
+
+int mlt_portfolio_warm_up(mlt_portfolio* portfolio, const mlt_symbol_bar* bars, size_t count) {
+  return call({portfolio}, [&]() -> ml::Status {
+    ML_ASSIGN_OR_RETURN(const auto inputs, ml::runtime::inputs_of(bars, count));
+    return portfolio->trader.warm_up(inputs);
+  });
+}
+
+int mlt_portfolio_decide(mlt_portfolio* portfolio, const mlt_symbol_bar* bars, size_t count,
+                         const mlt_portfolio_account* account,
+                         const mlt_symbol_decision** decisions, size_t* decision_count) {
+  return call({portfolio, account, static_cast<const void*>(decisions), decision_count},
+              [&]() -> ml::Status {
+                ML_ASSIGN_OR_RETURN(const auto inputs, ml::runtime::inputs_of(bars, count));
+                ML_RETURN_IF_ERROR(ml::runtime::decide(*portfolio, inputs, *account));
+                *decisions = portfolio->decisions.data();
+                *decision_count = portfolio->decisions.size();
+                return ml::ok();
+              });
+}
+
+int mlt_portfolio_set_limit(mlt_portfolio* portfolio, const char* key, const char* value) {
+  return ml::runtime::set_limit(portfolio, key, value);
+}
+
+size_t mlt_portfolio_save(const mlt_portfolio* portfolio, void* state, size_t capacity) {
+  return ml::runtime::save(portfolio, state, capacity);
+}
+
+int mlt_portfolio_restore(mlt_portfolio* portfolio, const void* state, size_t size) {
+  return ml::runtime::restore(portfolio, state, size);
 }
 
 const char* mlt_error() { return ml::runtime::last_error.data(); }

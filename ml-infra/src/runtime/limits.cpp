@@ -34,7 +34,9 @@ Limits Limits::tightened_by(const Limits& other) const {
           lesser(max_drawdown, other.max_drawdown),
           lesser(max_daily_loss, other.max_daily_loss),
           std::max(rearm_days, other.rearm_days),
-          denies ? Permission::kDenied : std::max(allow_short, other.allow_short)};
+          denies ? Permission::kDenied : std::max(allow_short, other.allow_short),
+          lesser(max_gross, other.max_gross),
+          lesser(max_net, other.max_net)};
 }
 
 Limits Limits::overridden_by(const Limits& other) const {
@@ -46,7 +48,9 @@ Limits Limits::overridden_by(const Limits& other) const {
           chosen(&Limits::max_drawdown),
           chosen(&Limits::max_daily_loss),
           chosen(&Limits::rearm_days),
-          other.allow_short == Permission::kUnset ? allow_short : other.allow_short};
+          other.allow_short == Permission::kUnset ? allow_short : other.allow_short,
+          chosen(&Limits::max_gross),
+          chosen(&Limits::max_net)};
 }
 
 void declare(OptionSet& set, Limits& limits) {
@@ -69,6 +73,11 @@ void declare(OptionSet& set, Limits& limits) {
       .at_least(1);
   set.add("account.allow_short", limits.allow_short, {"auto", "false", "true"},
           "Whether the account may sell short.");
+  set.add("account.max_gross", limits.max_gross,
+          "A portfolio's longs plus its shorts, as a multiple of equity.")
+      .between(0, 1000);
+  set.add("account.max_net", limits.max_net, "Its longs less its shorts, on either side.")
+      .between(0, 1000);
 }
 
 }  // namespace ml::runtime

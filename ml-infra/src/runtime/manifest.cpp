@@ -48,6 +48,36 @@ Json definitions() {
       {"urgencies", {"patient", "normal", "aggressive"}}};
 }
 
+Json portfolio_json(const Bundle& bundle) {
+  Json json = {{"pooled", bundle.fit.pooled},
+               {"features", with_panel_features({})},
+               {"symbols", bundle.symbols},
+               {"fits", Json::object()}};
+  for (const auto& [symbol, fit] : bundle.fits) {
+    Json& own = json["fits"][symbol];
+    InstrumentFit::visit_fields(fit, [&](const char* key, const auto& field) { own[key] = field; });
+  }
+  if (bundle.market.instruments) json["instruments"] = *bundle.market.instruments;
+  return json;
+}
+
+Status read_portfolio(const Json& json, Bundle& bundle) {
+  if (json.at("features") != Json(with_panel_features({})))
+    return error(ErrorKind::kCheckpoint, "its features are not those of this build");
+  json.at("pooled").get_to(bundle.fit.pooled);
+  json.at("symbols").get_to(bundle.symbols);
+  for (const auto& entry : json.at("fits").items()) {
+    InstrumentFit::visit_fields(bundle.fits[entry.key()], [&](const char* key, auto& field) {
+      entry.value().at(key).get_to(field);
+    });
+  }
+  if (json.contains("instruments"))
+    bundle.market.instruments =
+        std::make_shared<const InstrumentTable>(json["instruments"].get<InstrumentTable>());
+  if (!bundle.symbols.empty() && bundle.symbols.size() <= kMaxInstruments) return ok();
+  return error(ErrorKind::kCheckpoint, "a portfolio has from 1 to ", kMaxInstruments, " symbols");
+}
+
 Result<Manifest> manifest_in(const Json& json) {
   if (json.at("format") != kFormat) return error(ErrorKind::kCheckpoint, "it is of no bundle");
   if (json.at("version") != kVersion) {
@@ -75,6 +105,7 @@ Result<Manifest> manifest_in(const Json& json) {
   for (const auto& [key, value] : json.at("market").items()) {
     ML_RETURN_IF_ERROR(keys.set(key, value.get<std::string>()));
   }
+  if (json.contains("portfolio")) ML_RETURN_IF_ERROR(read_portfolio(json["portfolio"], bundle));
   ML_RETURN_IF_ERROR(check_fit(bundle.fit, bundle.features()));
   return manifest;
 }
@@ -95,6 +126,7 @@ std::string manifest_text(const Bundle& bundle, const std::map<std::string, std:
       json["fit"]["signal"][key] = field;
     });
   }
+  if (bundle.is_portfolio()) json["portfolio"] = portfolio_json(bundle);
   MarketOptions market = bundle.market;
   OptionSet keys;
   declare(keys, market);

@@ -21,17 +21,17 @@ PaperAccount::PaperAccount(Trader trader, const ColumnStream& columns, std::uint
       position_(trader_.instrument().position()) {}
 
 Status PaperAccount::warm_up(const Input& input) {
-  const Bar bar = trader_.instrument().vetted(input.bar);
+  const Bar bar = trader_.instrument().feed().vetted(input.bar);
   ML_RETURN_IF_ERROR(trader_.warm_up(input));
   return columns_.update(bar, input.quotes).status();
 }
 
 Result<Decision> PaperAccount::decide(const Input& input) {
   const Instrument& instrument = trader_.instrument();
-  ML_RETURN_IF_ERROR(instrument.check(input));
+  ML_RETURN_IF_ERROR(instrument.feed().check(input));
   ColumnStream columns = columns_;
   ML_ASSIGN_OR_RETURN(const MarketBar<double> next,
-                      columns.update(instrument.vetted(input.bar), input.quotes));
+                      columns.update(instrument.feed().vetted(input.bar), input.quotes));
 
   AccountState<double> stepped = account_;
   PositionState<double> position = position_;

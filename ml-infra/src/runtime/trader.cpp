@@ -1,29 +1,21 @@
 #include <ml/runtime/trader.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
-#include <ml/base/detail/state_archive.hpp>
 #include <ml/base/options.hpp>
+
+#include "runtime/saved_state.hpp"
 
 namespace ml::runtime {
 namespace {
 
-// A feature drifts when its mean over about this many bars is that many training deviations out.
-constexpr int kDriftBars = 64;
-constexpr double kDriftDeviations = 3;
-
-// A state is these two, the instrument's kind, the archive, and a checksum.
-constexpr std::uint64_t kStateMark = 0x6574617473746c6dULL;  // "mltstate"
-constexpr std::uint64_t kStateVersion = 2;
-
-std::uint64_t checksum(std::span<const std::uint64_t> words) {
-  std::uint64_t sum = 0;
-  for (const std::uint64_t word : words) sum = splitmix64(sum ^ word);
-  return sum;
+Status check_limits(const Limits& limits) {
+  if (!limits.max_gross && !limits.max_net) return validate(limits);
+  return error(ErrorKind::kConfiguration,
+               "account.max_gross and account.max_net are for a portfolio;",
+               " for one instrument set account.leverage");
 }
 
 Status check_options(const TraderOptions& options, std::size_t members) {
@@ -42,14 +34,13 @@ Status check_options(const TraderOptions& options, std::size_t members) {
 
 Result<Trader> Trader::create(std::span<const Bundle> bundles, const TraderOptions& options) {
   ML_RETURN_IF_ERROR(check_options(options, bundles.size()));
-  ML_RETURN_IF_ERROR(validate(options.limits));
+  ML_RETURN_IF_ERROR(check_limits(options.limits));
   const Bundle& first = bundles.front();
   Settings settings{.weights = options.weights,
                     .feature_names = ml::feature_names(first.extra_features, first.market.features),
                     .combine = options.combine,
-                    .interval_s = first.fit.interval_s,
-                    .max_age_s = options.max_age_s.value_or(first.fit.interval_s),
-                    .guards = options.guards};
+
+                    .max_age_s = options.max_age_s.value_or(first.fit.interval_s)};
   settings.weights.resize(bundles.size(), 1);
 
   int memory = 0;
@@ -80,55 +71,18 @@ Trader::Trader(Settings settings, Instrument instrument, int width)
     : settings_(std::make_shared<const Settings>(std::move(settings))),
       members_(settings_->fresh),
       instrument_(std::move(instrument)),
-      drift_(settings_->feature_names.size(), Average::exponential(kDriftBars)),
+      drift_(settings_->feature_names.size()),
       observation_(width),
       targets_(members_.size()) {}
 
 Status Trader::set_limits(const Limits& limits) {
-  ML_RETURN_IF_ERROR(validate(limits));
+  ML_RETURN_IF_ERROR(check_limits(limits));
   instrument_.override_limits(limits);
   return ok();
 }
 
-// To take it would also shut out the finished bar, as a repeat. By the system's clock a bar may lie
-// in the future, as those of a simulation do, unless it leaps there as a mistyped date does.
-Status Trader::check_finished(const Input& input) const {
-  constexpr double kMaxClockErrorS = 5;
-  constexpr double kWeekS = 7 * 86'400;
-  if (input.now_ns == 0 && !settings_->guards) return ok();
-  const std::int64_t now_ns =
-      input.now_ns != 0
-          ? input.now_ns
-          : std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-  const std::int64_t start_ns = input.bar.time_ns;
-  if (now_ns < start_ns) {
-    const Bar last{.time_ns = instrument_.last_time_ns().value_or(start_ns)};
-    const bool leaps = last.time_ns < now_ns &&
-                       seconds_between(last, input.bar) > (2 * settings_->interval_s) + kWeekS;
-    if (input.now_ns == 0 && !leaps) return ok();
-    ML_RETURN_IF_ERROR(instrument_.check(input));
-    return error(ErrorKind::kData, "the bar at ", format_time(start_ns), " has not begun at ",
-                 format_time(now_ns));
-  }
-  if (seconds_between(input.bar, {.time_ns = now_ns}) >= settings_->interval_s) return ok();
-  const std::int64_t end_ns = instrument_.end_of_bar(start_ns);
-  const double left_s = static_cast<double>(end_ns - now_ns) / kNanosPerSecond;
-  if (left_s <= std::min(kMaxClockErrorS, settings_->interval_s / 20)) return ok();
-  return error(ErrorKind::kData, "the bar at ", format_time(start_ns), " has not finished at ",
-               format_time(now_ns), "; send it once it has, at ", format_time(end_ns));
-}
-
-Status Trader::check_age(const Input& input) const {
-  if (input.now_ns == 0) return ok();
-  const double age_s =
-      seconds_between(input.bar, {.time_ns = input.now_ns}) - settings_->interval_s;
-  if (age_s <= settings_->max_age_s) return ok();
-  return error(ErrorKind::kData, "the bar at ", format_time(input.bar.time_ns), " is stale at ",
-               format_time(input.now_ns), "; pass older bars without an account, to warm up");
-}
-
 Status Trader::warm_up(const Input& input) {
-  ML_RETURN_IF_ERROR(check_finished(input));
+  ML_RETURN_IF_ERROR(instrument_.feed().check_finished(input));
   ML_RETURN_IF_ERROR(instrument_.advance(input, nullptr));
   members_are_current_ = false;
   if (instrument_.is_warm()) update_drift();
@@ -136,8 +90,8 @@ Status Trader::warm_up(const Input& input) {
 }
 
 Result<Decision> Trader::decide(const Input& input, const Account& account) {
-  ML_RETURN_IF_ERROR(check_finished(input));
-  ML_RETURN_IF_ERROR(check_age(input));
+  ML_RETURN_IF_ERROR(instrument_.feed().check_finished(input));
+  ML_RETURN_IF_ERROR(instrument_.feed().check_age(input, settings_->max_age_s));
   ML_RETURN_IF_ERROR(instrument_.advance(input, &account));
   Decision decision{.standing = Standing::kWarmingUp};
   if (instrument_.is_warm()) {
@@ -162,24 +116,7 @@ Result<Decision> Trader::decide(const Input& input, const Account& account) {
   return decision;
 }
 
-int Trader::update_drift() {
-  const std::span<const float> features = instrument_.features();
-  int furthest = -1;
-  double most = kDriftDeviations;
-  for (int feature = 0; feature < std::ssize(features); ++feature) {
-    Average& mean = drift_[feature];
-    const auto sees = [feature](const MarketFit& fit) {
-      return fit.normalizer.scale[feature] != 0;
-    };
-    const auto fit = std::ranges::find_if(settings_->fits, sees);
-    const double distance = std::abs(mean.update(
-        fit == settings_->fits.end() ? 0 : fit->normalizer.apply(feature, features[feature])));
-    if (distance <= most || !mean.ready()) continue;
-    most = distance;
-    furthest = feature;
-  }
-  return furthest;
-}
+int Trader::update_drift() { return drift_.update(instrument_.features(), settings_->fits); }
 
 void Trader::replay_lookback() {
   for (std::size_t member = 0; member < members_.size(); ++member) {
@@ -230,39 +167,20 @@ void Trader::place_order(Decision& decision) {
 
 std::string Trader::save() const {
   Instrument instrument = instrument_;
-  std::vector<Average> drift = drift_;
-  std::array head = {kStateMark, kStateVersion, instrument.kind()};
-  StateArchive archive;
-  archive(head, instrument, drift);
+  Drift drift = drift_;
+  StateArchive archive = begin_state(instrument.kind());
+  archive(instrument, drift);
   instrument.serialize_safeguards(archive);
-  std::uint64_t sum = checksum(archive.words());
-  archive(sum);
-  return archive.bytes();
+  return sealed(std::move(archive));
 }
 
 Status Trader::restore(std::string_view state) {
-  const auto refusal = [](const auto&... why) {
-    return error(ErrorKind::kCheckpoint, "cannot restore the state: ", why...);
-  };
-  std::array<std::uint64_t, 3> head{};
-  std::vector<std::uint64_t> words(state.size() / sizeof head[0]);
-  if (words.size() <= head.size() || state.size() % sizeof head[0] != 0)
-    return refusal("it is damaged");
-  std::memcpy(words.data(), state.data(), state.size());
-  if (words[0] == kStateMark && (words[1] < 1 || words[1] > kStateVersion)) {
-    return refusal("it has format ", words[1], ", and this build reads format ", kStateVersion);
-  }
-  const std::uint64_t sum = words.back();
-  words.pop_back();
-  if (words[0] != kStateMark || sum != checksum(words)) return refusal("it is damaged");
-  if (words[2] != instrument_.kind()) return refusal("its model and this one ", kOtherKind);
-
+  ML_ASSIGN_OR_RETURN(OpenState open, open_state(state, instrument_.kind()));
   Instrument instrument = instrument_;
-  std::vector<Average> drift = drift_;
-  StateArchive archive(std::move(words));
-  archive(head, instrument, drift);
-  if (head[1] > 1) instrument.serialize_safeguards(archive);
-  if (!archive.was_read_whole()) return refusal("it is damaged");
+  Drift drift = drift_;
+  open.archive(instrument, drift);
+  if (open.version > 1) instrument.serialize_safeguards(open.archive);
+  ML_RETURN_IF_ERROR(open.check_read_whole());
   instrument_ = std::move(instrument);
   drift_ = std::move(drift);
   members_are_current_ = false;

@@ -16,16 +16,16 @@ constexpr const char* kLinearName = "linear";
 // Its one step is the whole fit, on the CPU.
 class LinearTrainer final : public Trainable {
  public:
-  LinearTrainer(Market market, Span train, const LinearOptions& options)
-      : market_(std::move(market)),
+  LinearTrainer(Panel panel, Span train, const LinearOptions& options)
+      : panel_(std::move(panel)),
         train_(train),
         options_(options),
-        weights_(at::zeros({2 + (2 * options.gates), market_.observation_size()})),
+        weights_(at::zeros({2 + (2 * options.gates), panel_.observation_size()})),
         biases_(at::zeros({weights_.size(0)})) {}
 
   Result<Metrics> train(std::int64_t iterations) override {
     if (iterations == 0) return Metrics();
-    const LinearModel model = fit_linear(market_, train_, options_);
+    const LinearModel model = fit_linear(panel_, train_, options_);
     std::ranges::copy(model.layer.weight, weights_.data_ptr<float>());
     std::ranges::copy(model.layer.bias, biases_.data_ptr<float>());
     rule_ = model.rule;
@@ -61,7 +61,7 @@ class LinearTrainer final : public Trainable {
     return {.layer = policy_layer({weights_, biases_}), .rule = rule_, .pays = pays_};
   }
 
-  Market market_;
+  Panel panel_;
   Span train_;
   LinearOptions options_;
   ExecutionChoice choice_{.reason = "a regression is solved on the CPU"};
@@ -93,8 +93,8 @@ class LinearRecipe final : public ModelRecipe {
 
   Result<std::unique_ptr<Trainable>> make_trainer(const TrainingData& data,
                                                   const Execution& /*execution*/) const override {
-    if (!data.market) return error(ErrorKind::kConfiguration, "model=linear learns from a market");
-    return std::make_unique<LinearTrainer>(*data.market, data.train, options_);
+    if (!data.panel) return error(ErrorKind::kConfiguration, "model=linear learns from a market");
+    return std::make_unique<LinearTrainer>(*data.panel, data.train, options_);
   }
 
   SearchSpace search_space() const override {

@@ -212,8 +212,8 @@ TEST_CASE_METHOD(Reader, "typed numbers are those of their text, in bars, panels
   const BarFile want = must(read(csv, options));
   const std::filesystem::path path = dir.write("bars.feather", feather);
   const NumberTable table = must(read_table(path, dropping, {"rate", "count"}));
-  for (const BarFile& file :
-       {must(read_bar_file(path, options)), must(data::read_symbols(path, options, {})).at("7")}) {
+  for (const BarFile& file : {must(read_bar_file(path, options)),
+                              must(data::read_symbols(path, options, {})).at("7").file}) {
     CHECK(file.bars == want.bars);
     CHECK(file.dropped == 1);
     for (const int at : {0, 1}) {

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include <ml/base/market/detail/column_stream.hpp>
+#include <ml/base/market/features/cross_section.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/statistics/returns.hpp>
 
 #include "base/finite.hpp"
-#include "base/market/data/price_quality.hpp"
-#include "base/market/data/ticks.hpp"
+#include "base/market/fitting.hpp"
 
 namespace ml {
 namespace {
@@ -61,16 +60,6 @@ Status check_column(const BarColumns& extra, std::string_view key, const std::st
   return ok();
 }
 
-// Of the user's own features, in a table that holds the slow returns.
-std::vector<std::string> extra_names_of(const FeatureTable& features,
-                                        const FeatureOptions& options) {
-  std::vector<std::string> names = features.extra_names;
-  const std::size_t count = features.width - kMarketFeatures - options.returns_over.size();
-  while (names.size() < count) names.push_back(concat("feature ", kMarketFeatures + names.size()));
-  names.resize(count);
-  return names;
-}
-
 BarColumns extra_features_of(const FeatureTable& features, std::span<const std::string> names) {
   BarColumns columns(names.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
@@ -88,26 +77,6 @@ std::optional<FeatureTable> widened(const FeatureTable& features, const Bars& ba
                                     const FeatureOptions& options) {
   if (options.returns_over.empty()) return std::nullopt;
   return with_slow_returns(features, bars, options);
-}
-
-Result<Normalizer> fit_normalizer(const FeatureTable& features, Span train,
-                                  const FeatureOptions& options) {
-  const std::vector<std::string> names = feature_names(extra_names_of(features, options), options);
-  for (const int bars : options.returns_over) {
-    if (bars >= train.end) {
-      return error(ErrorKind::kData, "features.returns_over has ", bars, ", and the training span ",
-                   "ends after ", train.end, " bars; lower it, or use a longer file");
-    }
-    if (std::ranges::count(names, concat("return_over_", bars)) == 1) continue;
-    return error(ErrorKind::kConfiguration, "features.returns_over adds return_over_", bars,
-                 ", which is there already");
-  }
-  Normalizer normalizer = Normalizer::fit(features, train);
-  ML_ASSIGN_OR_RETURN(const std::vector<int> excluded, excluded_features(names, options));
-  if (std::set(excluded.begin(), excluded.end()).size() == names.size())
-    return error(ErrorKind::kConfiguration, "features.exclude leaves no feature to learn from");
-  for (const int feature : excluded) normalizer.scale[feature] = 0;
-  return normalizer;
 }
 
 }  // namespace
@@ -138,8 +107,8 @@ Status check_fit(const MarketFit& fit, int features) {
   if (!all_finite(normalizer.mean) || !all_finite(normalizer.scale) ||
       !std::isfinite(fit.tick + fit.return_deviation + fit.interval_s + fit.spread +
                      fit.periods_per_year) ||
-      fit.periods_per_year < 0 || fit.tick < 0 || fit.spread < 0 || fit.interval_s < 0 ||
-      fit.return_deviation <= 0) {
+      fit.periods_per_year < 0 || fit.pooled < 0 || fit.tick < 0 || fit.spread < 0 ||
+      fit.interval_s < 0 || fit.return_deviation <= 0) {
     return error(
         ErrorKind::kData,
         "the fitted values must be finite, with a tick, a spread and an interval of at least 0",
@@ -164,14 +133,9 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
   ML_RETURN_IF_ERROR(check_span(train, std::ssize(bars)));
   const std::optional<FeatureTable> wider = widened(features, bars, options.features);
   const FeatureTable& all = wider ? *wider : features;
-  ML_ASSIGN_OR_RETURN(Normalizer normalizer, fit_normalizer(all, train, options.features));
-  MarketFit fit{.normalizer = std::move(normalizer),
-                .tick = infer_tick(bars, values_of(extra, kAdjustmentColumn), train),
-                .return_deviation = return_deviation(train.of(bars)),
-                .interval_s = typical_interval_s(train.of(bars)),
-                .spread = examine_prices(bars, extra, train).spread,
-                .has_ranges = has_ranges(train.of(bars)),
-                .periods_per_year = ml::periods_per_year(train.of(bars))};
+  MarketFit fit = fit_prices(bars, extra, train);
+  ML_ASSIGN_OR_RETURN(fit.normalizer,
+                      fit_normalizer(std::array{FeatureRows{&all, train}}, options.features));
   return assemble(std::move(bars), all, options, std::move(fit), std::move(extra));
 }
 
@@ -181,6 +145,8 @@ Result<Market> Market::create(Bars bars, const FeatureTable& features, const Mar
   const std::optional<FeatureTable> wider = widened(features, bars, options.features);
   const FeatureTable& all = wider ? *wider : features;
   ML_RETURN_IF_ERROR(check_fit(fit, all.width));
+  if (fit.pooled > 0 && features.width < kMarketFeatures + kPanelFeatures)
+    return error(ErrorKind::kShape, "the fit is of several instruments, so it needs a Panel");
   if (fit.periods_per_year == 0 && options.sizing.target_volatility)
     fit.periods_per_year = ml::periods_per_year(bars);
   return assemble(std::move(bars), all, options, std::move(fit), std::move(extra));
@@ -191,11 +157,8 @@ Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
   ML_RETURN_IF_ERROR(check_column(extra, "costs.spread_column", options.costs.spread_column));
   ML_RETURN_IF_ERROR(check_column(extra, "carry.funding_column", options.carry.funding_column));
   ML_ASSIGN_OR_RETURN(ColumnStream stream, ColumnStream::create(options, fit));
-  std::vector<int> hidden;
-  for (int feature = 0; feature < std::ssize(fit.unscreened_scale); ++feature) {
-    if (fit.normalizer.scale[feature] == 0) hidden.push_back(feature);
-  }
-  if (!hidden.empty()) fit.normalizer.scale = std::exchange(fit.unscreened_scale, {});
+  Normalizer unscreened = fit.normalizer;
+  if (!fit.unscreened_scale.empty()) unscreened.scale = fit.unscreened_scale;
   const QuoteColumns quotes(extra, options);
   std::vector<MarketBar<double>> columns(bars.size());
   const int width = observation_size_for(features.width);
@@ -203,69 +166,74 @@ Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
   for (std::int64_t bar = 0; bar < std::ssize(bars); ++bar) {
     ML_ASSIGN_OR_RETURN(columns[bar], stream.update(bars[bar], quotes.at(bar)));
     columns[bar].regime = features.regimes[bar];
-    write_observation(fit.normalizer, features.row(bar), &observations[bar * width]);
+    write_observation(unscreened, features.row(bar), &observations[bar * width]);
   }
   const std::vector<std::string> extra_names = extra_names_of(features, options.features);
-  const auto view = std::make_shared<const View>(
-      View{std::move(fit), std::make_shared<const std::vector<float>>(std::move(observations))});
+  const std::size_t own = extra_names.size() - (fit.pooled > 0 ? kPanelFeatures : 0);
   auto data = std::make_shared<const Data>(
-      Data{std::move(bars), std::move(extra), extra_features_of(features, extra_names), options,
-           ml::feature_names(extra_names, options.features), std::move(columns)});
-  return Market(std::move(data), view, view).hiding(hidden);
+      Data{std::move(bars), std::move(extra),
+           extra_features_of(features, std::span(extra_names).first(own)), options,
+           ml::feature_names(extra_names, options.features), std::move(columns),
+           std::move(observations)});
+  return Market(std::move(data), std::move(fit));
+}
+
+Market::Market(std::shared_ptr<const Data> data, MarketFit fit) : data_(std::move(data)) {
+  std::vector<int> hidden;
+  for (int feature = 0; feature < std::ssize(fit.unscreened_scale); ++feature) {
+    if (fit.normalizer.scale[feature] == 0) hidden.push_back(observation_index(feature));
+  }
+  view_ = std::make_shared<const View>(View{std::move(fit), std::move(hidden)});
 }
 
 Market Market::hiding(std::span<const int> features) const {
   if (features.empty()) return *this;
   MarketFit screened = fit();
-  screened.unscreened_scale = all_->fit.normalizer.scale;
+  if (screened.unscreened_scale.empty()) screened.unscreened_scale = screened.normalizer.scale;
   for (const int feature : features) screened.normalizer.scale.at(feature) = 0;
-  auto rows = std::make_shared<std::vector<float>>(*shown_->observations);
-  for (std::size_t first = 0; first < rows->size(); first += observation_size()) {
-    for (const int feature : features) (*rows)[first + observation_index(feature)] = 0;
-  }
-  return {data_, all_, std::make_shared<const View>(View{std::move(screened), std::move(rows)})};
+  return {data_, std::move(screened)};
+}
+
+Market Market::unscreened() const {
+  MarketFit whole = fit();
+  if (!whole.unscreened_scale.empty())
+    whole.normalizer.scale = std::exchange(whole.unscreened_scale, {});
+  return {data_, std::move(whole)};
 }
 
 Market Market::with_signal(const SignalFit& signal) const {
-  const auto told = [&](View view) {
-    view.fit.signal = signal;
-    return std::make_shared<const View>(std::move(view));
-  };
-  return {data_, told(*all_), told(*shown_)};
+  MarketFit told = fit();
+  told.signal = signal;
+  return {data_, std::move(told)};
 }
 
-Market Market::part(Span span) const {
-  const auto cut = [span]<class T>(const std::vector<T>& all, std::int64_t width = 1) {
-    return std::vector<T>(all.begin() + (span.begin * width), all.begin() + (span.end * width));
-  };
-  const auto cut_columns = [&](const BarColumns& all) {
-    BarColumns columns;
-    for (const auto& [name, values] : all) columns.push_back({name, cut(values)});
-    return columns;
-  };
-  const auto cut_view = [&](const View& view) {
-    return std::make_shared<const View>(View{
-        view.fit,
-        std::make_shared<const std::vector<float>>(cut(*view.observations, observation_size()))});
-  };
-  return {std::make_shared<const Data>(Data{cut(bars()), cut_columns(extra_columns()),
-                                            cut_columns(extra_features()), options(),
-                                            feature_names(), cut(columns())}),
-          cut_view(*all_), cut_view(*shown_)};
+std::vector<float> Market::observations(Span span) const {
+  std::vector<float> rows(span.size() * observation_size());
+  write_observations(span, rows.data());
+  return rows;
 }
 
-// A short span holds too few weekends to count by, so the half year that ends with it is counted,
-// unless that has a density which weekends do not explain.
-double Market::periods_per_year(Span span) const {
-  constexpr double kHalfYearS = 183.0 * 86'400;
-  constexpr double kWeekendFactor = 1.5;
-  const double own = ml::periods_per_year(span.of(bars()));
-  while (span.begin > 0 && seconds_between(bars()[span.begin], bars()[span.end - 1]) < kHalfYearS) {
-    --span.begin;
+float* Market::write_observations(Span span, float* rows) const {
+  const int width = observation_size();
+  for (std::int64_t bar = span.begin; bar < span.end; ++bar, rows += width) {
+    std::copy_n(&data_->observations[bar * width], width, rows);
+    for (const int place : view_->hidden) rows[place] = 0;
   }
-  const double longer = ml::periods_per_year(span.of(bars()));
-  return std::max(own, longer) <= kWeekendFactor * std::min(own, longer) ? longer : own;
+  return rows;
 }
+
+void Market::prefetch(std::int64_t bar) const {
+  constexpr std::size_t kCacheLine = 64;
+  const auto fetch = [](auto values) {
+    const std::span<const std::byte> bytes = std::as_bytes(values);
+    for (std::size_t at = 0; at < bytes.size(); at += kCacheLine)
+      __builtin_prefetch(&bytes[at], 0, 2);
+  };
+  fetch(std::span(data_->columns).subspan(bar, 1));
+  fetch(std::span(data_->observations).subspan(bar * observation_size(), observation_size()));
+}
+
+double Market::periods_per_year(Span span) const { return periods_per_year_of(bars(), span); }
 
 void write_observation(const Normalizer& normalizer, std::span<const float> features, float* row) {
   for (int i = 0; i < std::ssize(features); ++i) {
@@ -281,7 +249,7 @@ double risk_aversion_for(const SignalFit& signal, double deviation) {
 template <class Real>
 Rules<Real> rules_of(const MarketOptions& options, const MarketFit& fit) {
   const auto& [volume_unit, account, instrument, costs, carry, session, orders, reward, sizing,
-               features] = options;
+               features, instruments] = options;
   const auto real = [](double value) { return static_cast<Real>(value); };
   const double target_volatility =
       sizing.target_volatility.value_or(kInfinity) / std::sqrt(fit.periods_per_year);

@@ -11,22 +11,21 @@ namespace ml {
 namespace {
 
 // Columns that are harmless each alone may give the future away together.
-std::optional<std::string> evidence_in_positions(const Backtest& agent) {
+std::optional<std::string> evidence_in_positions(const InstrumentRecord& agent) {
   Bars bars;
   std::vector<double> targets;
-  for (const BacktestRow& row : agent.rows) {
+  for (const InstrumentRow& row : agent.rows) {
     bars.push_back({.close = row.close});
-    targets.push_back(row.exposure);
+    targets.push_back(row.asked.exposure);
   }
   return look_ahead_evidence(bars, targets);
 }
 
-}  // namespace
-
-std::vector<std::string> find_leaks(std::span<const TradedSpan> spans, const Backtest& agent,
-                                    std::span<const std::string> trusted) {
-  const Market& market = spans.back().market;
-  const Span all{0, spans.back().span.end};
+// Of the market's bars before `end`.
+std::vector<std::string> leaks_in(const Market& market, std::int64_t end,
+                                  const InstrumentRecord& agent,
+                                  std::span<const std::string> trusted) {
+  const Span all{0, end};
   const Span scored{std::max<std::int64_t>(all.end - std::ssize(agent.rows), 0), all.end};
   const Span recent{std::min(all.end / 2, scored.begin), all.end};
   std::vector<std::string> leaks;
@@ -55,6 +54,20 @@ std::vector<std::string> find_leaks(std::span<const TradedSpan> spans, const Bac
                            " seems to know the future: ", *evidence));
   }
   return leaks;
+}
+
+}  // namespace
+
+std::vector<std::string> find_leaks(std::span<const TradedSpan> spans, const Backtest& agent,
+                                    std::span<const std::string> trusted) {
+  const auto& [panel, span, make] = spans.back();
+  std::vector<std::vector<std::string>> each(panel.instruments());
+  for (int at = 0; at < panel.instruments(); ++at) {
+    if (agent.instruments[at].rows.size() < 2) continue;
+    each[at] =
+        leaks_in(panel.market(at), panel.bars_of(at, span).end, agent.instruments[at], trusted);
+  }
+  return each.size() == 1 ? each.front() : warnings_by_symbol(panel.symbols(), each);
 }
 
 }  // namespace ml

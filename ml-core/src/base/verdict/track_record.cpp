@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
+
+#include <ml/base/detail/parallel.hpp>
 
 #include "base/market/backtest/simulation.hpp"
 #include "base/verdict/track_checks.hpp"
@@ -14,53 +17,37 @@ constexpr int kMaxRefinements = 5;
 constexpr double kMaxCostStep = 16;      // times the highest multiple so far
 constexpr double kCostTolerance = 0.01;  // a share of the multiple
 
-// The market's return is not the buy-and-hold baseline's. That one pays costs and can be halted, so
-// a smaller constant position would beat it. It does share the account's carry and its breaks.
-std::vector<Period> periods_of(std::span<const TradedSpan> spans, const Backtest& agent) {
-  std::vector<Period> periods;
-  periods.reserve(agent.rows.size() - 1);
-  const MarketBar<double>* before = nullptr;
-  bool holds = false;
-  for (const auto& [market, span, make] : spans) {
-    const Rules<double> rules = market.rules();
-    for (std::int64_t index = span.begin; index < span.end; ++index) {
-      const MarketBar<double>* const now = std::exchange(before, &market.columns()[index]);
-      if (now == nullptr) continue;
-      const MarketBar<double> bar = bar_after(*now, market, index);
-      const double cash_return = -carry_cost(0.0, 1.0, rules, bar);
-      double market_return = holds ? bar.close - carry_cost(1.0, 1.0, rules, bar) : cash_return;
-      if (!holds && bar.session.takes_orders && bar.volume > 0) {
-        market_return += bar.close - bar.open;
-        holds = true;
-      }
-      if (holds) market_return -= bar.funding_within;
-      holds = holds && bar.session.closing == Closing::kNone;
-      periods.push_back({.time_ns = bar.time_ns,
-                         .close = bar.price,
-                         .exposure = exposure_of(agent.rows[periods.size() + 1]),
-                         .market_return = market_return,
-                         .cash_return = cash_return,
-                         .regime = now->regime});
-    }
+std::vector<Period> periods_of(std::span<const MarketPeriod> market, const Backtest& agent) {
+  std::vector<Period> periods(market.size());
+  for (std::size_t at = 0; at < periods.size(); ++at) {
+    const BacktestRow& row = agent.rows[at + 1];
+    periods[at] = {
+        row.time_ns,     row.close,         market[at].exposure,    market[at].risk_parity,
+        row.cash_return, market[at].regime, market[at].equal_weight};
   }
   return periods;
 }
 
-// The rates that the user has given stay.
-Stress high_costs(const CarryOptions& carry) {
-  const bool is_funded = !carry.funding_column.empty();
-  const bool lends_cash = !is_funded && carry.long_rate == 0 && carry.cash_rate == 0;
-  const bool lends_units = !is_funded && carry.short_rate == 0;
-  return [=](StepInputs& in) {
+// For the instruments whose costs are not stated. The rates that the user has given stay.
+Stress high_costs(const Panel& panel) {
+  return [&panel](StepInputs& in) {
+    const MarketOptions& own = panel.market(in.instrument).options();
+    if (own.costs.are_stated()) return;
     Rules<double>& rules = in.rules;
     rules.taker_fee = std::max(rules.taker_fee, (kHighCostBps * kBasisPoint) - in.now.half_spread);
     rules.maker_fee = std::max(rules.maker_fee, kHighCostBps * kBasisPoint);
-    if (lends_units) rules.short_rate = -kHighShortFee;
-    const double value = in.position.units * in.now.price * rules.multiplier;
-    if (lends_cash && value > in.account.equity) {
-      rules.long_rate = -kHighLoanRate * (value - in.account.equity) / value;
-    }
+    if (!own.carry.funding_column.empty()) return;
+    if (rules.short_rate == 0) rules.short_rate = -kHighShortFee;
+    if (rules.long_rate == 0 && rules.cash_rate == 0 && in.long_value > in.equity)
+      rules.long_rate = -kHighLoanRate * (in.long_value - in.equity) / in.long_value;
   };
+}
+
+bool states_all_costs(const Panel& panel) {
+  for (int at = 0; at < panel.instruments(); ++at) {
+    if (!panel.market(at).options().costs.are_stated()) return false;
+  }
+  return true;
 }
 
 Track track_of(std::string name, const Backtest& result) {
@@ -71,7 +58,7 @@ Track track_of(std::string name, const Backtest& result) {
 Status refine_cost_curve(TrackRecord& record, const auto& trade_at) {
   std::vector<CostPoint>& curve = record.cost_curve;
   const auto add = [&](double multiple) -> Status {
-    ML_ASSIGN_OR_RETURN(const Backtest result, trade_at(multiple));
+    ML_ASSIGN_OR_RETURN(const Track result, trade_at(multiple));
     curve.push_back({multiple, result.performance.net_log_return});
     std::ranges::sort(curve, {}, &CostPoint::multiple);
     return ok();
@@ -91,6 +78,108 @@ Status refine_cost_curve(TrackRecord& record, const auto& trade_at) {
   return ok();
 }
 
+// Trades the spans of a record under each of its terms. Those of a stage do not depend on one
+// another.
+class Tracker {
+ public:
+  explicit Tracker(TrackRecord& record) : record_(record) {}
+
+  Status run() {
+    const TrackOptions& options = record_.options;
+    std::vector<Job> jobs = {[this] { return trade_agent(); }, [this] { return trade_doubled(); }};
+    if (!states_all_costs(panel()) && !options.is_synthetic)
+      jobs.emplace_back([this] { return trade_at_high_costs(); });
+    record_.baselines.resize(options.baselines.size());
+    for (std::size_t at = 0; at < options.baselines.size(); ++at)
+      jobs.emplace_back([this, at] { return trade_baseline(at); });
+    ML_RETURN_IF_ERROR(run_stage(jobs));
+    return run_stage({[this] { return trace_cost_curve(); }, [this] { return trade_crossing(); },
+                      [this] { return trade_late(); }, [this] { return look_for_leaks(); }});
+  }
+
+ private:
+  using Job = std::function<Status()>;
+
+  const Panel& panel() const { return record_.spans.front().panel; }
+
+  Status run_stage(const std::vector<Job>& jobs) const {
+    return run_in_parallel(
+        jobs.size(), [&jobs](std::size_t at) { return jobs[at](); },
+        panel().instruments() > 1 ? jobs.size() : 1);
+  }
+
+  Result<Track> track(std::string name, std::span<const TradedSpan> spans, Stress stress = {},
+                      std::optional<Weights> weights = {}) const {
+    ML_ASSIGN_OR_RETURN(const Backtest result, simulate(spans, {.seed = record_.options.seed,
+                                                                .stress = std::move(stress),
+                                                                .weights = weights,
+                                                                .keeps_details = false}));
+    return track_of(std::move(name), result);
+  }
+
+  Status trade_agent() {
+    std::vector<MarketPeriod> market;
+    ML_ASSIGN_OR_RETURN(record_.backtest,
+                        simulate(record_.spans, {.seed = record_.options.seed, .market = &market}));
+    record_.periods_per_year = periods_per_year(record_.spans);
+    record_.periods = periods_of(market, record_.backtest);
+    record_.agent = track_of("agent", record_.backtest);
+    Span rows;
+    for (const TradedSpan& traded : record_.spans) {
+      rows = {rows.end, rows.end + traded.span.size()};
+      record_.by_span.push_back(performance_of(record_.backtest, rows, record_.periods_per_year));
+    }
+    return ok();
+  }
+
+  Status trade_doubled() {
+    ML_ASSIGN_OR_RETURN(record_.doubled, track("doubled_costs", record_.spans, cost_multiple(2)));
+    return ok();
+  }
+
+  Status trade_at_high_costs() {
+    ML_ASSIGN_OR_RETURN(record_.high_costs,
+                        track("high_costs", record_.spans, high_costs(panel())));
+    return ok();
+  }
+
+  Status trade_baseline(std::size_t at) {
+    const Baseline fresh = record_.options.baselines[at];
+    ML_ASSIGN_OR_RETURN(
+        record_.baselines[at],
+        track(fresh.name, traded_by(fresh.strategy, record_.spans), {}, fresh.weights));
+    return ok();
+  }
+
+  Status trace_cost_curve() {
+    record_.cost_curve = {{1, record_.agent.performance.net_log_return},
+                          {2, record_.doubled.performance.net_log_return}};
+    return refine_cost_curve(record_, [this](double multiple) {
+      return track("", record_.spans, cost_multiple(multiple));
+    });
+  }
+
+  Status trade_crossing() {
+    ML_ASSIGN_OR_RETURN(record_.crossing,
+                        crossing_track(record_.spans, record_.backtest, record_.options.seed));
+    return ok();
+  }
+
+  Status trade_late() {
+    const Strategy late = delayed(record_.backtest);
+    ML_ASSIGN_OR_RETURN(record_.delayed, track("delayed", traded_by(late, record_.spans)));
+    return ok();
+  }
+
+  Status look_for_leaks() {
+    record_.look_ahead =
+        find_leaks(record_.spans, record_.backtest, record_.options.trusted_features);
+    return ok();
+  }
+
+  TrackRecord& record_;
+};
+
 }  // namespace
 
 double TrackRecord::cash_log_return() const {
@@ -100,50 +189,17 @@ double TrackRecord::cash_log_return() const {
 }
 
 Result<TrackRecord> track_record(std::vector<TradedSpan> spans, TrackOptions options) {
-  const std::uint64_t seed = options.seed;
+  if (spans.empty()) return error(ErrorKind::kShape, "there is no span to trade");
   TrackRecord record;
-  ML_ASSIGN_OR_RETURN(record.backtest, simulate(spans, seed));
-  record.periods_per_year = periods_per_year(spans);
-  record.periods = periods_of(spans, record.backtest);
-  record.agent = track_of("agent", record.backtest);
-  Span rows;
-  for (const TradedSpan& traded : spans) {
-    rows = {rows.end, rows.end + traded.span.size()};
-    record.by_span.push_back(performance_of(record.backtest, rows, record.periods_per_year));
-  }
-
-  const auto trade_at = [&](double multiple) {
-    return simulate(spans, seed, cost_multiple(multiple));
-  };
-  ML_ASSIGN_OR_RETURN(Backtest other, trade_at(2));
-  record.doubled = track_of("doubled_costs", other);
-  record.cost_curve = {{1, record.agent.performance.net_log_return},
-                       {2, record.doubled.performance.net_log_return}};
-  ML_RETURN_IF_ERROR(refine_cost_curve(record, trade_at));
-  if (const MarketOptions& terms = spans.front().market.options();
-      !terms.costs.are_stated() && !options.is_synthetic) {
-    ML_ASSIGN_OR_RETURN(other, simulate(spans, seed, high_costs(terms.carry)));
-    record.high_costs = track_of("high_costs", other);
-  }
-  ML_ASSIGN_OR_RETURN(record.crossing, crossing_track(spans, record.backtest, seed));
-
-  const Strategy late = delayed(record.backtest);
-  ML_ASSIGN_OR_RETURN(other, simulate(traded_by(late, spans), seed));
-  record.delayed = track_of("delayed", other);
-  for (const Baseline& baseline : options.baselines) {
-    const Strategy fresh = baseline.strategy;
-    ML_ASSIGN_OR_RETURN(other, simulate(traded_by(fresh, spans), seed));
-    record.baselines.push_back(track_of(baseline.name, other));
-  }
-  record.look_ahead = find_leaks(spans, record.backtest, options.trusted_features);
   record.spans = std::move(spans);
   record.options = std::move(options);
+  ML_RETURN_IF_ERROR(Tracker(record).run());
   return record;
 }
 
-Result<TrackRecord> track_record(const Market& market, Span span, const StrategyFactory& make,
+Result<TrackRecord> track_record(const Panel& panel, Span span, const StrategyFactory& make,
                                  std::uint64_t seed, std::span<const Baseline> baselines) {
-  return track_record({{market, span, make}}, {seed, {baselines.begin(), baselines.end()}});
+  return track_record({{panel, span, make}}, {seed, {baselines.begin(), baselines.end()}});
 }
 
 Result<TrackRecord> join(std::span<const TrackRecord> records) {
@@ -173,13 +229,14 @@ std::optional<double> break_even_costs(const TrackRecord& record) {
 
 std::optional<double> break_even_bps(const TrackRecord& record) {
   if (record.agent.performance.trades == 0) return std::nullopt;
-  const double multiplier = record.spans.front().market.options().instrument.multiplier;
+
   double turnover = 0;
   double before_costs = record.agent.performance.net_log_return - record.cash_log_return();
+  for (const BacktestRow& row : record.backtest.rows) turnover += row.turnover;
   auto row = record.backtest.rows.begin();
   for (const OrderRecord& order : record.backtest.orders) {
     while (std::next(row)->time_ns < order.time_ns) ++row;
-    turnover += std::abs(order.filled) * multiplier * order.price / row->equity;
+
     before_costs += (order.fee + order.spread) / row->equity;
   }
   return std::max(before_costs, 0.0) / turnover / kBasisPoint;

@@ -13,13 +13,18 @@
 namespace ml {
 namespace {
 
-// The weaker of the two. Each alone credits some way of holding a rising market: least squares
+// The weakest of the tests. Each alone credits some way of holding a rising market: least squares
 // that of holding more in calm stretches, and the mean exposure that of holding more in stormy ones
-// where those rise faster.
+// where those rise faster. Several instruments must also beat a market of equal weights.
 std::optional<Intercept> intercept_of(std::span<const double> returns,
                                       std::span<const double> market,
+                                      std::span<const double> equal_weights,
                                       std::span<const double> exposures) {
-  const std::optional<Intercept> fitted = fit_intercept(returns, market);
+  std::optional<Intercept> fitted = fit_intercept(returns, market);
+  if (fitted && !std::ranges::equal(market, equal_weights)) {
+    const std::optional<Intercept> other = fit_intercept(returns, equal_weights);
+    if (!other || other->p_value > fitted->p_value) fitted = other;
+  }
   if (!fitted) return std::nullopt;
   const std::optional<Intercept> timed = timing_intercept(returns, market, exposures);
   return timed && timed->p_value < fitted->p_value ? fitted : timed;
@@ -44,12 +49,14 @@ Evidence evidence_of(const Track& track, std::span<const double> exposures,
   if (track.performance.trades == 0) return {};
   std::vector<double> excess(periods.size());
   std::vector<double> market(periods.size());
+  std::vector<double> equal_weights(periods.size());
   for (std::size_t i = 0; i < periods.size(); ++i) {
     excess[i] = track.returns[i] - periods[i].cash_return;
     market[i] = periods[i].market_return - periods[i].cash_return;
+    equal_weights[i] = periods[i].equal_weight_return - periods[i].cash_return;
   }
   const std::optional<SharpeSample> sample = sharpe_sample(excess);
-  return {sample, sample ? intercept_of(excess, market, exposures) : std::nullopt};
+  return {sample, sample ? intercept_of(excess, market, equal_weights, exposures) : std::nullopt};
 }
 
 // The last count for which `passes` holds, by bisection. 0 if there is none.

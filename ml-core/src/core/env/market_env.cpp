@@ -18,16 +18,11 @@
 namespace ml {
 namespace {
 
-at::Tensor pack_bars(std::span<const MarketBar<double>> bars) {
-  at::Tensor packed = allocate_structs<MarketBar<float>>(std::ssize(bars), at::kCPU);
-  std::ranges::transform(bars, structs_in<MarketBar<float>>(packed), &MarketBar<double>::as<float>);
-  return packed;
-}
-
-at::Tensor pack_observations(const Market& market, Span span) {
-  at::Tensor packed = at::empty({span.size(), market.observation_size()}, at::kFloat);
-  std::ranges::copy(market.observations(span), packed.data_ptr<float>());
-  return packed;
+template <class Struct>
+at::Tensor pack_structs(const std::vector<Struct>& all, Device device) {
+  const at::Tensor packed = allocate_structs<Struct>(std::ssize(all), at::kCPU);
+  std::ranges::copy(all, structs_in<Struct>(packed));
+  return packed.to(device);
 }
 
 EnvSpec spec_of(const Market& market, const MarketEnvOptions& options) {
@@ -49,23 +44,33 @@ void declare(OptionSet& set, MarketEnvOptions& options) {
           "that an agent "
           "finds a signal before it learns not to trade. No reported figure is affected.")
       .between(0, 1);
+  set.add(
+         "env.shrinkage", options.shrinkage,
+         "On a portfolio in which features.select found a signal, this share of each return in the "
+         "reward is the regression's forecast of it. No reported figure is affected.")
+      .between(0, 1);
 }
 
-Result<std::shared_ptr<MarketEnv>> MarketEnv::create(const Market& market, Span span,
+Result<std::shared_ptr<MarketEnv>> MarketEnv::create(const Panel& panel, Span span,
                                                      const MarketEnvOptions& options,
                                                      Device device) {
   ML_RETURN_IF_ERROR(validate(options));
-  ML_RETURN_IF_ERROR(check_span(span, market.size()));
+  ML_RETURN_IF_ERROR(check_span(span, panel.size()));
+  const std::int64_t bars = panel.count_bars(span);
+  if (bars <= panel.instruments()) {
+    return error(ErrorKind::kData,
+                 "the span must hold at least 2 bars of some instrument after its warm-up");
+  }
   if (options.count < 1 || options.count > kMaxEnvironments) {
     return error(ErrorKind::kConfiguration, "the number of environments must be from 1 to ",
                  kMaxEnvironments, ", not ", options.count);
   }
-  if (span.size() > std::numeric_limits<int>::max()) {
+  if (bars > std::numeric_limits<int>::max()) {
     return error(ErrorKind::kData, "an environment takes at most ", std::numeric_limits<int>::max(),
-                 " bars, not ", span.size());
+                 " bars, not ", bars);
   }
   return guarded([&]() -> Result<std::shared_ptr<MarketEnv>> {
-    return std::shared_ptr<MarketEnv>(new MarketEnv(market, span, options, device));
+    return std::shared_ptr<MarketEnv>(new MarketEnv(panel, span, options, device));
   });
 }
 
@@ -84,9 +89,11 @@ EnvSpec MarketEnv::spec_for(int observation_size, const MarketEnvOptions& option
           .is_exogenous = options.router};
 }
 
-MemoryBudget MarketEnv::budget_after(MemoryBudget budget, std::int64_t bars, int observation_size) {
+MemoryBudget MarketEnv::budget_after(MemoryBudget budget, std::int64_t bars, int observation_size,
+                                     bool pooled) {
   budget.taken.add("the training bars",
-                   bars * (kBytesOf<MarketBar<float>> + (kBytesOf<float> * observation_size)),
+                   bars * (kBytesOf<MarketBar<float>> + (kBytesOf<float> * observation_size) +
+                           (pooled ? kBytesOf<Hedge> : 0)),
                    "the number of bars");
   budget.environment_parts.emplace_back([](std::int64_t count) {
     return count * (kBytesOf<MarketEpisode> + kBytesOf<std::int64_t> + kBytesOf<float>);
@@ -94,20 +101,50 @@ MemoryBudget MarketEnv::budget_after(MemoryBudget budget, std::int64_t bars, int
   return budget;
 }
 
-MarketEnv::MarketEnv(const Market& market, Span span, const MarketEnvOptions& options,
-                     Device device)
-    : Environment(spec_of(market, options), device),
-      rules_(market.rules<float>()),
+MarketEnv::MarketEnv(const Panel& panel, Span span, const MarketEnvOptions& options, Device device)
+    : Environment(spec_of(panel.market(), options), device),
+      rules_(panel.market().rules<float>()),
       seed_(options.seed),
-      episode_bars_(std::min(options.episode_bars, static_cast<int>(span.size()) - 1)),
+      episode_bars_(options.episode_bars),
       ramp_steps_(static_cast<float>(options.cost_ramp *
                                      static_cast<double>(options.planned_steps) / options.count)),
-      bars_(pack_bars(span.of(market.columns())).to(device)),
-      observations_(pack_observations(market, span).to(device)),
+
       episodes_(allocate_structs<MarketEpisode>(options.count, device)),
       steps_(at::zeros({options.count}, at::device(device).dtype(at::kLong))) {
+  load_bars(panel, span, options.shrinkage);
   separate_earned_from_reward();
   launch_kernel(/*resetting=*/true);
+}
+
+void MarketEnv::load_bars(const Panel& panel, Span span, double shrinkage) {
+  const std::int64_t count = panel.count_bars(span);
+  const at::Tensor bars = allocate_structs<MarketBar<float>>(count, at::kCPU);
+  const at::Tensor observations = at::empty({count, panel.observation_size()}, at::kFloat);
+  auto* row = observations.data_ptr<float>();
+  std::vector<MarketSegment> segments;
+  int first_bar = 0;
+  for (int at = 0; at < panel.instruments(); ++at) {
+    const Market& market = panel.market(at);
+    const Span own = panel.bars_of(at, span);
+    const auto size = static_cast<int>(own.size());
+    std::ranges::transform(own.of(market.columns()), structs_in<MarketBar<float>>(bars) + first_bar,
+                           &MarketBar<double>::as<float>);
+    row = market.write_observations(own, row);
+    if (size >= 2) {
+      const int length = std::min(episode_bars_, size - 1);
+      segments.push_back({market.rules<float>(), first_bar, length, start_count_});
+      start_count_ += size - length;
+    }
+    first_bar += size;
+  }
+  bars_ = bars.to(device());
+  observations_ = observations.to(device());
+  if (panel.instruments() == 1 && panel.fit().pooled == 0) {
+    episode_bars_ = segments.front().episode_bars;
+    return;
+  }
+  segments_ = pack_structs(segments, device());
+  hedges_ = pack_structs(hedges_of(panel, span, shrinkage), device());
 }
 
 void MarketEnv::reset() { launch_kernel(/*resetting=*/true); }
@@ -125,16 +162,21 @@ void MarketEnv::launch_kernel(bool resetting) {
 
 MarketKernel MarketEnv::kernel(bool resetting) const {
   const EnvBuffers& io = buffers();
+  const bool is_pooled = segments_.defined();
   return {.rules = rules_,
           .starts = Random(seed_, Stream::kEpisodeStart),
           .queue = Random(seed_, Stream::kQueue),
           .count = spec().count,
           .width = spec().observation_size,
-          .bar_count = static_cast<int>(observations_.size(0)),
+          .start_count = start_count_,
           .episode_bars = episode_bars_,
           .ramp_steps = ramp_steps_,
           .routed = spec().branches.size() == 1,
           .resetting = resetting,
+          .segment_count =
+              is_pooled ? static_cast<int>(segments_.numel() / kBytesOf<MarketSegment>) : 0,
+          .segments = is_pooled ? structs_in<MarketSegment>(segments_) : nullptr,
+          .hedges = is_pooled ? structs_in<Hedge>(hedges_) : nullptr,
           .bars = structs_in<MarketBar<float>>(bars_),
           .features = observations_.data_ptr<float>(),
           .episodes = structs_in<MarketEpisode>(episodes_),

@@ -8,6 +8,7 @@
 #include <ml/base/host_device.hpp>
 #include <ml/base/market/account/account_features.hpp>
 #include <ml/base/market/features/features.hpp>
+#include <ml/base/market/signal/detail/hedges.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/random.hpp>
 #include <ml/core/device/workgroup.hpp>
@@ -23,7 +24,16 @@ struct alignas(16) MarketEpisode {
   int bar = 0;  // at whose close the next action is taken
   int last_bar = 0;
   std::uint32_t number = 0;  // of episodes before this one
-  std::int64_t padding = 0;  // named, so that no stray bytes are saved
+  int segment = 0;           // where instruments are pooled
+  int padding = 0;           // named, so that no stray bytes are saved
+};
+
+// One of several instruments, whose bars lie one after another.
+struct alignas(16) MarketSegment {
+  Rules<float> rules;
+  int first_bar = 0;
+  int episode_bars = 0;
+  int first_start = 0;  // the number of bars in earlier segments at which an episode can start
 };
 
 // Steps or resets a batch of market environments. A warp takes kEnvironments of them: its groups
@@ -37,17 +47,23 @@ struct MarketKernel {
   Random starts;
   Random queue;
   int count;
-  int width;  // of an observation
-  int bar_count;
-  int episode_bars;  // less than bar_count
+  int width;        // of an observation
+  int start_count;  // the bars at which an episode can start
+  int episode_bars;
   float ramp_steps;  // until the reward holds all costs
   bool routed;       // an action is an exposure alone
   bool resetting;
 
-  const MarketBar<float>* bars;  // [bar_count]
-  const float* features;         // [bar_count, width]
-  MarketEpisode* episodes;       // [count]
-  std::int64_t* steps;           // [count]
+  // Where instruments are pooled, these take the place of `rules` and `episode_bars`. One
+  // instrument has none, and keeps its rules in a GPU's constant memory.
+  int segment_count;
+  const MarketSegment* segments;
+  const Hedge* hedges;  // [bars]
+
+  const MarketBar<float>* bars;
+  const float* features;    // [bars, width]
+  MarketEpisode* episodes;  // [count]
+  std::int64_t* steps;      // [count]
 
   // As in EnvBuffers.
   const int* action;
@@ -69,7 +85,8 @@ struct MarketKernel {
     const int first = item * kEnvironments;
     const int size = count - first < kEnvironments ? count - first : kEnvironments;
     if (!resetting) return step_all(workgroup, first, size);
-    for (const int i : workgroup.each(size)) reset(first + i);
+    for (const int i : workgroup.each(size))
+      segment_count > 0 ? reset<true>(first + i) : reset<false>(first + i);
   }
 
   // Of up to kEnvironments.
@@ -77,7 +94,8 @@ struct MarketKernel {
   ML_HOST_DEVICE void step_all(Workgroup workgroup, int first, int size) const {
     for (const int i : workgroup.each_subgroup(size)) copy_next_features(workgroup, first + i);
     workgroup.sync();
-    for (const int i : workgroup.each(size)) step(first + i);
+    for (const int i : workgroup.each(size))
+      segment_count > 0 ? step<true>(first + i) : step<false>(first + i);
   }
 
  private:
@@ -87,39 +105,56 @@ struct MarketKernel {
     ActionMask mask;
   };
 
+  template <bool kPooled>
+  ML_HOST_DEVICE const Rules<float>& rules_for(const MarketEpisode& episode) const {
+    if constexpr (kPooled) return segments[episode.segment].rules;
+    return rules;
+  }
+
+  template <bool kPooled>
   ML_HOST_DEVICE void reset(int env) const {
-    const int bar = start_episode(env, 0);
+    const int bar = start_episode<kPooled>(env, 0);
     copy_features(bar, env, final_observation);
     steps[env] = 0;
     reward[env] = earned[env] = 0;
     terminated[env] = 0;
     truncated[env] = 0;
     final_regime[env] = regime[env];
-    show(view_of(episodes[env], bars[bar]), env, final_observation, final_mask);
+    show(view_of(rules_for<kPooled>(episodes[env]), episodes[env], bars[bar]), env,
+         final_observation, final_mask);
   }
 
+  template <bool kPooled>
   ML_HOST_DEVICE void step(int env) const {
     MarketEpisode episode = episodes[env];
+    const Rules<float>& own = rules_for<kPooled>(episode);
+    const float held = episode.position.units;
     const std::int64_t taken = steps[env];
     const float equity = episode.account.equity;
     const MarketBar<float> now = bars[episode.bar];
     const MarketBar<float> next = bars[++episode.bar];
     const int* chosen = action + (env * (routed ? 1 : std::int64_t{3}));
     const StepResult<float> result =
-        step_market(order_for(chosen, episode, now), rules, episode.account, episode.position, now,
-                    next, BarFills<float>{queue_draw(queue, env, next.time_ns)});
-    const float gained = reward_for(result.change, rules, episode.sharpe);
+        step_market(order_for(chosen, own, episode, now), own, episode.account, episode.position,
+                    now, next, BarFills<float>{queue_draw(queue, env, next.time_ns)});
+    const float gained = reward_for(result.change, own, episode.sharpe);
     const bool out_of_time = episode.bar == episode.last_bar;
-    const View view = view_of(episode, next);
+    const View view = view_of(own, episode, next);
     steps[env] = taken + 1;
     earned[env] = gained;
-    reward[env] = gained + refund(result.profit, equity, static_cast<float>(taken));
+    float bonus = refund(result.profit, own, equity, static_cast<float>(taken));
+    if constexpr (kPooled) {
+      const Hedge hedge = hedges[episode.bar];
+      const float left_out = (held * hedge.gap) + ((held + result.fill.units) * hedge.body);
+      bonus -= as_reward(left_out * now.price * own.multiplier, own, equity);
+    }
+    reward[env] = gained + bonus;
     terminated[env] = result.ruined ? 1 : 0;
     truncated[env] = out_of_time && !result.ruined ? 1 : 0;
     final_regime[env] = static_cast<std::uint8_t>(next.regime);
     show(view, env, final_observation, final_mask);
     if (result.ruined || out_of_time) {
-      start_episode(env, episode.number + 1);
+      start_episode<kPooled>(env, episode.number + 1);
       return;
     }
 
@@ -128,46 +163,71 @@ struct MarketKernel {
     show(view, env, observation, mask);
   }
 
-  ML_HOST_DEVICE Order<float> order_for(const int* chosen, const MarketEpisode& episode,
+  ML_HOST_DEVICE Order<float> order_for(const int* chosen, const Rules<float>& own,
+                                        const MarketEpisode& episode,
                                         const MarketBar<float>& now) const {
     const FactoredAction wanted =
         routed ? FactoredAction{static_cast<Exposure>(chosen[0])}
                : FactoredAction::from_branches(chosen[0], chosen[1], chosen[2]);
-    const ActionMask allowed = legal_actions(rules, episode.account, now);
+    const ActionMask allowed = legal_actions(own, episode.account, now);
     const auto exposure = share_of<float>(allowed.nearest_legal(wanted).exposure);
-    const OrderStyle style = routed ? route(exposure, rules, episode.account, episode.position, now)
+    const OrderStyle style = routed ? route(exposure, own, episode.account, episode.position, now)
                                     : OrderStyle{wanted.order, wanted.urgency};
-    return {units_to_order(exposure, rules, episode.account, episode.position, now),
+    return {units_to_order(exposure, own, episode.account, episode.position, now),
             allowed.market_only ? OrderType::kMarket : style.order, style.urgency};
   }
 
+  ML_HOST_DEVICE static float as_reward(float money, const Rules<float>& own, float equity) {
+    const float unit = own.reward_kind == RewardKind::kLogReturn ? 1 : own.invested_deviation;
+    return own.reward_scale * money / (equity * unit);
+  }
+
   // The part of a step's costs that the reward does not hold yet.
-  ML_HOST_DEVICE float refund(const Profit<float>& profit, float equity, float taken) const {
+  ML_HOST_DEVICE float refund(const Profit<float>& profit, const Rules<float>& own, float equity,
+                              float taken) const {
     if (taken >= ramp_steps) return 0;
-    const float unit = rules.reward_kind == RewardKind::kLogReturn ? 1 : rules.invested_deviation;
     const float costs = profit.fees + profit.spread + profit.impact;
-    return (1 - (taken / ramp_steps)) * rules.reward_scale * costs / (equity * unit);
+    return (1 - (taken / ramp_steps)) * as_reward(costs, own, equity);
+  }
+
+  ML_HOST_DEVICE int segment_with(int start) const {
+    int low = 0;
+    for (int high = segment_count; high - low > 1;) {
+      const int middle = (low + high) / 2;
+      (segments[middle].first_start <= start ? low : high) = middle;
+    }
+    return low;
   }
 
   // Returns its first bar.
+  template <bool kPooled>
   ML_HOST_DEVICE int start_episode(int env, std::uint32_t number) const {
-    const auto bar = static_cast<int>(starts.below(bar_count - episode_bars, number, env));
+    MarketEpisode episode{.bar = static_cast<int>(starts.below(start_count, number, env)),
+                          .number = number};
+    int length = episode_bars;
+    if constexpr (kPooled) {
+      episode.segment = segment_with(episode.bar);
+      const MarketSegment& segment = segments[episode.segment];
+      episode.bar += segment.first_bar - segment.first_start;
+      length = segment.episode_bars;
+    }
+    const Rules<float>& own = rules_for<kPooled>(episode);
+    const int bar = episode.bar;
     const MarketBar<float> now = bars[bar];
-    const MarketEpisode episode{.account = AccountState<float>::with_equity(rules.first_equity),
-                                .sharpe = DifferentialSharpe<float>::fresh(rules),
-                                .bar = bar,
-                                .last_bar = bar + episode_bars,
-                                .number = number};
+    episode.account = AccountState<float>::with_equity(own.first_equity);
+    episode.sharpe = DifferentialSharpe<float>::fresh(own);
+    episode.last_bar = bar + length;
     episodes[env] = episode;
     regime[env] = static_cast<std::uint8_t>(now.regime);
     copy_features(bar, env, observation);
-    show(view_of(episode, now), env, observation, mask);
+    show(view_of(own, episode, now), env, observation, mask);
     return bar;
   }
 
-  ML_HOST_DEVICE View view_of(const MarketEpisode& episode, const MarketBar<float>& now) const {
-    View view{.mask = legal_actions(rules, episode.account, now)};
-    write_account_features(rules, episode.account, episode.position, now, view.features.data());
+  ML_HOST_DEVICE static View view_of(const Rules<float>& own, const MarketEpisode& episode,
+                                     const MarketBar<float>& now) {
+    View view{.mask = legal_actions(own, episode.account, now)};
+    write_account_features(own, episode.account, episode.position, now, view.features.data());
     return view;
   }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include <ml/base/detail/ranking.hpp>
 #include <ml/core/device/detail/atomic.hpp>
 #include <ml/core/device/workgroup.hpp>
 #include <ml/core/tensor/detail/operand.hpp>
@@ -16,20 +17,6 @@ namespace ml::ranking {
 inline constexpr int kMaxK = 64;
 inline constexpr int kLongestRun = 128;
 inline constexpr int kMaxRuns = kMaxK * kLongestRun;
-
-// Keys are in the order of the result, and no two are equal. That of a NaN is 0.
-using Key = std::uint64_t;
-
-ML_HOST_DEVICE inline Key key_of(float value, int index) {
-  const auto bits = std::bit_cast<std::uint32_t>(value == 0 ? 0.0F : value);
-  const std::uint32_t ordered = value < 0 ? ~bits : bits | 0x80000000U;
-  return std::isnan(value) ? 0 : (Key{ordered} << 32U) | ~static_cast<std::uint32_t>(index);
-}
-
-// -1 for the key 0.
-ML_HOST_DEVICE inline int index_of(Key key) {
-  return static_cast<int>(~static_cast<std::uint32_t>(key));
-}
 
 struct Runs {
   const float* values;  // [rows, n]

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -17,6 +18,9 @@
 namespace ml {
 namespace {
 
+// In volatilities. A price that wakes after standing still would otherwise outweigh all the rest.
+constexpr double kMaxPooledReturn = 10;
+
 // Copies the observation but for the account's features, and returns the end of what it wrote.
 float* copy_market_features(const float* observation, int features, float* inputs) {
   return std::copy_n(observation + kMarketFeatures + kAccountFeatures, features - kMarketFeatures,
@@ -28,12 +32,13 @@ Target trade_on(std::span<const double> path, const TradingTerms& terms,
                 const Situation& situation) {
   const double total = std::accumulate(path.begin(), path.end(), 0.0);
   if (!std::isfinite(total)) return {.gain = NAN};
-  const double deviation = terms.fit.return_deviation;
+  const double deviation = forecast_unit(terms.fit, situation.now);
   const int bars = static_cast<int>(path.size());
   Target target = target_for({total * deviation, bars, path.front() * deviation}, terms.fit,
                              terms.cost_margin, situation);
   target.confidence = sign_confidence(static_cast<float>(total), bars);
   target.gain = static_cast<float>(total * target.exposure);
+  target.score = static_cast<float>(total);
   return target;
 }
 
@@ -59,22 +64,16 @@ struct OwnedState {
   ForecastState tensors;
 };
 
+// Of one instrument.
 struct LiveForecasts {
-  void operator()(std::span<const Situation> situations, std::span<Target> targets) {
+  Target operator()(const Situation& situation) {
     const ForecastShape& shape = model->shape();
-    const int count = static_cast<int>(situations.size());
-    if (state.tensors.empty()) state.tensors = model->start(count);
-    const at::Tensor rows = at::empty({count, 1, shape.inputs});
-    auto* row = rows.data_ptr<float>();
-    for (const Situation& situation : situations) {
-      row = copy_market_features(situation.observation.data(), shape.inputs, row);
-    }
-    std::ranges::fill(targets, Target{.gain = NAN});
-    const Result<at::Tensor> made = model->advance(rows, state.tensors);
-    if (!made.ok()) return;
-    const at::Tensor paths = paths_of(made->squeeze(1), shape);
-    for (int at = 0; at < count; ++at)
-      targets[at] = trade_on(path_at(paths, at), terms, situations[at]);
+    if (state.tensors.empty()) state.tensors = model->start(1);
+    const at::Tensor row = at::empty({1, 1, shape.inputs});
+    copy_market_features(situation.observation.data(), shape.inputs, row.data_ptr<float>());
+    const Result<at::Tensor> made = model->advance(row, state.tensors);
+    return made.ok() ? trade_on(path_at(paths_of(made->squeeze(1), shape), 0), terms, situation)
+                     : Target{.gain = NAN};
   }
 
   std::shared_ptr<const Forecaster> model;
@@ -129,18 +128,39 @@ Status check_forecasts_returns(const ForecastShape& shape, const TradingTerms& t
 
 ScaledSeries series_of(const Market& market, Span span) {
   const int features = static_cast<int>(market.fit().normalizer.mean.size());
-  const double deviation = market.fit().return_deviation;
+  const MarketFit& fit = market.fit();
   ScaledSeries data{.series = {at::empty({span.size(), features}), at::empty({span.size(), 1})},
-                    .targets = {{.name = "return", .deviation = deviation}}};
+                    .targets = {fit.pooled > 0 ? TargetScale{.name = "return_in_volatilities"}
+                                               : TargetScale{"return", 0, fit.return_deviation}}};
+  std::vector<float> observation(market.observation_size());
   data.times_ns.reserve(span.size());
   auto* input = data.series.inputs.data_ptr<float>();
   auto* target = data.series.targets.data_ptr<float>();
   for (std::int64_t bar = span.begin; bar < span.end; ++bar) {
-    input = copy_market_features(market.observations({bar, bar + 1}).data(), features, input);
-    *target++ = static_cast<float>(market.columns()[bar].close / data.targets.front().deviation);
+    market.write_observations({bar, bar + 1}, observation.data());
+    input = copy_market_features(observation.data(), features, input);
+    const double unit = forecast_unit(fit, market.columns()[std::max<std::int64_t>(bar - 1, 0)]);
+    const double limit = fit.pooled > 0 ? kMaxPooledReturn : std::numeric_limits<double>::max();
+    *target++ = static_cast<float>(std::clamp(market.columns()[bar].close / unit, -limit, limit));
     data.times_ns.push_back(market.columns()[bar].time_ns);
   }
   return data;
+}
+
+Series pooled_series(const Panel& panel, Span times) {
+  if (panel.instruments() == 1) return series_of(panel.market(), panel.bars_of(0, times)).series;
+  std::vector<at::Tensor> inputs;
+  std::vector<at::Tensor> targets;
+  std::vector<std::int64_t> breaks;
+  std::int64_t rows = 0;
+  for (int at = 0; at < panel.instruments(); ++at) {
+    const Series own = series_of(panel.market(at), panel.bars_of(at, times)).series;
+    if (at > 0) breaks.push_back(rows);
+    rows += own.inputs.size(0);
+    inputs.push_back(own.inputs);
+    targets.push_back(own.targets);
+  }
+  return {at::cat(inputs), at::cat(targets), std::move(breaks)};
 }
 
 Result<Strategy> Forecaster::strategy(const TradingTerms& terms) const {
@@ -150,20 +170,38 @@ Result<Strategy> Forecaster::strategy(const TradingTerms& terms) const {
 }
 
 // No forecast depends on the account, so they are made once, for all the backtests of a verdict.
-Result<SpanStrategy> Forecaster::strategy_over(const Market& market, Span span, double cost_margin,
+Result<SpanStrategy> Forecaster::strategy_over(const Panel& panel, Span span, double cost_margin,
                                                Feed feed) const {
-  ML_RETURN_IF_ERROR(check_forecasts_returns(shape(), {market.fit()}));
-  const std::int64_t history = std::min<std::int64_t>(span.begin, shape().lookback - 1);
-  const ScaledSeries data = series_of(market, {span.begin - history, span.end});
-  const Span origins{history, history + span.size()};
-  ML_ASSIGN_OR_RETURN(Forecasts forecasts, make_forecasts(*this, data, origins, origins.end, feed));
-  const auto rule = [paths = paths_of(forecasts.values, shape()), span,
-                     terms = TradingTerms{market.fit(), cost_margin}](const Situation& situation) {
-    TORCH_CHECK(situation.index >= span.begin && situation.index < span.end, "bar ",
-                situation.index, " is outside the span that was forecast");
-    return trade_on(path_at(paths, situation.index - span.begin), terms, situation);
+  ML_RETURN_IF_ERROR(check_forecasts_returns(shape(), {panel.fit()}));
+  const auto paths = std::make_shared<std::vector<std::pair<Span, at::Tensor>>>();
+  std::vector<Forecasts> scored;
+  for (int at = 0; at < panel.instruments(); ++at) {
+    auto& [own, path] = paths->emplace_back(panel.bars_of(at, span), at::Tensor());
+    if (own.size() == 0) continue;
+    const std::int64_t history = std::min<std::int64_t>(own.begin, shape().lookback - 1);
+    const ScaledSeries data = series_of(panel.market(at), {own.begin - history, own.end});
+    const Span origins{history, history + own.size()};
+    if (own.size() <= shape().horizon) {  // it is traded, but has no forecast to score
+      ML_ASSIGN_OR_RETURN(const at::Tensor values,
+                          forecast_rows(*this, data.series.inputs, origins, 1));
+      path = paths_of(values, shape());
+      continue;
+    }
+    ML_ASSIGN_OR_RETURN(Forecasts made, make_forecasts(*this, data, origins, origins.end, feed));
+    if (!panel.symbols().empty()) made.symbols.assign(made.times_ns.size(), panel.symbols()[at]);
+    path = paths_of(made.values, shape());
+    scored.push_back(std::move(made));
+  }
+  if (scored.empty()) return too_short_for(shape());
+  const auto rule = [paths, terms = std::make_shared<TradingTerms>(panel.fit(), cost_margin)](
+                        const Situation& situation) {
+    const auto& [own, path] = paths->at(situation.instrument);
+    TORCH_CHECK(situation.index >= own.begin && situation.index < own.end, "bar ", situation.index,
+                " is outside the span that was forecast");
+    return trade_on(path_at(path, situation.index - own.begin), *terms, situation);
   };
-  return SpanStrategy{rule, std::make_shared<const Forecasts>(std::move(forecasts))};
+  return SpanStrategy{rule, std::make_shared<const Forecasts>(
+                                scored.size() == 1 ? scored.front() : join_forecasts(scored))};
 }
 
 Result<std::unique_ptr<DeviceStrategy>> Forecaster::on_device(Device device, int instruments,

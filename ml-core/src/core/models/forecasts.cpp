@@ -68,13 +68,15 @@ ForecastScore score_of(const Forecaster& model, const ScaledSeries& data, Span s
 
 }  // namespace
 
+Status too_short_for(const ForecastShape& shape) {
+  return error(ErrorKind::kData, "the span is too short for one forecast of ", shape.horizon,
+               " rows; use more data, or lower forecast.horizon");
+}
+
 Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& data, Span origins,
                                  std::int64_t end, Feed feed) {
   const ForecastShape& shape = model.shape();
-  if (end - origins.begin <= shape.horizon) {
-    return error(ErrorKind::kData, "the span is too short for one forecast of ", shape.horizon,
-                 " rows; use more data, or lower forecast.horizon");
-  }
+  if (end - origins.begin <= shape.horizon) return too_short_for(shape);
   constexpr std::int64_t kCopies = 5;  // that scoring holds at once
   const std::int64_t numbers = origins.size() * shape.horizon * shape.targets * shape.outputs();
   ML_RETURN_IF_ERROR(check_memory(c10::kCPU, kCopies * kBytesOf<float> * numbers, "the forecasts",
@@ -96,6 +98,43 @@ Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& da
                    labels,
                    {times_ns.begin(), times_ns.end()},
                    score_of(model, data, scored, values, labels)};
+}
+
+Forecasts join_forecasts(const std::vector<Forecasts>& parts) {
+  Forecasts all{.shape = parts.front().shape, .score = parts.front().score};
+  std::vector<at::Tensor> values;
+  std::vector<at::Tensor> labels;
+  for (const Forecasts& part : parts) {
+    values.push_back(part.values.narrow(0, 0, part.score.forecasts));
+    labels.push_back(part.labels);
+    std::ranges::copy(part.times_ns, std::back_inserter(all.times_ns));
+    std::ranges::copy(part.symbols, std::back_inserter(all.symbols));
+  }
+  all.values = at::cat(values);
+  all.labels = at::cat(labels);
+  ForecastScore& score = all.score;
+  score.forecasts = all.labels.size(0);
+  const auto mean = [&](const auto& figure) {
+    double sum = 0;
+    for (const Forecasts& part : parts)
+      sum += figure(part.score) * static_cast<double>(part.score.forecasts);
+    return sum / static_cast<double>(score.forecasts);
+  };
+  const at::Tensor point = all.values.select(3, all.shape.point());
+  score.loss = mean([](const ForecastScore& own) { return own.loss; });
+  score.errors = errors_of(score.errors.name, point, all.labels);
+  for (std::size_t at = 0; at < score.baselines.size(); ++at) {
+    score.baselines[at].mse =
+        mean([at](const ForecastScore& own) { return own.baselines[at].mse; });
+    score.baselines[at].mae =
+        mean([at](const ForecastScore& own) { return own.baselines[at].mae; });
+  }
+  for (std::size_t at = 0; at < score.coverage.size(); ++at)
+    score.coverage[at].share =
+        mean([at](const ForecastScore& own) { return own.coverage[at].share; });
+  score.information_coefficient = score.hit_rate = std::nullopt;
+  add_direction(point.to(at::kDouble).sum({1, 2}), all.labels.to(at::kDouble).sum({1, 2}), score);
+  return all;
 }
 
 }  // namespace ml

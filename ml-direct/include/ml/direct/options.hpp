@@ -19,6 +19,7 @@ struct Options {
   std::optional<float> band;
   int windows = 32;
   int window_bars = 128;
+  double shrinkage = 0.75;
   OptimizerOptions optimizer = {.learning_rate = 1e-3F, .weight_decay = 4, .max_gradient_norm = 1};
 
   // The network reads only the features that the regression uses. A run sets it by features.select.

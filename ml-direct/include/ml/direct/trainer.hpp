@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ml/base/market/market.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 #include <ml/core/device/device.hpp>
 #include <ml/core/training/trainable.hpp>
 #include <ml/direct/options.hpp>
@@ -8,11 +8,12 @@
 namespace ml::direct {
 
 // A network whose output is the exposure, trained by gradient through the account. A step is one
-// bar traded, and an iteration one update. Its checkpoint is a Policy.
+// bar traded, and an iteration one update. Its checkpoint is a Policy. On a panel the objective is
+// of the portfolio's returns, summed over its instruments.
 class Trainer final : public GuardedTrainer {
  public:
   // Copies what it needs of the market to the device, and nothing from outside `train`.
-  static Result<Trainer> create(const Market& market, Span train, const Options& options,
+  static Result<Trainer> create(const Panel& panel, Span train, const Options& options,
                                 Device device, const Execution& execution = {});
 
  private:

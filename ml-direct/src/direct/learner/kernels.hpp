@@ -13,7 +13,7 @@
 
 #include "direct/learner/loss.hpp"
 
-// An item of each kernel is a window. Its threads share the bars, and one of them runs along them.
+// An item of a kernel is a window. Its threads share the bars, and one of them runs along them.
 namespace ml::direct {
 
 struct WindowKernel {
@@ -26,9 +26,11 @@ struct WindowKernel {
 struct DrawWindows : WindowKernel {
   Random random;
   int span_bars;
+  int instruments;
+  int in_stretch;
   int window_bars;
   int width;
-  const float* features;  // [span_bars, width]
+  const float* features;  // [instruments * span_bars, width]
   std::int64_t* draws;    // [windows]: how many came before
   std::int64_t* rows;
   float* inputs;
@@ -37,7 +39,12 @@ struct DrawWindows : WindowKernel {
 
   template <class Workgroup>
   ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* /*scratch*/) const {
-    const std::int64_t first = random.below(span_bars - window_bars + 1, draws[window], window);
+    const int stretch = window / in_stretch;
+    const std::int64_t instrument =
+        (random.fork(1).below(instruments, draws[window], stretch) + (window % in_stretch)) %
+        instruments;
+    const std::int64_t first = (instrument * span_bars) +
+                               random.below(span_bars - window_bars + 1, draws[window], stretch);
     const std::int64_t own = std::int64_t{window} * window_bars;
     for (const int bar : workgroup.each(window_bars)) rows[own + bar] = first + bar;
     for (const int at : workgroup.each(window_bars * width))
@@ -52,6 +59,7 @@ struct Windows : WindowKernel {
   using Outputs = std::array<float, 2 + (2 * kMaxGates)>;
 
   int window_bars;
+  int in_stretch;
   int count;   // of the head's outputs
   int stride;  // of a row of `outputs`
   float band;
@@ -60,6 +68,9 @@ struct Windows : WindowKernel {
   const std::int64_t* rows;
   const float* outputs;
   float* exposures;  // [windows, window_bars]
+  float* returns;    // the same, like the next
+  float* hedged;
+  float* totals;  // [stretches, window_bars]: the sums of those
   float* moments;
 
   ML_HOST_DEVICE std::int64_t first_row(int window) const {
@@ -80,13 +91,13 @@ struct Windows : WindowKernel {
 };
 
 struct TradeWindows : Windows {
-  int scratch_floats() const { return kSumFloats + window_bars; }
+  int scratch_floats() const { return window_bars; }
 
   template <class Workgroup>
   ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* scratch) const {
     const std::int64_t first = first_row(window);
     const ExposureBar* own = bars + rows[first];
-    float* after = scratch + kSumFloats;  // the scores, until each is traded
+    float* after = scratch;  // the scores, until each is traded
     for (const int bar : workgroup.each(window_bars))
       after[bar] = exposure_score(outputs_at(first + bar).data(), count);
     workgroup.sync();
@@ -95,27 +106,48 @@ struct TradeWindows : Windows {
         after[bar] = own[bar].exposure_after(held_before(bar, own, after), after[bar], band);
     }
     workgroup.sync();
+    for (const int bar : workgroup.each(window_bars)) {
+      returns[first + bar] = own[bar].net_return(held_before(bar, own, after), after[bar]);
+      hedged[first + bar] = after[bar] * own[bar].hedged;
+      exposures[first + bar] = after[bar];
+    }
+  }
+};
+
+// An item is a stretch.
+struct SumWindows : Windows {
+  static int scratch_floats() { return kSumFloats; }
+
+  template <class Workgroup>
+  ML_HOST_DEVICE void operator()(Workgroup workgroup, int stretch, float* scratch) const {
+    const std::int64_t first = first_row(stretch * in_stretch);
     float sum = 0;
     float squares = 0;
     for (const int bar : workgroup.each(window_bars)) {
-      const float change = own[bar].net_return(held_before(bar, own, after), after[bar]);
-      sum += change;
+      float change = 0;
+      float left_out = 0;
+      ML_UNROLL(8)
+      for (int window = 0; window < in_stretch; ++window) {
+        change += returns[first + first_row(window) + bar];
+        left_out += hedged[first + first_row(window) + bar];
+      }
+      totals[first_row(stretch) + bar] = change;
+      sum += change - left_out;
       squares += change * change;
-      exposures[first + bar] = after[bar];
     }
     sum = workgroup.sum_all(sum, scratch);
     workgroup.sync();
     squares = workgroup.sum_all(squares, scratch);
     if (!workgroup.leads()) return;
-    moments[2 * window] = sum;
-    moments[(2 * window) + 1] = squares;
+    moments[2 * stretch] = sum;
+    moments[(2 * stretch) + 1] = squares;
   }
 };
 
 // The loss's gradient by the network's outputs.
 struct DifferentiateWindows : Windows {
   Loss loss;
-  int windows;
+  int stretches;
   const float* loss_scale;
   Operand gradient;  // laid out like `outputs`
 
@@ -123,12 +155,13 @@ struct DifferentiateWindows : Windows {
 
   template <class Workgroup>
   ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* scratch) const {
-    const float share = 1 / (static_cast<float>(windows) * static_cast<float>(window_bars));
+    const float share = 1 / (static_cast<float>(stretches) * static_cast<float>(window_bars));
     const float mean = share * total(workgroup, 0, scratch);
     const Loss::Slopes slopes = loss.slopes(mean, share * total(workgroup, 1, scratch));
     const std::int64_t first = first_row(window);
     const ExposureBar* own = bars + rows[first];
     const float* after = exposures + first;
+    const float* together = totals + first_row(window / in_stretch);
 
     // Of each bar: the loss's slope by its exposure and by the one before, and whether it is that
     // one.
@@ -139,11 +172,11 @@ struct DifferentiateWindows : Windows {
       const ExposureBar& now = own[bar];
       const float held = held_before(bar, own, after);
       const float by_return =
-          *loss_scale * share *
-          (slopes.by_mean + (2 * slopes.by_square * now.net_return(held, after[bar])));
+          *loss_scale * share * (slopes.by_mean + (2 * slopes.by_square * together[bar]));
       const float trading = marginal_cost(now, after[bar] - held);
       const float closing = now.closes ? marginal_cost(now, after[bar]) : 0;
-      by_exposure[bar] = by_return * (now.gain - now.carry_at(after[bar]) - trading - closing);
+      by_exposure[bar] = by_return * (now.gain - now.carry_at(after[bar]) - trading - closing) -
+                         (*loss_scale * share * slopes.by_mean * now.hedged);
       by_held[bar] = by_return * trading;
       is_kept[bar] = source_of(now, held, outputs_at(first + bar)) == Source::kHeld ? 1 : 0;
     }
@@ -185,7 +218,7 @@ struct DifferentiateWindows : Windows {
   template <class Workgroup>
   ML_HOST_DEVICE float total(Workgroup workgroup, int moment, float* scratch) const {
     float sum = 0;
-    for (const int window : workgroup.each(windows)) sum += moments[(2 * window) + moment];
+    for (const int stretch : workgroup.each(stretches)) sum += moments[(2 * stretch) + moment];
     sum = workgroup.sum_all(sum, scratch);
     workgroup.sync();
     return sum;

@@ -28,10 +28,11 @@ struct LearnerSetup {
   at::Tensor bars;     // [bars, bytes of an ExposureBar]
   at::Tensor offsets;  // [bars, outputs]: what the network's outputs are added to
 
-  // The batch.
+  // The batch. Its windows are in stretches of equally many, one for each instrument, which cover
+  // the same times and whose returns add up.
   at::Tensor rows;     // [windows, window_bars] int64: its places in the span
   at::Tensor inputs;   // [windows * window_bars, inputs]
-  at::Tensor moments;  // [windows, 2]: each window's sum of returns, and of their squares
+  at::Tensor moments;  // [stretches, 2]: each stretch's sum of returns, and of their squares
 };
 
 // The part of an update that differs between the execution paths.

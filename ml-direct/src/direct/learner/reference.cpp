@@ -82,9 +82,14 @@ class ReferenceLearner final : public Learner {
     const BarFields bars(setup_.bars, setup_.rows);
     const auto [before, after] =
         trade(scores_of(outputs.unflatten(0, setup_.rows.sizes())), bars, setup_.band);
-    const at::Tensor returns = net_returns(before, after, bars);
-    (setup_.loss(returns.mean(), returns.square().mean()) * setup_.loss_scale).sum().backward();
-    setup_.moments.copy_(at::stack({returns.sum(1), returns.square().sum(1)}, 1).detach());
+    const auto by_stretch = [this](const at::Tensor& each) {
+      return each.unflatten(0, {setup_.moments.size(0), -1}).sum(1);
+    };
+    const at::Tensor returns = by_stretch(net_returns(before, after, bars));
+    const at::Tensor profits =
+        returns - by_stretch(after * bars.number(offsetof(ExposureBar, hedged)));
+    (setup_.loss(profits.mean(), returns.square().mean()) * setup_.loss_scale).sum().backward();
+    setup_.moments.copy_(at::stack({profits.sum(1), returns.square().sum(1)}, 1).detach());
     setup_.gradient.copy_(parameters.grad());
   }
 

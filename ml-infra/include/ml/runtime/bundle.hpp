@@ -9,7 +9,8 @@
 #include <vector>
 
 #include <ml/base/market/backtest/strategy.hpp>
-#include <ml/base/market/market.hpp>
+#include <ml/base/market/features/cross_section.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/runtime/keys.hpp>
 
@@ -35,10 +36,16 @@ struct Bundle {
   Source source;
   std::string onnx;  // the bytes of model.onnx, if there is one
 
+  // Of a portfolio: those that it was trained on. market.instruments holds their own terms.
+  std::vector<std::string> symbols;
+  InstrumentFits fits;
+
   std::string sha256;  // of its manifest, which names it; set by reading
 
+  bool is_portfolio() const { return !symbols.empty(); }
+
   int features() const {
-    return kMarketFeatures +
+    return kMarketFeatures + (fit.pooled > 0 ? kPanelFeatures : 0) +
            static_cast<int>(extra_features.size() + market.features.returns_over.size());
   }
   int observation_size() const { return observation_size_for(features()); }

@@ -3,20 +3,14 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include <ml/base/market/backtest/backtest.hpp>
-#include <ml/runtime/bar_guard.hpp>
+#include <ml/runtime/bar_feed.hpp>
 #include <ml/runtime/bundle.hpp>
 #include <ml/runtime/input.hpp>
 #include <ml/runtime/limits.hpp>
 
 namespace ml::runtime {
-
-// What is said of two bundles whose instruments are not of one kind.
-inline constexpr const char* kOtherKind =
-    "differ in the length of a bar, the session, the unit of volume, the multiplier, the slow "
-    "returns or the columns";
 
 // All that is remembered of one instrument: its features, its position and its account. No model
 // has a part in it, so it outlasts a change of model.
@@ -30,14 +24,7 @@ class Instrument {
   // not allocate, and what is refused changes nothing.
   Status advance(const Input& given, const Account* account);
 
-  // Whether a bar can follow the last one.
-  Status check(const Input& input) const;
-
-  // What advance() would let the features see of the next bar.
-  Bar vetted(const Bar& bar) const;
-
-  // When a bar that starts at this time is whole, at the earliest.
-  std::int64_t end_of_bar(std::int64_t start_ns) const;
+  const BarFeed& feed() const { return feed_; }
 
   // Why the next order may not add risk.
   Distrust distrust() const;
@@ -49,13 +36,13 @@ class Instrument {
   void override_limits(const Limits& limits);
 
   // Whether the features' windows and the memory are full.
-  bool is_warm() const { return bars_ > warmup_ && remembered_ == rows_; }
+  bool is_warm() const { return feed_.is_warm() && feed_.remembers_all(); }
 
   // How many an Input must bring.
-  int extra_features() const { return width_ - kMarketFeatures - slow_returns_.size(); }
+  int extra_features() const { return feed_.extra_features(); }
 
   // Of the bar `ago` bars before the last, not normalised.
-  std::span<const float> features(int ago = 0) const;
+  std::span<const float> features(int ago = 0) const { return feed_.features(ago); }
 
   // Writes what a model with this fit sees into `observation`, which the result refers to.
   // With `ago` it has the market's features of an earlier bar.
@@ -71,18 +58,16 @@ class Instrument {
   const Rules<double>& rules() const { return rules_; }
   const AccountState<double>& account() const { return account_; }
   const PositionState<double>& position() const { return position_; }
-  const MarketBar<double>& now() const { return now_; }
-  std::optional<std::int64_t> last_time_ns() const {
-    return bars_ > 0 ? std::optional(bar_.time_ns) : std::nullopt;
-  }
+  const MarketBar<double>& now() const { return feed_.now(); }
+  std::optional<std::int64_t> last_time_ns() const { return feed_.last_time_ns(); }
   bool is_ruined() const { return is_ruined_; }
-  bool next_bar_closes() const { return columns_.next_bar_closes(); }
+  bool next_bar_closes() const { return feed_.columns().next_bar_closes(); }
 
   // Whether the last bar followed the one before in under half of the model's bar.
-  bool came_early() const { return guard_.came_early(); }
+  bool came_early() const { return feed_.came_early(); }
 
   // Equal for two that read the same bars in the same way, and so can take each other's state.
-  std::uint64_t kind() const { return kind_; }
+  std::uint64_t kind() const { return feed_.kind(); }
 
   void serialize(StateArchive& archive);
 
@@ -90,33 +75,17 @@ class Instrument {
   void serialize_safeguards(StateArchive& archive);
 
  private:
-  Instrument(const Bundle& bundle, const ColumnStream& columns, int rows, bool guards);
+  Instrument(const Bundle& bundle, BarFeed feed);
 
   Status check(const Account& account) const;
-  void update_features(const Input& input);
+
   void reconcile(const Account& account, double price_before);
 
-  std::uint64_t kind_;
-  int width_;
-  int rows_;
-  int warmup_;
-  double interval_s_;
-  bool guards_;
+  BarFeed feed_;
   Rules<double> trained_;
   Limits limits_;
   Limits overrides_;
   Rules<double> rules_;  // the trained ones, under the limits
-
-  FeatureStream stream_;
-  SlowReturns slow_returns_;
-  ColumnStream columns_;
-  std::vector<float> features_;  // [rows, width], the newest last
-  int remembered_ = 0;
-  std::int64_t bars_ = 0;
-  Bar bar_;
-  MarketBar<double> now_;
-  BarGuard guard_;
-  double volatility_ = 0;  // that of `now_`, which a saved state does not hold
 
   bool has_account_ = false;
   bool is_ruined_ = false;

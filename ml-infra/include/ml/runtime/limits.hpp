@@ -20,6 +20,8 @@ struct Limits {
   std::optional<double> max_daily_loss;
   std::optional<int> rearm_days;
   Permission allow_short = Permission::kUnset;
+  std::optional<double> max_gross;  // of a portfolio, like the next
+  std::optional<double> max_net;
 
   bool operator==(const Limits&) const = default;
 
@@ -32,17 +34,12 @@ struct Limits {
   Limits overridden_by(const Limits& other) const;
 
   void serialize(auto& archive) {
-    const auto pass = [&archive](auto& field) {
-      bool is_set = field.has_value();
-      auto value = field.value_or(0);
-      archive(is_set, value);
-      field = is_set ? std::optional(value) : std::nullopt;
-    };
-    for (auto* field : {&tick, &lot, &leverage, &max_position, &max_drawdown, &max_daily_loss})
-      pass(*field);
-    pass(rearm_days);
-    archive(allow_short);
+    archive(tick, lot, leverage, max_position, max_drawdown, max_daily_loss, rearm_days,
+            allow_short);
   }
+
+  // The two that only a portfolio's state holds.
+  void serialize_exposures(auto& archive) { archive(max_gross, max_net); }
 };
 
 void declare(OptionSet& set, Limits& limits);

@@ -81,6 +81,53 @@ int mlt_set_limit(mlt_trader* trader, const char* key, const char* value);
 size_t mlt_save(const mlt_trader* trader, void* state, size_t capacity);
 int mlt_restore(mlt_trader* trader, const void* state, size_t size);
 
+/* A portfolio. ml/runtime/portfolio_trader.hpp says what each call means. */
+typedef struct mlt_portfolio mlt_portfolio;
+
+typedef struct {
+  const char* symbol;
+  mlt_bar bar;
+} mlt_symbol_bar;
+
+typedef struct {
+  const char* symbol;
+  mlt_fill fill;
+} mlt_symbol_fill;
+
+typedef struct {
+  const char* symbol;
+  double units;
+} mlt_symbol_position;
+
+typedef struct {
+  double equity;
+  const mlt_symbol_fill* fills;
+  size_t fill_count;
+  double lowest_equity;
+  const mlt_symbol_position* positions;
+  size_t position_count;
+} mlt_portfolio_account;
+
+typedef struct {
+  const char* symbol;
+  mlt_decision decision; /* whose exposure is a share of equity */
+  const char* distrust;  /* as mlt_distrust() gives it */
+} mlt_symbol_decision;
+
+/* `options` may be NULL, and has no weights. */
+int mlt_portfolio_open(const char* bundle, const mlt_options* options, mlt_portfolio** portfolio);
+void mlt_portfolio_close(mlt_portfolio* portfolio);
+
+int mlt_portfolio_warm_up(mlt_portfolio* portfolio, const mlt_symbol_bar* bars, size_t count);
+/* The decisions and their texts belong to the portfolio, and last until its next call. */
+int mlt_portfolio_decide(mlt_portfolio* portfolio, const mlt_symbol_bar* bars, size_t count,
+                         const mlt_portfolio_account* account,
+                         const mlt_symbol_decision** decisions, size_t* decision_count);
+
+int mlt_portfolio_set_limit(mlt_portfolio* portfolio, const char* key, const char* value);
+size_t mlt_portfolio_save(const mlt_portfolio* portfolio, void* state, size_t capacity);
+int mlt_portfolio_restore(mlt_portfolio* portfolio, const void* state, size_t size);
+
 /* Of this thread's last call that failed. */
 const char* mlt_error(void);
 

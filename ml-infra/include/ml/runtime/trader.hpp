@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <ml/runtime/bundle.hpp>
+#include <ml/runtime/drift.hpp>
 #include <ml/runtime/ensemble.hpp>
 #include <ml/runtime/instrument.hpp>
 
@@ -109,15 +110,11 @@ class Trader {
     std::vector<double> weights;
     std::vector<std::string> feature_names;
     Combine combine = Combine::kVote;
-    double interval_s = 0;
     double max_age_s = 0;
-    bool guards = true;
   };
 
   Trader(Settings settings, Instrument instrument, int width);
 
-  Status check_finished(const Input& input) const;
-  Status check_age(const Input& input) const;
   int update_drift();
   void replay_lookback();
   Decision ask_members();
@@ -126,7 +123,7 @@ class Trader {
   std::shared_ptr<const Settings> settings_;
   std::vector<Strategy> members_;
   Instrument instrument_;
-  std::vector<Average> drift_;  // of each normalised feature
+  Drift drift_;
   bool members_are_current_ = false;
   std::vector<float> observation_;
   std::vector<Target> targets_;

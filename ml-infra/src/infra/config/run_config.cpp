@@ -1,6 +1,7 @@
 #include <ml/infra/config/run_config.hpp>
 
 #include <ml/base/storage/members.hpp>
+#include <ml/infra/data/read_panel.hpp>
 
 #include "infra/config/keys.hpp"
 #include "infra/config/resolved_config.hpp"
@@ -97,6 +98,9 @@ void declare(OptionSet& set, RunOptions& options) {
           "synthetic market.");
   declare(set, options.data);
   declare(set, options.market);  // its first key is one more under data
+  set.add("instruments.file", options.instruments_file,
+          "A table with a row for each symbol of a portfolio, and keys under instrument, costs, "
+          "carry and session as its other columns.");
   set.add("features.select", options.selects_features,
           "Shows a network only the features in which a regression on the training span finds a "
           "signal, and sizes its positions by that signal's strength.");
@@ -151,6 +155,13 @@ Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
   }
   ML_RETURN_IF_ERROR(apply_settings(settings, options));
   return config;
+}
+
+Status load_instruments(RunOptions& options, std::vector<std::string>& warnings) {
+  if (options.instruments_file.empty()) return ok();
+  ML_ASSIGN_OR_RETURN(options.market.instruments,
+                      read_instruments(options.instruments_file, warnings));
+  return ok();
 }
 
 }  // namespace ml

@@ -71,6 +71,8 @@ void declare_limits(OptionSet& set, DataLimits& limits) {
 
 void declare(OptionSet& set, DataOptions& options) {
   set.add("data.symbol", options.symbol, "The symbol to read from a file that holds several.");
+  set.add("data.symbols", options.symbols,
+          "The symbols to trade as one portfolio, or all for every one that the data holds.");
   set.add("data.on_bad_row", options.on_bad_row, {"error", "drop"},
           "Whether a row that is unreadable, impossible or in conflict with another is an error or "
           "is dropped.");

@@ -10,6 +10,7 @@
 #include <ml/base/detail/figures.hpp>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/data/inspect_panel.hpp"
 #include "infra/data/reader.hpp"
 #include "infra/data/series/quality.hpp"
 #include "infra/text/json.hpp"
@@ -100,6 +101,7 @@ Json modes_json(const MarketModes& found) {
 
 Result<Inspection> inspect(const std::filesystem::path& path, const DataOptions& options,
                            InspectOptions more) {
+  if (!options.symbols.empty()) return data::inspect_panel(path, options, more);
   DataOptions lenient = options;
   lenient.on_bad_row = OnBadRow::kDrop;
   ML_ASSIGN_OR_RETURN(data::ReadReport report,
@@ -151,6 +153,7 @@ std::string to_text(const Inspection& inspection) {
          std::round(inspection.periods_per_year), " periods a year");
   }
   line("dropped", data::counted(inspection.dropped, "row"));
+  text += data::coverage_table(inspection.instruments);
   for (const std::string& warning : inspection.warnings) line("warning", warning);
   if (const std::optional<MarketModes>& modes = inspection.modes) {
     for (const TestedSeries& tested : kTestedSeries)
@@ -182,6 +185,14 @@ std::string to_json(const Inspection& inspection) {
                {"bad_rows", inspection.bad_rows},
                {"decisions", decisions},
                {"warnings", inspection.warnings}};
+  for (const SymbolCoverage& own : inspection.instruments) {
+    json["symbols"].push_back(own.symbol);
+    json["instruments"][own.symbol] = {{"bars", own.bars},
+                                       {"first", format_time(own.first_ns)},
+                                       {"last", format_time(own.last_ns)},
+                                       {"coverage", own.share},
+                                       {"longest_gap_s", own.longest_gap_s}};
+  }
   if (inspection.modes) json.update(modes_json(*inspection.modes));
   return dump(json, 2) + '\n';
 }

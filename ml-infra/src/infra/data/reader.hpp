@@ -39,9 +39,13 @@ Result<ReadReport> read_tables(const std::vector<Table>& tables, const std::stri
 Result<ReadReport> read_path(const std::filesystem::path& path, const DataOptions& options,
                              UnusedColumns unused);
 
-// The bars of every symbol, in one pass. A file without a column of symbols is named by its stem.
-Result<std::map<std::string, BarFile>> read_symbols(
+// The bars of options.symbols or of every symbol, in one pass. More than `max_symbols` are an
+// error.
+Result<std::map<std::string, ReadReport>> read_symbols(
     const std::filesystem::path& path, const DataOptions& options,
-    const std::function<void(const std::string&)>& on_warning);
+    const std::function<void(const std::string&)>& on_warning, std::size_t max_symbols = SIZE_MAX);
+
+// That the options are valid, and agree with one another.
+Status check_options(const DataOptions& options);
 
 }  // namespace ml::data

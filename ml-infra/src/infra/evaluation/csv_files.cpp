@@ -28,22 +28,62 @@ std::string equity_csv(const Backtest& backtest) {
   return csv;
 }
 
-std::string orders_csv(const Backtest& backtest) {
-  std::string csv =
-      "time,type,urgency,units,filled,price,fee,spread,impact,capped,liquidation,expired,cause\n";
-  for (const OrderRecord& order : backtest.orders) {
-    append_row(csv, order.time_ns, kOrderTypeNames.at(static_cast<int>(order.type)),
-               kUrgencyNames.at(static_cast<int>(order.urgency)), order.units, order.filled,
-               order.price, order.fee, order.spread, order.impact, order.capped,
-               order.liquidation != Liquidation::kNone, order.expired,
-               kLiquidationNames.at(static_cast<int>(order.liquidation)));
+std::string portfolio_equity_csv(const Backtest& backtest) {
+  std::string csv = "time,close,cash,equity,carry,halted,exposure,gross,net,traded\n";
+  for (const BacktestRow& row : backtest.rows) {
+    append_row(csv, row.time_ns, row.close, row.cash, row.equity, row.carry, row.halted,
+               row.exposure * row.full_position, row.gross, row.net, row.turnover);
   }
   return csv;
 }
 
-std::string predictions_header(const ForecastShape& shape,
-                               const std::vector<TargetScale>& targets) {
-  std::string line = "time,step";
+std::vector<std::string> symbol_cells(const Backtest& backtest) {
+  std::vector<std::string> cells;
+  cells.reserve(backtest.instruments.size());
+  for (const InstrumentRecord& own : backtest.instruments) cells.push_back(text_cell(own.symbol));
+  return cells;
+}
+
+// An instrument that has ended gets one more row, when its position is closed.
+std::string positions_csv(const Backtest& backtest) {
+  const std::vector<std::string> symbols = symbol_cells(backtest);
+  std::vector<std::size_t> next(symbols.size());
+  std::string csv = "time,symbol,exposure,position,close\n";
+  for (const BacktestRow& account : backtest.rows) {
+    const std::string time = format_time(account.time_ns);
+    for (std::size_t at = 0; at < symbols.size(); ++at) {
+      const InstrumentRecord& own = backtest.instruments[at];
+      if (next[at] < own.rows.size() && own.rows[next[at]].time_ns == account.time_ns) {
+        const InstrumentRow& row = own.rows[next[at]++];
+        append_cells(csv += time, symbols[at], row.exposure, row.position, row.close);
+      } else if (own.closed_ns == account.time_ns) {
+        append_cells(csv += time, symbols[at], 0, 0, own.rows.back().close);
+      }
+    }
+  }
+  return csv;
+}
+
+std::string orders_csv(const Backtest& backtest, bool with_symbols) {
+  const std::vector<std::string> symbols = symbol_cells(backtest);
+  std::string csv = concat(
+      "time,", with_symbols ? "symbol," : "",
+      "type,urgency,units,filled,price,fee,spread,impact,capped,liquidation,expired,cause\n");
+  for (const OrderRecord& order : backtest.orders) {
+    csv += format_time(order.time_ns);
+    if (with_symbols) csv += ',' + symbols[order.instrument];
+    append_cells(csv, kOrderTypeNames.at(static_cast<int>(order.type)),
+                 kUrgencyNames.at(static_cast<int>(order.urgency)), order.units, order.filled,
+                 order.price, order.fee, order.spread, order.impact, order.capped,
+                 order.liquidation != Liquidation::kNone, order.expired,
+                 kLiquidationNames.at(static_cast<int>(order.liquidation)));
+  }
+  return csv;
+}
+
+std::string predictions_header(const ForecastShape& shape, const std::vector<TargetScale>& targets,
+                               bool with_symbols) {
+  std::string line = with_symbols ? "time,symbol,step" : "time,step";
   for (const TargetScale& target : targets) {
     line += ',' + text_cell(target.name + "_actual");
     for (int at = 0; at < shape.outputs(); ++at) {
@@ -78,8 +118,14 @@ class ColumnFormat {
 }  // namespace
 
 Status write_backtest(const Backtest& backtest, const std::filesystem::path& folder) {
-  ML_RETURN_IF_ERROR(write_file_atomically(folder / run_files::kEquity, equity_csv(backtest)));
-  return write_file_atomically(folder / run_files::kOrders, orders_csv(backtest));
+  const bool is_portfolio = !backtest.instruments.front().symbol.empty();
+  ML_RETURN_IF_ERROR(
+      write_file_atomically(folder / run_files::kEquity,
+                            is_portfolio ? portfolio_equity_csv(backtest) : equity_csv(backtest)));
+  if (is_portfolio)
+    ML_RETURN_IF_ERROR(
+        write_file_atomically(folder / run_files::kPositions, positions_csv(backtest)));
+  return write_file_atomically(folder / run_files::kOrders, orders_csv(backtest, is_portfolio));
 }
 
 Status write_predictions(const Forecasts& forecasts, const std::filesystem::path& file,
@@ -91,9 +137,10 @@ Status write_predictions(const Forecasts& forecasts, const std::filesystem::path
   const std::vector<ColumnFormat> formats(targets.begin(), targets.end());
   const auto values = forecasts.values.accessor<float, 4>();
   const auto labels = forecasts.labels.accessor<float, 3>();
-  std::string csv = predictions_header(shape, targets);
+  std::string csv = predictions_header(shape, targets, !forecasts.symbols.empty());
   for (std::int64_t origin = 0; origin < std::ssize(forecasts.times_ns); origin += stride) {
-    const std::string time = format_time(forecasts.times_ns[origin]) + ',';
+    std::string time = format_time(forecasts.times_ns[origin]) + ',';
+    if (!forecasts.symbols.empty()) time += text_cell(forecasts.symbols[origin]) + ',';
     for (int step = 0; step < shape.horizon; ++step) {
       csv.append(time).append(std::to_string(step + 1));
       for (int target = 0; target < shape.targets; ++target) {

@@ -9,7 +9,8 @@
 
 namespace ml {
 
-// Writes equity.csv and orders.csv. Every number reads back exactly.
+// Writes equity.csv and orders.csv, and for a portfolio positions.csv. Every number reads back
+// exactly.
 Status write_backtest(const Backtest& backtest, const std::filesystem::path& folder);
 
 // A line for each scored origin and step ahead. Adds a warning where it left some out.

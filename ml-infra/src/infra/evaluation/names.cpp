@@ -22,6 +22,21 @@ std::string trust_words(const std::vector<std::string>& features) {
                 "' is vouched for in data.trusted_features, and was not tested for look-ahead");
 }
 
+namespace {
+
+// A cost that every instrument has of its own is not the common one, and is not assumed.
+void name_own_costs(const InstrumentTable& table, std::vector<NamedCost>& all) {
+  for (NamedCost& cost : all) {
+    const auto has_own = [&cost](const auto& row) {
+      return row.second.contains(concat("costs.", cost.name)) ||
+             (cost.name == "spread_bps" && row.second.contains("costs.spread_ticks"));
+    };
+    if (std::ranges::all_of(table, has_own)) cost = {cost.name, "by instrument"};
+  }
+}
+
+}  // namespace
+
 std::vector<NamedCost> named_costs(const Scorecard& score) {
   const CostOptions& costs = score.market.costs;
   const auto named = [](std::string_view name, std::optional<double> stated, double assumed) {
@@ -36,6 +51,7 @@ std::vector<NamedCost> named_costs(const Scorecard& score) {
   if (!costs.spread_column.empty()) all.front() = {"spread_column", costs.spread_column};
   if (costs.fee_per_unit > 0) all.push_back({"fee_per_unit", costs.fee_per_unit});
   if (costs.min_fee > 0) all.push_back({"min_fee", costs.min_fee});
+  if (score.market.instruments) name_own_costs(*score.market.instruments, all);
   return all;
 }
 

@@ -25,8 +25,8 @@ inline constexpr std::array<std::string_view, kOrderTypes> kOrderTypeNames = {
 inline constexpr std::array<std::string_view, kUrgencies> kUrgencyNames = {"patient", "normal",
                                                                            "aggressive"};
 
-inline constexpr std::array<std::string_view, 6> kLiquidationNames = {
-    "", "session_close", "missed_close", "daily_loss", "drawdown", "ruin"};
+inline constexpr std::array<std::string_view, 7> kLiquidationNames = {
+    "", "session_close", "missed_close", "daily_loss", "drawdown", "ruin", "ended"};
 
 inline constexpr std::array<std::string_view, 4> kScoredSpanNames = {"test", "validation", "all",
                                                                      "folds"};

@@ -8,6 +8,7 @@
 #include <absl/strings/str_replace.h>
 
 #include <ml/base/detail/figures.hpp>
+#include <ml/infra/data/read_panel.hpp>
 
 #include "infra/config/keys.hpp"
 #include "infra/evaluation/analysis.hpp"
@@ -76,25 +77,35 @@ Result<SavedRun> open_run(const fs::path& run, const Catalog& catalog) {
   Result<Provenance> provenance = Provenance::read(saved.best);
   if (!provenance.ok()) return with_context(provenance.status(), best.string());
   saved.provenance = *std::move(provenance);
+  saved.options.market.instruments = saved.provenance.instruments;
   return saved;
 }
 
 bool names_other_data(const Settings& changes) {
-  return sets(changes, "data.file") || sets(changes, "data.symbol");
+  return sets(changes, "data.file") || sets(changes, "data.symbol") ||
+         sets(changes, "data.symbols");
 }
 
 Result<RunOptions> options_after(const Settings& stored, const Settings& changes,
                                  const Catalog& catalog) {
   ML_ASSIGN_OR_RETURN(RunConfig config, configure(stored, catalog));
-  if (sets(changes, "data.file")) config.options.data.symbol.clear();   // it named the old file's
+  const bool was_portfolio = config.options.is_portfolio();
+  DataOptions& data = config.options.data;
+  if (names_other_data(changes)) {  // these named the old data's
+    if (sets(changes, "data.file") || sets(changes, "data.symbols")) data.symbol.clear();
+    data.symbols.clear();
+  }
   if (names_other_data(changes)) config.options.test.prior_trials = 0;  // of the old test span
   OptionSet options;
   declare(options, config);
   ML_RETURN_IF_ERROR(apply_settings(changes, options));
+  if (was_portfolio && names_other_data(changes) && data.symbols.empty())
+    data.symbols = {data.symbol.empty() ? kAllSymbols : std::exchange(data.symbol, "")};
 
   constexpr std::array kSections = {"account.",
                                     "sizing.",
                                     "instrument.",
+                                    "instruments.",
                                     "costs.",
                                     "carry.",
                                     "session.",
@@ -107,7 +118,8 @@ Result<RunOptions> options_after(const Settings& stored, const Settings& changes
     return error(
         ErrorKind::kConfiguration, change.origin, ": '", change.key,
         "' was settled by training; only keys under account, sizing, instrument, costs, carry,",
-        " session, orders and data, test.prior_trials and forecast.cost_margin can change now");
+        " session, orders and data, instruments.file, test.prior_trials and forecast.cost_margin "
+        "can change now");
   }
   return config.options;
 }

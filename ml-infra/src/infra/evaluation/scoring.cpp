@@ -17,25 +17,54 @@ namespace {
 
 ActionMix action_mix(const TrackRecord& record) {
   ActionMix mix;
-  for (const BacktestRow& row : record.backtest.rows) {
-    const auto action = FactoredAction::from_index(row.action);
-    ++mix.exposure.at(static_cast<int>(action.exposure));
-    ++mix.order.at(static_cast<int>(action.order));
-    ++mix.urgency.at(static_cast<int>(action.urgency));
+  double rows = 0;
+  for (const InstrumentRecord& instrument : record.backtest.instruments) {
+    for (const InstrumentRow& row : instrument.rows) {
+      const FactoredAction action = row.asked.nearest_action();
+      ++mix.exposure.at(static_cast<int>(action.exposure));
+      ++mix.order.at(static_cast<int>(action.order));
+      ++mix.urgency.at(static_cast<int>(action.urgency));
+      ++rows;
+    }
   }
   for (const std::span<double> branch :
        {std::span<double>(mix.exposure), {mix.order}, {mix.urgency}}) {
-    for (double& share : branch) share /= static_cast<double>(record.agent.performance.bars);
+    for (double& share : branch) share /= std::max(rows, 1.0);
   }
   return mix;
 }
 
 double mean_spread_bps(const TrackRecord& record) {
   double sum = 0;
-  for (const auto& [market, span, make] : record.spans) {
-    for (const MarketBar<double>& bar : span.of(market.columns())) sum += 2 * bar.half_spread;
+  double rows = 0;
+  for (const auto& [panel, span, make] : record.spans) {
+    for (int at = 0; at < panel.instruments(); ++at) {
+      const auto bars = panel.bars_of(at, span).of(panel.market(at).columns());
+      for (const MarketBar<double>& bar : bars) sum += 2 * bar.half_spread;
+      rows += static_cast<double>(bars.size());
+    }
   }
-  return sum / static_cast<double>(record.agent.performance.bars) / kBasisPoint;
+  return sum / std::max(rows, 1.0) / kBasisPoint;
+}
+
+std::optional<PortfolioScore> portfolio_score(const TrackRecord& record) {
+  if (record.spans.front().panel.symbols().empty()) return std::nullopt;
+  const auto times = static_cast<double>(record.backtest.rows.size());
+  const double years = (times - 1) / record.periods_per_year;
+  PortfolioScore score;
+  for (const BacktestRow& row : record.backtest.rows) {
+    score.mean_gross += row.gross / times;
+    score.mean_net += row.net / times;
+    score.turnover += row.turnover / years;
+  }
+  for (const InstrumentRecord& own : record.backtest.instruments) {
+    double exposure = 0;
+    for (const InstrumentRow& row : own.rows)
+      exposure += row.exposure / static_cast<double>(own.rows.size());
+    score.instruments.push_back({own.symbol, std::ssize(own.rows), own.trades, own.profit.net(),
+                                 own.contribution, exposure, own.turnover / years});
+  }
+  return score;
 }
 
 Span span_of(const TrackRecord& record) {
@@ -43,7 +72,7 @@ Span span_of(const TrackRecord& record) {
 }
 
 std::span<const Bar> bars_of(const TrackRecord& record) {
-  return span_of(record).of(record.spans.back().market.bars());
+  return span_of(record).of(record.spans.back().panel.bars());
 }
 
 // Each span's own regression takes over at its first bar, and sees the features that were hidden
@@ -52,35 +81,43 @@ Result<std::optional<Strategy>> linear_baseline(const std::vector<ModelSpan>& sp
   std::map<std::int64_t, Strategy> by_start;
   for (const auto& [traded, linear] : spans) {
     if (!linear) return std::nullopt;
-    ML_RETURN_IF_ERROR(check_span(traded.span, traded.market.size()));
+    const Panel& panel = traded.panel;
+    ML_RETURN_IF_ERROR(check_span(traded.span, panel.size()));
     ML_ASSIGN_OR_RETURN(const Strategy own,
-                        strategy_of(linear->policy(), traded.market.observation_size()));
-    by_start[traded.market.bars()[traded.span.begin].time_ns] =
-        [own, all = traded.market.unscreened()](Situation situation) {
-          situation.observation = all.observations({situation.index, situation.index + 1});
-          return own.decide(situation);
-        };
+                        strategy_of(linear->policy(), panel.observation_size()));
+    by_start[panel.bars()[traded.span.begin].time_ns] = Strategy(
+        [own, all = panel.unscreened(), seen = std::vector<float>(panel.observation_size())](
+            std::span<const Situation> situations, std::span<Target> targets) mutable {
+          std::ranges::transform(situations, targets.begin(), [&](Situation situation) {
+            all.market(situation.instrument)
+                .write_observations({situation.index, situation.index + 1}, seen.data());
+            situation.observation = seen;
+            return own.decide(situation);
+          });
+        });
   }
-  return Strategy([by_start](const Situation& situation) {
-    return std::prev(by_start.upper_bound(situation.now.time_ns))->second.decide(situation);
+  return Strategy([by_start](std::span<const Situation> situations, std::span<Target> targets) {
+    std::prev(by_start.upper_bound(situations.front().now.time_ns))
+        ->second.decide(situations, targets);
   });
 }
 
 }  // namespace
 
 Result<ModelSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
-                              const Market& market, Span span, const RunOptions& options) {
+                              const Panel& panel, Span span, const RunOptions& options) {
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(checkpoint));
   ML_ASSIGN_OR_RETURN(
       const SpanStrategy trading,
-      model->strategy_over(market, span, options.forecast.cost_margin, Feed::kBlocks));
+      model->strategy_over(panel, span, options.forecast.cost_margin, Feed::kBlocks));
   ML_ASSIGN_OR_RETURN(const Provenance provenance, Provenance::read(checkpoint));
-  return ModelSpan{{market, span, copies_of(trading.strategy)}, provenance.linear};
+  return ModelSpan{{panel, span, copies_of(trading.strategy)}, provenance.linear};
 }
 
 Result<TrackRecord> trade(const std::vector<ModelSpan>& spans, const RunOptions& options) {
-  TrackOptions track{options.seed, baselines(options.seed), options.data.trusted_features,
-                     options.data_file.empty()};
+  TrackOptions track{options.seed,
+                     options.is_portfolio() ? portfolio_baselines() : baselines(options.seed),
+                     options.data.trusted_features, options.data_file.empty()};
   ML_ASSIGN_OR_RETURN(const std::optional<Strategy> linear, linear_baseline(spans));
   if (linear) track.baselines.push_back({"linear", *linear});
   if (track.is_synthetic)
@@ -102,6 +139,8 @@ std::map<std::string, std::string> trading_settings(const RunOptions& options) {
     // As JSON will hold it, should it not be UTF-8.
     for (const auto& [key, value] : changes) settings[key] = Json::parse(dump(value));
   }
+  if (options.market.instruments)
+    settings["the SHA-256 of instruments.file"] = table_sha256(options.market);
   return settings;
 }
 
@@ -130,7 +169,8 @@ Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
                   .mean_spread_bps = mean_spread_bps(record),
                   .agent = record.agent.performance,
                   .profit = record.backtest.profit,
-                  .actions = action_mix(record)};
+                  .actions = action_mix(record),
+                  .portfolio = portfolio_score(record)};
   for (const Track& rival : record.baselines) {
     score.baselines.push_back({rival.name, rival.performance});
     if (rival.name == "oracle" && rival.performance.sharpe > 0) {

@@ -30,7 +30,7 @@ struct ModelSpan {
 
 // How a saved model trades `span`.
 Result<ModelSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
-                              const Market& market, Span span, const RunOptions& options);
+                              const Panel& panel, Span span, const RunOptions& options);
 
 // The track record of one account on these spans, beside the baselines.
 Result<TrackRecord> trade(const std::vector<ModelSpan>& spans, const RunOptions& options);

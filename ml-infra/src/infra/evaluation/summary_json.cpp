@@ -127,6 +127,24 @@ void add_assessment(const Assessment& result, Json& json) {
   json["trusted_features"] = result.trusted_features;
 }
 
+void add_portfolio(const PortfolioScore& score, Json& json) {
+  Json symbols = Json::array();
+  Json instruments = Json::object();
+  for (const InstrumentScore& own : score.instruments) {
+    symbols.push_back(own.symbol);
+    instruments[own.symbol] = {{"bars", own.bars},
+                               {"trades", own.trades},
+                               {"profit", own.profit},
+                               {"contribution", own.contribution},
+                               {"mean_exposure", own.mean_exposure},
+                               {"turnover", own.turnover}};
+  }
+  json["symbols"] = std::move(symbols);
+  json["instruments"] = std::move(instruments);
+  json["portfolio"] = {
+      {"mean_gross", score.mean_gross}, {"mean_net", score.mean_net}, {"turnover", score.turnover}};
+}
+
 Json errors_json(const ForecastErrors& errors) {
   return {{"mse", errors.mse}, {"mae", errors.mae}};
 }
@@ -154,6 +172,7 @@ void add_forecast(const ForecastScore& score, Json& summary) {
 void add_score(const Scorecard& score, Json& json) {
   json["env"] = "market";
   json["data"] = data_json(score);
+  if (score.portfolio) add_portfolio(*score.portfolio, json);
   json["periods_per_year"] = score.periods_per_year;
   json["costs"] = costs_json(score);
   json["account"] = Json::object();

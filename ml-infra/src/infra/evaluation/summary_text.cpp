@@ -124,6 +124,12 @@ std::string agent_lines(const Scorecard& score) {
     text = line("Oracle", "the agent reached ", percent(*score.oracle_share),
                 " of its net Sharpe ratio on the synthetic market");
   }
+  if (const auto& portfolio = score.portfolio) {
+    text += line("Held", portfolio->instruments.size(), " instruments, at a mean of ",
+                 figure(portfolio->mean_gross, 2), " times the equity gross and ",
+                 figure(portfolio->mean_net, 2), " net, turned over ",
+                 figure(portfolio->turnover, 3), " times a year");
+  }
   return text +
          line("Profit", figure(profit.net()), " net: ", figure(profit.gross), " gross, less ",
               figure(profit.fees), " fees, ", figure(profit.spread), " spread and ",

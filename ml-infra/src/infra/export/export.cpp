@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 std::map<std::string, std::string> reading_of(DataOptions data) {
   data.symbol.clear();
+  data.symbols.clear();
   data.extra_features.clear();
   std::map<std::string, std::string> changed;
   for (const auto& [key, value] : changed_keys(data)) changed[key] = value;
@@ -38,6 +39,32 @@ Status check_request(const SavedRun& saved, const ExportOptions& options) {
                saved.training.model, " is none; export it without them");
 }
 
+void warn_of_unstated_steps(const runtime::Bundle& bundle, std::vector<std::string>& warnings) {
+  const InstrumentOptions& common = bundle.market.instrument;
+  if (bundle.is_portfolio()) {
+    const auto lacks_steps = [&bundle](const std::string& symbol) {
+      const Result<MarketOptions> own = options_of(symbol, bundle.market);
+      return own.ok() && (!own->instrument.lot || !own->instrument.tick);
+    };
+    if (const auto count = std::ranges::count_if(bundle.symbols, lacks_steps); count > 0) {
+      warnings.push_back(concat(count,
+                                " instruments have no stated lot or tick, so their orders may be",
+                                " for fractions; give both in instruments.file, and train again"));
+    }
+    return;
+  }
+  if (!common.tick) {
+    warnings.push_back(
+        concat("limit prices are on a tick of ", bundle.fit.tick, ", which was",
+               " inferred; if the venue's is another, set instrument.tick where it is served"));
+  }
+  if (!common.lot) {
+    warnings.emplace_back(
+        "orders are for any fraction of a unit, since the data shows no lot; set instrument.lot "
+        "where it is served");
+  }
+}
+
 Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, const fs::path& folder,
                             const ExportOptions& options) {
   ML_ASSIGN_OR_RETURN(const fs::path run, run_of(source));
@@ -55,6 +82,8 @@ Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, cons
                                    .reading = reading_of(trained.data)},
                         .is_signed = options.signer.has_value()};
   runtime::Bundle& bundle = summary.bundle;
+  bundle.symbols = saved.provenance.symbols;
+  bundle.fits = saved.provenance.fits;
   ML_ASSIGN_OR_RETURN(const CurrentVerdict current, current_verdict(run, saved));
   bundle.source = {run.string(), weights_sha256(saved.best), current.verdict, current.reason};
   summary.warnings = current.warnings;
@@ -73,16 +102,7 @@ Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, cons
     bundle.weights = join_members(weights);
     if (options.onnx) bundle.onnx = onnx_model(members, bundle.fit);
   }
-  if (!trained.market.instrument.tick && !trained.data_file.empty()) {
-    summary.warnings.push_back(
-        concat("limit prices are on a tick of ", bundle.fit.tick, ", which was",
-               " inferred; if the venue's is another, set instrument.tick where it is served"));
-  }
-  if (!trained.market.instrument.lot && !trained.data_file.empty()) {
-    summary.warnings.emplace_back(
-        "orders are for any fraction of a unit, since the data shows no lot; set instrument.lot "
-        "where it is served");
-  }
+  if (!trained.data_file.empty()) warn_of_unstated_steps(bundle, summary.warnings);
   if (bundle.source.verdict != "edge") {
     summary.warnings.push_back(
         concat("the run has shown no edge, so this model may well lose money. ", current.reason));

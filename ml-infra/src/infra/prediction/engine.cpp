@@ -21,7 +21,7 @@
 namespace ml {
 namespace {
 
-constexpr int kMaxInstruments = 1 << 20;
+constexpr int kMaxEngineInstruments = 1 << 20;
 constexpr int kMinRows = 64;
 constexpr std::size_t kTimedCalls = 4096;
 constexpr int kContextFloats = sizeof(RowContext) / sizeof(float);
@@ -96,7 +96,7 @@ void InferenceEngine::Parts::stage(int count, int rows) {
 Result<InferenceEngine> InferenceEngine::create(const Model& model, Device device,
                                                 const EngineOptions& options) {
   const int width = model.metadata().observation_size;
-  const int max_instruments = std::min(kMaxInstruments, (1 << 30) / std::max(width, 1));
+  const int max_instruments = std::min(kMaxEngineInstruments, (1 << 30) / std::max(width, 1));
   if (options.instruments < 1 || options.instruments > max_instruments || options.top < 0) {
     return error(ErrorKind::kConfiguration, "an engine takes from 1 to ", max_instruments,
                  " instruments, and a top of at least 0");

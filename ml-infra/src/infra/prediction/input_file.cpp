@@ -8,6 +8,16 @@
 #include "infra/tasks/data_cache.hpp"
 
 namespace ml {
+namespace {
+
+runtime::Input input_at(const auto& bars, std::size_t index, const MarketOptions& market,
+                        std::vector<double>& extra) {
+  extra.clear();
+  for (const BarColumn& column : bars.extra_features) extra.push_back(column.values[index]);
+  return {bars.bars[index], extra, QuoteColumns(bars.extra_columns, market).at(index)};
+}
+
+}  // namespace
 
 Result<InputFile> InputFile::of(const runtime::Bundle& bundle, const PredictOptions& options) {
   InputFile source{.from_ns = std::numeric_limits<std::int64_t>::min(), .market = bundle.market};
@@ -16,8 +26,10 @@ Result<InputFile> InputFile::of(const runtime::Bundle& bundle, const PredictOpti
   for (const auto& [key, value] : bundle.reading) ML_RETURN_IF_ERROR(keys.set(key, value));
   source.data.extra_features = bundle.extra_features;
   keys.add("data.file", source.file, "");
+  if (bundle.is_portfolio()) keys.add("instruments.file", source.instruments_file, "");
   for (const Setting& setting : options.data) {
     if (setting.key.starts_with("data.") && setting.key != "data.volume_unit") continue;
+    if (setting.key == "instruments.file" && bundle.is_portfolio()) continue;
     return error(ErrorKind::kConfiguration, setting.origin, ": '", setting.key,
                  "' cannot be set here: only limits, and keys that say how to read the data, can");
   }
@@ -41,9 +53,12 @@ Status InputFile::check(const Bars& bars, double interval_s, const PredictOption
 
 runtime::Input InputFile::input(const BarFile& bars, std::size_t index,
                                 std::vector<double>& extra) const {
-  extra.clear();
-  for (const BarColumn& column : bars.extra_features) extra.push_back(column.values[index]);
-  return {bars.bars[index], extra, QuoteColumns(bars.extra_columns, market).at(index)};
+  return input_at(bars, index, market, extra);
+}
+
+runtime::Input InputFile::input(const InstrumentBars& bars, std::size_t index,
+                                std::vector<double>& extra) const {
+  return input_at(bars, index, market, extra);
 }
 
 Status flushed(std::ostream& csv) {

@@ -18,8 +18,11 @@ struct InputFile {
 
   // It refers to `extra`.
   runtime::Input input(const BarFile& bars, std::size_t index, std::vector<double>& extra) const;
+  runtime::Input input(const InstrumentBars& bars, std::size_t index,
+                       std::vector<double>& extra) const;
 
   std::string file;
+  std::string instruments_file;  // in place of a portfolio's own table
   DataOptions data;
   std::int64_t from_ns = 0;
   MarketOptions market;

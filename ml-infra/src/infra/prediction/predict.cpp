@@ -9,6 +9,7 @@
 #include "infra/data/line_reader.hpp"
 #include "infra/evaluation/names.hpp"
 #include "infra/prediction/input_file.hpp"
+#include "infra/prediction/predict_portfolio.hpp"
 #include "infra/prediction/stream_state.hpp"
 #include "infra/text/csv.hpp"
 #include "infra/text/json.hpp"
@@ -156,7 +157,13 @@ Result<PredictSummary> predict(std::span<const runtime::Bundle> bundles,
                                std::ostream& csv) {
   if (bundles.empty()) return error(ErrorKind::kConfiguration, "predict needs a bundle");
   const runtime::Bundle& first = bundles.front();
+  if (bundles.size() == 1 && first.is_portfolio()) return predict_portfolio(first, options, csv);
   ML_ASSIGN_OR_RETURN(const InputFile source, InputFile::of(first, options));
+  if (!source.data.symbols.empty()) {
+    return error(ErrorKind::kConfiguration,
+                 "--symbols needs the bundle of a portfolio; train one with",
+                 " --symbols, or choose one instrument with --symbol");
+  }
   runtime::TraderOptions terms = options.trader;
   terms.guards = terms.guards && source.file == kStandardInput;
   ML_ASSIGN_OR_RETURN(runtime::Trader trader, runtime::Trader::create(bundles, terms));

@@ -47,10 +47,13 @@ struct Round {
 Result<std::vector<Symbol>> read_all(const runtime::Bundle& bundle, const InputFile& source,
                                      const PredictOptions& options) {
   ML_ASSIGN_OR_RETURN(const auto fresh, runtime::Instrument::create(bundle));
+  if (!source.data.symbol.empty())
+    return error(ErrorKind::kConfiguration, "--top ranks all the symbols, so leave --symbol out");
   ML_ASSIGN_OR_RETURN(auto files, data::read_symbols(source.file, source.data, options.on_warning));
   std::vector<Symbol> symbols;
   symbols.reserve(files.size());
-  for (auto& [name, file] : files) {
+  for (auto& [name, report] : files) {
+    BarFile& file = report.file;
     for (const std::string& warning : file.warnings)
       options.on_warning(concat(name, ": ", warning));
     symbols.push_back({name, std::move(file), fresh});

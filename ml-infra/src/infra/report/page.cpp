@@ -18,10 +18,12 @@ constexpr const char* kHead = R"html(<meta charset="utf-8">
 
 std::string title_of(const RunReport& report) {
   const Scorecard& score = report.score;
-  if (score.is_synthetic()) return report.model + " on the synthetic market";
+  const std::string what =
+      score.portfolio ? concat(score.portfolio->instruments.size(), " instruments") : score.symbol;
+  const std::string start = concat(report.model, " on ", what, what.empty() ? "" : " in ");
+  if (score.is_synthetic()) return start + "the synthetic market";
   const std::string name = std::filesystem::path(score.data_file).filename();
-  return concat(report.model, " on ", score.symbol, score.symbol.empty() ? "" : " in ",
-                name.empty() ? score.data_file : name);
+  return start + (name.empty() ? score.data_file : name);
 }
 
 Html details_section(const RunReport& report) {
@@ -66,9 +68,13 @@ std::string page(const RunReport& report, const Additions& more) {
                               kScoredSpanWords.at(static_cast<int>(score.span))))) +
       verdict_section(report);
   if (!report.record.periods.empty()) {
-    body += equity_section(report, more.seeds) + drawdown_section(report) +
-            positions_section(report) + costs_section(report) + actions_section(report) +
-            regimes_section(report) + density_section(report) + more.results;
+    body += equity_section(report, more.seeds) + drawdown_section(report);
+    body += score.portfolio ? exposure_section(report) + turnover_section(report) +
+                                  instruments_section(*score.portfolio)
+                            : positions_section(report);
+    body += costs_section(report) + actions_section(report);
+    if (!score.portfolio) body += regimes_section(report);
+    body += density_section(report) + more.results;
   }
   body += features_section(report.analysis) + ensemble_section(report.analysis) +
           learning_section(report.learning) + more.search + details_section(report) +

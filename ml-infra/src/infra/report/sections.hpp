@@ -19,6 +19,11 @@ Html equity_section(const RunReport& report, std::span<const Track> seeds);
 Html drawdown_section(const RunReport& report);
 Html positions_section(const RunReport& report);
 
+// These three are of a portfolio.
+Html exposure_section(const RunReport& report);
+Html turnover_section(const RunReport& report);
+Html instruments_section(const PortfolioScore& score);
+
 Html costs_section(const RunReport& report);
 Html actions_section(const RunReport& report);
 Html regimes_section(const RunReport& report);
@@ -31,6 +36,10 @@ Html study_sections(const StudyReport& report);
 
 // No more lines of one kind are drawn, whether of seeds or of trainings.
 inline constexpr std::size_t kMaxLines = 24;
+
+// Along the periods of a record.
+std::vector<Tick> time_ticks(const RunReport& report);
+std::vector<Band> fold_bands(const TrackRecord& record);
 
 // "2025-01-31"
 inline std::string date_of(std::int64_t time_ns) { return format_time(time_ns).substr(0, 10); }

@@ -32,6 +32,61 @@ std::vector<Point> drawdown(std::span<const double> returns) {
   return points;
 }
 
+// The mean position of each stripe, in tenths of the leverage limit, or under a target volatility
+// of the largest position.
+std::vector<Band> exposure_bands(std::span<const Period> periods, const MarketOptions& market) {
+  double largest = 1e-12;
+  for (const Period& period : periods) largest = std::max(largest, std::abs(period.exposure));
+  const double full = market.sizing.target_volatility ? largest : market.account.leverage;
+  std::vector<Band> bands;
+  const std::size_t count = std::min(periods.size(), kExposureBands);
+  for (std::size_t band = 0; band < count; ++band) {
+    const std::size_t from = band * periods.size() / count;
+    const std::size_t to = (band + 1) * periods.size() / count;
+    double sum = 0;
+    for (const Period& period : periods.subspan(from, to - from)) sum += period.exposure;
+    const double mean = std::round(10 * sum / static_cast<double>(to - from) / full) / 10;
+    if (mean == 0) continue;
+    bands.push_back({static_cast<double>(from), static_cast<double>(to),
+                     mean > 0 ? "long" : "short", 0.4 * std::min(std::abs(mean), 1.0)});
+  }
+  return bands;
+}
+
+std::string words_of(const Track& track) { return absl::StrReplaceAll(track.name, {{"_", " "}}); }
+
+std::string style_of(const Track& baseline) {
+  if (baseline.name == "buy_and_hold" || baseline.name == "risk_parity") return "market";
+  if (baseline.name == "oracle") return "oracle";
+  if (baseline.name == "linear") return "rule";
+  return baseline.name == "moving_average" || baseline.name == "momentum" ? "rule thin"
+                                                                          : "faint thin";
+}
+
+Html score_table(const RunReport& report) {
+  std::vector<Row> rows;
+  const auto add = [&](const Html& name, const Performance& score) {
+    rows.push_back({name, growth(score.net_log_return), ratio(score.sharpe),
+                    share(score.max_drawdown), number(score.trades)});
+  };
+  const TrackRecord& record = report.record;
+  add(tag("b", report.model), record.agent.performance);
+  add(tag("span class='indent'", "doubled costs"), record.doubled.performance);
+  add(tag("span class='indent'", "a bar late"), record.delayed.performance);
+  add(tag("span class='indent'", "always crossing"), record.crossing.performance);
+  if (record.high_costs) {
+    add(tag("span class='indent'", concat("at ", kHighCostBps, " bps each way")),
+        record.high_costs->performance);
+  }
+  for (const Track& baseline : record.baselines) {
+    add(words_of(baseline) + (baseline.name == report.model ? " baseline" : ""),
+        baseline.performance);
+  }
+  return table({"", "Return", "Sharpe", "Drawdown", "Trades"}, rows);
+}
+
+}  // namespace
+
 std::vector<Tick> time_ticks(const RunReport& report) {
   constexpr std::size_t kParts = 4;
   const bool is_short = report.score.last_time_ns < report.score.first_time_ns + (8 * kNanosPerDay);
@@ -59,60 +114,6 @@ std::vector<Band> fold_bands(const TrackRecord& record) {
   return bands;
 }
 
-// The mean position of each stripe, in tenths of the leverage limit, or under a target volatility
-// of the largest position.
-std::vector<Band> exposure_bands(std::span<const Period> periods, const MarketOptions& market) {
-  double largest = 1e-12;
-  for (const Period& period : periods) largest = std::max(largest, std::abs(period.exposure));
-  const double full = market.sizing.target_volatility ? largest : market.account.leverage;
-  std::vector<Band> bands;
-  const std::size_t count = std::min(periods.size(), kExposureBands);
-  for (std::size_t band = 0; band < count; ++band) {
-    const std::size_t from = band * periods.size() / count;
-    const std::size_t to = (band + 1) * periods.size() / count;
-    double sum = 0;
-    for (const Period& period : periods.subspan(from, to - from)) sum += period.exposure;
-    const double mean = std::round(10 * sum / static_cast<double>(to - from) / full) / 10;
-    if (mean == 0) continue;
-    bands.push_back({static_cast<double>(from), static_cast<double>(to),
-                     mean > 0 ? "long" : "short", 0.4 * std::min(std::abs(mean), 1.0)});
-  }
-  return bands;
-}
-
-std::string words_of(const Track& track) { return absl::StrReplaceAll(track.name, {{"_", " "}}); }
-
-std::string style_of(const Track& baseline) {
-  if (baseline.name == "buy_and_hold") return "market";
-  if (baseline.name == "oracle") return "oracle";
-  if (baseline.name == "linear") return "rule";
-  return baseline.name == "moving_average" ? "rule thin" : "faint thin";
-}
-
-Html score_table(const RunReport& report) {
-  std::vector<Row> rows;
-  const auto add = [&](const Html& name, const Performance& score) {
-    rows.push_back({name, growth(score.net_log_return), ratio(score.sharpe),
-                    share(score.max_drawdown), number(score.trades)});
-  };
-  const TrackRecord& record = report.record;
-  add(tag("b", report.model), record.agent.performance);
-  add(tag("span class='indent'", "doubled costs"), record.doubled.performance);
-  add(tag("span class='indent'", "a bar late"), record.delayed.performance);
-  add(tag("span class='indent'", "always crossing"), record.crossing.performance);
-  if (record.high_costs) {
-    add(tag("span class='indent'", concat("at ", kHighCostBps, " bps each way")),
-        record.high_costs->performance);
-  }
-  for (const Track& baseline : record.baselines) {
-    add(words_of(baseline) + (baseline.name == report.model ? " baseline" : ""),
-        baseline.performance);
-  }
-  return table({"", "Return", "Sharpe", "Drawdown", "Trades"}, rows);
-}
-
-}  // namespace
-
 Html equity_section(const RunReport& report, std::span<const Track> seeds) {
   Chart chart{.title = "Equity over time, beside the baselines",
               .series = {{report.model, "agent bold", log_equity(report.record.agent.returns)}},
@@ -133,11 +134,12 @@ Html equity_section(const RunReport& report, std::span<const Track> seeds) {
     chart.series.push_back({.name = words_of(baseline),
                             .style = style_of(baseline),
                             .points = log_equity(baseline.returns),
-                            .sets_range = !is_rule || wins});
+                            .sets_range = (!is_rule || wins) && baseline.name != "equal_weight"});
   }
   return section(
       "Equity",
       note(concat("After all costs, on a logarithmic scale. A losing rule may run off the chart.",
+                  report.score.portfolio ? " So may equal weight, which takes far more risk." : "",
                   chart.bands.empty() ? "" : " Every second fold is shaded.")) +
           draw(chart) + score_table(report));
 }
@@ -150,7 +152,7 @@ Html drawdown_section(const RunReport& report) {
       .x_ticks = time_ticks(report),
       .bands = fold_bands(report.record)};
   for (const Track& baseline : report.record.baselines) {
-    if (baseline.name != "buy_and_hold") continue;
+    if (style_of(baseline) != "market") continue;
     chart.series.push_back({words_of(baseline), "market thin", drawdown(baseline.returns)});
   }
   return section("Drawdown", draw(chart));

@@ -16,6 +16,10 @@ namespace fs = std::filesystem;
 
 Answer failure(const Status& status) { return Answer::refusal(500, message_of(status)); }
 
+const char* event_of(const Json& answer) {
+  return answer.contains("standing") || answer.contains("decisions") ? "decision" : "warm_up";
+}
+
 // Without a folder, each start is a state of its own.
 std::string state_name(const fs::path& folder) {
   std::error_code unknown;
@@ -68,7 +72,7 @@ std::mutex& Instruments::mutex_for(const std::string& name) {
 // well.
 Answer Instruments::under_lock(const Json& body, Step step) {
   const auto model = models_.report().model;
-  const std::string name = body.at("instrument");
+  const std::string name = name_in(body);
   const std::scoped_lock instrument_lock(mutex_for(name));
   EntryPtr entry;
   {
@@ -102,59 +106,36 @@ Answer Instruments::under_lock(const Json& body, Step step) {
 
 Answer Instruments::take_bar(const Json& body, Entry next, EntryPtr& entry) {
   if (entry && entry->request == body) return repeat(entry);
-  const std::vector<std::string>& features = next.model->fresh.feature_names();
-  const Result<BarRequest> request = BarRequest::from(body, next.model->fresh.extra_names());
-  if (!request.ok()) return Answer::refusal(400, message_of(request.status()));
   const std::int64_t now_ns = absl::GetCurrentTimeNanos();
-  const auto decision = request->apply_to(next.trader, now_ns);
-  if (!decision.ok()) return Answer::refusal(422, message_of(decision.status()));
-
-  const std::string name = body.at("instrument");
+  Answer answer = next.trader.take_bars(body, now_ns);
+  if (answer.status != 200) return answer;
+  const std::string name = name_in(body);
   next.request = body;
-  next.answer = *decision ? json_of(**decision, features) : Json::object();
-  next.answer.update({{"instrument", name},
-                      {"time", format_time(request->input.bar.time_ns)},
-                      {"warm", next.trader.instrument().is_warm()},
-                      {"early", next.trader.instrument().came_early()},
-                      {"models", next.model->sha256s},
-                      {"repeated", false}});
+  next.answer = std::move(answer.body);
+  next.answer.update({{"models", next.model->sha256s}, {"repeated", false}});
+  const char* const event = event_of(next.answer);
   next.id = runtime::sha256_of(concat(now_ns, name)).substr(0, 32);
   next.log_offset = log_.end();
   next.is_logged = true;
   const Json record = {{"id", next.id}, {"request", body}, {"answer", next.answer}};
-  const Status status =
-      commit(name, std::move(next), entry, *decision ? "decision" : "warm_up", record);
+  const Status status = commit(name, std::move(next), entry, event, record);
   return status.ok() ? Answer{.body = entry->answer} : failure(status);
 }
 
-// Bars that the instrument has had already are passed over, so a client can always send all it has.
 Answer Instruments::take_history(const Json& body, Entry next, EntryPtr& entry) {
-  const auto bars = history_in(body, next.model->fresh.extra_names());
-  if (!bars.ok()) return Answer::refusal(400, message_of(bars.status()));
-  const std::optional<std::int64_t> known_ns = next.trader.instrument().last_time_ns();
-  int taken = 0;
-  for (const BarRequest& bar : *bars) {
-    if (taken == 0 && bar.input.bar.time_ns <= known_ns) continue;
-    const Status status = bar.apply_to(next.trader, absl::GetCurrentTimeNanos()).status();
-    if (!status.ok()) return Answer::refusal(422, message_of(status));
-    ++taken;
-  }
-  const std::string name = body.at("instrument");
-  const Json answer = {{"instrument", name},
-                       {"time", format_time(next.trader.instrument().last_time_ns().value_or(0))},
-                       {"bars", taken},
-                       {"warm", next.trader.instrument().is_warm()}};
-  if (taken == 0) return {.body = answer};
+  Answer answer = next.trader.take_history(body, absl::GetCurrentTimeNanos());
+  if (answer.status != 200 || answer.body.at("bars") == 0) return answer;
   next.request = nullptr;  // its order has expired
-  const Status status = commit(name, std::move(next), entry, "history", {{"answer", answer}});
-  return status.ok() ? Answer{.body = answer} : failure(status);
+  const Status status =
+      commit(name_in(body), std::move(next), entry, "history", {{"answer", answer.body}});
+  return status.ok() ? answer : failure(status);
 }
 
 Answer Instruments::repeat(EntryPtr& entry) {
   if (!entry->is_logged) {
     if (!log_.holds(entry->id, entry->log_offset)) {
       const Status status = track_write(
-          log_.append(entry->answer.contains("standing") ? "decision" : "warm_up",
+          log_.append(event_of(entry->answer),
                       {{"id", entry->id}, {"request", entry->request}, {"answer", entry->answer}}));
       if (!status.ok()) return failure(status);
     }
@@ -168,15 +149,16 @@ Answer Instruments::repeat(EntryPtr& entry) {
 }
 
 Answer Instruments::reset(const Json& body) {
-  const std::string name = body.at("instrument");
+  const std::string name = name_in(body);
   const std::scoped_lock instrument_lock(mutex_for(name));
+  const Json named = {{body.contains("instrument") ? "instrument" : "portfolio", name}};
   // The log comes first here, since a state that cannot be read could not be put back.
-  Status status = log_.append("reset", {{"instrument", name}});
+  Status status = log_.append("reset", named);
   if (status.ok()) status = store(name, nullptr);
   if (!track_write(status).ok()) return failure(status);
   const std::scoped_lock lock(mutex_);
   entries_.erase(name);
-  return {.body = {{"instrument", name}}};
+  return {.body = named};
 }
 
 // Where the state cannot be put back either, the next start finds a decision that was neither

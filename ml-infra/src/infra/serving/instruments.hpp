@@ -16,8 +16,8 @@
 
 namespace ml::serving {
 
-// The state of every instrument. Requests for one instrument take turns, and others run side by
-// side.
+// The state of every instrument, or of every portfolio. Requests for one take turns, and others run
+// side by side.
 //
 // A decision is taken once its state is on the disk, so no kill can lead to a second one for the
 // same bar. It then goes into the audit log, and only then is it sent.
@@ -38,7 +38,7 @@ class Instruments {
 
  private:
   struct Entry {
-    runtime::Trader trader;
+    ServedTrader trader;
     std::shared_ptr<const ServedModel> model;
     Json request;  // the last for a single bar, and its answer
     Json answer;

@@ -8,7 +8,7 @@
 #include <absl/time/clock.h>
 
 #include <ml/base/storage/detail/folder.hpp>
-#include <ml/runtime/instrument.hpp>
+#include <ml/runtime/bar_feed.hpp>
 
 #include "infra/text/json.hpp"
 
@@ -73,9 +73,7 @@ Status add_unlisted(const fs::path& folder, std::vector<ModelVersion>& versions)
 }
 
 Status check_successor(const runtime::Bundle& in_force, const runtime::Bundle& next) {
-  ML_ASSIGN_OR_RETURN(const auto before, runtime::Instrument::create(in_force));
-  ML_ASSIGN_OR_RETURN(const auto after, runtime::Instrument::create(next));
-  if (before.kind() == after.kind()) return ok();
+  if (runtime::state_kind(in_force) == runtime::state_kind(next)) return ok();
   return error(ErrorKind::kConfiguration,
                "running instruments could not go on with this version: it and the one in force ",
                runtime::kOtherKind,

@@ -77,11 +77,11 @@ Status ModelWatcher::start() {
   return ok();
 }
 
-Status ModelWatcher::keep_limits(const runtime::Limits& in_force, runtime::Trader& fresh) const {
-  const runtime::Limits own = fresh.instrument().limits();
+Status ModelWatcher::keep_limits(const runtime::Limits& in_force, ServedTrader& fresh) const {
+  const runtime::Limits own = fresh.limits();
   fresh.tighten_limits(in_force);
-  ML_RETURN_IF_ERROR(write_limits(limits_file_, fresh.instrument().limits()));
-  for (const auto& [key, value] : changed_keys(fresh.instrument().limits(), own)) {
+  ML_RETURN_IF_ERROR(write_limits(limits_file_, fresh.limits()));
+  for (const auto& [key, value] : changed_keys(fresh.limits(), own)) {
     options_.on_note(
         concat(key, " stays at ", value, ", which is stricter than the model's; --set changes it"));
   }
@@ -117,10 +117,10 @@ Status ModelWatcher::refresh() try {
     // After a promotion in between, this is not the folder's bundle, and the next poll reads again.
     if (registry_.locate(reference).value_or("") != folders[member]) folders[member].clear();
   }
-  ML_ASSIGN_OR_RETURN(runtime::Trader fresh, runtime::Trader::create(bundles, options_.trader));
+  ML_ASSIGN_OR_RETURN(ServedTrader fresh, ServedTrader::create(bundles, options_.trader));
   if (before) {
-    ML_RETURN_IF_ERROR(runtime::Trader(fresh).restore(before->fresh.save()));
-    ML_RETURN_IF_ERROR(keep_limits(before->fresh.instrument().limits(), fresh));
+    ML_RETURN_IF_ERROR(ServedTrader(fresh).restore(before->fresh.save()));
+    ML_RETURN_IF_ERROR(keep_limits(before->fresh.limits(), fresh));
     options_.on_note("swapped to " + absl::StrJoin(sha256s, ", "));
   }
   folders_ = std::move(folders);

@@ -10,10 +10,12 @@
 #include <ml/infra/serving/model_registry.hpp>
 #include <ml/infra/serving/server.hpp>
 
+#include "infra/serving/served_trader.hpp"
+
 namespace ml::serving {
 
 struct ServedModel {
-  runtime::Trader fresh;  // has seen no bar
+  ServedTrader fresh;  // has seen no bar
   std::vector<std::string> sha256s;
 };
 
@@ -39,7 +41,7 @@ class ModelWatcher {
   explicit ModelWatcher(const ServerOptions& options);
 
   Status refresh();
-  Status keep_limits(const runtime::Limits& in_force, runtime::Trader& fresh) const;
+  Status keep_limits(const runtime::Limits& in_force, ServedTrader& fresh) const;
   void watch(const std::stop_token& stop);
 
   ServerOptions options_;

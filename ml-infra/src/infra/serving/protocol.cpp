@@ -44,6 +44,36 @@ class Fields {
   std::string name_;
 };
 
+runtime::Trade trade_in(const Fields& fill) {
+  return {fill.number("units"), fill.number("price"),
+          fill.has("forced") && fill.at("forced", &Json::is_boolean, "true or false").get<bool>()};
+}
+
+Result<runtime::Input> input_in(const Fields& bar) {
+  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns,
+                      parse_time("time", bar.at("time", &Json::is_string, "text")));
+  runtime::Input input;
+  input.bar = {time_ns,           bar.number("open"),  bar.number("high"),
+               bar.number("low"), bar.number("close"), bar.number("volume")};
+  input.quotes.spread = bar.number("spread", NAN);
+  return input;
+}
+
+// `holder` has them under "extra".
+std::vector<double> extra_in(const Fields& holder, std::span<const std::string> names) {
+  if (names.empty() && !holder.has("extra")) return {};
+  const Fields extra(holder.at("extra", &Json::is_object, "the model's extra features"), "extra",
+                     names);
+  std::vector<double> values(names.size());
+  std::ranges::transform(names, values.begin(),
+                         [&](const std::string& name) { return extra.number(name); });
+  return values;
+}
+
+std::string_view symbol_in(const Fields& fields) {
+  return fields.at("symbol", &Json::is_string, "text").get_ref<const std::string&>();
+}
+
 void read_account(const Json& json, BarRequest& request) {
   const Fields account(json, "account", {"equity", "fills", "lowest_equity", "position"});
   request.account = {.equity = account.number("equity"),
@@ -51,10 +81,7 @@ void read_account(const Json& json, BarRequest& request) {
   if (account.has("position")) request.account->position = account.number("position");
   if (!account.has("fills")) return;
   for (const Json& one : account.at("fills", &Json::is_array, "a list")) {
-    const Fields fill(one, "a fill", {"units", "price", "forced"});
-    request.fills.push_back(
-        {fill.number("units"), fill.number("price"),
-         fill.has("forced") && fill.at("forced", &Json::is_boolean, "true or false").get<bool>()});
+    request.fills.push_back(trade_in(Fields(one, "a fill", {"units", "price", "forced"})));
   }
 }
 
@@ -64,16 +91,22 @@ std::string text_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string name_in(const Json& body) {
+  for (const char* key : {"instrument", "portfolio"}) {
+    if (body.contains(key) && body[key].is_string()) return body[key];
+  }
+  return "";
+}
+
 Result<Json> parse_body(const std::string& body) try {
   Json json = Json::parse(body, [](int depth, Json::parse_event_t, Json&) {
     if (depth > kMaxDepth) throw std::invalid_argument("the body is nested too deeply");
     return true;
   });
-  const std::string name =
-      json.is_object() && json["instrument"].is_string() ? json["instrument"] : "";
+  const std::string name = name_in(json);
   if (!name.empty() && name.size() <= kMaxNameBytes) return json;
   return error(ErrorKind::kData, "the body needs a name of up to ", kMaxNameBytes,
-               " bytes under 'instrument'");
+               " bytes under 'instrument', or for a portfolio under 'portfolio'");
 } catch (const std::exception& failure) {
   return error(ErrorKind::kData, failure.what());
 }
@@ -83,17 +116,9 @@ Result<BarRequest> BarRequest::from(const Json& body,
   const Fields all(body, "the body", {"instrument", "bar", "extra", "account"});
   const Fields bar(all.at("bar", &Json::is_object, "an object"), "bar",
                    {"time", "open", "high", "low", "close", "volume", "spread"});
-  ML_ASSIGN_OR_RETURN(const std::int64_t time_ns,
-                      parse_time("time", bar.at("time", &Json::is_string, "text")));
-  BarRequest request{
-      .input = {.bar = {time_ns, bar.number("open"), bar.number("high"), bar.number("low"),
-                        bar.number("close"), bar.number("volume")},
-                .quotes = {.spread = bar.number("spread", NAN)}}};
-  if (!extra_names.empty() || all.has("extra")) {
-    const Fields extra(all.at("extra", &Json::is_object, "the model's extra features"), "extra",
-                       extra_names);
-    for (const std::string& name : extra_names) request.extra.push_back(extra.number(name));
-  }
+  BarRequest request;
+  ML_ASSIGN_OR_RETURN(request.input, input_in(bar));
+  request.extra = extra_in(all, extra_names);
   if (all.has("account")) read_account(body["account"], request);
   return request;
 } catch (const std::invalid_argument& failure) {
@@ -129,6 +154,49 @@ Result<std::optional<runtime::Decision>> BarRequest::apply_to(runtime::Trader& t
                          {account->equity, fills, account->lowest_equity, account->position});
   ML_RETURN_IF_ERROR(trader.warm_up(whole));
   return std::nullopt;
+}
+
+Result<PortfolioRequest> PortfolioRequest::from(const Json& body,
+                                                std::span<const std::string> extra_names,
+                                                std::int64_t now_ns) try {
+  if (!body.contains("portfolio"))
+    return error(ErrorKind::kData,
+                 "the model is a portfolio's, so the body needs 'portfolio' and 'bars'");
+  const Fields all(body, "the body", {"portfolio", "bars", "account"});
+  PortfolioRequest request;
+  for (const Json& one : all.at("bars", &Json::is_array, "a list")) {
+    const std::string place = concat("bars[", request.bars.size(), "]");
+    const Fields bar(
+        one, place,
+        {"symbol", "time", "open", "high", "low", "close", "volume", "spread", "extra"});
+    Result<runtime::Input> input = input_in(bar);
+    ML_RETURN_IF_ERROR(with_context(input.status(), place));
+    input->extra = request.extras_.emplace_back(extra_in(bar, extra_names));
+    input->now_ns = now_ns;
+    request.bars.push_back({symbol_in(bar), *input});
+  }
+  if (request.bars.empty()) return error(ErrorKind::kData, "the list under 'bars' is empty");
+  if (all.has("account")) request.read_account(body["account"]);
+  return request;
+} catch (const std::invalid_argument& failure) {
+  return error(ErrorKind::kData, failure.what());
+}
+
+void PortfolioRequest::read_account(const Json& json) {
+  const Fields given(json, "account", {"equity", "fills", "lowest_equity", "positions"});
+  if (given.has("fills")) {
+    for (const Json& one : given.at("fills", &Json::is_array, "a list")) {
+      const Fields fill(one, "a fill", {"symbol", "units", "price", "forced"});
+      fills_.push_back({symbol_in(fill), trade_in(fill)});
+    }
+  }
+  if (given.has("positions")) {
+    for (const Json& one : given.at("positions", &Json::is_array, "a list")) {
+      const Fields position(one, "a position", {"symbol", "units"});
+      positions_.push_back({symbol_in(position), position.number("units")});
+    }
+  }
+  account = {given.number("equity"), fills_, given.number("lowest_equity", NAN), positions_};
 }
 
 Json json_of(const runtime::Decision& decision, const std::vector<std::string>& features) {

@@ -1,5 +1,7 @@
 #include "infra/serving/request_metrics.hpp"
 
+#include <algorithm>
+
 #include "infra/monitoring/metrics_page.hpp"
 
 namespace ml::serving {
@@ -11,9 +13,14 @@ void RequestMetrics::count(const Answer& answer, double seconds) {
   seconds_ += seconds;
   for (std::size_t at = 0; at < kBounds.size(); ++at)
     within_.at(at) += seconds <= kBounds.at(at) ? 1 : 0;
-  if (!answer.body.contains("standing") || answer.body.at("repeated").get<bool>()) return;
-  ++by_standing_[answer.body.at("standing")];
-  drifting_ += answer.body.at("drifting_feature").is_null() ? 0 : 1;
+  if (answer.body.value("repeated", false)) return;
+  const auto count_decision = [this](const Json& decision) {
+    ++by_standing_[decision.at("standing")];
+    drifting_ += decision.at("drifting_feature").is_null() ? 0 : 1;
+  };
+  if (answer.body.contains("standing")) count_decision(answer.body);
+  if (answer.body.contains("decisions"))
+    std::ranges::for_each(answer.body["decisions"], count_decision);
 }
 
 std::string RequestMetrics::page(const ModelWatcher::Report& model, std::size_t instruments) const {

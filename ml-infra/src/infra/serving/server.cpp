@@ -191,9 +191,10 @@ class HttpServer final : public Server {
         (!absl::SimpleAtoi(request.get_header_value("Content-Length"), &bytes) && posts)) {
       return Answer::refusal(411, "send plain JSON with a Content-Length");
     }
-    const bool is_history = request.path == kWarmUpPath;
-    if (is_history && !is_authorized(request)) return unauthorized();  // before so much is read
-    const std::size_t for_posts = is_history ? options_.max_history_bytes : options_.max_body_bytes;
+    const bool is_large =
+        posts && (request.path == kWarmUpPath || models_->report().model->fresh.is_portfolio());
+    if (is_large && !is_authorized(request)) return unauthorized();  // before so much is read
+    const std::size_t for_posts = is_large ? options_.max_history_bytes : options_.max_body_bytes;
     const std::size_t max_bytes = posts ? for_posts : 0;
     if (bytes <= max_bytes) return std::nullopt;
     return Answer::refusal(413, concat("the body is over the limit of ", max_bytes, " bytes"));

@@ -20,8 +20,9 @@ constexpr int kOriginVersion = 1;
 constexpr std::size_t kMaxOriginBytes = 1U << 20U;
 
 constexpr std::array kExecutionKeys = {"device", "path", "precision"};
-constexpr std::array kOutsideTraining = {
-    "data.file", "data.trusted_features", "checkpoint.", "memory.", "monitor.", "test."};
+constexpr std::array kOutsideTraining = {"data.file",   "instruments.file", "data.trusted_features",
+                                         "checkpoint.", "memory.",          "monitor.",
+                                         "test."};
 
 std::string value_in(const Origin& origin, const std::string& key) {
   const auto found = origin.settings.find(key);

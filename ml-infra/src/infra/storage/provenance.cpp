@@ -2,6 +2,11 @@
 
 #include <utility>
 
+#include <absl/strings/str_join.h>
+
+#include <ml/base/detail/parallel.hpp>
+#include <ml/runtime/keys.hpp>
+
 #include "infra/text/json.hpp"
 
 namespace ml {
@@ -38,17 +43,57 @@ void visit_linear(auto& linear, const auto& visit) {
   visit("volatility", linear.rule.volatility);
 }
 
+Json portfolio_json(const Provenance& provenance) {
+  Json json = {
+      {"pooled", provenance.fit.pooled}, {"symbols", provenance.symbols}, {"fits", Json::object()}};
+  for (const auto& [symbol, fit] : provenance.fits) {
+    Json& own = json["fits"][symbol];
+    InstrumentFit::visit_fields(fit, [&](const char* key, const auto& field) { own[key] = field; });
+  }
+  if (provenance.instruments) json["instruments"] = *provenance.instruments;
+  return json;
+}
+
+void read_portfolio(const Json& json, Provenance& provenance) {
+  json.at("pooled").get_to(provenance.fit.pooled);
+  json.at("symbols").get_to(provenance.symbols);
+  for (const auto& entry : json.at("fits").items()) {
+    InstrumentFit::visit_fields(provenance.fits[entry.key()], [&](const char* key, auto& field) {
+      entry.value().at(key).get_to(field);
+    });
+  }
+  if (json.contains("instruments"))
+    provenance.instruments =
+        std::make_shared<const InstrumentTable>(json["instruments"].get<InstrumentTable>());
+}
+
+std::string bars_sha256(const InstrumentBars& data) {
+  static_assert(sizeof(Bar) == 48, "the hash covers a bar's bytes: six fields, and no padding");
+  Checkpoint holder;
+  const auto hold = [&](const std::string& name, std::span<const std::byte> bytes) {
+    holder.tensors[name] = {DType::kU8, {std::ssize(bytes)}, {bytes.begin(), bytes.end()}};
+  };
+  hold("bars", std::as_bytes(std::span(data.bars)));
+  for (const BarColumn& column : data.extra_features) {
+    hold("column." + column.name, std::as_bytes(std::span(column.values)));
+  }
+  return weights_sha256(holder);
+}
+
 }  // namespace
 
-Provenance Provenance::of(const Market& market, const Spans& spans, std::string data_sha256) {
-  const Bars& bars = market.bars();
-  return {.fit = market.fit(),
-          .reward_scale = market.rules().reward_scale,
+Provenance Provenance::of(const Panel& panel, const Spans& spans, std::string data_sha256) {
+  const Bars& bars = panel.bars();
+  return {.fit = panel.fit(),
+          .reward_scale = panel.market().rules().reward_scale,
           .data_sha256 = std::move(data_sha256),
           .first_seen_ns = spans.train.of(bars).front().time_ns,
           .last_seen_ns = spans.validation.of(bars).back().time_ns,
           .spans = spans,
-          .linear = fit_linear(market.unscreened(), spans.train)};
+          .linear = fit_linear(panel.unscreened(), spans.train),
+          .fits = panel.fits(),
+          .symbols = panel.symbols(),
+          .instruments = panel.options().instruments};
 }
 
 Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
@@ -74,6 +119,8 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
       visit_linear(provenance.linear.emplace(),
                    [&](const char* key, auto& field) { linear->at(key).get_to(field); });
     }
+    if (const auto portfolio = json.find("portfolio"); portfolio != json.end())
+      read_portfolio(*portfolio, provenance);
     return provenance;
   } catch (const Json::exception& failure) {
     return error(ErrorKind::kCheckpoint, "its normaliser is damaged: ", failure.what());
@@ -93,21 +140,23 @@ void Provenance::write(Checkpoint& checkpoint) const {
   if (linear) {
     visit_linear(*linear, [&](const char* key, const auto& field) { json["linear"][key] = field; });
   }
+  if (!symbols.empty()) json["portfolio"] = portfolio_json(*this);
   visit_provenance(*this, [&](const char* key, const auto& field) { json[key] = field; });
   checkpoint.metadata[kMetadataKey] = dump(json);
 }
 
-std::string data_sha256(const BarFile& data) {
-  static_assert(sizeof(Bar) == 48, "the hash covers a bar's bytes: six fields, and no padding");
-  Checkpoint holder;
-  const auto hold = [&](const std::string& name, std::span<const std::byte> bytes) {
-    holder.tensors[name] = {DType::kU8, {std::ssize(bytes)}, {bytes.begin(), bytes.end()}};
-  };
-  hold("bars", std::as_bytes(std::span(data.bars)));
-  for (const BarColumn& column : data.extra_features) {
-    hold("column." + column.name, std::as_bytes(std::span(column.values)));
-  }
-  return weights_sha256(holder);
+std::string data_sha256(std::span<const InstrumentBars> instruments) {
+  if (instruments.size() == 1) return bars_sha256(instruments.front());
+  std::vector<std::string> each(instruments.size());
+  run_in_parallel(each.size(), [&](std::size_t at) {
+    each[at] = instruments[at].symbol + bars_sha256(instruments[at]);
+    return ok();
+  }).IgnoreError();
+  return runtime::sha256_of(absl::StrJoin(each, "\n"));
+}
+
+std::string table_sha256(const MarketOptions& options) {
+  return options.instruments ? runtime::sha256_of(dump(*options.instruments)) : "";
 }
 
 }  // namespace ml

@@ -6,7 +6,6 @@
 
 #include <ml/base/market/signal/linear.hpp>
 #include <ml/base/storage/checkpoint.hpp>
-#include <ml/infra/data/read_bars.hpp>
 
 namespace ml {
 
@@ -20,13 +19,20 @@ struct Provenance {
   Spans spans;
   std::optional<LinearModel> linear;  // the baseline; empty in what was stored without it
 
-  static Provenance of(const Market& market, const Spans& spans, std::string data_sha256);
+  InstrumentFits fits;  // of a portfolio, like the next two
+  std::vector<std::string> symbols;
+  std::shared_ptr<const InstrumentTable> instruments;
+
+  static Provenance of(const Panel& panel, const Spans& spans, std::string data_sha256);
   static Result<Provenance> read(const Checkpoint& checkpoint);
   void write(Checkpoint& checkpoint) const;
 };
 
 // Of the bars and extra features as they were read, so a file may be moved, or saved in another
 // dialect.
-std::string data_sha256(const BarFile& data);
+std::string data_sha256(std::span<const InstrumentBars> instruments);
+
+// Of all that the table says. Empty where there is none.
+std::string table_sha256(const MarketOptions& options);
 
 }  // namespace ml

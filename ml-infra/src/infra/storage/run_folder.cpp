@@ -82,17 +82,9 @@ Result<fs::path> make_destination(const fs::path& folder, std::string_view label
 
 std::vector<fs::path> files_of_run(const fs::path& folder) {
   using namespace run_files;  // NOLINT(google-build-using-namespace)
-  std::vector<fs::path> names = {kSummary,
-                                 kConfig,
-                                 kMetrics,
-                                 kOrigin,
-                                 kBest,
-                                 kLast,
-                                 kOrders,
-                                 kEquity,
-                                 kReport,
-                                 kPredictions,
-                                 kValidationPredictions};
+  std::vector<fs::path> names = {kSummary,   kConfig, kMetrics,     kOrigin,
+                                 kBest,      kLast,   kOrders,      kEquity,
+                                 kPositions, kReport, kPredictions, kValidationPredictions};
   for (const fs::path& name : files_in(folder)) {
     if (EventFile::is_one(name)) names.push_back(name);
   }

@@ -22,6 +22,7 @@ inline constexpr const char* kBest = "checkpoints/best.safetensors";
 inline constexpr const char* kLast = "checkpoints/last.safetensors";
 inline constexpr const char* kOrders = "orders.csv";
 inline constexpr const char* kEquity = "equity.csv";
+inline constexpr const char* kPositions = "positions.csv";
 inline constexpr const char* kPredictions = "predictions.csv";
 inline constexpr const char* kValidationPredictions = "validation_predictions.csv";
 inline constexpr const char* kLooks = "looks.json";

@@ -8,7 +8,6 @@
 #include "infra/evaluation/summary_json.hpp"
 #include "infra/storage/provenance.hpp"
 #include "infra/studies/study_folder.hpp"
-#include "infra/tasks/data_cache.hpp"
 
 namespace ml {
 namespace {
@@ -46,17 +45,18 @@ Result<TrainedFolds> TrainedFolds::of(const std::filesystem::path& study,
   return trained;
 }
 
-Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data,
+Result<TradedFolds> trade_folds(const TrainedFolds& trained, const MarketData& data,
                                 const RunOptions& options, const Catalog& catalog,
                                 Executor& executor) {
   const std::size_t seeds = trained.outcomes.size();
-  TradedFolds traded{.seeds = std::vector<TrackRecord>(seeds), .data_sha256 = data_sha256(data)};
+  TradedFolds traded{.seeds = std::vector<TrackRecord>(seeds),
+                     .data_sha256 = data_sha256(data.instruments)};
 
-  // [folds, seeds]. The seeds of a fold have one normaliser, and so share a market.
+  // [folds, seeds]. The seeds of a fold have one normaliser, and so share a panel.
   std::vector<std::vector<ModelSpan>> folds(trained.outcomes.front().size());
   ML_RETURN_IF_ERROR(run_each(executor, folds.size(), [&](std::size_t fold) -> Status {
     folds[fold].clear();  // a job that runs out of memory is run again
-    std::optional<Market> market;
+    std::optional<Panel> panel;
     for (const std::vector<Outcome>& seed : trained.outcomes) {
       ML_ASSIGN_OR_RETURN(const Checkpoint checkpoint, model_of(trained.study, seed[fold].trial));
       ML_ASSIGN_OR_RETURN(const Provenance provenance, Provenance::read(checkpoint));
@@ -64,11 +64,11 @@ Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data
         return error(ErrorKind::kData, options.data_file, ": the bars have changed since the folds",
                      " were trained; restore them, or score the final run on them with --data");
       }
-      if (!market) {
-        ML_ASSIGN_OR_RETURN(market, market_with_fit(provenance.fit, data, options));
+      if (!panel) {
+        ML_ASSIGN_OR_RETURN(panel, panel_with_fit(provenance.fit, provenance.fits, data, options));
       }
-      ML_ASSIGN_OR_RETURN(ModelSpan span, traded_span(checkpoint, catalog, *market,
-                                                      provenance.spans.test, options));
+      ML_ASSIGN_OR_RETURN(ModelSpan span,
+                          traded_span(checkpoint, catalog, *panel, provenance.spans.test, options));
       folds[fold].push_back(std::move(span));
     }
     return ok();

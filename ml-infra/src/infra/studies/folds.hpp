@@ -11,6 +11,7 @@
 #include "infra/config/study_options.hpp"
 #include "infra/evaluation/look.hpp"
 #include "infra/studies/outcome.hpp"
+#include "infra/tasks/data_cache.hpp"
 
 // From the trained folds of a walk-forward to its track records, for walkforward and for evaluate.
 namespace ml {
@@ -33,7 +34,7 @@ struct TradedFolds {
 };
 
 // It is an error if the data is not what the folds were trained on.
-Result<TradedFolds> trade_folds(const TrainedFolds& trained, const BarFile& data,
+Result<TradedFolds> trade_folds(const TrainedFolds& trained, const MarketData& data,
                                 const RunOptions& options, const Catalog& catalog,
                                 Executor& executor);
 

@@ -70,7 +70,8 @@ Status Study::pin_sizes(const OpenTask& fitted, const SearchSpace& space) {
     const bool follows_lookback = key == "forecast.burn_in";
     const bool is_searched = std::ranges::count(space, follows_lookback ? "forecast.lookback" : key,
                                                 &Dimension::key) > 0;
-    if ((was_settled && !is_searched) || key == "data.file" || key == "forecast.input") {
+    if ((was_settled && !is_searched) ||
+        starts_with_any(key, {"data.file", "instruments.file", "forecast.input"})) {
       pin(option.key(), option.text());
     }
   }

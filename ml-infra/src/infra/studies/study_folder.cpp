@@ -132,8 +132,12 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
 Status StudyFolder::commit(std::string_view summary) const {
   ML_RETURN_IF_ERROR(write_file_atomically(writing_to_ / run_files::kSummary, summary));
   if (writing_to_ == path_) return ok();
-  std::vector<fs::path> old = {kTable, kBestConfig, run_files::kReport, run_files::kEquity,
-                               run_files::kOrders};
+  std::vector<fs::path> old = {kTable,
+                               kBestConfig,
+                               run_files::kReport,
+                               run_files::kEquity,
+                               run_files::kOrders,
+                               run_files::kPositions};
   for (const char* run : {kBestRun, kFinalRun}) {
     for (const fs::path& name : files_of_run(path_ / run)) old.push_back(run / name);
   }

@@ -188,7 +188,7 @@ class Tuner {
   std::vector<Look> looks_of_trials(const OpenTask& base, int first, int end) const {
     if (!base.bars) return {};
     const Span span = base.bars->spans.validation;
-    Look look = Look::at(span.of(base.bars->market.bars()),
+    Look look = Look::at(span.of(base.bars->panel.bars()),
                          look_id("", study_.context().cache.sha256(), span, base.config.options()));
     std::vector<Look> looks;
     for (auto at = outcomes().lower_bound(first); at != outcomes().lower_bound(end); ++at) {
@@ -200,7 +200,7 @@ class Tuner {
 
   Status write_report(const TuneSummary& summary, const OpenTask& opened, const Outcome& winner) {
     if (!opened.bars) return ok();
-    const auto& [market, spans] = *opened.bars;
+    const auto& [panel, spans] = *opened.bars;
     const RunOptions& options = opened.config.options();
     const Span span = options.test.enabled ? spans.test : spans.validation;
     StudyReport page{.winner = {.model = options.model,
@@ -223,7 +223,7 @@ class Tuner {
     const std::filesystem::path& folder = study_.folder().writing_to();
     ML_ASSIGN_OR_RETURN(const Checkpoint model, model_of(folder, winner.trial));
     ML_ASSIGN_OR_RETURN(const ModelSpan traded,
-                        traded_span(model, study_.context().catalog, market, span, options));
+                        traded_span(model, study_.context().catalog, panel, span, options));
     ML_ASSIGN_OR_RETURN(page.winner.record, trade({traded}, options));
     return write_file_atomically(folder / run_files::kReport, to_html(page));
   }

@@ -42,7 +42,7 @@ class WalkForward {
       return error(ErrorKind::kConfiguration, "test.enabled=false clashes with walkforward, whose ",
                    "folds are the test; to keep the newest bars unseen, set split.test_until");
     }
-    const Bars& bars = base.bars->market.bars();
+    const Bars& bars = base.bars->panel.bars();
     const Spans& split = base.bars->spans;
     ML_ASSIGN_OR_RETURN(folds_, lay_out_folds(split, options_.folds, options_.window));
     study_.pin("split.gap", concat(split.test.begin - split.validation.end));
@@ -80,13 +80,13 @@ class WalkForward {
                  " with seed ", trial.value_of("seed"), ": ", trial.failure);
   }
 
-  Result<WalkForwardSummary> conclude(const Bars& bars, const RunOptions& options, bool forecasts) {
+  Result<WalkForwardSummary> conclude(const Bars& bars, RunOptions options, bool forecasts) {
     const std::filesystem::path& folder = study_.folder().path();
     StudyContext& context = study_.context();
     ML_ASSIGN_OR_RETURN(
         const TrainedFolds trained,
         TrainedFolds::of(study_.folder().writing_to(), study_.folder().outcomes(), options_));
-    ML_ASSIGN_OR_RETURN(const BarFile data, context.cache.bars(options));
+    ML_ASSIGN_OR_RETURN(const MarketData data, context.cache.bars(options));
     ML_ASSIGN_OR_RETURN(TradedFolds traded,
                         trade_folds(trained, data, options, context.catalog, study_.executor()));
     const std::vector<Look> looks = looks_of(traded, options);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <numeric>
 #include <utility>
 
 #include <ml/infra/report/report.hpp>
@@ -31,56 +32,69 @@ double total_utility(const Backtest& result, double risk_aversion, double errors
   return utility - (errors * std::sqrt(squares));
 }
 
+// A portfolio's size follows from its sizing options, so it is scored in standard errors of its
+// return, less `errors` of them.
+double t_statistic(const Backtest& result, double errors) {
+  const std::vector<double> returns = excess_returns_of(result.rows);
+  const double squares = std::inner_product(returns.begin(), returns.end(), returns.begin(), 0.0);
+  return squares > 0 ? (std::reduce(returns.begin(), returns.end()) / std::sqrt(squares)) - errors
+                     : 0;
+}
+
 class BarsTask final : public TrainingTask {
  public:
-  BarsTask(RunOptions options, const ModelRecipe& recipe, SplitMarket bars, std::string sha256)
+  BarsTask(RunOptions options, const ModelRecipe& recipe, SplitPanel bars, std::string sha256)
       : options_(std::move(options)),
         learns_from_(recipe.learns_from()),
-        lookback_(recipe.window().lookback),
-        market_(std::move(bars.market)),
+
+        panel_(std::move(bars.panel)),
         spans_(bars.spans),
-        provenance_(Provenance::of(market_, spans_, std::move(sha256))) {}
+        provenance_(Provenance::of(panel_, spans_, std::move(sha256))) {}
 
   std::string description() const override {
-    return concat(spans_.train.size(), " bars of ",
+    return concat(panel_.count_bars(spans_.train), " bars of ",
+                  panel_.instruments() > 1 ? concat(panel_.instruments(), " instruments in ") : "",
                   options_.data_file.empty() ? "the synthetic market" : options_.data_file);
   }
 
   std::string identity() const override {
-    const Bars& bars = market_.bars();
-    return concat(bars.size(), " bars from ", format_time(bars.front().time_ns), " to ",
-                  format_time(bars.back().time_ns), " with the SHA-256 ", provenance_.data_sha256);
+    const Bars& bars = panel_.bars();
+    return concat(
+        bars.size(), " bars from ", format_time(bars.front().time_ns), " to ",
+        format_time(bars.back().time_ns), " with the SHA-256 ", provenance_.data_sha256,
+        options_.market.instruments ? " and instruments of " + table_sha256(options_.market) : "");
   }
 
   Result<TrainingData> training_data(const Sizing& sizing, Device device,
                                      std::uint64_t seed) const override {
     if (learns_from_ == LearnsFrom::kMarket)
-      return TrainingData{.device = device, .market = market_, .train = spans_.train};
+      return TrainingData{.device = device, .panel = panel_, .train = spans_.train};
     if (learns_from_ == LearnsFrom::kSeries) {
-      return TrainingData{.device = device, .series = series_of(market_, spans_.train).series};
+      return TrainingData{.device = device, .series = pooled_series(panel_, spans_.train)};
     }
     MarketEnvOptions sized = options_.env;
     sized.count = sizing.environments;
     sized.seed = seed;
     sized.planned_steps = sizing.steps;
     ML_ASSIGN_OR_RETURN(const auto accounts,
-                        MarketEnv::create(market_, spans_.train, sized, device));
+                        MarketEnv::create(panel_, spans_.train, sized, device));
     ML_ASSIGN_OR_RETURN(auto env, with_curiosity(accounts, options_.curiosity, seed));
     return TrainingData{device, std::move(env)};
   }
 
   void add_provenance(Checkpoint& checkpoint) const override { provenance_.write(checkpoint); }
-  std::int64_t validation_steps() const override { return spans_.validation.size(); }
+  std::int64_t validation_steps() const override { return panel_.count_bars(spans_.validation); }
 
   Result<Validation> validate(const Model& model) const override {
     const Span span = spans_.validation;
     ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span, Feed::kBlocks));
     ML_ASSIGN_OR_RETURN(const Backtest result,
-                        backtest(market_, span, trading.strategy, options_.seed));
+                        backtest(panel_, span, trading.strategy, options_.seed));
     // Without a signal in training, luck must not be enough to beat a checkpoint that stays flat.
-    const bool doubted = market_.fit().signal && !market_.fit().signal->is_found();
+    const bool doubted = panel_.fit().signal && !panel_.fit().signal->is_found();
+    const double errors = doubted ? options_.validation.tolerance : 0;
     Validation validation{
-        total_utility(result, risk_aversion(), doubted ? options_.validation.tolerance : 0),
+        is_pooled() ? t_statistic(result, errors) : total_utility(result, risk_aversion(), errors),
         json_of(result.performance), result.performance.sharpe, excess_returns_of(result.rows)};
     validation.figures["utility"] = validation.score;
     if (trading.forecasts) {
@@ -91,26 +105,28 @@ class BarsTask final : public TrainingTask {
   }
 
   // With few inputs an agent has little to learn by heart, and it settles as its learning rate
-  // falls.
+  // falls. So does `direct` on a portfolio, where the regression's forecast steadies it.
   double validation_tolerance() const override {
-    if (learns_from_ != LearnsFrom::kEnvironment || market_.fit().unscreened_scale.empty())
-      return 0;
+    const std::optional<SignalFit>& signal = panel_.fit().signal;
+    if (is_pooled() && learns_from_ == LearnsFrom::kMarket && signal && signal->is_found())
+      return luck();
+    if (learns_from_ != LearnsFrom::kEnvironment || panel_.fit().unscreened_scale.empty()) return 0;
     return luck();
   }
 
   // A run of fewer passes over its bars has not learned yet, and is scored as it is.
   bool prefers_flat(double highest_score, std::int64_t steps) const override {
     constexpr std::int64_t kMinPasses = 10;
-    const std::optional<SignalFit>& signal = market_.fit().signal;
+    const std::optional<SignalFit>& signal = panel_.fit().signal;
     return signal && learns_from_ != LearnsFrom::kSeries &&
-           steps >= kMinPasses * spans_.train.size() &&
+           steps >= kMinPasses * panel_.count_bars(spans_.train) &&
            highest_score < (signal->is_found() ? -luck() : 0);
   }
 
   std::optional<std::string> outlook(const std::filesystem::path& folder) const override {
     if (!options_.test.enabled) return std::nullopt;
-    const LookCount count = count_looks(folder, spans_.test.of(market_.bars()));
-    return span_outlook(spans_.test.size(), market_.periods_per_year(spans_.test),
+    const LookCount count = count_looks(folder, spans_.test.of(panel_.bars()));
+    return span_outlook(spans_.test.size(), panel_.periods_per_year(spans_.test),
                         options_.test.prior_trials + count.looks);
   }
 
@@ -125,7 +141,7 @@ class BarsTask final : public TrainingTask {
         summary.forecast = trading.forecasts->score;
         ML_RETURN_IF_ERROR(write_predictions(*trading.forecasts, folder.file(file), left_out));
       }
-      return TradedSpan{market_, span, copies_of(trading.strategy)};
+      return TradedSpan{panel_, span, copies_of(trading.strategy)};
     };
     ML_ASSIGN_OR_RETURN(TradedSpan traded, prepare(spans_.validation, Feed::kBlocks,
                                                    run_files::kValidationPredictions));
@@ -139,50 +155,51 @@ class BarsTask final : public TrainingTask {
   }
 
  private:
-  // Of a full position's return over one bar.
-  double full_deviation() const {
-    return market_.rules().invested_deviation / market_.rules().reward_scale;
-  }
+  bool is_pooled() const { return panel_.fit().pooled > 0; }
+
+  double full_deviation() const { return panel_.market().rules().full_deviation(); }
 
   // How much of a usual position's score on validation is put down to luck.
   double luck() const {
+    if (is_pooled()) return options_.validation.tolerance;
     return options_.validation.tolerance * full_deviation() / kDeviationsForFull *
            std::sqrt(spans_.validation.size());
   }
 
   // The same for every kind of reward, so that trials can be compared.
   double risk_aversion() const {
-    const std::optional<SignalFit>& signal = market_.fit().signal;
+    const std::optional<SignalFit>& signal = panel_.fit().signal;
     return options_.market.reward.risk_aversion.value_or(
         signal ? risk_aversion_for(*signal, full_deviation()) : 1);
   }
 
   Result<SpanStrategy> strategy_over(const Model& model, Span span, Feed feed) const {
-    return model.strategy_over(market_, span, options_.forecast.cost_margin, feed);
+    return model.strategy_over(panel_, span, options_.forecast.cost_margin, feed);
   }
 
   Result<ModelAnalysis> analyze(const Model& model) const {
     constexpr std::int64_t kMaxBars = 50'000;  // each feature takes a backtest
-    const Span span{std::max(spans_.validation.begin, spans_.validation.end - kMaxBars),
+    const std::int64_t times = std::max(kMaxBars / panel_.instruments(), kMinVerdictBars);
+    const Span span{std::max(spans_.validation.begin, spans_.validation.end - times),
                     spans_.validation.end};
-    const auto trade_on = [this](const Model& own, const Market& market,
+    const auto trade_on = [this](const Model& own, const Panel& panel,
                                  Span bars) -> Result<Strategy> {
       ML_ASSIGN_OR_RETURN(
           SpanStrategy trading,
-          own.strategy_over(market, bars, options_.forecast.cost_margin, Feed::kBlocks));
+          own.strategy_over(panel, bars, options_.forecast.cost_margin, Feed::kBlocks));
       return std::move(trading.strategy);
     };
     ModelAnalysis analysis;
     ML_ASSIGN_OR_RETURN(
         analysis.importance,
-        feature_importance(market_, span, std::bind_front(trade_on, std::cref(model)), lookback_,
+        feature_importance(panel_, span, std::bind_front(trade_on, std::cref(model)),
                            options_.seed));
     if (model.members().size() == 1) return analysis;
     std::vector<Strategy> members;
     for (const Model* member : model.members()) {
-      ML_ASSIGN_OR_RETURN(members.emplace_back(), trade_on(*member, market_, span));
+      ML_ASSIGN_OR_RETURN(members.emplace_back(), trade_on(*member, panel_, span));
     }
-    ML_ASSIGN_OR_RETURN(analysis.agreement, agreement_of(members, market_, span, options_.seed));
+    ML_ASSIGN_OR_RETURN(analysis.agreement, agreement_of(members, panel_, span, options_.seed));
     return analysis;
   }
 
@@ -217,8 +234,8 @@ class BarsTask final : public TrainingTask {
 
   RunOptions options_;
   LearnsFrom learns_from_;
-  int lookback_;
-  Market market_;
+
+  Panel panel_;
   Spans spans_;
   Provenance provenance_;
 };
@@ -226,7 +243,7 @@ class BarsTask final : public TrainingTask {
 }  // namespace
 
 std::shared_ptr<const TrainingTask> bars_task(RunOptions options, const ModelRecipe& recipe,
-                                              SplitMarket bars, std::string sha256) {
+                                              SplitPanel bars, std::string sha256) {
   return std::make_shared<BarsTask>(std::move(options), recipe, std::move(bars), std::move(sha256));
 }
 

@@ -9,6 +9,6 @@ namespace ml {
 
 // `sha256` is that of the data.
 std::shared_ptr<const TrainingTask> bars_task(RunOptions options, const ModelRecipe& recipe,
-                                              SplitMarket bars, std::string sha256);
+                                              SplitPanel bars, std::string sha256);
 
 }  // namespace ml

@@ -25,7 +25,7 @@ std::int64_t bars_seen(std::span<const Bar> bars, const Provenance& provenance) 
 }
 
 // How other data differs from what a result out of sample needs.
-std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
+std::vector<std::string> other_data_warnings(std::span<const Bar> bars, double interval_s,
                                              const Provenance& provenance, std::int64_t seen) {
   std::vector<std::string> warnings;
   if (seen > 0) {
@@ -34,7 +34,7 @@ std::vector<std::string> other_data_warnings(std::span<const Bar> bars,
         format_time(provenance.first_seen_ns), " to ", format_time(provenance.last_seen_ns),
         "), so this result is not out of sample"));
   }
-  if (const double interval_s = typical_interval_s(bars); interval_s != provenance.fit.interval_s) {
+  if (interval_s != provenance.fit.interval_s) {
     warnings.push_back(concat("these bars are ", interval_s, " s apart, but the agent learned on ",
                               "bars ", provenance.fit.interval_s, " s apart"));
   }
@@ -51,31 +51,34 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   summary.analysis = saved.analysis;
   const LookId trained =
       look_id(summary.weights_sha256, provenance.data_sha256, provenance.spans.test, saved.options);
-  ML_ASSIGN_OR_RETURN(const RunOptions options, options_after(saved.settings, changes, catalog));
+  ML_ASSIGN_OR_RETURN(RunOptions options, options_after(saved.settings, changes, catalog));
 
-  ML_ASSIGN_OR_RETURN(BarFile data, load_bars(options));
-  const std::string sha256 = data_sha256(data);
+  ML_ASSIGN_OR_RETURN(MarketData data, load_bars(options));
+  const std::string sha256 = data_sha256(data.instruments);
   const Result<Span> span =
       own_data ? test_span(sha256, provenance)
-               : whole_span(std::ssize(data.bars), warmup_bars(options.market.features));
+               : whole_span(std::ssize(data.bars()), warmup_bars(options.market.features));
   if (!own_data) ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
   std::ranges::copy(data.warnings, std::back_inserter(summary.warnings));
   MarketFit fit = provenance.fit;
-  if (!own_data && typical_interval_s(data.bars) != fit.interval_s)
-    fit.periods_per_year = periods_per_year(data.bars);
-  const Result<Market> market = market_with_fit(fit, std::move(data), options);
-  ML_RETURN_IF_ERROR(market.status());
+  InstrumentFits fits = provenance.fits;
+  const double interval_s = common_interval_s(data.instruments);
+  if (!own_data && interval_s != fit.interval_s) {
+    fit.periods_per_year = periods_per_year(data.bars());
+    fits.clear();
+  }
+  ML_ASSIGN_OR_RETURN(const Panel panel, panel_with_fit(fit, fits, std::move(data), options));
   // Only now, since features that do not fit the run say more than that the data has changed.
   ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
   ML_ASSIGN_OR_RETURN(
       const SpanStrategy trading,
-      saved.model->strategy_over(*market, *span, options.forecast.cost_margin, Feed::kRowByRow));
+      saved.model->strategy_over(panel, *span, options.forecast.cost_margin, Feed::kRowByRow));
   if (trading.forecasts) summary.forecast = trading.forecasts->score;
   ML_ASSIGN_OR_RETURN(
       TrackRecord record,
-      trade({{{*market, *span, copies_of(trading.strategy)}, provenance.linear}}, options));
+      trade({{{panel, *span, copies_of(trading.strategy)}, provenance.linear}}, options));
 
-  const std::span<const Bar> bars = span->of(market->bars());
+  const std::span<const Bar> bars = span->of(panel.bars());
   const Look look = look_of(record, summary.weights_sha256, sha256, options);
   if (own_data && !options.test.enabled)
     ML_RETURN_IF_ERROR(note_in_folder(summary.folder, {&look, 1}));
@@ -87,7 +90,8 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   result.score.span = own_data ? ScoredSpan::kTest : ScoredSpan::kAll;
   summary.score = std::move(result.score);
   const auto warnings = std::back_inserter(summary.warnings);
-  if (!own_data) std::ranges::copy(other_data_warnings(bars, provenance, seen), warnings);
+  if (!own_data)
+    std::ranges::copy(other_data_warnings(bars, interval_s, provenance, seen), warnings);
   std::ranges::copy(result.warnings, warnings);
   warn_of_changed_score(saved.summary, changes, summary);
   if (report.empty()) return ok();

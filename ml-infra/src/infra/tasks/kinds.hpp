@@ -9,8 +9,6 @@
 // The kinds of task, among which task.cpp chooses.
 namespace ml {
 
-inline constexpr const char* kFeaturesPart = "the features";  // of a memory estimate
-
 // The defaults against which to tell what was asked of the synthetic market: each key's own, or
 // that of configurations of version 1 where the key has that value.
 SyntheticOptions unasked_synthetic(const RunOptions& options);
@@ -37,7 +35,7 @@ Task task_for(const RunOptions& options, Device device);
 // Fits the recipe, and settles the steps.
 Result<Sizing> fit_recipe(RunConfig& config, const Task& task);
 
-// So that the saved configuration finds the data from any folder.
+// So that the saved configuration finds its files from any folder.
 void make_data_path_absolute(RunOptions& options);
 
 }  // namespace ml

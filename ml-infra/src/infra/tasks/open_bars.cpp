@@ -5,7 +5,6 @@
 #include <utility>
 
 #include <ml/base/market/signal/screening.hpp>
-#include <ml/core/device/memory.hpp>
 
 #include "infra/config/keys.hpp"
 #include "infra/tasks/bars_task.hpp"
@@ -62,7 +61,7 @@ double usual_full_position(std::span<const Bar> bars, const MarketOptions& marke
 
 // What trades only in whole units cannot be ordered in fractions. But volumes are also rounded, so
 // this is assumed only where it costs the position little.
-bool trades_in_whole_units(const BarFile& data, Span train, const MarketOptions& market) {
+bool trades_in_whole_units(const InstrumentBars& data, Span train, const MarketOptions& market) {
   const std::span<const double> adjustments = values_of(data.extra_columns, kAdjustmentColumn);
   const double small_price = 0.01 * market.account.equity *
                              usual_full_position(train.of(data.bars), market) /
@@ -81,24 +80,33 @@ bool trades_in_whole_units(const BarFile& data, Span train, const MarketOptions&
 }
 
 // Before the features are worked out, so that a run which cannot fit is refused at once.
-Result<Task> task_on(const BarFile& data, Span train, const RunConfig& config, Device device) {
+Result<Task> task_on(const MarketData& data, Span train, const RunConfig& config, Device device) {
   const RunOptions& options = config.options;
-  const int features =
-      kMarketFeatures +
-      static_cast<int>(data.extra_features.size() + options.market.features.returns_over.size());
+  const int features = count_features(data, options.market);
   const int observed = observation_size_for(features);
-  // The features stand thrice for a while: as they are, normalised, and screened.
-  const std::int64_t on_host =
-      std::ssize(data.bars) * (kBytesOf<MarketBar<double>> + (3 * kBytesOf<float> * observed));
-  ML_RETURN_IF_ERROR(check_memory(c10::kCPU, on_host, kFeaturesPart, "the number of bars"));
+  ML_ASSIGN_OR_RETURN(const std::int64_t on_host, check_room_for_features(data, options.market));
 
   Task task = task_for(options, device);
   if (device.is_cpu()) task.memory.taken.add(kFeaturesPart, on_host, "the number of bars");
-  task.bars = train.size();
+  task.bars = task.instruments = 0;
+  task.times = train.size();
+  for (const InstrumentBars& own : data.instruments) {
+    const std::int64_t first = options.is_portfolio() ? warmup_bars(options.market.features) : 0;
+    const std::int64_t bars = bars_within(own.bars, first, data.bars(), train).size();
+    task.bars += bars;
+    task.instruments += bars > 0 ? 1 : 0;
+  }
+  if (task.bars == 0) {
+    return with_data_name(
+        error(ErrorKind::kData, "no instrument has a bar in the training span after",
+              " its warm-up; use a longer file"),
+        options);
+  }
   task.columns = {.inputs = features, .targets = 1};
   if (config.recipe->learns_from() == LearnsFrom::kEnvironment) {
     task.spec = MarketEnv::spec_for(observed, options.env);
-    task.memory = MarketEnv::budget_after(std::move(task.memory), task.bars, observed);
+    task.memory = MarketEnv::budget_after(std::move(task.memory), task.bars, observed,
+                                          data.instruments.size() > 1);
     task.memory =
         budget_after_curiosity(std::move(task.memory), options.curiosity, task.spec, device);
   }
@@ -118,11 +126,12 @@ Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
   const LearnsFrom learns_from = config.recipe->learns_from();
   if (learns_from != LearnsFrom::kEnvironment)
     ML_RETURN_IF_ERROR(check_no_agent_keys(options, learns_from));
-  ML_ASSIGN_OR_RETURN(BarFile data, cache.bars(options));
+  ML_ASSIGN_OR_RETURN(MarketData data, cache.bars(options));
   settle_volume_unit(data, options.market);
-  ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars, options, 0));
+  ML_ASSIGN_OR_RETURN(Spans spans, split_with_gap(data.bars(), options, 0));
   if (!options.market.instrument.lot && !options.data_file.empty() &&
-      trades_in_whole_units(data, spans.train, options.market)) {
+      data.instruments.size() == 1 && !options.market.instruments &&
+      trades_in_whole_units(data.instruments.front(), spans.train, options.market)) {
     options.market.instrument.lot = 1;
   }
   std::vector<std::string> warnings = std::move(data.warnings);
@@ -138,21 +147,16 @@ Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
                                      " bars: a model can learn it by heart. Training takes ",
                                      sizing.steps, " steps"));
   }
-  ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars, options, sizing.lookahead_bars));
+  ML_ASSIGN_OR_RETURN(spans, split_with_gap(data.bars(), options, sizing.lookahead_bars));
 
-  ML_ASSIGN_OR_RETURN(const auto features, cache.features(data, options.market.session));
-  ML_ASSIGN_OR_RETURN(Market market,
-                      with_data_name(Market::create(std::move(data.bars), *features, options.market,
-                                                    spans.train, std::move(data.extra_columns)),
-                                     options));
+  ML_ASSIGN_OR_RETURN(Panel panel, cache.fitted_panel(std::move(data), options, spans.train));
   make_data_path_absolute(options);
   ML_RETURN_IF_ERROR(
       with_data_name(check_windows(spans, config.recipe->window(), options.test.enabled), options));
-  std::ranges::copy(market_warnings(market, spans.train), std::back_inserter(warnings));
+  std::ranges::copy(market_warnings(panel, spans.train), std::back_inserter(warnings));
 
-  if (options.selects_features)
-    market = screen_features(market, spans.train, shown_to(learns_from));
-  const std::optional<SignalFit>& signal = market.fit().signal;
+  if (options.selects_features) panel = screen_features(panel, spans.train, shown_to(learns_from));
+  const std::optional<SignalFit>& signal = panel.fit().signal;
   if (signal && !signal->is_found() && learns_from != LearnsFrom::kMarket) {
     sizing.warnings.emplace_back(
         "a regression finds no signal in the training span, so the model sees every feature, and "
@@ -160,7 +164,7 @@ Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
         "less");
   }
 
-  const SplitMarket bars{std::move(market), spans};
+  const SplitPanel bars{std::move(panel), spans};
   const auto own = bars_task(options, *config.recipe, bars, cache.sha256());
   return OpenTask{own,
                   ResolvedConfig(std::move(config)),

@@ -105,6 +105,8 @@ Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
 }
 
 void make_data_path_absolute(RunOptions& options) {
+  if (!options.instruments_file.empty())
+    options.instruments_file = std::filesystem::absolute(options.instruments_file);
   if (options.data_file.empty() || options.data_file == kStandardInput) return;
   options.data_file = std::filesystem::absolute(options.data_file);
 }
@@ -117,15 +119,16 @@ Result<OpenTask> open_task(RunConfig config, const Catalog& catalog, Device devi
   const bool guesses = config.recipe->learns_from() == LearnsFrom::kSeries &&
                        options.forecast.input == ForecastInput::kAuto;
   if (guesses) {
-    const bool is_table =
-        !options.data_file.empty() && is_plain_table(options.data_file, options.data);
+    const bool is_table = !options.data_file.empty() && !options.is_portfolio() &&
+                          is_plain_table(options.data_file, options.data);
     options.forecast.input = is_table ? ForecastInput::kTable : ForecastInput::kBars;
   }
   if (options.is_on_table()) return open_table(std::move(config), device, cache);
 
   ML_ASSIGN_OR_RETURN(OpenTask open, open_bars(std::move(config), device, cache));
   const auto has_no_range = [](const Bar& bar) { return bar.high == bar.low; };
-  if (guesses && open.bars && std::ranges::all_of(open.bars->market.bars(), has_no_range)) {
+  if (guesses && open.bars && open.bars->panel.symbols().empty() &&
+      std::ranges::all_of(open.bars->panel.bars(), has_no_range)) {
     open.warnings.emplace_back(
         "one column was taken for a close, and is traded; to forecast the file's columns instead, "
         "set forecast.input=table");

@@ -75,8 +75,8 @@ class TrainingTask {
                                                 RunSummary& summary) const = 0;
 };
 
-struct SplitMarket {
-  Market market;
+struct SplitPanel {
+  Panel panel;
   Spans spans;
 };
 
@@ -87,7 +87,7 @@ struct OpenTask {
   Task fitted_to;
   Sizing sizing;
   std::vector<std::string> warnings;
-  std::optional<SplitMarket> bars;  // where its models trade
+  std::optional<SplitPanel> bars;  // where its models trade
 
   // A step is then an update, and a validation's score a negated loss.
   bool is_supervised() const { return config.recipe().learns_from() == LearnsFrom::kSeries; }

@@ -27,11 +27,16 @@ void append_cell(std::string& csv, const Cell& cell) {
   }
 }
 
+// Ends a row that has been begun.
 template <class... Cells>
-void append_row(std::string& csv, std::int64_t time_ns, const Cells&... cells) {
-  csv += format_time(time_ns);
+void append_cells(std::string& csv, const Cells&... cells) {
   ((csv += ',', append_cell(csv, cells)), ...);
   csv += '\n';
+}
+
+template <class... Cells>
+void append_row(std::string& csv, std::int64_t time_ns, const Cells&... cells) {
+  append_cells(csv += format_time(time_ns), cells...);
 }
 
 }  // namespace ml

@@ -27,6 +27,7 @@ class Batches {
   at::Tensor labels_;
   at::Tensor input_offsets_;
   at::Tensor label_offsets_;
+  at::Tensor first_rows_;  // of each window, where the series has breaks
   Random random_;
   std::int64_t windows_;
   int batch_;

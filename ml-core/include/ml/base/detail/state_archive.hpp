@@ -25,7 +25,7 @@ class StateArchive {
   explicit StateArchive(std::vector<std::uint64_t> words)
       : words_(std::move(words)), reads_(true) {}
 
-  // Numbers, enums, ranges of a known length, and classes that have serialize().
+  // Numbers, optional ones, enums, ranges of a known length, and classes that have serialize().
   void operator()(auto&... fields) { (serialize(fields), ...); }
 
   const std::vector<std::uint64_t>& words() const { return words_; }
@@ -42,6 +42,11 @@ class StateArchive {
           static_cast<T>(std::bit_cast<double>(pass(std::bit_cast<std::uint64_t>(1.0 * field))));
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       field = static_cast<T>(pass(static_cast<std::uint64_t>(field)));
+    } else if constexpr (requires { field.has_value(); }) {
+      bool is_set = field.has_value();
+      auto value = field.value_or(0);
+      (*this)(is_set, value);
+      field = is_set ? T(value) : T();
     } else if constexpr (std::ranges::range<T>) {
       for (auto& element : field) serialize(element);
     } else {

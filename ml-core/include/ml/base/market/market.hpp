@@ -57,13 +57,15 @@ struct MarketFit {
   double periods_per_year = 0;  // 0 in what was stored without it
   std::optional<SignalFit> signal;
   std::vector<float> unscreened_scale;  // the normaliser's, before Market::hiding() set some to 0
+  // Among how many instruments a model shared its account in training, or 0 where it had only one.
+  int pooled = 0;
 
   bool operator==(const MarketFit&) const = default;
 
   // An agent that does not see what its account went through cannot learn its bars by heart from
   // it.
   AccountView account_view() const {
-    return signal ? AccountView{signal->shows_drawdown, false} : AccountView();
+    return signal ? AccountView{signal->shows_drawdown, false} : AccountView{pooled == 0};
   }
 };
 
@@ -120,19 +122,16 @@ class Market {
   const BarColumns& extra_columns() const { return data_->extra_columns; }
   const std::vector<MarketBar<double>>& columns() const { return data_->columns; }
   const MarketOptions& options() const { return data_->options; }
-  const MarketFit& fit() const { return shown_->fit; }
+  const MarketFit& fit() const { return view_->fit; }
   const std::vector<std::string>& feature_names() const { return data_->feature_names; }
 
   // The same market, in which these features read 0. Its fit() hides them from other bars too.
   Market hiding(std::span<const int> features) const;
 
   // With the features back that were hidden.
-  Market unscreened() const { return {data_, all_, all_}; }
+  Market unscreened() const;
 
   Market with_signal(const SignalFit& signal) const;
-
-  // These bars alone, with the features that they have here.
-  Market part(Span span) const;
 
   // The user's own, before they are normalised.
   const BarColumns& extra_features() const { return data_->extra_features; }
@@ -153,10 +152,12 @@ class Market {
   }
 
   // [bars, observation_size], with zeros where the account's features go.
-  std::span<const float> observations(Span span) const {
-    return std::span(*shown_->observations)
-        .subspan(span.begin * observation_size(), span.size() * observation_size());
-  }
+  std::vector<float> observations(Span span) const;
+  // The same into memory that has room. Returns the end of what it wrote.
+  float* write_observations(Span span, float* rows) const;
+
+  // Asks the processor to fetch what a backtest reads of this bar.
+  void prefetch(std::int64_t bar) const;
 
  private:
   struct Data {
@@ -166,23 +167,22 @@ class Market {
     MarketOptions options;
     std::vector<std::string> feature_names;
     std::vector<MarketBar<double>> columns;
-  };
-  struct View {
-    MarketFit fit;
-    std::shared_ptr<const std::vector<float>> observations;
+    std::vector<float> observations;  // with every feature
   };
 
-  Market(std::shared_ptr<const Data> data, std::shared_ptr<const View> all,
-         std::shared_ptr<const View> shown)
-      : data_(std::move(data)), all_(std::move(all)), shown_(std::move(shown)) {}
+  struct View {
+    MarketFit fit;
+    std::vector<int> hidden;  // places in an observation
+  };
+
+  Market(std::shared_ptr<const Data> data, MarketFit fit);
 
   // For inputs that were checked. `features` holds the slow returns.
   static Result<Market> assemble(Bars bars, const FeatureTable& features,
                                  const MarketOptions& options, MarketFit fit, BarColumns extra);
 
   std::shared_ptr<const Data> data_;
-  std::shared_ptr<const View> all_;
-  std::shared_ptr<const View> shown_;
+  std::shared_ptr<const View> view_;
 };
 
 }  // namespace ml

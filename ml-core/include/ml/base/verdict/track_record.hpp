@@ -16,14 +16,16 @@
 //   const Assessment assessment = assess(record);
 namespace ml {
 
-// From one close to the next.
+// From one close to the next. The market of several instruments is long in each by equal risk, and
+// the exposure is in units of that.
 struct Period {
   std::int64_t time_ns = 0;  // of the bar with which it ends
   double close = 0;
-  double exposure = 0;       // the position's value at that close, as a share of equity
-  double market_return = 0;  // of holding the market without costs, limits or leverage
-  double cash_return = 0;    // of staying flat
-  Regime regime = {};        // at its start
+  double exposure = 0;             // the position's value at that close, as a share of equity
+  double market_return = 0;        // of holding the market without costs, limits or leverage
+  double cash_return = 0;          // of staying flat
+  Regime regime = {};              // at its start
+  double equal_weight_return = 0;  // of a market that is long in each by equal value
 };
 
 struct Track {
@@ -85,11 +87,12 @@ struct TrackRecord {
 // One account trades the spans in turn, and keeps its equity, position and loss limits from each to
 // the next. They must be in order of time, without overlap. It does so as they are, under each of
 // the harsher terms above, and at a few more cost levels near the one at which the profit is gone.
-// Each time it takes new strategies from the factories.
+// Each time it takes new strategies from the factories. For several instruments it does so on
+// several threads at once.
 Result<TrackRecord> track_record(std::vector<TradedSpan> spans, TrackOptions options = {});
 
 // The same for one span.
-Result<TrackRecord> track_record(const Market& market, Span span, const StrategyFactory& make,
+Result<TrackRecord> track_record(const Panel& panel, Span span, const StrategyFactory& make,
                                  std::uint64_t seed = 0, std::span<const Baseline> baselines = {});
 
 // The same for the spans of these records, with the options of the first. They are traded anew, so

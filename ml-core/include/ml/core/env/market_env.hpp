@@ -6,7 +6,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <ml/base/market/data/bars.hpp>
-#include <ml/base/market/market.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 #include <ml/base/status.hpp>
 #include <ml/core/env/environment.hpp>
 #include <ml/core/memory/estimate.hpp>
@@ -26,6 +26,7 @@ struct MarketEnvOptions {
   // `reward` rise from nothing to their real size. `earned` always holds the real ones.
   double cost_ramp = 0.4;
   std::int64_t planned_steps = 0;
+  double shrinkage = 0.75;  // on a panel; see Hedge
 };
 
 // The count, the seed and the planned steps are not declared: they belong to whoever trains.
@@ -33,10 +34,12 @@ void declare(OptionSet& set, MarketEnvOptions& options);
 
 // Accounts that trade one span of a market in fp32, each from a random bar on. Ruin terminates an
 // episode, and its length truncates it. An action that is not legal becomes the nearest that is.
+//
+// On a panel each episode trades one instrument, and `reward` leaves out the move that all share.
 class MarketEnv final : public Environment {
  public:
   // Copies what it needs of the market to the device, and nothing from outside `span`.
-  static Result<std::shared_ptr<MarketEnv>> create(const Market& market, Span span,
+  static Result<std::shared_ptr<MarketEnv>> create(const Panel& panel, Span span,
                                                    const MarketEnvOptions& options, Device device);
 
   // With the default account and costs, fitted on and trading all the bars after the warm-up.
@@ -45,14 +48,16 @@ class MarketEnv final : public Environment {
 
   // To plan with, before there is a market: the shapes, and `budget` with what a span takes of it.
   static EnvSpec spec_for(int observation_size, const MarketEnvOptions& options);
-  static MemoryBudget budget_after(MemoryBudget budget, std::int64_t bars, int observation_size);
+  static MemoryBudget budget_after(MemoryBudget budget, std::int64_t bars, int observation_size,
+                                   bool pooled = false);
 
   void reset() override;
   void step() override;
 
  private:
-  MarketEnv(const Market& market, Span span, const MarketEnvOptions& options, Device device);
+  MarketEnv(const Panel& panel, Span span, const MarketEnvOptions& options, Device device);
 
+  void load_bars(const Panel& panel, Span span, double shrinkage);
   void declare_hidden(State& state) override;
   void launch_kernel(bool resetting);
 
@@ -62,9 +67,12 @@ class MarketEnv final : public Environment {
   Rules<float> rules_;
   std::uint64_t seed_;
   int episode_bars_;
+  int start_count_ = 0;
   float ramp_steps_;         // of one environment
   at::Tensor bars_;          // [bars, bytes of a MarketBar<float>]
   at::Tensor observations_;  // [bars, observation_size] float
+  at::Tensor segments_;      // [instruments, bytes of a MarketSegment], where they are pooled
+  at::Tensor hedges_;        // [bars, bytes of a Hedge], likewise
   at::Tensor episodes_;      // [count, bytes of a MarketEpisode]
   at::Tensor steps_;         // [count] int64
 };

@@ -52,7 +52,7 @@ class Forecaster : public Model {
   virtual at::Tensor loss(const at::Tensor& forecasts, const at::Tensor& labels) const = 0;
 
   Result<Strategy> strategy(const TradingTerms& terms) const final;
-  Result<SpanStrategy> strategy_over(const Market& market, Span span, double cost_margin,
+  Result<SpanStrategy> strategy_over(const Panel& panel, Span span, double cost_margin,
                                      Feed feed) const final;
   Result<std::unique_ptr<DeviceStrategy>> on_device(Device device, int instruments,
                                                     Precision precision) const final;

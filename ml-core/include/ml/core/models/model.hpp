@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <ml/base/market/backtest/strategy.hpp>
-#include <ml/base/market/market.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 #include <ml/core/inference/device_strategy.hpp>
 
 namespace ml {
@@ -51,9 +51,9 @@ class Model {
   virtual Result<Strategy> strategy(const TradingTerms& terms) const = 0;
 
   // The same for backtests of one span, for which a model may do its work beforehand.
-  virtual Result<SpanStrategy> strategy_over(const Market& market, Span /*span*/,
-                                             double cost_margin, Feed /*feed*/) const {
-    ML_ASSIGN_OR_RETURN(Strategy own, strategy({market.fit(), cost_margin}));
+  virtual Result<SpanStrategy> strategy_over(const Panel& panel, Span /*span*/, double cost_margin,
+                                             Feed /*feed*/) const {
+    ML_ASSIGN_OR_RETURN(Strategy own, strategy({panel.fit(), cost_margin}));
     return SpanStrategy{std::move(own)};
   }
 

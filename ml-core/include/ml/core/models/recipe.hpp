@@ -8,7 +8,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <ml/base/market/market.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 #include <ml/base/search/space.hpp>
 #include <ml/core/device/device.hpp>
 #include <ml/core/env/spec.hpp>
@@ -41,6 +41,9 @@ struct Task {
   SeriesColumns columns;              // for a forecaster; none where the task has no series
   Execution execution;
   MemoryBudget memory;
+  // Of a portfolio: `bars` are those of so many instruments, at so many times.
+  int instruments = 1;
+  std::int64_t times = 0;
 };
 
 struct Sizing {
@@ -60,6 +63,8 @@ std::int64_t steps_for(const Task& task, std::int64_t per_bar, std::int64_t max_
 struct Series {
   at::Tensor inputs;   // [rows, inputs]
   at::Tensor targets;  // [rows, targets]; undefined where the inputs themselves are forecast
+  std::vector<std::int64_t>
+      breaks;  // the rows at which another instrument's begin; no window spans one
 
   const at::Tensor& labels() const { return targets.defined() ? targets : inputs; }
   Series rows(Span span) const;
@@ -71,8 +76,8 @@ enum class LearnsFrom : std::uint8_t { kEnvironment, kSeries, kMarket };
 struct TrainingData {
   Device device = c10::kCPU;
   std::shared_ptr<Environment> environment;
-  Series series;                 // the Task::bars rows of the training span
-  std::optional<Market> market;  // of which only `train` may be read
+  Series series;               // the Task::bars rows of the training span
+  std::optional<Panel> panel;  // of which only `train` may be read
   Span train;
 };
 

@@ -1,6 +1,7 @@
 #include <ml/base/market/backtest/baselines.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <span>
 
@@ -50,6 +51,26 @@ std::vector<Baseline> baselines(std::uint64_t seed) {
           {"buy_and_hold", buy_and_hold()},
           {"random", random_exposure(seed)},
           {"moving_average", moving_average_rule()}};
+}
+
+Strategy twelve_month_momentum() {
+  // `later` counts the bars that are a year old. It only moves on, unless the history is another.
+  return [later = std::size_t{0}](const Situation& situation) mutable {
+    const std::span<const Bar> history = situation.history;
+    const std::int64_t year_ago_ns = situation.now.time_ns - (365 * kNanosPerDay);
+    if (later >= history.size() || (later > 0 && history[later - 1].time_ns > year_ago_ns))
+      later = 0;
+    while (history[later].time_ns <= year_ago_ns) ++later;
+    const double change = later == 0 ? 0 : situation.now.price - history[later - 1].close;
+    return situation.route(change == 0 ? 0 : std::copysign(1.0, change));
+  };
+}
+
+std::vector<Baseline> portfolio_baselines() {
+  return {{"flat", stay_flat(), Weights::kEqual},
+          {"equal_weight", buy_and_hold(), Weights::kEqual},
+          {"risk_parity", buy_and_hold(), Weights::kRisk},
+          {"momentum", twelve_month_momentum(), Weights::kRisk}};
 }
 
 }  // namespace ml

@@ -64,18 +64,21 @@ Strategy mean_strategy(std::vector<Strategy> members) {
   return Strategy(MeanOfMembers{std::move(members), std::move(asked)}, lookback);
 }
 
-Result<Agreement> agreement_of(std::span<const Strategy> members, const Market& market, Span span,
+Result<Agreement> agreement_of(std::span<const Strategy> members, const Panel& panel, Span span,
                                std::uint64_t seed) {
   if (members.empty()) return error(ErrorKind::kConfiguration, "an ensemble needs a member");
   std::vector<std::vector<double>> exposures;
   for (const Strategy& member : members) {
-    ML_ASSIGN_OR_RETURN(const Backtest alone, backtest(market, span, member, seed));
-    std::ranges::transform(alone.rows, std::back_inserter(exposures.emplace_back()),
-                           &BacktestRow::exposure);
+    ML_ASSIGN_OR_RETURN(const Backtest alone, backtest(panel, span, member, seed));
+    std::vector<double>& own = exposures.emplace_back();
+    for (const InstrumentRecord& instrument : alone.instruments) {
+      for (const InstrumentRow& row : instrument.rows) own.push_back(row.asked.exposure);
+    }
   }
   Agreement agreement{static_cast<int>(members.size()), mean_correlation(exposures)};
+  const auto bars = std::ssize(exposures.front());
   std::vector<double> at_bar(members.size());
-  for (std::int64_t bar = 0; bar < span.size(); ++bar) {
+  for (std::int64_t bar = 0; bar < bars; ++bar) {
     std::ranges::transform(exposures, at_bar.begin(), [bar](const auto& own) { return own[bar]; });
     const double mean = std::reduce(at_bar.begin(), at_bar.end()) / agreement.members;
     double squares = 0;
@@ -83,8 +86,8 @@ Result<Agreement> agreement_of(std::span<const Strategy> members, const Market& 
     agreement.deviation += std::sqrt(squares / agreement.members);
     agreement.same_side += std::ranges::min(at_bar) < 0 && std::ranges::max(at_bar) > 0 ? 0 : 1;
   }
-  agreement.deviation /= static_cast<double>(span.size());
-  agreement.same_side /= static_cast<double>(span.size());
+  agreement.deviation /= static_cast<double>(bars);
+  agreement.same_side /= static_cast<double>(bars);
   return agreement;
 }
 

@@ -45,14 +45,15 @@ Exposure exposure_for(const ReturnForecast& forecast, double cost_margin,
 Target target_for(const ReturnForecast& forecast, const MarketFit& fit, double cost_margin,
                   const Situation& situation) {
   if (!fit.signal) return situation.route(share_of(exposure_for(forecast, cost_margin, situation)));
-  const double full = kDeviationsForFull * fit.signal->strength * fit.return_deviation;
+  const double unit = forecast_unit(fit, situation.now);
+  const double full = kDeviationsForFull * fit.signal->strength * unit;
   // Within this, a trade would not pay for itself even if the forecast held over all its bars.
   const double units = units_for(1.0, situation.rules, situation.account, situation.now);
   const double min_band = cost_of(units, situation) /
                           (full_position(situation.rules, situation.now) * full * forecast.bars);
   const ExposureRule rule{static_cast<float>(cost_margin * std::max(fit.signal->band, min_band)),
-                          static_cast<float>(fit.return_deviation)};
-  const double noise = fit.signal->noise * fit.return_deviation;
+                          rule_volatility(fit)};
+  const double noise = fit.signal->noise * unit;
   const double believed = forecast.next_return - std::clamp(forecast.next_return, -noise, noise);
   // A forecast's last digits depend on how many are made at once, and its position must not.
   constexpr double kSteps = 32;

@@ -30,17 +30,15 @@ Performance performance_of(const Backtest& backtest, Span rows, double periods_p
   const auto steps = Span{std::max<std::int64_t>(rows.begin - 1, 0), rows.end}.of(backtest.rows);
   const ReturnStatistics total = summarize_returns(returns_of(steps), periods_per_year);
   const ReturnStatistics excess = summarize_returns(excess_returns_of(steps), periods_per_year);
-  const auto filled_here = [&](const OrderRecord& order) {
-    return order.filled != 0 && order.time_ns >= own.front().time_ns &&
-           order.time_ns <= own.back().time_ns;
-  };
+  std::int64_t trades = 0;
+  for (const BacktestRow& row : own) trades += row.trades;
   return {.bars = rows.size(),
           .net_log_return = std::log(steps.back().equity / steps.front().equity),
           .sharpe = excess.sharpe,
           .sortino = excess.sortino,
           .calmar = total.calmar,
           .max_drawdown = total.max_drawdown,
-          .trades = std::ranges::count_if(backtest.orders, filled_here),
+          .trades = trades,
           .breaches = std::ranges::count_if(own, &BacktestRow::breached),
           .halted_bars = std::ranges::count_if(own, &BacktestRow::halted)};
 }

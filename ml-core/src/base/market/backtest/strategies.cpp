@@ -1,6 +1,8 @@
 #include <ml/base/market/backtest/strategies.hpp>
 
 #include <algorithm>
+#include <iterator>
+#include <memory>
 #include <utility>
 
 #include <ml/base/market/backtest/detail/scores.hpp>
@@ -55,14 +57,18 @@ StrategyFactory copies_of(Strategy strategy) {
 }
 
 Strategy delayed(const Backtest& original, int bars) {
-  std::vector<Target> targets(bars);
-  targets.reserve(original.rows.size() + bars);
-  for (const BacktestRow& row : original.rows) {
-    const FactoredAction action = FactoredAction::from_index(row.action);
-    targets.push_back({row.exposure, action.order, action.urgency});
+  return delayed(original, std::vector(original.instruments.size(), bars));
+}
+
+Strategy delayed(const Backtest& original, std::span<const int> bars) {
+  const auto queues = std::make_shared<std::vector<std::vector<Target>>>();
+  for (const InstrumentRecord& own : original.instruments) {
+    std::vector<Target>& targets = queues->emplace_back(bars[queues->size()]);
+    std::ranges::transform(own.rows, std::back_inserter(targets), &InstrumentRow::asked);
   }
-  return [targets = std::move(targets), next = std::size_t{0}](const Situation&) mutable {
-    return targets.at(next++);
+  return [queues, next = std::size_t{0}](const Situation& situation) mutable {
+    const std::vector<Target>& targets = queues->at(situation.instrument);
+    return next < targets.size() ? targets[next++] : Target();
   };
 }
 

@@ -4,6 +4,8 @@
 #include <ml/base/market/account/orders.hpp>
 #include <ml/base/market/backtest/backtest.hpp>
 
+#include "base/market/backtest/simulation.hpp"
+
 namespace ml {
 namespace {
 
@@ -71,12 +73,45 @@ void check_costs(const Market& market, Span span, Warnings& warnings) {
   }
 }
 
+void warn_of_volume_cap(std::span<const OrderRecord> orders, Warnings& warnings) {
+  const auto capped = std::ranges::count_if(orders, &OrderRecord::capped);
+  const auto sent = std::ranges::count_if(orders, [](const OrderRecord& order) {
+    return !order.expired && order.liquidation == Liquidation::kNone;
+  });
+  if (2 * capped <= sent) return;
+  warnings.push_back(
+      concat("the volume cap cut ", capped, " of ", sent,
+             " orders; if a unit of volume is a contract, set instrument.multiplier to its size,",
+             " and otherwise lower account.equity or raise orders.volume_share"));
+}
+
+void warn_of_missed_closes(std::span<const OrderRecord> orders, Warnings& warnings) {
+  const auto missed =
+      std::ranges::count(orders, Liquidation::kMissedClose, &OrderRecord::liquidation);
+  if (missed == 0) return;
+  warnings.push_back(
+      concat("a position was held over ", missed,
+             " of the breaks, since the data has no bar at the close before them; unless these are "
+             "early closes, set session.close earlier"));
+}
+
 }  // namespace
 
-std::vector<std::string> market_warnings(const Market& market, Span span) {
+std::vector<std::string> market_warnings(const Panel& panel, Span span) {
+  std::vector<Warnings> each(panel.instruments());
+  for (int instrument = 0; instrument < panel.instruments(); ++instrument) {
+    const Span own = panel.bars_of(instrument, span);
+    if (own.size() == 0) continue;
+    for (const auto check : {check_volume, check_sizes, check_hours, check_costs})
+      check(panel.market(instrument), own, each[instrument]);
+  }
+  return panel.instruments() == 1 ? each.front() : warnings_by_symbol(panel.symbols(), each);
+}
+
+std::vector<std::string> order_warnings(std::span<const OrderRecord> orders) {
   Warnings warnings;
-  for (const auto check : {check_volume, check_sizes, check_hours, check_costs})
-    check(market, span, warnings);
+  warn_of_volume_cap(orders, warnings);
+  warn_of_missed_closes(orders, warnings);
   return warnings;
 }
 

@@ -28,6 +28,15 @@ void declare(OptionSet& set, AccountOptions& account) {
           "After a drawdown breach, trading resumes once this many trading days have begun.")
       .between(1, 100'000)
       .when_empty("never");
+  set.add("account.max_gross", account.max_gross,
+          "The limit on a portfolio's longs plus its shorts, as a multiple of equity. auto is "
+          "account.leverage.")
+      .between(0.001, 1000);
+  set.add("account.max_net", account.max_net,
+          "The limit on a portfolio's longs less its shorts, on either side, as a multiple of "
+          "equity.")
+      .between(0, 1000)
+      .when_empty("none");
 }
 
 void declare(OptionSet& set, InstrumentOptions& instrument) {
@@ -41,6 +50,8 @@ void declare(OptionSet& set, InstrumentOptions& instrument) {
   set.add("instrument.tick", instrument.tick,
           "The smallest price step; auto infers it from the training span.")
       .between(0, 1e15);
+  set.add("instrument.currency", instrument.currency,
+          "The currency of its prices. The instruments of a portfolio must all have the same.");
 }
 
 void declare(OptionSet& set, CostOptions& costs) {
@@ -160,8 +171,20 @@ void declare(OptionSet& set, MarketOptions& options) {
   declare(set, options.account);
   set.add("sizing.target_volatility", options.sizing.target_volatility,
           "The yearly volatility of a full position, such as 0.1, within account.leverage. With "
-          "none, a full position is the leverage limit.")
+          "none, a full position is the leverage limit; a portfolio takes 0.1.")
       .between(1e-4, 100)
+      .when_empty("none");
+  set.add("sizing.portfolio_volatility", options.sizing.portfolio_volatility,
+          "The yearly volatility at which a portfolio as a whole is held, within its limits.")
+      .between(1e-4, 100)
+      .when_empty("none");
+  set.add("sizing.weights", options.sizing.weights, {"auto", "risk", "equal"},
+          "Whether a portfolio's full positions have equal volatility or equal value. auto is risk "
+          "for a model that learned from several instruments, or under a target volatility.");
+  set.add("sizing.top_k", options.sizing.top_k,
+          "A portfolio holds only the instruments with the K highest scores, and is short of those "
+          "with the K lowest if it may be.")
+      .between(1, 100'000)
       .when_empty("none");
   declare(set, options.instrument);
   declare(set, options.costs);

@@ -124,4 +124,17 @@ Status check_span(Span span, std::int64_t bars) {
                ") must hold at least 2 bars and lie among the ", bars, " that there are");
 }
 
+// A short span holds too few weekends to count by, so the half year that ends with it is counted,
+// unless that has a density which weekends do not explain.
+double periods_per_year_of(const Bars& bars, Span span) {
+  constexpr double kHalfYearS = 183.0 * 86'400;
+  constexpr double kWeekendFactor = 1.5;
+  const double own = periods_per_year(span.of(bars));
+  while (span.begin > 0 && seconds_between(bars[span.begin], bars[span.end - 1]) < kHalfYearS) {
+    --span.begin;
+  }
+  const double longer = periods_per_year(span.of(bars));
+  return std::max(own, longer) <= kWeekendFactor * std::min(own, longer) ? longer : own;
+}
+
 }  // namespace ml

@@ -1,5 +1,8 @@
 #include <ml/base/market/signal/detail/exposure_account.hpp>
 
+#include <algorithm>
+#include <iterator>
+
 #include <ml/base/market/step.hpp>
 
 namespace ml {
@@ -45,6 +48,26 @@ std::vector<ExposureBar> exposure_bars(const Market& market, Span span) {
                     .closes = closes});
   }
   return bars;
+}
+
+PooledBars PooledBars::of(const Panel& panel, Span times) {
+  PooledBars pooled;
+  for (int at = 0; at < panel.instruments(); ++at) {
+    const Span all = panel.bars_of(at, times);
+    const std::vector<ExposureBar> own = exposure_bars(panel.market(at), all);
+    const Span traded = pooled.spans.emplace_back(all.begin, all.begin + std::ssize(own));
+    std::ranges::copy(own, std::back_inserter(pooled.bars));
+    std::ranges::copy(panel.times_of(at, traded), std::back_inserter(pooled.times));
+  }
+  return pooled;
+}
+
+std::vector<float> PooledBars::observations(const Panel& panel) const {
+  std::vector<float> rows(bars.size() * panel.observation_size());
+  float* row = rows.data();
+  for (int at = 0; at < panel.instruments(); ++at)
+    row = panel.market(at).write_observations(spans[at], row);
+  return rows;
 }
 
 }  // namespace ml

@@ -2,24 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
+#include <ml/base/detail/parallel.hpp>
 #include <ml/base/market/signal/detail/exposure_account.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/statistics/gated_regression.hpp>
+
+#include "base/market/signal/return_forecast.hpp"
 
 namespace ml {
 namespace {
 
 constexpr std::int64_t kMaxFittedBars = 500'000;
-// Returns have fat tails, so each is cut at this many volatilities, as in Huber's regression.
-constexpr float kReturnCut = 1.5;
 constexpr float kSizeCut = 4;
-
-float in_volatilities(const ExposureBar& bar) {
-  return bar.volatility > 0 ? bar.gain / bar.volatility : 0;
-}
 
 // Its forecast is about the log of the next return's size, over what the bar's volatility suggests.
 // That volatility is an average of few bars, and knows neither the hour nor its own usual level.
@@ -27,7 +25,7 @@ GatedRegression fit_sizes(std::span<const float> inputs, int width,
                           const std::vector<ExposureBar>& bars) {
   std::vector<float> sizes(bars.size());
   std::ranges::transform(bars, sizes.begin(), [](const ExposureBar& bar) {
-    return std::min(std::abs(in_volatilities(bar)), kSizeCut);
+    return std::min(std::abs(gain_in_volatilities(bar)), kSizeCut);
   });
   const double mean =
       std::reduce(sizes.begin(), sizes.end(), 0.0) / static_cast<double>(sizes.size());
@@ -58,20 +56,28 @@ double expected_sharpe(const std::vector<ExposureBar>& bars, const std::vector<f
   return squares > 0 ? profit / std::sqrt(squares * static_cast<double>(bars.size())) : 0;
 }
 
-void choose_band(const std::vector<ExposureBar>& bars, const std::vector<float>& scores,
-                 double dead_band, std::optional<double> given, LinearModel& model) {
+// A forecast as it is traded.
+struct Sized {
+  double scale = 0;  // from the forecast over the variance to an exposure
+  float band = 0;
+  double sharpe = 0;  // that is expected
+};
+
+// `precisions` are 1 over the variances.
+Sized size_forecast(const std::vector<ExposureBar>& bars, std::vector<float> scores,
+                    const std::vector<float>& precisions, double dead_band,
+                    std::optional<double> given) {
+  std::ranges::transform(scores, precisions, scores.begin(), std::multiplies());
   const std::vector<float> bands =
       given ? std::vector{static_cast<float>(*given)}
             : std::vector{0.0F, 0.05F, 0.1F, 0.15F, 0.2F, 0.3F, 0.4F, 0.5F, 0.65F, 0.8F, 1.0F};
-  model.rule.band = bands.back();
-  double highest = 0;
+  Sized best{1 / (kDeviationsForFull * root_mean_square(scores)), bands.back()};
+  for (float& score : scores) score *= static_cast<float>(best.scale);
   for (const float band : bands) {
     const double sharpe = expected_sharpe(bars, scores, band, dead_band);
-    if (sharpe <= highest) continue;
-    highest = sharpe;
-    model.rule.band = band;
+    if (sharpe > best.sharpe) best = {best.scale, band, sharpe};
   }
-  model.pays = highest > 0;
+  return best;
 }
 
 PolicyLayer flat_layer(int width) {
@@ -118,40 +124,50 @@ Policy LinearModel::policy() const {
           .head = {.branches = {1}, .dueling = false, .exposure = pays ? rule : ExposureRule()}};
 }
 
-LinearModel fit_linear(const Market& market, Span train, const LinearOptions& options) {
-  const int width = market.observation_size();
+LinearModel fit_linear(const Panel& panel, Span train, const LinearOptions& options) {
+  const int width = panel.observation_size();
   LinearModel model{.layer = flat_layer(width),
-                    .rule = {.volatility = static_cast<float>(market.fit().return_deviation)}};
-  train.begin = std::max(train.begin, train.end - kMaxFittedBars);
-  std::vector<ExposureBar> bars = exposure_bars(market, train);
+                    .rule = {.volatility = rule_volatility(panel.fit())}};
+  const std::int64_t all_bars = std::max(panel.count_bars(train), kMaxFittedBars);
+  train.begin = train.end - (train.size() * kMaxFittedBars / all_bars);
+  PooledBars pooled = PooledBars::of(panel, train);
+  std::vector<ExposureBar>& bars = pooled.bars;
   if (bars.size() < 2) return model;
-  const std::span<const float> inputs =
-      market.observations({train.begin, train.begin + std::ssize(bars)});
+  const std::vector<float> inputs = pooled.observations(panel);
 
-  std::vector<float> returns(bars.size());
-  std::ranges::transform(bars, returns.begin(), [](const ExposureBar& bar) {
-    return std::clamp(in_volatilities(bar), -kReturnCut, kReturnCut);
-  });
-  // The cut flattens every slope by this share.
-  const auto is_uncut = [](float value) { return std::abs(value) < kReturnCut; };
-  const double uncut_share = static_cast<double>(std::ranges::count_if(returns, is_uncut)) /
-                             static_cast<double>(bars.size());
-  const GatedRegression forecast = fit_gated_regression(
-      inputs, width, returns, {options.effects, options.gates, options.min_bayes_factor});
+  const bool is_pooled = panel.fit().pooled > 0;
+  const GatedRegressionOptions sparsity{options.effects, options.gates, options.min_bayes_factor};
+  const auto [forecast, uncut_share] =
+      is_pooled
+          ? forecast_pooled_gains(pooled, inputs, width, sparsity, panel.periods_per_year(train))
+          : forecast_gains(bars, inputs, width, sparsity);
   if (root_mean_square(forecast.fitted) == 0 || uncut_share == 0) return model;
   model.strength = root_mean_square(forecast.fitted) / uncut_share;
 
+  model.forecast = layer_of(forecast, {.sum = GatedRegression::Term(width + 1)}, 1 / uncut_share);
+
   const GatedRegression sizes = fit_sizes(inputs, width, bars);
-  std::vector<float> scores(bars.size());
+  std::vector<float> precisions(bars.size());
   for (std::size_t at = 0; at < bars.size(); ++at) {
-    scores[at] = forecast.fitted[at] * std::exp(-2 * sizes.fitted[at]);
+    precisions[at] = std::exp(-2 * sizes.fitted[at]);
     bars[at].gain = static_cast<float>(bars[at].volatility * forecast.fitted[at] / uncut_share);
     bars[at].volatility *= std::exp(sizes.fitted[at]);
   }
-  const double scale = 1 / (kDeviationsForFull * root_mean_square(scores));
-  for (float& score : scores) score *= static_cast<float>(scale);
-  choose_band(bars, scores, market.options().orders.dead_band, options.band, model);
-  model.layer = layer_of(forecast, sizes, scale);
+  std::vector<GatedRegression> candidates;
+  const bool varies = std::ranges::min(forecast.fitted) < std::ranges::max(forecast.fitted);
+  if (is_pooled && varies && forecast.units.empty())
+    candidates = slower_forecasts(pooled, inputs, width, forecast.fitted);
+  candidates.insert(candidates.begin(), forecast);
+  std::vector<Sized> sized(candidates.size());
+  run_in_parallel(sized.size(), [&](std::size_t at) {
+    sized[at] = size_forecast(bars, candidates[at].fitted, precisions,
+                              panel.options().orders.dead_band, options.band);
+    return ok();
+  }).IgnoreError();
+  const auto best = std::ranges::max_element(sized, {}, &Sized::sharpe);
+  model.rule.band = best->band;
+  model.pays = best->sharpe > 0;
+  model.layer = layer_of(candidates[best - sized.begin()], sizes, best->scale);
   return model;
 }
 

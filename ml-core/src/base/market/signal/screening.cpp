@@ -14,8 +14,13 @@ constexpr int kScaleOutput = 1;
 
 }  // namespace
 
-std::vector<int> relevant_features(const Market& market, const LinearModel& regression,
-                                   Shown shown) {
+LinearModel screening_regression(const Panel& panel, Span train) {
+  const Screening* known = panel.screening();
+  return known != nullptr && known->train == train ? known->regression
+                                                   : fit_linear(panel, train, kScreeningOptions);
+}
+
+std::vector<int> relevant_features(const Panel& panel, const LinearModel& regression, Shown shown) {
   const PolicyLayer& layer = regression.layer;
   std::vector<bool> counts(layer.inputs, shown == Shown::kAll || regression.strength == 0);
   for (int output = 0; output < std::ssize(layer.bias); ++output) {
@@ -29,9 +34,11 @@ std::vector<int> relevant_features(const Market& market, const LinearModel& regr
     }
   }
   std::vector<int> features;
-  for (int feature = 0; feature < std::ssize(market.feature_names()); ++feature) {
+  for (int feature = 0; feature < std::ssize(panel.feature_names()); ++feature) {
     if (counts[observation_index(feature)]) features.push_back(feature);
   }
+  // A drift alone needs none, but a network needs an input.
+  if (features.empty()) features.push_back(kLogVolatilityFeature);
   return features;
 }
 
@@ -42,16 +49,23 @@ SignalFit signal_of(const LinearModel& regression, std::int64_t training_bars) {
           .noise = 3 * std::sqrt(regression.layer.inputs / static_cast<double>(training_bars))};
 }
 
-Market screen_features(const Market& market, Span train, Shown shown) {
-  const LinearModel regression = fit_linear(market, train, kScreeningOptions);
-  const std::vector<int> relevant = relevant_features(market, regression, shown);
+Panel screen_features(const Panel& panel, Span train, Shown shown) {
+  const LinearModel regression = screening_regression(panel, train);
+  const std::vector<int> relevant = relevant_features(panel, regression, shown);
   std::vector<int> hidden;
-  for (int feature = 0; feature < std::ssize(market.feature_names()); ++feature) {
+  for (int feature = 0; feature < std::ssize(panel.feature_names()); ++feature) {
     if (!std::ranges::binary_search(relevant, feature)) hidden.push_back(feature);
   }
-  SignalFit signal = signal_of(regression, train.size());
-  signal.shows_drawdown = market.rules().has_loss_limit() || market.rules().drawdown_penalty > 0;
-  return market.hiding(hidden).with_signal(signal);
+  SignalFit signal = signal_of(regression, panel.count_bars(train));
+  const Rules<double> rules = panel.market().rules();
+  signal.shows_drawdown =
+      panel.fit().pooled == 0 && (rules.has_loss_limit() || rules.drawdown_penalty > 0);
+  return panel.hiding(hidden).with_signal(signal).with_screening(
+      std::make_shared<Screening>(train, regression));
+}
+
+Market screen_features(const Market& market, Span train, Shown shown) {
+  return screen_features(Panel(market), train, shown).market();
 }
 
 }  // namespace ml

@@ -4,6 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include <absl/strings/str_format.h>
+
+#include <ml/base/detail/parallel.hpp>
 #include <ml/base/options.hpp>
 #include <ml/base/random.hpp>
 
@@ -53,6 +56,36 @@ Status check(const SyntheticOptions& options) {
   return ok();
 }
 
+// `shock` gives the standard normal noise of a bar's moves.
+Bars make_bars(const SyntheticOptions& options, Random random, const auto& shock) {
+  HiddenVolatility hidden(random.fork(0), options.volatility_bps);
+  PlantedSignal signal(options);
+  Bars bars;
+  bars.reserve(options.bars);
+  double price = options.first_price;
+  for (std::int64_t index = 0; index < options.bars; ++index) {
+    const double volatility = hidden.next(index);
+    const double drift =
+        (signal.expected_return() + (options.drift_bps * kBasisPoint)) / kMovesPerBar;
+    const double move = volatility / std::sqrt(kMovesPerBar);
+    price *= 1 + (kGapShare * volatility * shock(index, kMovesPerBar + 1));
+    Bar bar{kFirstTimeNs + (index * options.interval_s * kNanosPerSecond), price, price, price};
+    for (int lane = 0; lane < kMovesPerBar; ++lane) {
+      price *= 1 + drift + (move * shock(index, lane));
+      bar.high = std::max(bar.high, price);
+      bar.low = std::min(bar.low, price);
+    }
+    bar.close = price;
+    // Volume rises with the bar's range.
+    const double activity = 0.5 + (std::log(bar.high / bar.low) / (2.5 * volatility));
+    const double noise = std::exp(0.3 * random.normal(index, kMovesPerBar));
+    bar.volume = std::round(options.value_traded * activity * noise / bar.open);
+    signal.update(bar);
+    bars.push_back(bar);
+  }
+  return bars;
+}
+
 }  // namespace
 
 void declare(OptionSet& set, SyntheticOptions& options) {
@@ -79,37 +112,44 @@ void declare(OptionSet& set, SyntheticOptions& options) {
           "What every bar is expected to return besides the signal, in basis points.")
       .between(-100, 100);
   set.add("synthetic.seed", options.seed, "Which synthetic market to make.");
+  set.add("synthetic.instruments", options.instruments,
+          "More than one make a panel, which is traded as a portfolio.")
+      .between(1, kMaxInstruments);
+  set.add("synthetic.correlation", options.correlation,
+          "The correlation of the noise of any two instruments.")
+      .between(0, 1);
 }
 
 Result<Bars> synthetic_bars(const SyntheticOptions& options) {
   ML_RETURN_IF_ERROR(check(options));
   const Random random(options.seed, Stream::kSyntheticMarket);
-  HiddenVolatility hidden(random.fork(0), options.volatility_bps);
-  PlantedSignal signal(options);
-  Bars bars;
-  bars.reserve(options.bars);
-  double price = options.first_price;
-  for (std::int64_t index = 0; index < options.bars; ++index) {
-    const double volatility = hidden.next(index);
-    const double drift =
-        (signal.expected_return() + (options.drift_bps * kBasisPoint)) / kMovesPerBar;
-    const double move = volatility / std::sqrt(kMovesPerBar);
-    price *= 1 + (kGapShare * volatility * random.normal(index, kMovesPerBar + 1));
-    Bar bar{kFirstTimeNs + (index * options.interval_s * kNanosPerSecond), price, price, price};
-    for (int lane = 0; lane < kMovesPerBar; ++lane) {
-      price *= 1 + drift + (move * random.normal(index, lane));
-      bar.high = std::max(bar.high, price);
-      bar.low = std::min(bar.low, price);
-    }
-    bar.close = price;
-    // Volume rises with the bar's range.
-    const double activity = 0.5 + (std::log(bar.high / bar.low) / (2.5 * volatility));
-    const double noise = std::exp(0.3 * random.normal(index, kMovesPerBar));
-    bar.volume = std::round(options.value_traded * activity * noise / bar.open);
-    signal.update(bar);
-    bars.push_back(bar);
+  return make_bars(options, random,
+                   [random](std::int64_t bar, int lane) { return random.normal(bar, lane); });
+}
+
+Result<std::vector<InstrumentBars>> synthetic_panel(const SyntheticOptions& options) {
+  constexpr std::int64_t kMaxPanelBars = 50'000'000;
+  ML_RETURN_IF_ERROR(check(options));
+  if (options.bars * options.instruments > kMaxPanelBars) {
+    return error(ErrorKind::kConfiguration, "a synthetic panel has at most ", kMaxPanelBars,
+                 " bars in all; lower synthetic.bars or synthetic.instruments");
   }
-  return bars;
+  const Random common(options.seed, Stream::kSyntheticMarket);
+  const double loading = std::sqrt(options.correlation);
+  const double own_share = std::sqrt(1 - options.correlation);
+  std::vector<InstrumentBars> instruments(options.instruments);
+  ML_RETURN_IF_ERROR(run_in_parallel(instruments.size(), [&](std::size_t at) {
+    const Random own = common.fork(at + 1);
+    SyntheticOptions scaled = options;
+    scaled.volatility_bps *= std::exp2((2 * own.fork(1).uniform(0, 0)) - 1);
+    instruments[at] = {absl::StrFormat("S%0*d", options.instruments < 1000 ? 3 : 5, at + 1),
+                       make_bars(scaled, own, [&](std::int64_t bar, int lane) {
+                         return (loading * common.normal(bar, lane)) +
+                                (own_share * own.normal(bar, lane));
+                       })};
+    return ok();
+  }));
+  return instruments;
 }
 
 }  // namespace ml

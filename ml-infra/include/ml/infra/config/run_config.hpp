@@ -62,6 +62,7 @@ struct RunOptions {
   SyntheticOptions synthetic;
   SplitOptions split;
   MarketOptions market;
+  std::string instruments_file;  // load_instruments() puts it into `market`
   bool selects_features = true;
   int ensemble_size = 1;
   std::string env_name{kMarketEnvName};
@@ -74,6 +75,9 @@ struct RunOptions {
   MonitorOptions monitor;
   ForecastOptions forecast;  // has its keys only beside a forecaster
 
+  bool is_portfolio() const {
+    return !data.symbols.empty() || (data_file.empty() && synthetic.instruments > 1);
+  }
   bool is_on_table() const { return forecast.input == ForecastInput::kTable; }
   bool is_on_bars() const { return env_name == kMarketEnvName && !is_on_table(); }
 };
@@ -94,6 +98,9 @@ void declare(OptionSet& set, RunConfig& config);
 
 // The defaults of the model and the environment that `settings` name, with `settings` applied.
 Result<RunConfig> configure(const Settings& settings, const Catalog& catalog);
+
+// Reads instruments.file, if there is one, into options.market, and adds its warnings.
+Status load_instruments(RunOptions& options, std::vector<std::string>& warnings);
 
 // Every option of a run and of each model in `catalog`, as a Markdown page.
 std::string options_reference(const Catalog& catalog);

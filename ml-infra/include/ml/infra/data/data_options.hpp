@@ -84,6 +84,7 @@ struct DataOptions {
   std::string encoding;
   std::string sheet;
   bool check_moves = true;
+  std::vector<std::string> symbols;
   std::vector<ExtraColumn> extra_columns;  // has no key: what needs a column adds it
 };
 

@@ -5,6 +5,7 @@
 #include <ml/base/market/data/market_options.hpp>
 #include <ml/base/market/features/features.hpp>
 #include <ml/infra/data/read_bars.hpp>
+#include <ml/infra/data/read_panel.hpp>
 
 namespace ml {
 
@@ -14,5 +15,8 @@ Result<FeatureTable> features_of(const BarFile& file, const SessionOptions& sess
 // The same as CSV: a header, and for each bar its time and its features before they are normalised.
 Status write_features(const BarFile& file, const SessionOptions& session, std::ostream& out,
                       const FeatureOptions& chosen = {});
+
+// The same for a portfolio, with a column of symbols, one instrument after another.
+Status write_features(const PanelFile& file, const MarketOptions& options, std::ostream& out);
 
 }  // namespace ml

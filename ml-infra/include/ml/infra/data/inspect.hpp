@@ -21,6 +21,16 @@ struct Extent {
   double last_close = 0;
 };
 
+// Of one instrument of a portfolio.
+struct SymbolCoverage {
+  std::string symbol;
+  std::int64_t bars = 0;
+  std::int64_t first_ns = 0;
+  std::int64_t last_ns = 0;
+  double share = 0;  // of the portfolio's times from its first to its last, at which it has a bar
+  double longest_gap_s = 0;  // from one bar to the next
+};
+
 struct Inspection {
   std::string path;
   Extent extent;
@@ -31,6 +41,8 @@ struct Inspection {
   std::vector<ReadingChoice> decisions;
   std::vector<std::string> warnings;
   std::optional<MarketModes> modes;
+  // With data.symbols. The extent and the modes are then those of their index.
+  std::vector<SymbolCoverage> instruments;
 };
 
 struct InspectOptions {

@@ -68,6 +68,24 @@ struct BaselineScore {
   Performance performance;
 };
 
+// One instrument's part in a portfolio's result.
+struct InstrumentScore {
+  std::string symbol;
+  std::int64_t bars = 0;
+  std::int64_t trades = 0;
+  double profit = 0;         // net, in the account's currency
+  double contribution = 0;   // as InstrumentRecord's
+  double mean_exposure = 0;  // of its targets, as a share of equity
+  double turnover = 0;       // the value traded in a year, as a multiple of equity
+};
+
+struct PortfolioScore {
+  std::vector<InstrumentScore> instruments;
+  double mean_gross = 0;  // of what was held, as a share of equity, like the next
+  double mean_net = 0;
+  double turnover = 0;  // as each instrument's
+};
+
 enum class ScoredSpan : std::uint8_t {
   kTest,
   kValidation,  // the test span was left unseen
@@ -98,6 +116,7 @@ struct Scorecard {
   Performance agent;
   Profit<double> profit;
   ActionMix actions;
+  std::optional<PortfolioScore> portfolio;
   std::vector<BaselineScore> baselines;  // with "oracle" on the synthetic market
   std::optional<double> oracle_share;    // of its net Sharpe ratio, where that is above 0
   std::optional<Assessment> assessment;  // empty for the validation span

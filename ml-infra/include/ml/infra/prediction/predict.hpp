@@ -36,6 +36,9 @@ struct PredictSummary {
 // Trades a file on paper through the runtime, as a backtest does, and writes each bar's decision as
 // CSV. For the file "-" it reads `lines` instead: a header, and then bars, each of which is
 // answered at once and under the guards of live trading.
+//
+// The bundle of a portfolio takes a file of several symbols, and writes a row for each of their
+// bars.
 Result<PredictSummary> predict(std::span<const runtime::Bundle> bundles,
                                const PredictOptions& options, std::istream& lines,
                                std::ostream& csv);

@@ -33,7 +33,7 @@ struct ServerOptions {
   int max_instruments = 4096;
   int max_connections = 512;  // beyond which the slowest make room
   std::size_t max_body_bytes = 64 << 10;
-  std::size_t max_history_bytes = 1 << 20;
+  std::size_t max_history_bytes = 1 << 20;  // also of a portfolio's every request
 
   // Called on one of the server's threads.
   std::function<void(const std::string&)> on_note = [](const std::string&) {};

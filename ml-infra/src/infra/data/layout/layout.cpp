@@ -304,7 +304,8 @@ Status symbol_choice_error(std::string_view name, const std::string& wanted,
                            const std::vector<std::string>& symbols) {
   return fault(name, ": the file holds ",
                wanted.empty() ? "several symbols" : concat("no symbol ", excerpt(wanted)),
-               "; set data.symbol (--symbol) to one of ", excerpts(symbols));
+               "; set data.symbol (--symbol) to one of ", excerpts(symbols),
+               wanted.empty() ? ", or take them as a portfolio with --symbols all" : "");
 }
 
 }  // namespace ml::data

@@ -19,23 +19,24 @@ enum class Liquidation : std::uint8_t {
   kDailyLoss,
   kDrawdown,
   kRuin,
+  kEnded,  // the instrument has no more bars
 };
 
 ML_HOST_DEVICE constexpr bool is_breach(Liquidation cause) {
   return cause == Liquidation::kDailyLoss || cause == Liquidation::kDrawdown;
 }
 
-// The lowest equity during `next`. `units` are held after `fill`, and `equity` is that of the
-// last close, which the bar changed by `change`. A bar does not say whether its worst price
-// came before or after a resting order filled, so both positions are held to it.
+// The lowest profit of a position during `next`, at whose close it is `change`. `units` are held
+// after `fill`. A bar does not say whether its worst price came before or after a resting order
+// filled, so both positions are held to it.
 template <class Real>
-ML_HOST_DEVICE Real worst_equity(Real equity, Real units, const Fill<Real>& fill, Real change,
-                                 Real unit_value, const MarketBar<Real>& next) {
+ML_HOST_DEVICE Real worst_profit(Real units, const Fill<Real>& fill, Real change, Real unit_value,
+                                 const MarketBar<Real>& next) {
   const auto worst_move = [&](Real size) { return size > 0 ? next.low : next.high; };
   const Real held = units - fill.units;
   const Real before = held * unit_value * (fill.rested ? worst_move(held) : next.open);
   const Real after = change + (units * unit_value * (worst_move(units) - next.close));
-  return equity + std::min(before, after);
+  return std::min(before, after);
 }
 
 // The loss limit that an equity of `worst` breaches, if any.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include <ml/base/host_device.hpp>
 
 namespace ml {
@@ -22,6 +24,11 @@ struct PositionState {
     } else if ((before > 0) == (bought > 0)) {
       entry_price += (price - entry_price) * bought / units;
     }
+  }
+
+  // For a broker's fills: parts that close a position need not add up to it exactly.
+  void take_fill(Real bought, Real price) {
+    trade(std::abs(units + bought) < 1e-12 * std::abs(bought) ? -units : bought, price);
   }
 
   // `unit_value` and `equity` are of the close before, at which `ordered` units were asked for.

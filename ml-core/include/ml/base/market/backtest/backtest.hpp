@@ -6,16 +6,19 @@
 #include <string>
 #include <vector>
 
+#include <ml/base/market/account/order_record.hpp>
 #include <ml/base/market/backtest/strategy.hpp>
 #include <ml/base/market/execution/actions.hpp>
 #include <ml/base/market/market.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/policy.hpp>
 #include <ml/base/status.hpp>
 
 namespace ml {
 
-// The account at one bar's close.
+// The account at one bar's close. Of several instruments the close is their index, the exposure is
+// the sum of their targets as shares of equity, and the action and the position are flat.
 struct BacktestRow {
   std::int64_t time_ns = 0;
   double close = 0;
@@ -30,26 +33,12 @@ struct BacktestRow {
   double cash_return = 0;    // what staying flat would have returned in it
   double exposure = 0;       // of that target
   double full_position = 0;  // what an exposure of 1 was worth, as a multiple of equity
+  double gross = 0;          // the value of the longs and the shorts, as a share of equity
+  double net = 0;            // that of the longs less the shorts
+  double turnover = 0;       // the value that orders traded in that step, as a share of equity
+  int trades = 0;            // the orders that filled in it
 
   bool operator==(const BacktestRow&) const = default;
-};
-
-// An order that was sent, and what became of it. Money is in the account's currency.
-struct OrderRecord {
-  std::int64_t time_ns = 0;  // of the bar during which it lived
-  OrderType type = OrderType::kMarket;
-  Urgency urgency = Urgency::kNormal;
-  double units = 0;   // asked for; negative to sell
-  double filled = 0;  // with the same sign
-  double price = 0;   // paid, with spread and impact in it; 0 where nothing filled
-  double fee = 0;
-  double spread = 0;
-  double impact = 0;
-  bool capped = false;                           // the bar's volume cut the size
-  bool expired = false;                          // the market was shut, or a break came first
-  Liquidation liquidation = Liquidation::kNone;  // what forced the order, if anything did
-
-  bool operator==(const OrderRecord&) const = default;
 };
 
 // Net of all costs. A ratio that is undefined is empty.
@@ -65,9 +54,29 @@ struct Performance {
   std::int64_t halted_bars = 0;
 };
 
+// One instrument at the close of one of its bars.
+struct InstrumentRow {
+  std::int64_t time_ns = 0;
+  double close = 0;
+  Target asked;         // by the strategy, within its mask
+  double exposure = 0;  // the target within the portfolio's limits, as a share of equity
+  double position = 0;  // units held at this close
+};
+
+struct InstrumentRecord {
+  std::string symbol;
+  std::vector<InstrumentRow> rows;
+  Profit<double> profit;
+  double contribution = 0;  // the sum of its net profits, each as a share of the equity before it
+  double turnover = 0;      // the same sum of the values that it traded
+  std::int64_t trades = 0;
+  std::optional<std::int64_t> closed_ns;  // when its position was closed because it had ended
+};
+
 struct Backtest {
   std::vector<BacktestRow> rows;  // one for each bar of the span
   std::vector<OrderRecord> orders;
+  std::vector<InstrumentRecord> instruments;
   Profit<double> profit;
   Performance performance;
   bool ruined = false;                // the account then stays flat to the end of the span
@@ -81,15 +90,16 @@ std::vector<double> returns_of(std::span<const BacktestRow> rows);
 std::vector<double> excess_returns_of(std::span<const BacktestRow> rows);
 
 // Trades `span` in fp64, starting flat. `seed` sets the queue draws, those of environment 0.
-Result<Backtest> backtest(const Market& market, Span span, const Strategy& strategy,
+// A Market is a panel of one instrument.
+Result<Backtest> backtest(const Panel& panel, Span span, const Strategy& strategy,
                           std::uint64_t seed = 0);
 
 // The same for a trained agent, run in fp32. It has the branches 5, 3, 3, or the exposure branch
 // alone, and then the router places its orders.
-Result<Backtest> backtest(const Market& market, Span span, Policy policy, std::uint64_t seed = 0);
+Result<Backtest> backtest(const Panel& panel, Span span, Policy policy, std::uint64_t seed = 0);
 
 // What can be said before any trading about options that do not fit the data.
 // A backtest's warnings start with these. `span` must pass check_span().
-std::vector<std::string> market_warnings(const Market& market, Span span);
+std::vector<std::string> market_warnings(const Panel& panel, Span span);
 
 }  // namespace ml

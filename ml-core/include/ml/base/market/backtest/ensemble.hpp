@@ -22,7 +22,7 @@ struct Agreement {
   double deviation = 0;               // among their exposures, as a mean over the bars
 };
 
-Result<Agreement> agreement_of(std::span<const Strategy> members, const Market& market, Span span,
+Result<Agreement> agreement_of(std::span<const Strategy> members, const Panel& panel, Span span,
                                std::uint64_t seed = 0);
 
 }  // namespace ml

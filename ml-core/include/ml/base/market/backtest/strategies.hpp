@@ -10,12 +10,12 @@
 // Ways to trade the same strategy again under other conditions.
 namespace ml {
 
-// Gives a strategy that has not traded yet, for this market.
+// Gives a strategy that has not traded yet, for this market, or the first of a panel.
 using StrategyFactory = std::function<Result<Strategy>(const Market&)>;
 
 // One strategy's turn at an account, such as a fold of a walk-forward.
 struct TradedSpan {
-  Market market;
+  Panel panel;
   Span span;
   StrategyFactory make;
 };
@@ -30,6 +30,8 @@ StrategyFactory copies_of(Strategy strategy);
 // Takes each target of a backtest some bars later. To ask its strategy again would not do: that
 // would not know of the order that waits, and so would undo it.
 Strategy delayed(const Backtest& original, int bars = 1);
+// The same with a delay for each instrument.
+Strategy delayed(const Backtest& original, std::span<const int> bars);
 
 // A policy on a market whose observations have this size. It has the branches 5, 3, 3, or the
 // exposure branch alone, and then the router places its orders. It runs in fp32 and allocates

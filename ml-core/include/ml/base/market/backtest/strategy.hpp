@@ -16,7 +16,7 @@ namespace ml {
 
 // What a strategy knows of one instrument at a bar's close.
 struct Situation {
-  std::int64_t index;                  // of the bar, in the market
+  std::int64_t index;                  // of the bar, in its market
   std::span<const Bar> history;        // up to this bar; in a backtest, from the market's first
   std::span<const float> observation;  // what an agent sees
   ActionMask mask;
@@ -24,6 +24,7 @@ struct Situation {
   const AccountState<double>& account;
   const PositionState<double>& position;
   const MarketBar<double>& now;
+  int instrument = 0;  // its place in a portfolio, which never changes
 
   // This exposure, with the router's order type and urgency.
   Target route(double exposure) const {
@@ -39,7 +40,7 @@ struct Situation {
 // a strategy gives each one's Target. Models, baselines and your own functions are all strategies,
 // and the backtest and the runtime know nothing else of them.
 //
-// It is asked once for each bar, in order, with the same instruments in the same places. A backtest
+// It is asked once for each time, in order, with the instruments that have a bar then. A backtest
 // cuts a target that is beyond the situation's mask, but a live Trader takes it for a fault and
 // goes flat; see Target::within(). Like a std::function it changes its state even when it is const,
 // and a copy has a state of its own.
@@ -59,14 +60,16 @@ class Strategy {
   // From a function of one Situation, which returns a Target or one of the 45 actions. Each
   // instrument gets a copy of it.
   template <std::invocable<const Situation&> Rule>
-  Strategy(const Rule& rule)
+  Strategy(const Rule& rule, int lookback = 0)
       : decide_([fresh = rule, rules = std::vector<std::decay_t<Rule>>{rule}](
                     std::span<const Situation> situations, std::span<Target> targets) mutable {
-          while (rules.size() < situations.size()) rules.push_back(fresh);
           for (std::size_t at = 0; at < situations.size(); ++at) {
-            targets[at] = as_target(rules[at](situations[at]));
+            const Situation& situation = situations[at];
+            while (std::ssize(rules) <= situation.instrument) rules.push_back(fresh);
+            targets[at] = as_target(rules[situation.instrument](situation));
           }
-        }) {}
+        }),
+        lookback_(lookback) {}
 
   void decide(std::span<const Situation> situations, std::span<Target> targets) const {
     decide_(situations, targets);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,12 +21,15 @@ struct AccountOptions {
   std::optional<double> max_drawdown;    // a share of the highest equity
   std::optional<double> max_daily_loss;  // a share of the equity with which the day began
   std::optional<int> rearm_days;         // after a drawdown breach; never if empty
+  std::optional<double> max_gross;       // of a portfolio, as a multiple of equity, like the next
+  std::optional<double> max_net;
 };
 
 struct InstrumentOptions {
   double multiplier = 1;
   std::optional<double> lot;   // 0 allows fractions, and so does none, unless a run settles it
   std::optional<double> tick;  // inferred from the training span if empty
+  std::string currency;
 };
 
 enum class SpreadUnit : std::uint8_t { kPrice, kBps, kTicks };
@@ -101,9 +106,21 @@ struct FeatureOptions {
   std::vector<int> returns_over;
 };
 
+// How a portfolio shares its account among its instruments: equal risk, or equal money.
+enum class Weights : std::uint8_t { kAuto, kRisk, kEqual };
+
+// The yearly volatility of a full position under Weights::kRisk, unless the user sets one.
+inline constexpr double kDefaultTargetVolatility = 0.1;
+
 struct SizingOptions {
-  std::optional<double> target_volatility;  // yearly, of a full position
+  std::optional<double> target_volatility;     // yearly, of a full position
+  std::optional<double> portfolio_volatility;  // yearly, of the account
+  Weights weights = Weights::kAuto;
+  std::optional<int> top_k;
 };
+
+// For each symbol, its own values of keys under instrument, costs, carry and session.
+using InstrumentTable = std::map<std::string, std::map<std::string, std::string>>;
 
 // All that a user can say about the account and how it trades. declare() describes each field.
 struct MarketOptions {
@@ -117,6 +134,7 @@ struct MarketOptions {
   RewardOptions reward;
   SizingOptions sizing;
   FeatureOptions features;
+  std::shared_ptr<const InstrumentTable> instruments;  // has no key: a run reads instruments.file
 };
 
 void declare(OptionSet& set, AccountOptions& account);

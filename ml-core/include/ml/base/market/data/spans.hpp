@@ -63,4 +63,7 @@ Result<Span> whole_span(std::int64_t bars, int warmup = kWarmupBars);
 // An error unless `span` lies among `bars` bars and holds at least one step, that is two bars.
 Status check_span(Span span, std::int64_t bars);
 
+// What yearly figures of this span of the bars are scaled by.
+double periods_per_year_of(const Bars& bars, Span span);
+
 }  // namespace ml

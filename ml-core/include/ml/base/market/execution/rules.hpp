@@ -57,6 +57,9 @@ struct Rules {
   Real risk_aversion = 1;
   AccountView account_view;
 
+  // Of a full position's return over one bar.
+  Real full_deviation() const { return invested_deviation / reward_scale; }
+
   ML_HOST_DEVICE bool has_loss_limit() const { return max_drawdown < 1 || max_daily_loss < 1; }
 };
 

@@ -25,6 +25,9 @@ struct Target {
   // How much better than flat it is thought to be, in the strategy's own units. Instruments are
   // ranked by it. NaN says that the strategy's output was not finite.
   float gain = 0;
+  // How much better long is thought to be than short, in the same units. sizing.top_k ranks by it,
+  // or by the exposure where it is 0.
+  float score = 0;
 
   ML_HOST_DEVICE static constexpr Target of(FactoredAction action) {
     return {share_of(action.exposure), action.order, action.urgency};

@@ -95,4 +95,8 @@ FeatureTable compute_features(std::span<const Bar> bars);
 // With the time of day and week in the session's zone.
 Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOptions& session);
 
+// The table with the user's own features, and then `spare` columns of zeros.
+Result<FeatureTable> with_extra_features(FeatureTable market, std::span<const Bar> bars,
+                                         const BarColumns& extra, int spare = 0);
+
 }  // namespace ml

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include <ml/base/market/data/spans.hpp>
 #include <ml/base/market/features/features.hpp>
 
 namespace ml {
+
+// Some rows of a table.
+struct FeatureRows {
+  const FeatureTable* table = nullptr;
+  Span span;
+};
 
 // normalised = (raw - mean) * scale, kept within kClip of 0.
 struct Normalizer {
@@ -18,8 +26,12 @@ struct Normalizer {
 
   // Reads only the rows of `span`.
   static Normalizer fit(const FeatureTable& features, Span span);
+  // The same for the rows of several tables of one width, pooled.
+  static Normalizer fit(std::span<const FeatureRows> parts);
 
-  float apply(int feature, float raw) const;
+  float apply(int feature, float raw) const {
+    return std::clamp((raw - mean[feature]) * scale[feature], -kClip, kClip);
+  }
 };
 
 }  // namespace ml

@@ -16,13 +16,13 @@ struct FeatureImportance {
 };
 
 // Gives a model's strategy for a span of a market.
-using SpanStrategyFactory = std::function<Result<Strategy>(const Market&, Span)>;
+using SpanStrategyFactory = std::function<Result<Strategy>(const Panel&, Span)>;
 
 // For each of the market's features, by one backtest of `span` without it. Two features that are
 // alike may stand in for each other, so the figures do not add up. Of a model that makes no trade
-// they are all 0. `lookback` is how many bars before the span the strategy reads.
-Result<std::vector<FeatureImportance>> feature_importance(const Market& market, Span span,
+// they are all 0.
+Result<std::vector<FeatureImportance>> feature_importance(const Panel& panel, Span span,
                                                           const SpanStrategyFactory& make,
-                                                          int lookback = 0, std::uint64_t seed = 0);
+                                                          std::uint64_t seed = 0);
 
 }  // namespace ml

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include <ml/base/market/market.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 #include <ml/base/policy.hpp>
 
 // A sparse regression of the next return on the features, traded through a band.
@@ -31,11 +31,16 @@ struct LinearModel {
   double strength = 0;  // the deviation of its forecast, in volatilities; 0 where it found none
   bool pays = false;    // whether that is expected to leave a profit
 
+  // Of the same form, and its score is the next bar's expected gain, in volatilities. Empty where
+  // it found none.
+  PolicyLayer forecast;
+
   // Flat, unless it pays.
   Policy policy() const;
 };
 
-// It reads nothing outside `train`, and of that at most the newest 500,000 bars.
-LinearModel fit_linear(const Market& market, Span train, const LinearOptions& options = {});
+// It reads nothing outside `train`, and of that about the newest 500,000 bars at most. Several
+// instruments are pooled: their common move is taken out of the returns, and a drift is added.
+LinearModel fit_linear(const Panel& panel, Span train, const LinearOptions& options = {});
 
 }  // namespace ml

@@ -31,6 +31,8 @@ struct SyntheticOptions {
   double value_traded = 1e12;
   double drift_bps = 0;
   std::uint64_t seed = 0;
+  int instruments = 1;
+  double correlation = 0.3;
 
   bool operator==(const SyntheticOptions&) const = default;
 };
@@ -46,8 +48,14 @@ void declare(OptionSet& set, SyntheticOptions& options);
 // is a martingale.
 Result<Bars> synthetic_bars(const SyntheticOptions& options = {});
 
+// As many such markets as options.instruments, named S001 and so on, whose noise has a common
+// factor. Their volatilities lie between half and twice the option's. Each has the signal in its
+// own prices.
+Result<std::vector<InstrumentBars>> synthetic_panel(const SyntheticOptions& options);
+
 // Knows the signal's formula, and sees only past bars. It holds the expected return over the
 // variance, within a band that follows from the costs. `options` are those that made the bars.
+// It treats each instrument of a panel by itself, and does not hedge their common factor.
 Strategy synthetic_oracle(const SyntheticOptions& options = {});
 
 }  // namespace ml

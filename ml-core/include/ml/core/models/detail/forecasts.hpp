@@ -19,6 +19,9 @@ struct ScaledSeries {
 // bar's return. Both have the scale of the training span.
 ScaledSeries series_of(const Market& market, Span span);
 
+// The same for each instrument at these times, one after another.
+Series pooled_series(const Panel& panel, Span times);
+
 // A model's forecasts at some rows of a series. The first of them are scored.
 struct Forecasts {
   ForecastShape shape;
@@ -26,10 +29,17 @@ struct Forecasts {
   at::Tensor labels;                   // [scored, horizon, targets]
   std::vector<std::int64_t> times_ns;  // [scored]
   ForecastScore score;
+  std::vector<std::string> symbols;  // [scored], of a portfolio
 };
+
+// The error for a span that holds no forecast with all its labels.
+Status too_short_for(const ForecastShape& shape);
 
 // At each of `origins`. Those are scored whose labels lie before the row `end`.
 Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& data, Span origins,
                                  std::int64_t end, Feed feed);
+
+// The scored forecasts of several instruments' bars as one, of which there is at least one.
+Forecasts join_forecasts(const std::vector<Forecasts>& parts);
 
 }  // namespace ml

@@ -4,6 +4,12 @@
 
 namespace ml {
 
+// The return that a forecast of 1 stands for, made at the close of `now`. Instruments that are
+// pooled differ in their volatility, and so are each forecast in units of their own.
+inline double forecast_unit(const MarketFit& fit, const MarketBar<double>& now) {
+  return fit.pooled > 0 ? now.volatility : fit.return_deviation;
+}
+
 struct ReturnForecast {
   double expected_return = 0;  // over the next `bars` bars together
   int bars = 1;

@@ -23,12 +23,14 @@ ML_HOST_DEVICE inline MeanTarget mean_target(const Target* targets, int members,
     sum.exposure += own.exposure;
     sum.confidence += own.confidence;
     sum.gain += own.gain;
+    sum.score += own.score;
     is_unanimous = is_unanimous && own.exposure == targets->exposure;
   }
   if (!std::isfinite(sum.gain)) return {{.gain = NAN}};
   Target mean = is_unanimous ? *targets : Target{.exposure = sum.exposure / members};
   mean.confidence = sum.confidence / static_cast<float>(members);
   mean.gain = sum.gain / static_cast<float>(members);
+  mean.score = sum.score / static_cast<float>(members);
   return {mean, is_unanimous};
 }
 

@@ -8,6 +8,7 @@
 #include <ml/base/market/account/orders.hpp>
 #include <ml/base/market/backtest/strategy.hpp>
 #include <ml/base/market/execution/actions.hpp>
+#include <ml/base/market/market.hpp>
 #include <ml/base/policy.hpp>
 
 // From an agent's scores to its target. The backtest, the runtime and the GPU all use it.
@@ -36,6 +37,11 @@ inline double unsized_volatility(const Rules<double>& rules, const MarketBar<dou
   return std::isinf(rules.target_volatility) ? now.volatility : 0;
 }
 
+// The volatility of a model's ExposureRule. A pooled one leaves all scaling to sizing.weights.
+inline float rule_volatility(const MarketFit& fit) {
+  return fit.pooled > 0 ? 0 : static_cast<float>(fit.return_deviation);
+}
+
 inline double held_exposure(const Situation& situation) {
   return situation.position.units /
          units_for(1.0, situation.rules, situation.account, situation.now);
@@ -59,7 +65,8 @@ ML_HOST_DEVICE inline Target follow(ExposureRule rule, float output, double vola
   const auto edge = within_band<double>(held, wanted, rule.band);
   return {.exposure = std::clamp(edge, lowest, highest) + 0.0,  // never -0
           .confidence = fminf(std::abs(static_cast<float>(wanted)), 1),
-          .gain = static_cast<float>(wanted * std::clamp(wanted, lowest, highest))};
+          .gain = static_cast<float>(wanted * std::clamp(wanted, lowest, highest)),
+          .score = static_cast<float>(wanted)};
 }
 
 // The confidence is the softmax of the legal exposures' scores at the chosen one, and the gain is
@@ -96,8 +103,12 @@ ML_HOST_DEVICE inline Target target_from(const float* scores, ScoreLayout layout
         FactoredAction::from_branches(best, best_index(scores + kExposures, orders),
                                       best_index(scores + kExposures + kOrderTypes, kUrgencies));
   }
-  return {share_of(action.exposure), action.order, action.urgency, 1 / mass,
-          top - score_of(static_cast<int>(Exposure::kFlat))};
+  return {share_of(action.exposure),
+          action.order,
+          action.urgency,
+          1 / mass,
+          top - score_of(static_cast<int>(Exposure::kFlat)),
+          score_of(highest) - score_of(lowest)};
 }
 
 inline Target with_routed_order(Target target, const Situation& situation) {

@@ -7,6 +7,7 @@
 #include <ml/base/host_device.hpp>
 #include <ml/base/market/backtest/detail/scores.hpp>
 #include <ml/base/market/market.hpp>
+#include <ml/base/market/portfolio/panel.hpp>
 
 // The account in shares of its equity, for market orders: step_market() without lots, volume caps
 // and loss limits. What is left is differentiable in the exposure.
@@ -24,6 +25,7 @@ struct alignas(16) ExposureBar {
   float short_carry = 0;
   float lowest = 0;  // the legal exposures
   float highest = 0;
+  float hedged = 0;  // the part of the gain that training counts as risk, but not as profit
   bool takes_orders = true;
   bool closes = false;  // the position must be closed at the next close
 
@@ -51,5 +53,17 @@ struct alignas(16) ExposureBar {
 
 // For all but the last two bars of `span`, whose gains end outside it.
 std::vector<ExposureBar> exposure_bars(const Market& market, Span span);
+
+// The same for each instrument of a panel, one after another.
+struct PooledBars {
+  std::vector<ExposureBar> bars;
+  std::vector<int> times;   // their places on the timeline
+  std::vector<Span> spans;  // of each instrument: which of its market's bars those are
+
+  static PooledBars of(const Panel& panel, Span times);
+
+  // [bars, observation_size]
+  std::vector<float> observations(const Panel& panel) const;
+};
 
 }  // namespace ml

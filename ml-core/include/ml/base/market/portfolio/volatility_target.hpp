@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+namespace ml {
+
+// The factor on all positions that holds an account at a yearly volatility. It goes by the
+// account's own recent returns, so it knows both the correlations and how large the positions are.
+class VolatilityTarget {
+ public:
+  VolatilityTarget() = default;
+
+  // It starts from `full`, the volatility of full positions that all move together. Its memory is
+  // 64 bars, of which a year has `periods_per_year`.
+  VolatilityTarget(std::optional<double> target, double full, double periods_per_year)
+      : target_(target),
+        full_(full),
+        memory_years_(64 / periods_per_year),
+        variance_(full * full) {}
+
+  // For a time in which the account held something, at the scale that was last given.
+  void update(double log_return, double years) {
+    if (!target_ || years <= 0) return;
+    const double weight = -std::expm1(-years / memory_years_);
+    variance_ += weight * ((std::pow(log_return / scale_, 2) / years) - variance_);
+  }
+
+  // A calm stretch raises it no further than for quarter positions that are independent.
+  double rescale(int instruments) {
+    if (!target_) return 1;
+    const double least = full_ / (4 * std::sqrt(instruments));
+    return scale_ = *target_ / std::max(std::sqrt(variance_), least);
+  }
+
+  void take_over(const VolatilityTarget& earlier) {
+    variance_ = earlier.variance_;
+    scale_ = earlier.scale_;
+  }
+
+  void serialize(auto& archive) { archive(variance_, scale_); }
+
+ private:
+  std::optional<double> target_;
+  double full_ = 0;
+  double memory_years_ = 0;
+  double variance_ = 0;  // yearly, at a scale of 1
+  double scale_ = 1;
+};
+
+}  // namespace ml
