@@ -57,6 +57,10 @@ def furnish(folder: Path) -> None:
     (folder / "bars.csv").write_text("\n".join(bars[:2312]) + "\n")
     (folder / "newer.csv").write_text("\n".join(bars[:1] + bars[2312:]) + "\n")
     (folder / "table.csv").write_text("\n".join(["time,a,b,d,e,f", *bars[1:500]]) + "\n")
+    (folder / "prices").mkdir()
+    for symbol, first in (("AAA", "2019-01-01"), ("BBB", "2019-01-11"), ("CCC", "2019-03-01")):
+        daily = subprocess.check_output([walk[0], first, "1500", "24"], text=True)
+        (folder / f"prices/{symbol}.csv").write_text(daily)
     (folder / "presets").symlink_to(ROOT / "presets")
     for name in ("mltrade", "run"):
         (folder / name).write_text(SHORTENED)

@@ -12,6 +12,7 @@ extern ml::Device device;
 extern ml::Bars bars;
 extern ml::Bars history;
 extern ml::Bar bar;
+extern ml::Bar other_bar;
 extern ml::Market market;
 extern ml::Spans spans;
 extern ml::Strategy my_rule;
