@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 add_library(ml_test_support STATIC support/main.cpp support/files.cpp)
 target_include_directories(ml_test_support PUBLIC .)
-target_link_libraries(ml_test_support PUBLIC Catch2::Catch2 rapidcheck ml::base absl::time ml_warnings)
+target_link_libraries(ml_test_support PUBLIC Catch2::Catch2 rapidcheck ml::base absl::time absl::str_format ml_warnings)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # ml_add_tests(NAME [ATEN] [FOLDERS folders...] LIBRARIES targets...) builds the folders, or else

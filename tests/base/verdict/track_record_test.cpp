@@ -26,7 +26,7 @@ MarketOptions times(double multiple, MarketOptions options = {}) {
 Result<Backtest> backtest_at_costs(const Market& market, Span span, const Strategy& strategy,
                                    double multiple) {
   const TradedSpan traded{market, span, copies_of(strategy)};
-  return simulate({&traded, 1}, 0, cost_multiple(multiple));
+  return simulate({&traded, 1}, {.stress = cost_multiple(multiple)});
 }
 
 TrackRecord record_of(const Market& market, Span span, const Strategy& strategy) {

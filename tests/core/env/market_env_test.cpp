@@ -9,6 +9,7 @@
 
 #include "support/devices.hpp"
 #include "support/markets.hpp"
+#include "support/panels.hpp"
 
 namespace ml {
 namespace {
@@ -270,6 +271,63 @@ ML_DEVICE_TEST("the cost ramp leads the reward from that of a free market to wha
   CHECK(
       (ramped[0] - free.lerp(real, (at::arange(20) / 10).clamp_max(1))).abs().max().item<double>() <
       5e-3);
+}
+
+ML_DEVICE_TEST("a pooled episode keeps to one instrument and its costs, within the span") {
+  // The user's own column holds the instrument's place, and only the fifth pays no fee.
+  std::vector<InstrumentBars> instruments = test::ragged_instruments();
+  InstrumentTable terms;
+  for (InstrumentBars& own : instruments) {
+    const auto place = static_cast<double>(terms.size());
+    own.extra_features = {{"place", std::vector(own.bars.size(), place)}};
+    terms[own.symbol] = {{"costs.taker_fee_bps", place == 4 ? "0" : "2000"}};
+  }
+  const Panel panel =
+      test::panel_of(instruments, {.instruments = std::make_shared<const InstrumentTable>(terms)});
+  const auto env = must(MarketEnv::create(
+      panel, test::kPanelTraining, {.count = 500, .episode_bars = 9, .router = true}, device));
+  const EnvBuffers& io = env->buffers();
+  const auto place_in = [](const at::Tensor& seen) {
+    return seen.select(1, kMarketFeatures + kAccountFeatures).cpu().clone();
+  };
+  for (int episode = 0; episode < 3; ++episode) {
+    const at::Tensor places = place_in(io.observation);
+    const at::Tensor seen = std::get<0>(at::_unique(places));
+    REQUIRE(seen.numel() == 5);  // the one that starts late has no training bars
+    at::Tensor earned = at::zeros({500});
+    for (int step = 0; step < 9; ++step) {
+      io.action.fill_(step % 2 * 4);
+      env->step();
+      earned += io.earned.cpu();
+      REQUIRE(place_in(io.final_observation).equal(places));
+    }
+    REQUIRE(io.truncated.all().item<bool>());
+    const at::Tensor is_free = places == seen[3];
+    CHECK(earned.index({is_free}).min().item<float>() >
+          earned.index({~is_free}).max().item<float>());
+  }
+}
+
+TEST_CASE("pooled training sees nothing of any instrument after its span") {
+  std::vector<InstrumentBars> instruments = test::ragged_instruments();
+  const auto env = [&instruments] {
+    return must(MarketEnv::create(test::panel_of(instruments), test::kPanelTraining,
+                                  {.count = 512, .episode_bars = 16}, at::kCPU));
+  };
+  const auto plain = env();
+  const std::int64_t end_ns = instruments.front().bars[test::kPanelTraining.end].time_ns;
+  for (InstrumentBars& own : instruments) {
+    for (Bar& bar : own.bars) {
+      for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close})
+        *price *= bar.time_ns >= end_ns ? 1000 : 1;
+    }
+  }
+  const auto changed = env();
+  for (int step = 0; step < 40; ++step) {
+    step_at_random(*plain, step);
+    step_at_random(*changed, step);
+    REQUIRE(shown(*plain).equal(shown(*changed)));
+  }
 }
 
 }  // namespace

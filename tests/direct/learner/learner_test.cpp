@@ -29,6 +29,7 @@ at::Tensor random_bars(std::int64_t count, Random random) {
                                            .highest = uniform() < 0.2F ? 0.5F : 1.0F,
                                            .takes_orders = uniform() > 0.1F,
                                            .closes = uniform() < 0.1F};
+    structs_in<ExposureBar>(bytes)[bar].hedged = random.normal(bar, 98) / 2;
   }
   return bytes;
 }
@@ -38,11 +39,12 @@ ML_DEVICE_TEST("the fused gradient through the account is autograd's") {
                         .trunk = {24, 10},
                         .windows = 5,
                         .window_bars = GENERATE(2, 150)};
-  const Dimensions sizes{400, 7, GENERATE(2, 6)};
+  const Dimensions sizes{400, 7, GENERATE(2, 6), GENERATE(1, 3)};
   const float band = GENERATE(0.0F, 0.2F);
   const Precision precision =
       device.is_cuda() ? GENERATE(Precision::kFp32, Precision::kBf16) : Precision::kFp32;
-  CAPTURE(options.objective, options.window_bars, sizes.outputs, band, name_of(precision));
+  CAPTURE(options.objective, options.window_bars, sizes.outputs, sizes.instruments, band,
+          name_of(precision));
   const Random random(1, Stream::kUser);
   const auto differentiated = [&](Path path) {
     LearnerSetup setup =
@@ -51,10 +53,11 @@ ML_DEVICE_TEST("the fused gradient through the account is autograd's") {
     setup.loss.risk_aversion = 0.3F;
     setup.loss_scale.fill_(4);
     setup.parameters.copy_(setup.network.initialize(random));
-    setup.bars.copy_(random_bars(sizes.bars, random));
+    setup.bars.copy_(random_bars(setup.bars.size(0), random));
     setup.offsets.copy_(random_uniform(setup.offsets.sizes(), -0.5, 0.5, random, 1));
     setup.inputs.copy_(random_uniform(setup.inputs.sizes(), -1, 1, random, 2));
-    setup.rows.copy_((at::arange(5) * 50).unsqueeze(1) + at::arange(options.window_bars));
+    setup.rows.copy_((at::arange(setup.rows.size(0)) * 50).unsqueeze(1) +
+                     at::arange(options.window_bars));
     make_learner(setup)->differentiate();
     return setup;
   };

@@ -112,7 +112,9 @@ TEST_CASE("a feature's importance is the Sharpe ratio that is lost without it") 
   const auto sharpe_on = [&](const Market& shown) {
     return must(backtest(shown, later, policy)).performance.sharpe.value_or(0);
   };
-  const auto make = [&](const Market& shown, Span) { return policy_strategy(policy)(shown); };
+  const auto make = [&](const Panel& shown, Span) {
+    return policy_strategy(policy)(shown.market());
+  };
   const std::vector<FeatureImportance> all = must(feature_importance(market, later, make));
   REQUIRE(all.size() == kMarketFeatures);
   CHECK_FALSE(all[0].is_shown);

@@ -1,0 +1,79 @@
+// A portfolio's bundle takes its backtest's decisions, and survives a restart.
+#include <algorithm>
+#include <vector>
+
+#include <catch2/catch.hpp>
+
+#include <ml/runtime/paper_portfolio.hpp>
+
+#include "support/live_portfolio.hpp"
+
+namespace ml::test {
+namespace {
+
+TEST_CASE("a paper portfolio takes the decisions of the backtest, with bars missing") {
+  const LivePortfolio live(GENERATE(
+      MarketOptions{},
+      MarketOptions{.account = {.max_daily_loss = 0.0005, .max_gross = 0.1, .max_net = 0.03},
+                    .instrument = {.lot = 1}},
+      MarketOptions{.sizing = {.portfolio_volatility = 0.1, .top_k = 2}}));
+  const Span span = after_training(live.panel);
+  const Backtest expected = must(backtest(live.panel, span, live.policy));
+  REQUIRE(expected.performance.trades > 100);
+  const runtime::Bundle bundle = must(runtime::unpack(must(runtime::pack(live.bundle))));
+  runtime::PaperPortfolio paper(must(runtime::PortfolioTrader::create(bundle, {.guards = false})),
+                                bundle);
+  for (std::int64_t time = 0; time < span.begin; ++time) must(paper.warm_up(live.bars_at(time)));
+  std::size_t compared = 0;
+  for (std::int64_t time = span.begin; time < span.end; ++time) {
+    const std::int64_t time_ns = live.panel.bars()[time].time_ns;
+    const std::vector<runtime::SymbolInput> bars = live.bars_at(time);
+    const std::vector<runtime::SymbolDecision> decisions = must(paper.decide(bars));
+    REQUIRE(paper.equity() == Approx(expected.rows[time - span.begin].equity).epsilon(1e-9));
+    for (const runtime::SymbolDecision& decision : std::span(decisions).first(bars.size())) {
+      const auto& rows =
+          std::ranges::find(expected.instruments, decision.symbol, &InstrumentRecord::symbol)->rows;
+      const auto row = std::ranges::find(rows, time_ns, &InstrumentRow::time_ns);
+      REQUIRE(decision.exposure == Approx(row == rows.end() ? 0 : row->exposure).margin(1e-7));
+      compared += row == rows.end() ? 0 : 1;
+      if (time_ns == rows.back().time_ns) paper.end(decision.symbol);
+    }
+  }
+  CHECK(compared > 1400);
+}
+
+TEST_CASE("a portfolio goes on from a saved state, and a refused call changes nothing") {
+  const LivePortfolio live({.sizing = {.portfolio_volatility = 0.1}});
+  runtime::PortfolioTrader unbroken = must(runtime::PortfolioTrader::create(live.bundle));
+  const runtime::PortfolioTrader fresh = unbroken;
+  runtime::PortfolioTrader restarted = fresh;
+  FullFills broker;
+  for (std::int64_t time = 0; time < live.panel.size(); ++time) {
+    std::vector<runtime::SymbolInput> bars = live.bars_at(time);
+    if (time % 37 == 1) {
+      const std::string state = restarted.save();
+      std::vector<runtime::SymbolInput> twice = bars;
+      twice.push_back(bars.front());
+      REQUIRE_FALSE(restarted.decide(twice, {1e5}).ok());
+      REQUIRE_FALSE(restarted.decide(live.bars_at(time - 1), {1e5}).ok());
+      REQUIRE_FALSE(restarted.restore(state.substr(0, state.size() / 2)).ok());
+      REQUIRE(restarted.save() == state);
+      restarted = fresh;
+      must(restarted.restore(state));
+    }
+    const runtime::PortfolioAccount account{1e5 + (100.0 * (time % 7)), broker.fills};
+    const auto decisions = must(unbroken.decide(bars, account));
+    REQUIRE(must(restarted.decide(bars, account)) == decisions);
+    broker.fill(bars, decisions);
+  }
+  CHECK(broker.count > 100);
+}
+
+TEST_CASE("a trader of one instrument refuses a portfolio's bundle") {
+  const LivePortfolio live;
+  CHECK_THAT(message_of(runtime::Trader::create({&live.bundle, 1}).status()),
+             Catch::Contains("portfolio"));
+}
+
+}  // namespace
+}  // namespace ml::test
