@@ -77,6 +77,21 @@ TEST_CASE_METHOD(PortfolioManager,
   CHECK(summary["verdict"] == "edge");
 }
 
+TEST_CASE_METHOD(PortfolioManager,
+                 "a run keeps its instruments' terms, and says where they hide a change") {
+  dir().write("terms.csv", "symbol,spread_bps\nS001,1\nS004,30\n");
+  const nlohmann::json summary =
+      json_of({"train", "panel.yaml", "--model", "linear", "--out", "run", "--symbols", "S001,S004",
+               "--set", "instruments.file=terms.csv"});
+  dir().write("terms.csv", "symbol,spread_bps\nS001,50\nS004,50\n");
+  CHECK(json_of({"evaluate", "run"})["test"] == summary["test"]);
+  CHECK(json_of(
+            {"evaluate", "run", "--set", "instruments.file=terms.csv"})["test"]["net_log_return"] <
+        summary["test"]["net_log_return"]);
+  CHECK_THAT(run({"evaluate", "run", "--set", "costs.spread_bps=50"}).err,
+             Catch::Contains("would not apply to 'S001'"));
+}
+
 TEST_CASE_METHOD(PortfolioManager, "a portfolio walks forward, is tuned, and has its report") {
   const nlohmann::json walk =
       json_of({"walkforward", "panel.yaml", "--model", "linear", "--out", "walk"});

@@ -44,7 +44,7 @@ TEST_CASE("a policy's outputs are the start's plus the network's") {
   PolicyRunner runner =
       must(PolicyRunner::create(start.policy_with(network.policy_stages(parameters))));
   for (std::int64_t bar = 100; bar < 130; ++bar) {
-    const std::vector<float> seen = market.observations({bar, bar + 1});
+    const std::vector<float> seen = market.copy_observations({bar, bar + 1});
     const at::Tensor row = at::tensor(at::ArrayRef(seen.data(), seen.size()));
     const at::Tensor out =
         network.forward(parameters,

@@ -69,6 +69,19 @@ TEST_CASE("a portfolio goes on from a saved state, and a refused call changes no
   CHECK(broker.count > 100);
 }
 
+TEST_CASE("a position that was closed by force still counts at its bar's worst price") {
+  const LivePortfolio live({.account = {.max_drawdown = 0.01}});
+  runtime::PortfolioTrader trader = must(runtime::PortfolioTrader::create(live.bundle));
+  const std::vector<runtime::SymbolInput> first = {live.bars_at(0).front()};
+  const std::vector<runtime::SymbolInput> second = {live.bars_at(1).front()};
+  const Bar& bar = second[0].input.bar;
+  const double units = 2000 / (bar.close - bar.low);
+  const runtime::SymbolTrade bought{"S001", {units, first[0].input.bar.close}};
+  const runtime::SymbolTrade sold{"S001", {-units, bar.close, /*forced=*/true}};
+  must(trader.decide(first, {1e5, {&bought, 1}}));
+  CHECK(must(trader.decide(second, {1e5, {&sold, 1}}))[0].standing == runtime::Standing::kHalted);
+}
+
 TEST_CASE("a trader of one instrument refuses a portfolio's bundle") {
   const LivePortfolio live;
   CHECK_THAT(message_of(runtime::Trader::create({&live.bundle, 1}).status()),

@@ -23,6 +23,7 @@ Result<RunSummary> score_folds_again(const fs::path& study, const Catalog& catal
   ML_ASSIGN_OR_RETURN(RunOptions trained, options_after(saved.settings, {}, catalog));
   ML_ASSIGN_OR_RETURN(RunOptions options, options_after(saved.settings, changes, catalog));
   ML_ASSIGN_OR_RETURN(const MarketData data, load_bars(options));
+  ML_RETURN_IF_ERROR(check_changes_apply(changes, options.market));
   // The folds' own look is left out where the table that they were scored with is gone.
   std::vector<std::string> ignored;
   const bool knows_terms = load_instruments(trained, ignored).ok();

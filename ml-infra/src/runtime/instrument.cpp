@@ -12,8 +12,9 @@ namespace ml::runtime {
 Result<Instrument> Instrument::create(const Bundle& bundle, int memory, bool guards) {
   if (bundle.is_portfolio()) {
     return error(ErrorKind::kConfiguration,
-                 "the bundle is a portfolio's, which takes the bars of all",
-                 " its instruments together; open it alone, and as a portfolio");
+                 "the bundle is a portfolio's, which takes the bars of all its instruments "
+                 "together; open it alone,",
+                 " as a portfolio, and rank them with sizing.top_k");
   }
   ML_ASSIGN_OR_RETURN(BarFeed feed, BarFeed::create(bundle, "", memory, guards));
   return Instrument(bundle, std::move(feed));
@@ -76,10 +77,11 @@ void Instrument::reconcile(const Account& account, double price_before) {
     account_ = AccountState<double>::with_equity(account.equity);
   }
   double filled = 0;
+  double forced = 0;  // at the close, so the bar was held without them
   for (const Trade& fill : account.fills) {
     if (fill.units == 0) continue;
     position_.take_fill(fill.units, fill.price);
-    filled += fill.forced ? 0 : fill.units;
+    (fill.forced ? forced : filled) += fill.units;
     unreported_ = unreported_after(unreported_, fill);
   }
   const double stated = account.position.value_or(position_.units + unreported_);
@@ -87,11 +89,12 @@ void Instrument::reconcile(const Account& account, double price_before) {
   unreported_ = unreported_units(stated, position_.units);
   if (is_first) return;
 
-  const double worst_price = position_.units > 0 ? feed_.bar().low : feed_.bar().high;
-  const double lowest = std::isnan(account.lowest_equity)
-                            ? account.equity + (position_.units * rules_.multiplier *
-                                                (worst_price - feed_.bar().close))
-                            : account.lowest_equity;
+  const double held = position_.units - forced;
+  const double worst_price = held > 0 ? feed_.bar().low : feed_.bar().high;
+  const double lowest =
+      std::isnan(account.lowest_equity)
+          ? account.equity + (held * rules_.multiplier * (worst_price - feed_.bar().close))
+          : account.lowest_equity;
   const Liquidation cause =
       account_failure(rules_, account_, account.equity, lowest, now().session.is_open);
   // A gain at a price that may be a bad print would set a peak that no later bar comes near.

@@ -121,10 +121,12 @@ void PortfolioTrader::restart_strategy() {
 }
 
 void PortfolioTrader::reconcile(const PortfolioAccount& account) {
+  std::vector<double> forced(members_.size());  // at the close, so the bar was held without them
   for (const auto& [symbol, trade] : account.fills) {
     const std::optional<int> place = place_of(symbol);
     if (!place || trade.units == 0) continue;
     portfolio_.report_fill(*place, trade.units, trade.price, trade.forced);
+    forced[*place] += trade.forced ? trade.units : 0;
     members_[*place].unreported = unreported_after(members_[*place].unreported, trade);
   }
   for (const auto& [symbol, units] : account.positions) {
@@ -140,8 +142,9 @@ void PortfolioTrader::reconcile(const PortfolioAccount& account) {
   for (const Arrival& arrival : arrivals_) {
     const Holding& own = portfolio_.holdings()[arrival.instrument];
     const BarFeed& feed = feed_at(arrival.instrument);
-    const double price = own.position.units > 0 ? feed.bar().low : feed.bar().high;
-    worst += own.position.units * own.rules.multiplier * (price - feed.bar().close);
+    const double held = own.position.units - forced[arrival.instrument];
+    const double price = held > 0 ? feed.bar().low : feed.bar().high;
+    worst += held * own.rules.multiplier * (price - feed.bar().close);
     // A gain at a price that may be a bad print would set a peak that no later bar comes near.
     if (feed.awaits_price() && own.position.units != 0 && portfolio_.has_traded())
       equity = std::min(equity, portfolio_.account().equity);

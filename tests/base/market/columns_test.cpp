@@ -90,7 +90,7 @@ TEST_CASE("the time features follow the zone") {
   CHECK(market_of(bars, {.session = {.zone = "Asia/Tokyo"}}).fit() != market_of(bars).fit());
   const Market tokyo =
       must(Market::create(bars, {.session = {.zone = "Asia/Tokyo"}}, market_of(bars).fit()));
-  CHECK(tokyo.observations({0, 1})[36] == market_of(bars).observations({9, 10})[36]);
+  CHECK(tokyo.copy_observations({0, 1})[36] == market_of(bars).copy_observations({9, 10})[36]);
 }
 
 TEST_CASE("volume is turned into units of the position, and tick counts limit nothing") {

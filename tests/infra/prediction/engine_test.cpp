@@ -192,18 +192,20 @@ TEST_CASE("a model's strategy gives each instrument of a batch the target that i
   const Rules<double> rules = market.rules();
   const auto account = AccountState<double>::with_equity(rules.first_equity);
   const PositionState<double> position;
-  const auto at = [&](std::int64_t bar) {
+  std::array<std::vector<float>, 2> seen;
+  const auto at = [&](std::int64_t bar, int instrument) {
     return Situation{bar,
                      {},
-                     market.observations({bar, bar + 1}),
+                     seen.at(instrument) = market.copy_observations({bar, bar + 1}),
                      {},
                      rules,
                      account,
                      position,
-                     market.columns()[bar]};
+                     market.columns()[bar],
+                     instrument};
   };
   for (int bar = 100; bar < 110; ++bar) {
-    const std::array situations = {at(bar), at(bar + 200)};
+    const std::array situations = {at(bar, 0), at(bar + 200, 1)};
     std::array<Target, 2> targets;
     together.decide(situations, targets);
     CHECK(targets[0].confidence != targets[1].confidence);

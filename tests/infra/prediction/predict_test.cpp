@@ -224,7 +224,7 @@ ML_DEVICE_TEST("the top symbols are those that score highest alone") {
     if (seed == 4) continue;  // it has no last bar
     PolicyRunner runner = must(PolicyRunner::create(policy));
     const Market own = market_of(bars, {}, market.fit());
-    const auto scores = runner.scores(own.observations({199, 200}));
+    const auto scores = runner.scores(own.copy_observations({199, 200}));
     gains.emplace(std::ranges::max(scores.first(5)) - scores[2], "'" + name);
   }
   std::ostringstream csv;

@@ -60,7 +60,7 @@ print(json.dumps([run.run(["scores"], {"observation": rows})[0].tolist() for run
   const Market screened = wide.hiding(std::array{3, 42}).with_signal({.strength = 0.1});
   words.push_back(dir.write("all.onnx", onnx_model(policies, screened.fit())));
   const json scores = json::parse(output_of(words, rows.dump()));
-  const auto seen_last = screened.observations({wide.size() - 1, wide.size()});
+  const auto seen_last = screened.copy_observations({wide.size() - 1, wide.size()});
   std::vector<float> last(seen_last.begin(), seen_last.end());
   last[kMarketFeatures] = -2;
   std::vector<float> side_by_side;
@@ -73,7 +73,7 @@ print(json.dumps([run.run(["scores"], {"observation": rows})[0].tolist() for run
   for (std::size_t model = 0; model < policies.size(); ++model) {
     PolicyRunner runner = must(PolicyRunner::create(policies[model]));
     for (std::int64_t bar = 0; bar < wide.size(); ++bar) {
-      const auto seen = wide.observations({bar, bar + 1});
+      const auto seen = wide.copy_observations({bar, bar + 1});
       std::vector<float> observation(seen.begin(), seen.end());
       std::copy_n(rows[bar].begin() + kMarketFeatures, kAccountFeatures,
                   &observation[kMarketFeatures]);

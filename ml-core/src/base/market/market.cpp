@@ -207,7 +207,7 @@ Market Market::with_signal(const SignalFit& signal) const {
   return {data_, std::move(told)};
 }
 
-std::vector<float> Market::observations(Span span) const {
+std::vector<float> Market::copy_observations(Span span) const {
   std::vector<float> rows(span.size() * observation_size());
   write_observations(span, rows.data());
   return rows;

@@ -158,7 +158,7 @@ Result<RunConfig> configure(const Settings& settings, const Catalog& catalog) {
 }
 
 Status load_instruments(RunOptions& options, std::vector<std::string>& warnings) {
-  if (options.instruments_file.empty()) return ok();
+  if (options.instruments_file.empty() || options.market.instruments) return ok();
   ML_ASSIGN_OR_RETURN(options.market.instruments,
                       read_instruments(options.instruments_file, warnings));
   return ok();

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 
 #include <ml/base/options.hpp>
 #include <ml/infra/data/read_panel.hpp>
@@ -14,9 +15,10 @@
 namespace ml::data {
 namespace {
 
-// They say which columns of the data to read, and how, which is the same for every instrument.
-constexpr std::array kCommonKeys = {"costs.spread_column", "costs.spread_column_unit",
-                                    "carry.funding_column", "carry.funding_hours"};
+// They say which columns of the data to read and how, or they are the account's.
+constexpr std::array kCommonKeys = {"carry.cash_rate", "costs.spread_column",
+                                    "costs.spread_column_unit", "carry.funding_column",
+                                    "carry.funding_hours"};
 
 class InstrumentReader {
  public:
@@ -25,13 +27,14 @@ class InstrumentReader {
   }
 
   Result<InstrumentTable> read(std::vector<std::string>& warnings) {
+    ML_RETURN_IF_ERROR(take_header(table_.header));
     Status status;
     ML_RETURN_IF_ERROR(table_.scan([&](const Row& row) {
-      status = symbol_ ? add_row(row) : look_for_header(row);
+      status = add_row(row);
       return status.ok();
     }));
     ML_RETURN_IF_ERROR(status);
-    if (!symbol_) return fault(table_.name, ": there is no column 'symbol'");
+
     if (!unused_.empty()) {
       warnings.push_back(concat(table_.name,
                                 ": these columns are no keys under instrument, costs, ",
@@ -41,25 +44,18 @@ class InstrumentReader {
   }
 
  private:
-  // The reader of tables knows a header by the names of prices, so this one may be among its rows.
-  Status look_for_header(const Row& row) {
-    if (!std::exchange(has_tried_names_, true)) {
-      ML_RETURN_IF_ERROR(take_header(table_.header));
-      if (symbol_) return add_row(row);
-    }
-    return take_header({row.cells.begin(), row.cells.end()});
-  }
-
   Status take_header(const std::vector<std::string>& names) {
     const auto is_symbol = [](const std::string& name) {
       return plain_name(name) == "symbol" || plain_name(name) == "ticker";
     };
     const auto symbol = std::ranges::find_if(names, is_symbol);
-    if (symbol == names.end()) return ok();
+    if (symbol == names.end()) return fault(table_.name, ": there is no column 'symbol'");
     symbol_ = symbol - names.begin();
     for (std::size_t at = 0; at < names.size(); ++at) {
       if (at == symbol_ || names[at].empty()) continue;
-      ML_ASSIGN_OR_RETURN(Option* const option, option_named(absl::AsciiStrToLower(names[at])));
+      ML_ASSIGN_OR_RETURN(
+          Option* const option,
+          option_named(absl::StrReplaceAll(absl::AsciiStrToLower(names[at]), {{" ", "_"}})));
       if (option == nullptr) {
         unused_.push_back(names[at]);
       } else if (std::ranges::count(columns_, option, &KeyColumn::second) > 0) {
@@ -87,10 +83,11 @@ class InstrumentReader {
 
   Status add_row(const Row& row) {
     const std::string place = table_.place(row.number);
-    const std::string symbol(row[symbol_.value_or(0)]);
+    const std::string symbol(row[symbol_]);
     std::map<std::string, std::string> values;
     for (const auto& [column, option] : columns_) {
-      if (is_missing(row[column])) continue;
+      // A spreadsheet's #N/A is a look-up that failed.
+      if (is_missing(row[column]) && !row[column].starts_with('#')) continue;
       ML_RETURN_IF_ERROR(with_context(option->set(text_for(*option, row[column])), place));
       values[option->key()] = option->text();
     }
@@ -122,8 +119,7 @@ class InstrumentReader {
   const Table& table_;
   MarketOptions scratch_;
   OptionSet keys_;
-  bool has_tried_names_ = false;
-  std::optional<std::size_t> symbol_;
+  std::size_t symbol_ = 0;
   std::vector<KeyColumn> columns_;
   std::vector<std::string> unused_;
   InstrumentTable rows_;
@@ -133,7 +129,7 @@ Result<InstrumentTable> read_instrument_table(const std::filesystem::path& path,
                                               std::vector<std::string>& warnings) {
   ML_ASSIGN_OR_RETURN(const std::vector<Source> sources, find_sources(path, {}));
   if (sources.size() > 1) return fault(path.string(), ": give one file or sheet, not several");
-  ML_ASSIGN_OR_RETURN(const Table table, open_table(sources.front(), {}));
+  ML_ASSIGN_OR_RETURN(const Table table, open_table(sources.front(), {}, RowsOf::kSymbols));
   return InstrumentReader(table).read(warnings);
 }
 

@@ -141,7 +141,10 @@ class Reader {
     if (const std::optional<Place> conflicting_row =
             std::exchange(findings_.conflicting_row, std::nullopt)) {
       findings_.bad.why = concat(short_place(*conflicting_row), " has ", findings_.bad.why,
-                                 layout().roles[Role::kOpen] ? "" : " (for trades, set data.rows)");
+                                 layout().roles[Role::kOpen] ? "" : " (for trades, set data.rows)",
+                                 conflicting_row->table == findings_.bad.first.table
+                                     ? ""
+                                     : " (for a file for each symbol, give --symbols)");
     }
     report_.first_bad_row = concat(place(findings_.bad.first), ": ", findings_.bad.why);
     if (options_->on_bad_row == OnBadRow::kError) {

@@ -54,9 +54,10 @@ class Splitter {
   }
 
   // `name` is the symbol of a file that does not say its own.
-  Status add(const Source& source, const std::string& name) {
+  Status add(const Source& source, const std::string& name, bool is_only_file,
+             const OnWarning& on_warning) {
     ML_ASSIGN_OR_RETURN(Table table, open_table(source, options_));
-    ML_ASSIGN_OR_RETURN(auto wide, find_wide_layout(table, options_));
+    ML_ASSIGN_OR_RETURN(auto wide, find_wide_layout(table, options_, is_only_file, on_warning));
     if (!wide.empty()) return add_wide(std::move(table), std::move(wide));
     Findings unused;
     ML_ASSIGN_OR_RETURN(const Layout layout, find_layout(table, options_, unused));
@@ -169,9 +170,10 @@ Result<std::map<std::string, ReadReport>> read_symbols(
   const bool by_folder = folders_name_symbols(sources);
   Splitter splitter(options, max_symbols);
   for (const Source& source : sources) {
-    const Status status =
-        splitter.add(source, by_folder ? fs::path(source.name).parent_path().filename().string()
-                                       : stem_of(source));
+    const Status status = splitter.add(
+        source,
+        by_folder ? fs::path(source.name).parent_path().filename().string() : stem_of(source),
+        sources.size() == 1, on_warning);
     if (!is_not_bars(status)) ML_RETURN_IF_ERROR(status);
     if (!status.ok() && sources.size() == 1) return fault(message_of(status));
     if (!status.ok()) on_warning("skipped " + message_of(status));

@@ -33,6 +33,13 @@ void name_own_costs(const InstrumentTable& table, std::vector<NamedCost>& all) {
     };
     if (std::ranges::all_of(table, has_own)) cost = {cost.name, "by instrument"};
   }
+  for (const std::string_view name : {"fee_per_unit", "min_fee"}) {
+    const auto has_own = [name](const auto& row) {
+      return row.second.contains(concat("costs.", name));
+    };
+    if (std::ranges::count(all, name, &NamedCost::name) == 0 && std::ranges::any_of(table, has_own))
+      all.push_back({name, "by instrument"});
+  }
 }
 
 }  // namespace

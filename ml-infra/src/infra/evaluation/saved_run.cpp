@@ -124,6 +124,22 @@ Result<RunOptions> options_after(const Settings& stored, const Settings& changes
   return config.options;
 }
 
+Status check_changes_apply(const Settings& changes, const MarketOptions& market) {
+  if (!market.instruments) return ok();
+  for (const auto& [symbol, row] : *market.instruments) {
+    const bool has_spread = row.contains("costs.spread_bps") || row.contains("costs.spread_ticks");
+    for (const Setting& change : changes) {
+      if (!row.contains(change.key) && !(has_spread && change.key.starts_with("costs.spread_")))
+        continue;
+      return error(ErrorKind::kConfiguration, change.origin, ": '", change.key,
+                   "' would not apply to '", symbol,
+                   "', which has its own in instruments.file; give a changed table with --set "
+                   "instruments.file");
+    }
+  }
+  return ok();
+}
+
 void warn_of_changed_score(const Json& stored, const Settings& changes, RunSummary& summary) {
   const auto is_neutral = [](const Setting& change) { return change.key == "test.prior_trials"; };
   if (!std::ranges::all_of(changes, is_neutral) || stored.value("test", Json()).is_null()) return;

@@ -39,6 +39,9 @@ bool names_other_data(const Settings& changes);
 Result<RunOptions> options_after(const Settings& stored, const Settings& changes,
                                  const Catalog& catalog);
 
+// A change of a common value is refused where an instrument has its own, which would hide it.
+Status check_changes_apply(const Settings& changes, const MarketOptions& market);
+
 // Where a result under the stored settings is not the one in the `stored` summary.
 void warn_of_changed_score(const Json& stored, const Settings& changes, RunSummary& summary);
 

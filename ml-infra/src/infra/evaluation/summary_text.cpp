@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -125,10 +126,11 @@ std::string agent_lines(const Scorecard& score) {
                 " of its net Sharpe ratio on the synthetic market");
   }
   if (const auto& portfolio = score.portfolio) {
-    text += line("Held", portfolio->instruments.size(), " instruments, at a mean of ",
-                 figure(portfolio->mean_gross, 2), " times the equity gross and ",
-                 figure(portfolio->mean_net, 2), " net, turned over ",
-                 figure(portfolio->turnover, 3), " times a year");
+    const auto has_bars = [](const InstrumentScore& own) { return own.bars > 0; };
+    text += line("Held", std::ranges::count_if(portfolio->instruments, has_bars),
+                 " instruments, at a mean of ", figure(portfolio->mean_gross, 2),
+                 " times the equity gross and ", figure(portfolio->mean_net, 2),
+                 " net, turned over ", figure(portfolio->turnover, 3), " times a year");
   }
   return text +
          line("Profit", figure(profit.net()), " net: ", figure(profit.gross), " gross, less ",
@@ -176,8 +178,9 @@ std::string forecast_lines(const RunSummary& summary) {
 }
 
 std::string lines(const RunSummary& summary, const Scorecard& score) {
-  return training_lines(summary, "risk-adjusted return") + forecast_lines(summary) +
-         fact_lines(analysis_facts(summary.analysis)) + to_text(summary.training.model, score);
+  return training_lines(summary, score.portfolio ? "score" : "risk-adjusted return") +
+         forecast_lines(summary) + fact_lines(analysis_facts(summary.analysis)) +
+         to_text(summary.training.model, score);
 }
 
 std::string lines(const RunSummary& summary, const TableScore& score) {

@@ -52,7 +52,7 @@ Result<QuantizationEffect> compare(const Panel& panel, Span span, const Strategy
 Result<std::pair<std::vector<Policy>, QuantizationEffect>> to_int8(const SavedRun& run,
                                                                    int aware_updates) {
   RunOptions options = run.options;
-  options.instruments_file.clear();  // the run has kept its table
+
   const Provenance& provenance = run.provenance;
   ML_ASSIGN_OR_RETURN(MarketData data, load_bars(options));
   if (data_sha256(data.instruments) != provenance.data_sha256) {

@@ -214,7 +214,7 @@ class Tuner {
                                 .warnings = summary.warnings,
                                 .analysis = summary.winner.analysis},
                      .objective = opened.is_supervised() ? "forecast loss on validation, negated"
-                                                         : "risk-adjusted return on validation",
+                                                         : "score on validation",
                      .options = keys(),
                      .trials = summary.trials,
                      .best = summary.best,

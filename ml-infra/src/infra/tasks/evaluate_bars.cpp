@@ -53,7 +53,10 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
       look_id(summary.weights_sha256, provenance.data_sha256, provenance.spans.test, saved.options);
   ML_ASSIGN_OR_RETURN(RunOptions options, options_after(saved.settings, changes, catalog));
 
+  if (own_data && std::ranges::count(changes, "instruments.file", &Setting::key) == 0)
+    options.market.instruments = provenance.instruments;
   ML_ASSIGN_OR_RETURN(MarketData data, load_bars(options));
+  ML_RETURN_IF_ERROR(check_changes_apply(changes, options.market));
   const std::string sha256 = data_sha256(data.instruments);
   const Result<Span> span =
       own_data ? test_span(sha256, provenance)

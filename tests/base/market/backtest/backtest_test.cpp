@@ -73,7 +73,8 @@ TEST_CASE("later bars change no earlier feature, action or fill") {
   for (const Bars& longer : {bars, scaled_from(bars, kKept, 1.5), with_gap}) {
     const Market market = market_of(longer, options, shorter.fit());
     const Backtest after = must(backtest(market, {kWarmupBars, market.size()}, policy));
-    CHECK(std::ranges::equal(market.observations({0, kKept}), shorter.observations({0, kKept})));
+    CHECK(std::ranges::equal(market.copy_observations({0, kKept}),
+                             shorter.copy_observations({0, kKept})));
     CHECK(std::equal(before.rows.begin(), before.rows.end(), after.rows.begin()));
     CHECK(std::equal(before.orders.begin(), before.orders.end(), after.orders.begin()));
   }
@@ -245,7 +246,7 @@ TEST_CASE("a market infers its tick, and puts the user's columns after the accou
   const Market market = must(Market::create(bars, table, {}, Span{0, 2}));
   CHECK(market.rules().tick == 0.25);
   CHECK(market.observation_size() == 56);
-  CHECK(market.observations({1, 2})[48] == 1);
+  CHECK(market.copy_observations({1, 2})[48] == 1);
 }
 
 TEST_CASE("a market refuses bad bars, options and fits") {

@@ -31,14 +31,15 @@ TEST_CASE("a market adds the slow returns, and shows 0 for what is excluded") {
   const Market market = market_of(bars, options);
   CHECK(market.observation_size() == 56);
   CHECK(market.extra_features().empty());
-  const std::span<const float> row = market.observations({600, 601});
+  const std::vector<float> row = market.copy_observations({600, 601});
   for (int feature = 0; feature < 44; ++feature) {
     const std::string& name = market.feature_names()[feature];
     CAPTURE(name);
     CHECK((row[observation_index(feature)] == 0) ==
           (feature < 6 || name == "rsi" || feature == 43));
   }
-  CHECK(std::ranges::equal(market_of(bars, options, market.fit()).observations({600, 601}), row));
+  CHECK(std::ranges::equal(market_of(bars, options, market.fit()).copy_observations({600, 601}),
+                           row));
 }
 
 TEST_CASE("features that cannot be had are refused by their name") {

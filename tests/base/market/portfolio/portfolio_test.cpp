@@ -142,6 +142,23 @@ TEST_CASE("the targets keep the limits on gross and net exposure") {
   CHECK(largest({.max_net = net / 4}).second == Approx(net / 4));
 }
 
+TEST_CASE("an order for a market that is closed frees no room before it has filled") {
+  std::vector<InstrumentBars> instruments =
+      must(synthetic_panel({.bars = 1200, .instruments = kPanelInstruments}));
+  for (int at = 0; at < kPanelInstruments; ++at) {
+    std::erase_if(instruments[at].bars, [at](const Bar& bar) {
+      return (bar.time_ns % kNanosPerDay < kNanosPerDay / 2) == (at % 2 == 0);
+    });
+  }
+  const Panel panel = panel_of(instruments, {.account = {.allow_short = false, .max_gross = 0.2},
+                                             .sizing = {.weights = Weights::kEqual}});
+  const auto any_size = [](const Situation& situation) {
+    return Target{Random(1, Stream::kUser).uniform(situation.index, situation.instrument)};
+  };
+  const std::vector<BacktestRow> rows = trade_panel(panel, any_size).rows;
+  CHECK(std::ranges::max(rows, {}, &BacktestRow::gross).gross == Approx(0.2).epsilon(0.03));
+}
+
 TEST_CASE("a loss limit is the whole account's, and closes every position") {
   const Panel panel = panel_of(ragged_instruments(), {.account = {.max_drawdown = 0.02}});
   const Backtest result = trade_panel(panel, buy_and_hold());
@@ -206,6 +223,9 @@ TEST_CASE("instruments that cannot share an account are refused") {
   CHECK_THAT(refusal(two, {{"A", {{"instrument.currency", "EUR"}}},
                            {"B", {{"instrument.currency", "USD"}}}}),
              Catch::Contains("EUR") && Catch::Contains("USD"));
+  CHECK_THAT(refusal(two, {{"A", {{"instrument.currency", "GBP"}}},
+                           {"B", {{"instrument.currency", "GBp"}}}}),
+             Catch::Contains("GBp"));
   CHECK_THAT(refusal(two, {{"A", {}}}), Catch::Contains("'B'"));
   CHECK_THAT(refusal({{"A", bars}, {"A", bars}}, {}), Catch::Contains("'A'"));
   CHECK_THAT(refusal({{"A", bars}, ragged_instruments().front()}, {}), Catch::Contains("S001"));

@@ -81,7 +81,7 @@ TEST_CASE("the regression sizes down at the hours at which the market is wild") 
   const PolicyLayer layer = fit_linear(market, kFitted).layer;
   double wild_less_calm = 0;
   for (std::int64_t bar = 10'000; bar < 14'800; ++bar) {
-    const std::span<const float> row = market.observations({bar, bar + 1});
+    const std::vector<float> row = market.copy_observations({bar, bar + 1});
     const double log_scale =
         std::inner_product(row.begin(), row.end(), layer.weight.begin() + layer.inputs, 0.0);
     wild_less_calm += (is_wild(bars[bar + 1]) ? log_scale : -log_scale) / 2400;
@@ -136,7 +136,7 @@ TEST_CASE("an exposure is followed to the edge of its band, and no further") {
   std::size_t moves = 0;
   for (int at = 0; at < 1000; ++at) {
     const BacktestRow& row = result.rows[at];
-    const double wanted = 0.1 + (0.25 * market.observations({100 + at, 101 + at})[8]);
+    const double wanted = 0.1 + (0.25 * market.copy_observations({100 + at, 101 + at})[8]);
     const double held = row.position * row.close / row.equity;
     const double edge =
         std::abs(wanted - held) <= 0.2 ? held : wanted - std::copysign(0.2, wanted - held);

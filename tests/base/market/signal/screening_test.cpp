@@ -30,7 +30,7 @@ std::vector<std::string> shown_in(const Market& market) {
 }
 
 bool shows_the_same(const Market& a, const Market& b) {
-  return std::ranges::equal(a.observations({0, a.size()}), b.observations({0, b.size()}));
+  return std::ranges::equal(a.copy_observations({0, a.size()}), b.copy_observations({0, b.size()}));
 }
 
 TEST_CASE("screening keeps both features of a signal that flips, and its fit does so on any bars") {

@@ -29,7 +29,7 @@ double explained_share(const Market& market) {
     left.push_back(market.columns()[bar].close / market.columns()[bar - 1].volatility);
   }
   const double total = summarize_returns(left, 1).deviation;
-  const std::span<const float> table = market.observations({0, market.size()});
+  const std::vector<float> table = market.copy_observations({0, market.size()});
   for (int sweep = 0; sweep < 5 * kMarketFeatures; ++sweep) {  // coordinate descent
     const auto x = [&](std::size_t bar) { return table[(48 * bar) + (sweep % kMarketFeatures)]; };
     double product = 0;

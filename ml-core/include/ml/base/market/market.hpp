@@ -152,7 +152,7 @@ class Market {
   }
 
   // [bars, observation_size], with zeros where the account's features go.
-  std::vector<float> observations(Span span) const;
+  std::vector<float> copy_observations(Span span) const;
   // The same into memory that has room. Returns the end of what it wrote.
   float* write_observations(Span span, float* rows) const;
 

@@ -146,13 +146,17 @@ Result<MarketOptions> options_of(const std::string& symbol, const MarketOptions&
 }
 
 Status check_one_currency(std::span<const std::string> symbols, const MarketOptions& common) {
+  // A mixed case names a smaller unit, as GBp does pence.
+  const auto code = [](const std::string& name) {
+    return std::ranges::none_of(name, absl::ascii_isupper) ? absl::AsciiStrToUpper(name) : name;
+  };
   std::map<std::string, std::string> first_in;
   for (const std::string& symbol : symbols) {
     ML_ASSIGN_OR_RETURN(const MarketOptions own, options_of(symbol, common));
-    first_in.emplace(absl::AsciiStrToUpper(own.instrument.currency), symbol);
+    first_in.emplace(code(own.instrument.currency), symbol);
   }
   if (!common.instrument.currency.empty())
-    first_in.emplace(absl::AsciiStrToUpper(common.instrument.currency), "instrument.currency");
+    first_in.emplace(code(common.instrument.currency), "instrument.currency");
   if (first_in.size() <= 1) return ok();
   const auto words = [](const auto& entry) {
     return concat("'", entry.second, "' is in ",

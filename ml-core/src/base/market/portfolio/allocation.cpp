@@ -16,7 +16,6 @@ struct Sides {
 
   void add(double weight) { (weight > 0 ? longs : shorts) += std::abs(weight); }
   double gross() const { return longs + shorts; }
-  double net() const { return longs - shorts; }
 };
 
 // How much of `wanted` fits into `room`, from 0 to 1.
@@ -24,9 +23,21 @@ double share_within(double room, double wanted) {
   return wanted > std::max(room, 0.0) ? std::max(room, 0.0) / wanted : 1;
 }
 
-double value_after_order(const Holding& own) {
-  return (own.position.units + own.order.units) * own.unit_value();
-}
+// Bounds on what some instruments will hold, as shares of equity.
+struct Range {
+  double gross = 0;
+  double highest = 0;  // net, like the next
+  double lowest = 0;
+
+  // An order for a market that is closed may fill at any time, so it counts either way.
+  void add(const Holding& own, double equity, bool waits) {
+    const double after = (own.position.units + own.order.units) * own.unit_value() / equity;
+    const double before = waits ? own.value() / equity : after;
+    gross += std::max(std::abs(before), std::abs(after));
+    highest += std::max(before, after);
+    lowest += std::min(before, after);
+  }
+};
 
 }  // namespace
 
@@ -82,29 +93,34 @@ void Portfolio::choose_top_k() {
 // to decide first do not take all the room, and so does what they really hold.
 Portfolio::Scales Portfolio::scales_within_limits() const {
   Sides deciding;
-  Sides waiting;
-  Sides held;
+  Sides all;
+  Range held;
   for (std::size_t at = 0; at < holdings_.size(); ++at) {
     const Holding& own = holdings_[at];
+    if (own.is_live || is_deciding_[at] != 0) all.add(own.wanted);
     if (is_deciding_[at] != 0) {
       deciding.add(own.wanted);
-      continue;
+    } else {
+      held.add(own, account_.equity, /*waits=*/true);
     }
-    if (own.is_live) waiting.add(own.wanted);
-    held.add(value_after_order(own) / account_.equity);
   }
-  const double scale = std::min(share_within(max_gross_, deciding.gross() + waiting.gross()),
-                                share_within(max_gross_ - held.gross(), deciding.gross()));
-  const double longs = scale * deciding.longs;
-  const double shorts = scale * deciding.shorts;
-  return {scale * share_within(max_net_ - held.net() + shorts, longs),
-          scale * share_within(max_net_ + held.net() + longs, shorts)};
+  const double gross = share_within(max_gross_, all.gross());
+  Scales scales{gross * share_within(max_net_ + (gross * all.shorts), gross * all.longs),
+                gross * share_within(max_net_ + (gross * all.longs), gross * all.shorts)};
+  const double room = share_within(
+      max_gross_ - held.gross, (scales.longs * deciding.longs) + (scales.shorts * deciding.shorts));
+  const double longs = room * scales.longs * deciding.longs;
+  const double shorts = room * scales.shorts * deciding.shorts;
+  scales.longs *= room * share_within(max_net_ - held.highest + shorts, longs);
+  scales.shorts *= room * share_within(max_net_ + held.lowest + longs, shorts);
+  return scales;
 }
 
 bool Portfolio::orders_keep_limits() const {
-  Sides after;
-  for (const Holding& own : holdings_) after.add(value_after_order(own) / account_.equity);
-  return after.gross() <= max_gross_ && std::abs(after.net()) <= max_net_;
+  Range all;
+  for (std::size_t at = 0; at < holdings_.size(); ++at)
+    all.add(holdings_[at], account_.equity, is_deciding_[at] == 0);
+  return all.gross <= max_gross_ && std::max(all.highest, -all.lowest) <= max_net_;
 }
 
 void Portfolio::send_orders(std::span<const int> instruments, Scales scales, bool has_dead_band) {

@@ -107,8 +107,8 @@ std::optional<double> parse_decorated(std::string_view text, char decimal) {
 }  // namespace
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array kWords = {"",     "null", "nan", "na", "n/a", "#n/a",   "<na>",  "nat",
-                                 "none", "\\n",  "-",   "--", ".",   "\u2013", "\u2014"};
+  constexpr std::array kWords = {"",    "null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "<na>",
+                                 "nat", "none", "\\n", "-",  "--",  ".",    "\u2013",   "\u2014"};
   return !starts_with_digit(cell) &&
          std::ranges::any_of(kWords, [&](const char* word) { return is_word(cell, word); });
 }

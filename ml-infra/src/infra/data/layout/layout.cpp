@@ -101,7 +101,9 @@ Status resolve_prices(const Table& table, const Sample& sample, Layout& layout) 
   for (std::size_t at = 0; at < kPriceRoles.size() && !close_only; ++at) {
     const Column column = roles[kPriceRoles[at]];
     if (!column)
-      return missing_column(table, sample, layout, kPriceRoles[at], ", or set the others to none");
+      return missing_column(
+          table, sample, layout, kPriceRoles[at],
+          ", or set the others to none; for a table of several symbols give --symbols");
     layout.prices[at] = *column;
   }
   return ok();

@@ -17,14 +17,16 @@ using BySymbol = std::map<std::string, SymbolColumns>;
 // Tickers such as C, LOW and T are also names of columns, so here the values decide.
 class WideTable {
  public:
-  WideTable(const Table& table, const Sample& sample, const DataOptions& options)
-      : table_(table), sample_(sample), options_(options) {}
+  WideTable(const Table& table, const Sample& sample, const DataOptions& options, bool is_only_file)
+      : table_(table), sample_(sample), options_(options), is_only_file_(is_only_file) {}
 
-  Result<BySymbol> layout() {
+  Result<BySymbol> layout(const OnWarning& on_warning) {
     if (!table_.has_names || !options_.columns.close.empty() || !find_shared()) return BySymbol();
     BySymbol symbols = by_qualified_names();
-    if (symbols.size() < 2 && !holds_one_series()) {
-      ML_ASSIGN_OR_RETURN(symbols, by_column());
+    if (symbols.size() < 2) {
+      ML_ASSIGN_OR_RETURN(const bool is_one, holds_one_series());
+      if (is_one) return BySymbol();
+      ML_ASSIGN_OR_RETURN(symbols, by_column(on_warning));
     }
     return symbols.size() < 2 ? BySymbol() : symbols;
   }
@@ -47,8 +49,10 @@ class WideTable {
       return table_.header[column] == options_.columns.time ||
              std::to_string(column + 1) == options_.columns.time;
     }
-    return sample_.mostly(column, is_date) || ((column == 0 || is_named(column, Role::kTime)) &&
-                                               sample_.mostly(column, looks_like_time));
+    const bool is_no_ticker = is_named(column, Role::kTime) && table_.header[column].size() > 3;
+    return is_no_ticker || sample_.mostly(column, is_date) ||
+           ((column == 0 || is_named(column, Role::kTime)) &&
+            sample_.mostly(column, looks_like_time));
   }
 
   // Says whether there is a time.
@@ -94,7 +98,8 @@ class WideTable {
     return symbols;
   }
 
-  bool holds_one_series() const {
+  Result<bool> holds_one_series() const {
+    std::string close;
     for (std::size_t at = 0; at < table_.header.size(); ++at) {
       const bool names_close = is_named(at, Role::kClose) || is_named(at, Role::kAdjustedClose) ||
                                !split_name(table_.header[at]).symbol.empty();
@@ -102,12 +107,38 @@ class WideTable {
                              !plain_name(table_.header[at]).starts_with("close") &&
                              table_.header[at].size() <= 4 &&
                              plain_name(table_.header[at]) != "last";
-      if ((names_close && !is_ticker && !holds_text(at) && !is_pair_name(at)) ||
-          (is_named(at, Role::kSymbol) && holds_text(at)) || table_.symbol_column) {
-        return true;
+      if ((is_named(at, Role::kSymbol) && holds_text(at)) || table_.symbol_column) return true;
+      if (!names_close || is_ticker || holds_text(at) || is_pair_name(at) ||
+          std::ranges::count(options_.symbols, table_.header[at]) > 0) {
+        continue;
       }
+      if (close.empty() || plain_name(table_.header[at]).find("close") != std::string::npos)
+        close = table_.header[at];
     }
-    return has_ranges();
+    if (has_ranges()) return true;
+    if (close.empty() || !may_be_symbol(close)) return !close.empty();
+    return fault(table_.name, ": the column ", excerpt(close),
+                 " may be the close of one instrument, or one",
+                 " symbol among the other columns; give it as data.columns.close, or list the "
+                 "symbols with --symbols");
+  }
+
+  // Of the only file, if this column is not called a close, and several others have no known name.
+  bool may_be_symbol(const std::string& close) const {
+    int unknown = 0;
+    for (std::size_t at = 0; at < table_.header.size(); ++at) {
+      const std::string_view name = table_.header[at];
+      unknown += holds_closes(at) && count_roles({&name, 1}) == 0 ? 1 : 0;
+    }
+    return is_only_file_ && unknown >= 2 && plain_name(close).find("close") == std::string::npos;
+  }
+
+  // Whether it could be a symbol's.
+  bool holds_closes(std::size_t column) const {
+    const std::string& name = table_.header[column];
+    const bool is_index = name.empty() || name == "index" || name == "level_0" ||
+                          name.starts_with("Unnamed") || name.starts_with("__index");
+    return !is_index && !is_shared(column) && !holds_text(column);
   }
 
   // BRK.C and VOD.L have a dot, but no field.
@@ -134,13 +165,14 @@ class WideTable {
            10 * possible >= 9 * sample_.size();
   }
 
-  Result<BySymbol> by_column() const {
+  Result<BySymbol> by_column(const OnWarning& on_warning) const {
     BySymbol symbols;
     for (std::size_t at = 0; at < table_.header.size(); ++at) {
       const std::string& name = table_.header[at];
-      const bool is_index =
-          name.empty() || name.starts_with("Unnamed") || name.starts_with("__index");
-      if (is_index || is_shared(at) || holds_text(at)) continue;
+      if (!is_shared(at) && holds_text(at))
+        on_warning(concat(table_.name, ": the column ", excerpt(name),
+                          " is left out, since it holds text"));
+      if (!holds_closes(at)) continue;
       const auto [own, is_new] = symbols.try_emplace(name, shared_);
       if (!is_new) return fault(table_.name, ": several columns are named ", excerpt(name));
       own->second.add(at, "close");
@@ -152,15 +184,17 @@ class WideTable {
   const Table& table_;
   const Sample& sample_;
   const DataOptions& options_;
+  bool is_only_file_;
   SymbolColumns shared_;
   std::set<std::string> extra_names_;
 };
 
 }  // namespace
 
-Result<BySymbol> find_wide_layout(const Table& table, const DataOptions& options) {
+Result<BySymbol> find_wide_layout(const Table& table, const DataOptions& options, bool is_only_file,
+                                  const OnWarning& on_warning) {
   ML_ASSIGN_OR_RETURN(const Sample sample, Sample::of(table));
-  return WideTable(table, sample, options).layout();
+  return WideTable(table, sample, options, is_only_file).layout(on_warning);
 }
 
 }  // namespace ml::data

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -20,9 +21,13 @@ struct SymbolColumns {
   }
 };
 
+using OnWarning = std::function<void(const std::string&)>;
+
 // For a table whose symbols stand side by side: under names such as ('Close', 'SPY'), or each as
 // one column of closes. Empty for any other table. The symbols share its times and extra columns.
 Result<std::map<std::string, SymbolColumns>> find_wide_layout(const Table& table,
-                                                              const DataOptions& options);
+                                                              const DataOptions& options,
+                                                              bool is_only_file,
+                                                              const OnWarning& on_warning);
 
 }  // namespace ml::data

@@ -91,7 +91,8 @@ Result<Records> parse_rows(std::span<const Input> inputs, const Conventions& con
     const RowRules rules{&input, index, conventions.decimal, &options};
     if (!options.symbol.empty() && !rules.has_symbols() && !layout.roles.are_of_one_symbol) {
       return fault(input.table.name, ": there is no symbol column in which to find ",
-                   excerpt(options.symbol), "; leave data.symbol (--symbol) out");
+                   excerpt(options.symbol),
+                   "; leave data.symbol (--symbol) out, or choose among files with --symbols");
     }
     const std::size_t first = records.size();
     whole.times = TimeReader({.format = conventions.time_format,

@@ -76,9 +76,12 @@ bool lists_symbols(const Cells& cells) {
   const auto names = [](Role role) {
     return [role](std::string_view cell) { return rank_of(plain_name(cell), role).has_value(); };
   };
+  const auto is_time_column = [&](std::string_view cell) {
+    return names(Role::kTime)(cell) && std::ranges::count(cells, cell) == 1;
+  };
   return !cells.empty() && names(Role::kSymbol)(cells[0]) &&
          std::set(cells.begin(), cells.end()).size() < width_of(cells) &&
-         std::ranges::none_of(cells, names(Role::kTime));
+         std::ranges::none_of(cells, is_time_column);
 }
 
 // The top, as one separator splits it.
@@ -128,6 +131,23 @@ Candidate read_with(char separator, const FirstLines& top) {
   return candidate;
 }
 
+// The header of a table of symbols is its first row that names their column.
+Candidate read_symbols_with(char separator, const FirstLines& top) {
+  const auto names_symbol = [](std::string_view cell) {
+    return rank_of(plain_name(cell), Role::kSymbol).has_value();
+  };
+  Candidate candidate{.separator = separator};
+  for (const FirstLines::Line& line : top.lines) {
+    const Cells& cells =
+        candidate.rows.emplace_back(split_line(line.text, separator, candidate.unescaped));
+    if (candidate.header || std::ranges::none_of(cells, names_symbol)) continue;
+    candidate.header = candidate.rows.size() - 1;
+    candidate.values = cells.size();
+  }
+  candidate.first_data = candidate.rows.size();
+  return candidate;
+}
+
 // R writes no name above the times, and so one name fewer than there are columns.
 bool lacks_index_name(const Candidate& candidate, const Cells& names) {
   if (candidate.first_data == candidate.rows.size()) return false;
@@ -171,14 +191,17 @@ std::size_t join_header_rows(const Candidate& candidate, std::size_t at,
 
 }  // namespace
 
-Result<Table> open_csv(const Source& source, const DataLimits& limits) {
+Result<Table> open_csv(const Source& source, const DataLimits& limits, RowsOf rows) {
   ML_ASSIGN_OR_RETURN(const FirstLines top, read_first_lines(source, limits));
   Candidate best;
   for (const char separator : kSeparators) {
     if (separator == ' ' && best.values > 0) break;
-    Candidate candidate = read_with(separator, top);
+    Candidate candidate =
+        rows == RowsOf::kTimes ? read_with(separator, top) : read_symbols_with(separator, top);
     if (candidate.strength() > best.strength()) best = std::move(candidate);
   }
+  if (!best.header && rows == RowsOf::kSymbols)
+    return fault(source.name, ": there is no column 'symbol'");
   if (!best.header && best.values == 0) {
     return not_bars(source.name, ": its first ", kFirstLines,
                     " lines hold no header and no row of a",
@@ -206,7 +229,8 @@ Result<Table> open_csv(const Source& source, const DataLimits& limits) {
     table.header.assign(names.begin(),
                         names.begin() + (source.is_sheet ? names.size() : width_of(names)));
     if (lacks_index_name(best, names)) table.header.emplace(table.header.begin());
-    first = join_header_rows(best, *best.header, table.header);
+    first = rows == RowsOf::kTimes ? join_header_rows(best, *best.header, table.header)
+                                   : *best.header + 1;
     if (first == top.lines.size())
       return not_bars(source.name, ": the header has no rows below it");
   } else {

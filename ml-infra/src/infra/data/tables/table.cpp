@@ -35,7 +35,7 @@ bool is_json(std::string_view text) {
   return starts_with_digit(text) || text.find_first_of("[{\"]") == 0;
 }
 
-Result<Table> open_text(const Source& bytes, const DataOptions& options) {
+Result<Table> open_text(const Source& bytes, const DataOptions& options, RowsOf rows) {
   const DataLimits& limits = options.limits;
   ML_ASSIGN_OR_RETURN(const Source source, as_utf8(bytes, options.encoding));
   ML_ASSIGN_OR_RETURN(const std::string head, source.head(kHeadBytes));
@@ -47,11 +47,11 @@ Result<Table> open_text(const Source& bytes, const DataOptions& options) {
   if (text.starts_with("<!") || text.starts_with("<html")) {
     return not_bars(source.name, ": the file is a web page; download the data again");
   }
-  return is_json(text) ? open_json(source, limits) : open_csv(source, limits);
+  return is_json(text) ? open_json(source, limits) : open_csv(source, limits, rows);
 }
 
-Result<Table> open_by_content(const Source& source, const DataOptions& options) {
-  if (source.is_sheet) return open_csv(source, options.limits);
+Result<Table> open_by_content(const Source& source, const DataOptions& options, RowsOf rows) {
+  if (source.is_sheet) return open_csv(source, options.limits, rows);
   ML_ASSIGN_OR_RETURN(const std::string head, source.head(kHeadBytes));
   if (head.starts_with("DBN") && head[3] < '\t') return open_dbn(source, options.symbol);
   for (const char* magic : {"PAR1", "ARROW1", "FEA1", "\xFF\xFF\xFF\xFF"}) {
@@ -64,13 +64,13 @@ Result<Table> open_by_content(const Source& source, const DataOptions& options) 
   if (head.find("ustar") == kTarMagicAt && head.find('\0') < kTarMagicAt) {
     return fault(source.name, ": the file is a tar archive; unpack it, and give the folder");
   }
-  return open_text(source, options);
+  return open_text(source, options, rows);
 }
 
 }  // namespace
 
-Result<Table> open_table(const Source& source, const DataOptions& options) {
-  ML_ASSIGN_OR_RETURN(Table table, open_by_content(source, options));
+Result<Table> open_table(const Source& source, const DataOptions& options, RowsOf rows) {
+  ML_ASSIGN_OR_RETURN(Table table, open_by_content(source, options, rows));
   if (std::cmp_greater(table.header.size(), options.limits.columns)) {
     return fault(source.name, ": the number of columns is ",
                  over_limit(options.limits.columns, "columns"));

@@ -80,14 +80,18 @@ struct Table {
   }
 };
 
+// What a row stands for, which says how to find the header of a CSV file.
+enum class RowsOf : std::uint8_t { kTimes, kSymbols };
+
 // By the source's content, whatever its name.
-Result<Table> open_table(const Source& source, const DataOptions& options);
+Result<Table> open_table(const Source& source, const DataOptions& options,
+                         RowsOf rows = RowsOf::kTimes);
 
 // Gives a file under folders such as symbol=AAA/ the columns that these stand for.
 Status add_partition_columns(const std::string& path, Table& table);
 
 // One for each format. The first two take UTF-8.
-Result<Table> open_csv(const Source& source, const DataLimits& limits);
+Result<Table> open_csv(const Source& source, const DataLimits& limits, RowsOf rows);
 Result<Table> open_json(const Source& source, const DataLimits& limits);
 Result<Table> open_arrow(const Source& source, const DataLimits& limits);
 
