@@ -69,6 +69,9 @@ Result<Json> time_inference(const Arguments& arguments, const Policy& policy, De
 // normal, and the others have two modes.
 Result<Json> time_modes(const Arguments& arguments, Device device);
 
+// It has the keys under synthetic, and runs on the CPU.
+Result<Json> time_portfolio(const Arguments& arguments);
+
 using TrainerOfRun = std::function<Result<GuardedTrainer>(int run)>;
 
 // Trains all the runs at once, on the executor that studies use. Their steps count from their

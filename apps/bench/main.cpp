@@ -26,6 +26,7 @@ namespace ml::bench {
 namespace {
 
 constexpr std::string_view kModesWorkload = "modes";
+constexpr std::string_view kPortfolioWorkload = "portfolio";
 constexpr std::array<std::string_view, 3> kInferenceWorkloads = {"infer", "engine", "top-k"};
 
 template <class Trainer, class Options>
@@ -70,6 +71,7 @@ Result<Json> measure(const Arguments& arguments) {
     return error(ErrorKind::kConfiguration, "--kernels is only for the workloads of dqn and ppo");
   }
   if (arguments.workload == kModesWorkload) return time_modes(arguments, device);
+  if (arguments.workload == kPortfolioWorkload) return time_portfolio(arguments);
   if (std::ranges::count(forecaster_workloads(), arguments.workload) > 0)
     return time_forecaster(arguments, device);
   if (std::ranges::count(kInferenceWorkloads, arguments.workload) > 0)
@@ -121,6 +123,7 @@ int run(int argc, char** argv) {
   names.reserve(names.size() + kWorkloads.size());
   for (const Workload& workload : kWorkloads) names.emplace_back(workload.name);
   names.emplace_back(kModesWorkload);
+  names.emplace_back(kPortfolioWorkload);
   names.insert(names.end(), kInferenceWorkloads.begin(), kInferenceWorkloads.end());
 
   Arguments arguments;

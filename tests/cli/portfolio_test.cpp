@@ -23,7 +23,8 @@ struct PortfolioManager : Program {
     return run(words).json();
   }
 
-  // By time and symbol, from a file whose first columns are those and the exposure.
+  // Those that are not 0 by time and symbol, from a file whose first columns are those and the
+  // exposure.
   std::map<std::string, double> exposures(const std::string& file) const {
     const std::vector<std::string> lines =
         absl::StrSplit(read_text(dir().path() / file), '\n', absl::SkipEmpty());
@@ -31,7 +32,7 @@ struct PortfolioManager : Program {
     std::map<std::string, double> found;
     for (const std::string& line : std::span(lines).subspan(1)) {
       const std::vector<std::string> cells = absl::StrSplit(line, ',');
-      found[cells[0] + " " + cells[1]] = std::stod(cells[2]);
+      if (cells[2] != "0") found[cells[0] + " " + cells[1]] = std::stod(cells[2]);
     }
     return found;
   }
@@ -51,9 +52,10 @@ TEST_CASE_METHOD(PortfolioManager,
   CHECK(json_of({"evaluate", "run"})["test"] == summary["test"]);
 
   const std::map<std::string, double> expected = exposures("run/positions.csv");
-  const std::string first = expected.begin()->first;
+  const std::string rows = read_text(dir().path() / "run" / "equity.csv");
+  const std::string first = rows.substr(rows.find('\n') + 1);
   json_of({"export", "run", "--out", "bundle", "--force"});
-  json_of({"predict", "bundle", "--data", "panel.csv", "--from", first.substr(0, first.find(' ')),
+  json_of({"predict", "bundle", "--data", "panel.csv", "--from", first.substr(0, first.find(',')),
            "--out", "live.csv"});
   const std::map<std::string, double> live = exposures("live.csv");
   REQUIRE(live.size() == expected.size());

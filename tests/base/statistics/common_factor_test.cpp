@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include <catch2/catch.hpp>
@@ -9,7 +10,7 @@
 namespace ml {
 namespace {
 
-// Of eight instruments, with a deviation of 1.
+// Of eight instruments, with a deviation of 1 and exactly this mean.
 struct CorrelatedReturns {
   CorrelatedReturns(double correlation, double mean) {
     const Random random(4, Stream::kUser);
@@ -21,6 +22,9 @@ struct CorrelatedReturns {
         times.push_back(time + 7);
       }
     }
+    const auto excess =
+        static_cast<float>((std::reduce(values.begin(), values.end(), 0.0) / 80'000) - mean);
+    for (float& value : values) value -= excess;
   }
 
   std::vector<float> values;
@@ -48,8 +52,9 @@ TEST_CASE("a drift is expected only where the returns favour a premium") {
     return CommonFactor(returns.values, returns.times).expected_drift(252);
   };
   CHECK(expected(0) == 0);
-  CHECK(expected(-0.03) == 0);
-  CHECK(expected(0.03) == Approx(0.03).margin(0.012));
+  CHECK(expected(0.005) == 0);
+  // Over 40 years this is a Sharpe ratio of 0.765, which the prior of 0.5 draws to 0.689.
+  CHECK(expected(0.03) == Approx(0.03 * 0.689 / 0.765).epsilon(0.01));
 }
 
 }  // namespace

@@ -280,7 +280,7 @@ ML_DEVICE_TEST("a pooled episode keeps to one instrument and its costs, within t
   for (InstrumentBars& own : instruments) {
     const auto place = static_cast<double>(terms.size());
     own.extra_features = {{"place", std::vector(own.bars.size(), place)}};
-    terms[own.symbol] = {{"costs.taker_fee_bps", place == 4 ? "0" : "2000"}};
+    terms[own.symbol] = {{"costs.taker_fee_bps", place == 4 ? "0" : "1000"}};
   }
   const Panel panel =
       test::panel_of(instruments, {.instruments = std::make_shared<const InstrumentTable>(terms)});

@@ -37,9 +37,9 @@ TEST_CASE("a panel reads the same from every layout, and a missing bar stays mis
             "Ticker,LOW,LOW,C,C,T,T\nPrice,Close,Volume,Close,Volume,Close,Volume\nDate,,,,,,\n"
             "2024-01-02,,,10,1,5,1\n2024-01-03,20,1,11,1,5,1\n2024-01-04,21,1,,,5,1\n2024-01-05,22,"
             "1,12,1,5,1\n");
-  dir.write(
-      "sheet.csv",
-      "index,Date,LOW,C\n0,45293,#N/A N/A,10\n1,45294,20,11\n2,45295,21,#N/A N/A\n3,45296,22,12\n");
+  dir.write("sheet.csv",
+            "index,Date,LOW,C\n0,2024-01-02,#N/A N/A,10\n1,2024-01-03,20,11\n2,2024-01-04,21,#N/A "
+            "N/A\n3,2024-01-05,22,12\n");
   for (const char* folder : {"files", "parts/symbol=C", "parts/symbol=LOW"})
     std::filesystem::create_directories(dir.path() / folder);
   dir.write("files/C.csv", first);

@@ -59,10 +59,10 @@ TEST_CASE("each instrument of a batch, and each copy of a strategy, has a state 
   const AccountState<double> account;
   const PositionState<double> position;
   const MarketBar<double> bar;
-  const auto at = [&](std::int64_t index) {
-    return Situation{index, {}, {}, {}, rules, account, position, bar};
+  const auto at = [&](std::int64_t index, int instrument) {
+    return Situation{index, {}, {}, {}, rules, account, position, bar, instrument};
   };
-  const std::array batch = {at(1), at(10)};
+  const std::array batch = {at(1, 0), at(10, 1)};
   std::array<Target, 2> targets;
   summing.decide(batch, targets);
   Strategy copy;
