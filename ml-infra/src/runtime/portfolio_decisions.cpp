@@ -26,7 +26,7 @@ Result<std::vector<PortfolioTrader::Member>> PortfolioTrader::check(
     std::span<const SymbolInput> bars, bool decides) const {
   if (bars.empty()) return error(ErrorKind::kData, "there is no bar");
   const std::int64_t time_ns = bars.front().input.bar.time_ns;
-  if (decides && time_ns <= last_time_ns_) {
+  if (decides && last_time_ns_ && time_ns <= *last_time_ns_) {
     return error(ErrorKind::kData, "the bars at ", format_time(time_ns),
                  " are not later than the last,", " at ", format_time(*last_time_ns_),
                  "; pass a late bar without an account, to warm up");

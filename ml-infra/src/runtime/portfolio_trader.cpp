@@ -105,18 +105,18 @@ std::optional<int> PortfolioTrader::place_of(std::string_view symbol) const {
   return found == places_.end() ? std::nullopt : std::optional(found->second);
 }
 
-Result<PortfolioTrader::Member> PortfolioTrader::new_member(std::string_view name) const {
-  if (name.empty() || name.size() > kMaxSymbolBytes)
+Result<PortfolioTrader::Member> PortfolioTrader::new_member(std::string_view symbol) const {
+  if (symbol.empty() || symbol.size() > kMaxSymbolBytes)
     return error(ErrorKind::kData, "a symbol has from 1 to ", kMaxSymbolBytes, " bytes");
   const Bundle& bundle = settings_->bundle;
-  const std::string symbol(name);
-  ML_ASSIGN_OR_RETURN(const MarketOptions market, options_of(symbol, bundle.market));
-  ML_RETURN_IF_ERROR(check_one_currency(std::array{bundle.symbols.front(), symbol}, bundle.market));
+  const std::string name(symbol);
+  ML_ASSIGN_OR_RETURN(const MarketOptions market, options_of(name, bundle.market));
+  ML_RETURN_IF_ERROR(check_one_currency(std::array{bundle.symbols.front(), name}, bundle.market));
   ML_ASSIGN_OR_RETURN(BarFeed feed,
-                      BarFeed::create(bundle, symbol, std::max(settings_->fresh.lookback() - 1, 0),
+                      BarFeed::create(bundle, name, std::max(settings_->fresh.lookback() - 1, 0),
                                       settings_->guards));
-  const MarketFit fit = fit_of(symbol, bundle.fit, bundle.fits);
-  return Member{symbol, std::move(feed), Drift(bundle.features()), rules_of(market, fit),
+  const MarketFit fit = fit_of(name, bundle.fit, bundle.fits);
+  return Member{name, std::move(feed), Drift(bundle.features()), rules_of(market, fit),
                 fit.periods_per_year};
 }
 

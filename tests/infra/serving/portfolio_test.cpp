@@ -98,6 +98,7 @@ TEST_CASE_METHOD(RegistryFixture, "a portfolio decides in C as in C++, also afte
       REQUIRE(mlt_portfolio_restore(portfolio, state.data(), state.size()) == 0);
     }
     std::vector<mlt_symbol_fill> fills;
+    fills.reserve(broker.fills.size());
     for (const auto& [symbol, trade] : broker.fills)
       fills.push_back({name(symbol), {trade.units, trade.price}});
     const mlt_portfolio_account account{1e5, fills.data(), fills.size()};

@@ -18,6 +18,10 @@
 namespace ml {
 namespace {
 
+// Pooling finds signals that barely pay their costs. Under the usual risk aversion the smallest of
+// an agent's positions is too large for them, and it often stays flat.
+constexpr float kPooledAversionShare = 0.125F;
+
 template <class Struct>
 at::Tensor pack_structs(const std::vector<Struct>& all, Device device) {
   const at::Tensor packed = allocate_structs<Struct>(std::ssize(all), at::kCPU);
@@ -142,6 +146,12 @@ void MarketEnv::load_bars(const Panel& panel, Span span, double shrinkage) {
   if (panel.instruments() == 1 && panel.fit().pooled == 0) {
     episode_bars_ = segments.front().episode_bars;
     return;
+  }
+  const std::optional<SignalFit>& signal = panel.fit().signal;
+  if (signal && signal->is_found() && !panel.options().reward.risk_aversion) {
+    for (MarketSegment& segment : segments)
+      segment.rules.risk_aversion =
+          std::max(segment.rules.risk_aversion * kPooledAversionShare, 1.0F);
   }
   segments_ = pack_structs(segments, device());
   hedges_ = pack_structs(hedges_of(panel, span, shrinkage), device());

@@ -142,13 +142,15 @@ struct MarketKernel {
     const View view = view_of(own, episode, next);
     steps[env] = taken + 1;
     earned[env] = gained;
-    float bonus = refund(result.profit, own, equity, static_cast<float>(taken));
+    const float refunded = refund(result.profit, own, equity, static_cast<float>(taken));
     if constexpr (kPooled) {
       const Hedge hedge = hedges[episode.bar];
       const float left_out = (held * hedge.gap) + ((held + result.fill.units) * hedge.body);
-      bonus -= as_reward(left_out * now.price * own.multiplier, own, equity);
+      reward[env] =
+          gained + (refunded - as_reward(left_out * now.price * own.multiplier, own, equity));
+    } else {
+      reward[env] = gained + refunded;
     }
-    reward[env] = gained + bonus;
     terminated[env] = result.ruined ? 1 : 0;
     truncated[env] = out_of_time && !result.ruined ? 1 : 0;
     final_regime[env] = static_cast<std::uint8_t>(next.regime);
@@ -204,19 +206,18 @@ struct MarketKernel {
   ML_HOST_DEVICE int start_episode(int env, std::uint32_t number) const {
     MarketEpisode episode{.bar = static_cast<int>(starts.below(start_count, number, env)),
                           .number = number};
-    int length = episode_bars;
+
     if constexpr (kPooled) {
       episode.segment = segment_with(episode.bar);
       const MarketSegment& segment = segments[episode.segment];
       episode.bar += segment.first_bar - segment.first_start;
-      length = segment.episode_bars;
     }
     const Rules<float>& own = rules_for<kPooled>(episode);
     const int bar = episode.bar;
     const MarketBar<float> now = bars[bar];
     episode.account = AccountState<float>::with_equity(own.first_equity);
     episode.sharpe = DifferentialSharpe<float>::fresh(own);
-    episode.last_bar = bar + length;
+    episode.last_bar = bar + (kPooled ? segments[episode.segment].episode_bars : episode_bars);
     episodes[env] = episode;
     regime[env] = static_cast<std::uint8_t>(now.regime);
     copy_features(bar, env, observation);

@@ -53,9 +53,8 @@ class InstrumentReader {
     symbol_ = symbol - names.begin();
     for (std::size_t at = 0; at < names.size(); ++at) {
       if (at == symbol_ || names[at].empty()) continue;
-      ML_ASSIGN_OR_RETURN(
-          Option* const option,
-          option_named(absl::StrReplaceAll(absl::AsciiStrToLower(names[at]), {{" ", "_"}})));
+      const std::string key = absl::StrReplaceAll(absl::AsciiStrToLower(names[at]), {{" ", "_"}});
+      ML_ASSIGN_OR_RETURN(auto* const option, option_named(key));
       if (option == nullptr) {
         unused_.push_back(names[at]);
       } else if (std::ranges::count(columns_, option, &KeyColumn::second) > 0) {

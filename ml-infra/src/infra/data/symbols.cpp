@@ -189,8 +189,9 @@ Result<std::map<std::string, ReadReport>> read_symbols(
   ML_RETURN_IF_ERROR(run_in_parallel(jobs.size(), [&](std::size_t at) {
     auto& [symbol, own] = *jobs[at];
     Result<ReadReport> report = read_tables(std::exchange(own, {}), path.string(), options);
-    if (report.ok()) reports.at(symbol) = *std::move(report);
-    return with_context(report.status(), excerpt(symbol));
+    if (!report.ok()) return with_context(report.status(), excerpt(symbol));
+    reports.at(symbol) = *std::move(report);
+    return ok();
   }));
   return reports;
 } catch (const std::bad_alloc&) {

@@ -32,8 +32,10 @@ class WalkForward {
       : study_(study), options_(study.settings().options.walkforward) {}
 
   Result<WalkForwardSummary> run() {
-    ML_ASSIGN_OR_RETURN(const OpenTask base, study_.open({}));
-    const RunOptions& options = base.config.options();
+    ML_ASSIGN_OR_RETURN(const RunConfig asked, study_.context().configured({}));
+    ML_ASSIGN_OR_RETURN(const OpenTask base, open_to_plan({}));
+    RunOptions options = base.config.options();
+    options.selects_features = asked.options.selects_features;
     if (!base.bars) {
       return error(ErrorKind::kConfiguration, "walkforward needs a model that trades bars, and ",
                    "this one trains on ", base.task->description(), "; use train or tune");
@@ -46,7 +48,7 @@ class WalkForward {
     const Spans& split = base.bars->spans;
     ML_ASSIGN_OR_RETURN(folds_, lay_out_folds(split, options_.folds, options_.window));
     study_.pin("split.gap", concat(split.test.begin - split.validation.end));
-    ML_ASSIGN_OR_RETURN(OpenTask largest, study_.open(dates_of(folds_.back(), bars)));
+    ML_ASSIGN_OR_RETURN(OpenTask largest, open_to_plan(dates_of(folds_.back(), bars)));
     ML_RETURN_IF_ERROR(study_.pin_sizes(largest, {}));
     std::erase_if(largest.sizing.warnings,
                   [](const std::string& text) { return text.starts_with(kShortSpanWarning); });
@@ -72,6 +74,12 @@ class WalkForward {
   }
 
  private:
+  // Screening takes most of the time, and changes no span and no size.
+  Result<OpenTask> open_to_plan(Settings changes) {
+    changes.push_back({"features.select", "false"});
+    return study_.open(changes);
+  }
+
   // To leave a fold or a seed out would flatter the rest.
   static Status review(const Outcome& outcome) {
     const Trial& trial = outcome.trial;

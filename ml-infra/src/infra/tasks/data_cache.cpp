@@ -84,7 +84,7 @@ Status check_instruments(const RunOptions& options, MarketData& data) {
   }
   const std::string remark =
       concat("instruments.file names symbols that the data lacks: ", data::excerpts(unknown));
-  const Status status = check_one_currency(symbols, options.market);
+  Status status = check_one_currency(symbols, options.market);
   if (unknown.empty()) return status;
   if (!status.ok()) return error(kind_of(status), message_of(status), ". Also, ", remark);
   data.warnings.push_back(remark);

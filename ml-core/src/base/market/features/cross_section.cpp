@@ -130,8 +130,9 @@ Result<std::vector<FeatureTable>> compute_features(std::span<const InstrumentBar
     ML_ASSIGN_OR_RETURN(FeatureTable market, compute_features(own.bars, sessions[at]));
     Result<FeatureTable> table = with_extra_features(
         std::move(market), own.bars, own.extra_features, pooled ? kPanelFeatures : 0);
-    if (table.ok()) tables[at] = *std::move(table);
-    return with_context(table.status(), concat("'", own.symbol, "'"));
+    if (!table.ok()) return with_context(table.status(), concat("'", own.symbol, "'"));
+    tables[at] = *std::move(table);
+    return ok();
   }));
   if (pooled) add_panel_features(instruments, timeline, calendars, interval_s, tables);
   return tables;

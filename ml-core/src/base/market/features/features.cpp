@@ -165,7 +165,7 @@ Result<FeatureTable> with_extra_features(FeatureTable market, std::span<const Ba
   }
   table.values.resize(bars.size() * table.width);
   for (std::int64_t bar = 0; bar < std::ssize(bars); ++bar) {
-    float* place = std::ranges::copy(market.row(bar), &table.values[bar * table.width]).out;
+    auto place = std::ranges::copy(market.row(bar), table.values.begin() + (bar * table.width)).out;
     for (const auto& [name, values] : extra) {
       if (std::abs(values[bar]) > std::numeric_limits<float>::max()) {
         return error(ErrorKind::kData, "the feature '", name, "' is ", values[bar], " at ",

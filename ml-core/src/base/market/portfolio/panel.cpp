@@ -45,15 +45,15 @@ std::int64_t Panel::count_bars(Span times) const {
   return count;
 }
 
-std::vector<int> Panel::times_of(int instrument, Span own) const {
+std::vector<int> Panel::times_of(int instrument, Span bars) const {
   std::vector<int> times;
-  if (own.size() == 0) return times;
-  times.reserve(own.size());
-  const std::span<const Bar> wanted = own.of(market(instrument).bars());
-  auto place = std::ranges::lower_bound(bars(), wanted.front().time_ns, {}, &Bar::time_ns);
+  if (bars.size() == 0) return times;
+  times.reserve(bars.size());
+  const std::span<const Bar> wanted = bars.of(market(instrument).bars());
+  auto place = std::ranges::lower_bound(this->bars(), wanted.front().time_ns, {}, &Bar::time_ns);
   for (const Bar& bar : wanted) {
     while (place->time_ns < bar.time_ns) ++place;
-    times.push_back(static_cast<int>(place - bars().begin()));
+    times.push_back(static_cast<int>(place - this->bars().begin()));
   }
   return times;
 }

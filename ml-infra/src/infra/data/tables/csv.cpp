@@ -148,6 +148,17 @@ Candidate read_symbols_with(char separator, const FirstLines& top) {
   return candidate;
 }
 
+Candidate best_reading(const FirstLines& top, RowsOf rows) {
+  Candidate best;
+  for (const char separator : kSeparators) {
+    if (separator == ' ' && best.values > 0) break;
+    Candidate candidate =
+        rows == RowsOf::kTimes ? read_with(separator, top) : read_symbols_with(separator, top);
+    if (candidate.strength() > best.strength()) best = std::move(candidate);
+  }
+  return best;
+}
+
 // R writes no name above the times, and so one name fewer than there are columns.
 bool lacks_index_name(const Candidate& candidate, const Cells& names) {
   if (candidate.first_data == candidate.rows.size()) return false;
@@ -193,13 +204,7 @@ std::size_t join_header_rows(const Candidate& candidate, std::size_t at,
 
 Result<Table> open_csv(const Source& source, const DataLimits& limits, RowsOf rows) {
   ML_ASSIGN_OR_RETURN(const FirstLines top, read_first_lines(source, limits));
-  Candidate best;
-  for (const char separator : kSeparators) {
-    if (separator == ' ' && best.values > 0) break;
-    Candidate candidate =
-        rows == RowsOf::kTimes ? read_with(separator, top) : read_symbols_with(separator, top);
-    if (candidate.strength() > best.strength()) best = std::move(candidate);
-  }
+  const Candidate best = best_reading(top, rows);
   if (!best.header && rows == RowsOf::kSymbols)
     return fault(source.name, ": there is no column 'symbol'");
   if (!best.header && best.values == 0) {
