@@ -7,7 +7,7 @@ target_link_libraries(mltrade PRIVATE ml::infra CLI11::CLI11 ${CMAKE_DL_LIBS} ml
 ml_defer_cuda(mltrade)
 
 # Installed, it looks for the wheels under its own prefix, and then where the build found them.
-set(wheels torch/lib pyarrow nvidia/cu13/lib)
+set(wheels ${ml_wheel_libraries})
 list(TRANSFORM wheels PREPEND "$ORIGIN/../${ml_wheels_dir}/")
 set_target_properties(mltrade PROPERTIES INSTALL_RPATH "${wheels}" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS mltrade)

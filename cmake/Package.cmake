@@ -2,6 +2,7 @@
 include(CMakePackageConfigHelpers)
 set(ml_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/mltrade)
 set(ml_wheels_dir ${CMAKE_INSTALL_LIBDIR}/mltrade) # pip install --target puts LibTorch and Arrow here
+set(ml_wheel_libraries torch/lib pyarrow nvidia/cu13/lib) # where their libraries then are
 
 configure_package_config_file(cmake/mltradeConfig.cmake.in mltradeConfig.cmake
   INSTALL_DESTINATION ${ml_package_dir})

@@ -38,7 +38,7 @@ ml_add_tests(base LIBRARIES ml::base absl::strings hwy::hwy nlohmann_json::nlohm
 target_include_directories(test-base PRIVATE ../ml-core/src)
 ml_add_tests(core ATEN LIBRARIES ml::core hwy::hwy)
 target_include_directories(test-core PRIVATE ../ml-core/src)
-ml_add_tests(infra ATEN FOLDERS infra/config infra/prediction infra/studies infra/tasks infra/training
+ml_add_tests(infra ATEN FOLDERS infra/backtests infra/config infra/prediction infra/studies infra/tasks infra/training
              LIBRARIES ml::infra ml::ppo absl::strings nlohmann_json::nlohmann_json)
 target_sources(test-infra PRIVATE support/toy_model.cpp)
 target_compile_definitions(test-infra PRIVATE ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
@@ -106,3 +106,12 @@ add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PRO
 ml_add_tests(formats LIBRARIES ml::infra absl::strings ml_test_peers)
 target_compile_definitions(test-formats PRIVATE ML_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}/formats")
 add_subdirectory(manual)
+
+if(ML_BINDINGS)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(COMMAND "${PROJECT_SOURCE_DIR}/tools/setup" --python-path
+                  OUTPUT_VARIABLE python_path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_test(NAME python COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/python")
+  set_tests_properties(python PROPERTIES COST 100 ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${python_path};MLTRADE=$<TARGET_FILE:mltrade>;CALLBACK_ENDPOINT=;OMP_WAIT_POLICY=passive")
+endif()

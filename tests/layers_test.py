@@ -25,7 +25,7 @@ FOLDERS = {
     "base": """. options statistics statistics/modes statistics/series_modes storage
         search market/data policy
         market/features market/execution market/account market market/portfolio
-        market/backtest market/signal
+        market/replay market/backtest market/signal
         market/synthetic verdict""",
     "runtime": ".",
     "core": """memory safety device tensor optim nn env statistics
@@ -35,8 +35,8 @@ FOLDERS = {
     "direct": "learner .",
     "supervised": ". recurrence network models options trainer training entries linear_entry",
     "infra": """text data/data_options data/cells data/bytes data/tables data/layout
-        data/series data monitoring config storage evaluation report tasks training export
-        prediction studies serving catalog doctor .""",
+        data/series data/quotes data monitoring config storage evaluation report tasks backtests training
+        export prediction studies serving catalog doctor .""",
 }
 
 

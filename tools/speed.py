@@ -1,14 +1,20 @@
 #!/usr/bin/env python3
-"""Times the four agent workloads, alone and as `mltrade train`, and prints a Markdown table."""
+"""Times the four agent workloads beside JAX, and as `mltrade train`, and prints a Markdown table.
+
+It needs JAX for your device, and Optax: pip install "jax[cuda13]" optax
+"""
 
 import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+PEER = Path(__file__).parent / "peers/jax_rl.py"
 
 DQN = "model=dqn dqn.trunk=[256,256] dqn.stream_width=128 dqn.atoms=51 dqn.n_step=3"
 DQN += " env.router=false dqn.noisy=true dqn.replay=proportional"
@@ -32,7 +38,7 @@ class Row:
     steps_per_s: float
     seconds_to_goal: float | None
     train_share: float
-    peer_us: float | None
+    peer_us: float
 
 
 def json_of(*command: object) -> Any:
@@ -40,9 +46,11 @@ def json_of(*command: object) -> Any:
     return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def measure(workload: str, args: argparse.Namespace, peer_us: float | None) -> Row:
+def measure(workload: str, args: argparse.Namespace) -> Row:
     device = ("--device", args.device)
     bench = json_of(args.bin / "mltrade-bench", workload, *device, "--seconds", args.seconds)
+    os.environ["JAX_PLATFORMS"] = "cpu" if bench["device"] == "cpu" else "cuda"
+    peer_us = json_of(sys.executable, PEER, workload, "--seconds", args.seconds)["iteration_us"]
     rate = bench["env_steps_per_s"]
     settings = f"{WORKLOADS[workload]} validation.patience=none steps={round(rate * args.seconds)}"
     flags = [word for setting in settings.split() for word in ("--set", setting)]
@@ -58,8 +66,8 @@ def table_line(row: Row) -> str:
     cells = [
         f"`{row.workload}`",
         f"{row.iteration_us:,.1f} µs",
-        f"{row.peer_us:,.0f} µs" if row.peer_us else "",
-        f"{row.peer_us / row.iteration_us:.1f}" if row.peer_us else "",
+        f"{row.peer_us:,.0f} µs",
+        f"{row.peer_us / row.iteration_us:.1f}",
         f"{row.steps_per_s:,.0f}",
         f"{row.train_share:.0%}",
         "not reached" if row.seconds_to_goal is None else f"{row.seconds_to_goal:.2f} s",
@@ -71,7 +79,6 @@ def plot(rows: list[Row], peer: str) -> str:
     """An SVG with a pair of bars for each workload, in units of the peer's time."""
     marks = []
     for index, row in enumerate(rows):
-        assert row.peer_us is not None
         top = 36 + 56 * index
         marks.append(f'<text x="90" y="{top + 24}" text-anchor="end">{row.workload}</text>')
         bars = [("mltrade", row.iteration_us, "#1f6feb"), (peer, row.peer_us, "#afb8c1")]
@@ -95,18 +102,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build/bin")
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--seconds", type=float, default=8, help="for each of the eight runs")
-    parser.add_argument("--jax-us", type=float, nargs=len(WORKLOADS), help="a time for each")
-    parser.add_argument("--plot", type=Path, help="an SVG file to write; needs --jax-us")
+    parser.add_argument("--seconds", type=float, default=8, help="for each of the twelve runs")
+    parser.add_argument("--plot", type=Path, help="an SVG file to write")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     args = parser.parse_args()
-    if args.plot and not args.jax_us:
-        parser.error("--plot needs --jax-us")
 
     print("| Workload | mltrade | JAX | Times as fast | Steps a second | `train` | To 0.030 |")
     print("|---|---|---|---|---|---|---|")
     rows = []
-    for workload, peer_us in zip(WORKLOADS, args.jax_us or [None] * len(WORKLOADS)):
-        rows.append(measure(workload, args, peer_us))
+    for workload in args.workloads:
+        rows.append(measure(workload, args))
         print(table_line(rows[-1]), flush=True)
     if args.plot:
         args.plot.write_text(plot(rows, "JAX"), encoding="utf-8")

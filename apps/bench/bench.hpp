@@ -72,6 +72,8 @@ Result<Json> time_modes(const Arguments& arguments, Device device);
 // It has the keys under synthetic, and runs on the CPU.
 Result<Json> time_portfolio(const Arguments& arguments);
 
+Result<GuardedTrainer> make_direct_trainer(const Arguments& arguments, Device device, int run);
+
 using TrainerOfRun = std::function<Result<GuardedTrainer>(int run)>;
 
 // Trains all the runs at once, on the executor that studies use. Their steps count from their

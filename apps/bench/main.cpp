@@ -41,6 +41,7 @@ Result<GuardedTrainer> create(const std::shared_ptr<Environment>& env, Options o
 
 Result<GuardedTrainer> make_trainer(const Arguments& arguments, const Workload& workload,
                                     Device device, int run = 0) {
+  if (workload.is_direct()) return make_direct_trainer(arguments, device, run);
   ML_ASSIGN_OR_RETURN(const Execution execution, execution_of(arguments, run));
   ML_ASSIGN_OR_RETURN(const Market market, benchmark_market());
   ML_ASSIGN_OR_RETURN(
@@ -68,7 +69,8 @@ Result<Json> measure(const Arguments& arguments) {
   ML_ASSIGN_OR_RETURN(const Device device, select_device(arguments.device));
   const auto* const agent = std::ranges::find(kWorkloads, arguments.workload, &Workload::name);
   if (agent == kWorkloads.end() && arguments.kernels != "auto") {
-    return error(ErrorKind::kConfiguration, "--kernels is only for the workloads of dqn and ppo");
+    return error(ErrorKind::kConfiguration,
+                 "--kernels is only for the workloads of dqn, ppo and direct");
   }
   if (arguments.workload == kModesWorkload) return time_modes(arguments, device);
   if (arguments.workload == kPortfolioWorkload) return time_portfolio(arguments);
@@ -107,9 +109,9 @@ Result<Json> measure(const Arguments& arguments) {
                   std::llround(static_cast<double>(trainer.steps_per_iteration()) / median)},
                  {"first_reward", rewards.front()},
                  {"last_reward", rewards.back()},
-                 {"goal_reward", kGoalReward},
-                 {"seconds_to_goal", seconds_to_goal},
                  {"last_metrics", last}});
+  if (!workload.is_direct())
+    result.update({{"goal_reward", kGoalReward}, {"seconds_to_goal", seconds_to_goal}});
   if (arguments.runs == 1) return result;
 
   const auto make = [&](int run) { return make_trainer(arguments, workload, device, run); };
@@ -140,7 +142,7 @@ int run(int argc, char** argv) {
   app.add_option("--seconds", arguments.seconds, "How long to train")
       ->check(CLI::Range(0.0, 86400.0));
   app.add_option("--runs", arguments.runs, "Then as long again with this many runs at once")
-      ->check(CLI::Range(1, 256));
+      ->check(CLI::Range(1, 512));
   app.add_option("--set", arguments.settings, "KEY=VALUE: change one of the model's options")
       ->allow_extra_args(false);
   app.add_flag("--json")->description("Changes nothing: the result is always JSON");

@@ -16,10 +16,12 @@ struct Workload {
   int environments;
 
   bool is_ppo() const { return name.starts_with("ppo"); }
+  bool is_direct() const { return name == "direct"; }
 };
 
 inline constexpr std::array kWorkloads = {Workload{"dqn", 8192}, Workload{"dqn-small", 256},
-                                          Workload{"ppo", 8192}, Workload{"ppo-small", 256}};
+                                          Workload{"ppo", 8192}, Workload{"ppo-small", 256},
+                                          Workload{"direct", 0}};
 
 inline constexpr double kGoalReward = 0.030;
 

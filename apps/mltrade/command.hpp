@@ -62,11 +62,16 @@ Flag json_flag();
 Flag symbol_flag();
 Flag symbols_flag();
 Flag prior_trials_flag();
+Flag quotes_flag();
+Flag trades_flag();
 Flags data_flags(const Flags& more);      // a data file, and the settings that say how to read it
 Flags training_flags(const Flags& more);  // a configuration, and the keys that are set most often
 
 Command train_command();
 Command evaluate_command();
+Command backtest_command();
+Command compare_command();
+Command calibrate_command();
 Command walkforward_command();
 Command tune_command();
 Command export_command();

@@ -39,6 +39,15 @@ Flag prior_trials_flag() {
           "Looks at the same bars that mltrade has no record of"};
 }
 
+Flag quotes_flag() {
+  return {"--quotes", "FILE", Key{"replay.quotes"},
+          "Best bids and asks, on which the orders are replayed"};
+}
+
+Flag trades_flag() {
+  return {"--trades", "FILE", Key{"replay.trades"}, "The trades, unless they are among the quotes"};
+}
+
 Flags data_flags(const Flags& more) {
   return joined({{"FILE,--data", "FILE", Key{"data.file"},
                   "A file, a folder, a pattern in quotes, or - for standard input", true},

@@ -11,10 +11,10 @@ namespace {
 
 Status run(int argc, const char* const* argv, Console& console) {
   const std::vector<Command> commands = {
-      train_command(),   evaluate_command(), walkforward_command(), tune_command(),
-      export_command(),  predict_command(),  models_command(),      serve_command(),
-      inspect_command(), init_command(),     features_command(),    options_command(),
-      doctor_command(),
+      train_command(),     evaluate_command(),    backtest_command(), compare_command(),
+      calibrate_command(), walkforward_command(), tune_command(),     export_command(),
+      predict_command(),   models_command(),      serve_command(),    inspect_command(),
+      init_command(),      features_command(),    options_command(),  doctor_command(),
   };
   ML_ASSIGN_OR_RETURN(const std::string output, dispatch(commands, argc, argv, console));
   console.end_bar();

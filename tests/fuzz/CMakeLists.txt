@@ -26,11 +26,11 @@ target_link_libraries(base PUBLIC absl::statusor absl::strings absl::time hwy::h
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/ml-infra/src/infra/data/*.cpp"
      "${root}/ml-infra/src/infra/text/*.cpp")
-list(FILTER sources EXCLUDE REGEX "/(data_options|feature_table|inspect.*|read_bars|read_table|symbols)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(feature_table|inspect.*|read_table)\\.cpp$")
 add_library(reader STATIC ${sources} read.cpp)
 target_link_libraries(reader PUBLIC base PkgConfig::compression PkgConfig::text_formats)
 
-foreach(name text dbn)
+foreach(name text dbn tables replay)
   add_executable(fuzz-${name} ${name}.cpp)
   target_link_libraries(fuzz-${name} PRIVATE reader)
 endforeach()

@@ -1,10 +1,10 @@
 #include "read.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "infra/data/reader.hpp"
 #include "infra/data/series/quality.hpp"
+#include "input_file.hpp"
 
 namespace ml::test {
 namespace {
@@ -18,10 +18,6 @@ DataOptions options_for(std::size_t choice) {
   if (choice % 13 == 0) options.time_format = static_cast<TimeFormat>(choice % 9);
   if (choice % 17 == 0) options.stamp = Stamp::kEnd;
   return options;
-}
-
-void require(bool condition) {
-  if (!condition) std::abort();
 }
 
 }  // namespace

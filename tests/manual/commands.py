@@ -5,6 +5,7 @@ of the folder that it leaves.
 """
 
 import os
+import random
 import re
 import shutil
 import socket
@@ -49,6 +50,19 @@ def script_of(page: Path) -> str:
     return re.sub(r"\b(8080|9464)\b", free_port(), script)
 
 
+def write_ticks(folder: Path) -> None:
+    """A quote and a trade in each second."""
+    folder.mkdir()
+    quotes, trades = ["time,bid,bid_size,ask,ask_size"], ["time,price,size"]
+    draw, cents = random.Random(0), 10_000
+    for second in range(1_704_153_600, 1_704_158_600):
+        cents += draw.randint(-1, 1)
+        quotes.append(f"{second}.1,{cents / 100},300,{(cents + 2) / 100},300")
+        trades.append(f"{second}.5,{(cents + draw.choice((0, 2))) / 100},200")
+    (folder / "quotes.csv").write_text("\n".join(quotes) + "\n")
+    (folder / "trades.csv").write_text("\n".join(trades) + "\n")
+
+
 def furnish(folder: Path) -> None:
     """The files that the manual takes a reader to have."""
     folder.mkdir()
@@ -61,6 +75,7 @@ def furnish(folder: Path) -> None:
     for symbol, first in (("AAA", "2019-01-01"), ("BBB", "2019-01-11"), ("CCC", "2019-03-01")):
         daily = subprocess.check_output([walk[0], first, "1500", "24"], text=True)
         (folder / f"prices/{symbol}.csv").write_text(daily)
+    write_ticks(folder / "ticks")
     (folder / "presets").symlink_to(ROOT / "presets")
     for name in ("mltrade", "run"):
         (folder / name).write_text(SHORTENED)

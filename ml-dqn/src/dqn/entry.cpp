@@ -11,6 +11,7 @@
 #include <ml/dqn/trainer.hpp>
 
 #include "dqn/components.hpp"
+#include "dqn/keys.hpp"
 #include "dqn/learner/limits.hpp"
 #include "dqn/plan.hpp"
 
@@ -21,6 +22,7 @@ constexpr std::int64_t kStepsPerBar = 48;
 constexpr std::int64_t kMaxCpuSteps = 6'000'000;
 constexpr std::int64_t kMinIterations = 256;
 constexpr int kControlEnvironments = 32;
+constexpr float kPooledGamma = 0.92F;
 
 // Below these an agent learns too badly, and the run is refused instead.
 constexpr int kMinRows = 32;
@@ -32,6 +34,7 @@ class DqnRecipe final : public Recipe {
     if (domain == Domain::kMarket) return;
     environments_ = kControlEnvironments;
     options_ = control_options();
+    gamma_ = options_.gamma;
   }
 
   void declare(OptionSet& set) override {
@@ -39,10 +42,11 @@ class DqnRecipe final : public Recipe {
             "The environments that step together. `auto` fits the device, its memory and the "
             "number of steps.")
         .between(1, kMaxEnvironments);
-    dqn::declare(set, options_);
+    dqn::declare(set, options_, gamma_);
   }
 
   Result<Sizing> fit(const Task& task) override {
+    gamma_ = options_.gamma = gamma_.value_or(task.instruments > 1 ? kPooledGamma : options_.gamma);
     ML_ASSIGN_OR_RETURN(options_, resolve_options(options_, task.spec));
     Sizing sizing{.steps = steps_for(task, kStepsPerBar, kMaxCpuSteps),
                   .lookahead_bars = options_.n_step};
@@ -68,7 +72,9 @@ class DqnRecipe final : public Recipe {
 
   Result<std::unique_ptr<Trainable>> create(std::shared_ptr<Environment> env,
                                             const Execution& execution) const override {
-    ML_ASSIGN_OR_RETURN(Trainer trainer, Trainer::create(std::move(env), options_, execution));
+    Options options = options_;
+    options.gamma = gamma_.value_or(options.gamma);
+    ML_ASSIGN_OR_RETURN(Trainer trainer, Trainer::create(std::move(env), options, execution));
     return std::make_unique<Trainer>(std::move(trainer));
   }
 
@@ -138,6 +144,7 @@ class DqnRecipe final : public Recipe {
 
   Domain domain_;
   std::optional<int> environments_;
+  std::optional<float> gamma_;
   EnvSpec spec_;
   std::int64_t steps_ = 0;
   Options options_ = market_options();

@@ -3,6 +3,7 @@
 #include <ml/base/options.hpp>
 #include <ml/dqn/replay/replay.hpp>
 
+#include "dqn/keys.hpp"
 #include "dqn/learner/limits.hpp"
 
 namespace ml::dqn {
@@ -33,7 +34,9 @@ Options control_options() {
           .optimizer = {.learning_rate = 2e-3F}};
 }
 
-void declare(OptionSet& set, Options& options) {
+namespace {
+
+void declare_keys(OptionSet& set, Options& options, auto& gamma) {
   set.add("dqn.head", options.head, {"scalar", "c51", "qr", "iqn", "auto"},
           "How an action's value is represented. `auto` is c51 where dqn.atoms or dqn.value_range "
           "is set, scalar under env.router unless dqn.quantiles or dqn.cvar is, and else qr.");
@@ -78,7 +81,11 @@ void declare(OptionSet& set, Options& options) {
           "Double Q-learning: the online network picks the next action, and the target network "
           "scores it.");
 
-  set.add("dqn.gamma", options.gamma, "The discount factor.").at_least(0).below(1);
+  set.add("dqn.gamma", gamma,
+          "The discount factor; auto is 0.7 on one instrument and 0.92 on a portfolio, whose "
+          "weaker signals take longer to pay their costs.")
+      .at_least(0)
+      .below(1);
   set.add("dqn.n_step", options.n_step,
           "The length of the n-step return: the rewards that a target sums before it bootstraps.")
       .between(1, 100);
@@ -133,6 +140,14 @@ void declare(OptionSet& set, Options& options) {
           "`auto` is 1, or more where the batch would not fit in memory.")
       .between(1, kMaxBatches);
   declare(set, kModelName, options.optimizer);
+}
+
+}  // namespace
+
+void declare(OptionSet& set, Options& options) { declare_keys(set, options, options.gamma); }
+
+void declare(OptionSet& set, Options& options, std::optional<float>& gamma) {
+  declare_keys(set, options, gamma);
 }
 
 }  // namespace ml::dqn

@@ -6,6 +6,7 @@
 #include <ml/core/device/guarded.hpp>
 #include <ml/infra/report/report.hpp>
 
+#include "infra/backtests/evaluate_exposures.hpp"
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/scoring.hpp"
 #include "infra/studies/folds.hpp"
@@ -61,6 +62,7 @@ Result<RunSummary> score_again(const fs::path& folder, const Catalog& catalog,
   }
   const bool own_data = !names_other_data(changes);
   ML_RETURN_IF_ERROR(recover_folder(folder, run_files::kSummary));
+  if (holds_backtest(folder)) return evaluate_exposures(folder, catalog, changes, report);
   if (own_data && command_in(folder) == kWalkForwardCommand) {
     return score_folds_again(folder, catalog, changes, report);
   }

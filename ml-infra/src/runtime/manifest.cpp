@@ -26,6 +26,7 @@ void visit_fields(auto& bundle, const auto& visit) {
   visit("/fit/interval_s", bundle.fit.interval_s);
   visit("/fit/spread", bundle.fit.spread, kOptional);
   visit("/fit/has_ranges", bundle.fit.has_ranges, kOptional);
+  visit("/fit/has_quotes", bundle.fit.has_quotes, kOptional);
   visit("/fit/periods_per_year", bundle.fit.periods_per_year, kOptional);
   visit("/seed", bundle.seed);
   visit("/cost_margin", bundle.cost_margin);

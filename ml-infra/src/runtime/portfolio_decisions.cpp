@@ -106,9 +106,9 @@ Status PortfolioTrader::warm_up(std::span<const SymbolInput> bars) {
   ML_ASSIGN_OR_RETURN(std::vector<Member> joining, check(bars, /*decides=*/false));
   ML_RETURN_IF_ERROR(advance(bars, std::move(joining)));
   portfolio_.observe(last_time_ns_.value_or(0), arrivals_);
-  for (const auto& [place, bar, is_warm] : arrivals_) {
-    Member& member = members_[place];
-    if (is_warm) member.drift.update(member.feed.features(), {&settings_->bundle.fit, 1});
+  for (const Arrival& arrival : arrivals_) {
+    Member& member = members_[arrival.instrument];
+    if (arrival.is_warm) member.drift.update(member.feed.features(), {&settings_->bundle.fit, 1});
   }
   restart_strategy();
   return ok();

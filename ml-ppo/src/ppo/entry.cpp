@@ -8,6 +8,7 @@
 #include <ml/core/models/detail/agent_space.hpp>
 
 #include "ppo/components.hpp"
+#include "ppo/keys.hpp"
 #include "ppo/own_network.hpp"
 
 namespace ml::ppo {
@@ -18,6 +19,7 @@ constexpr std::int64_t kMaxCpuSteps = 8'000'000;
 constexpr std::int64_t kMinIterations = 512;
 // With a horizon of 32, whole iterations make 500,000 steps.
 constexpr int kControlEnvironments = 25;
+constexpr int kPooledMinibatches = 16;
 
 // Below this an agent learns too badly, and the run is refused instead.
 constexpr int kMinRows = 32;
@@ -36,10 +38,12 @@ class PpoRecipe final : public Recipe {
             "The environments that step together. `auto` fits the device, its memory and the "
             "number of steps.")
         .between(1, kMaxEnvironments);
-    ppo::declare(set, options_);
+    ppo::declare(set, options_, minibatches_);
   }
 
   Result<Sizing> fit(const Task& task) override {
+    minibatches_ = options_.minibatches =
+        minibatches_.value_or(task.instruments > 1 ? kPooledMinibatches : options_.minibatches);
     ML_RETURN_IF_ERROR(validate(options_));
     if (own_ && options_.trunk != PpoRecipe(domain_).options_.trunk) {
       return error(ErrorKind::kConfiguration, "ppo.trunk clashes with model=", own_->name,
@@ -56,10 +60,12 @@ class PpoRecipe final : public Recipe {
 
   Result<std::unique_ptr<Trainable>> create(std::shared_ptr<Environment> env,
                                             const Execution& execution) const override {
+    Options options = options_;
+    options.minibatches = minibatches_.value_or(options.minibatches);
     const auto build = [&] {
-      if (!own_) return Trainer::create(env, options_, execution);
-      return Trainer::create(env, own_->create(env->spec(), env->device(), execution.seed),
-                             options_, execution);
+      if (!own_) return Trainer::create(env, options, execution);
+      return Trainer::create(env, own_->create(env->spec(), env->device(), execution.seed), options,
+                             execution);
     };
     ML_ASSIGN_OR_RETURN(Trainer trainer, guarded(build));  // the user's factory may throw
     return std::make_unique<Trainer>(std::move(trainer));
@@ -116,6 +122,7 @@ class PpoRecipe final : public Recipe {
   Domain domain_;
   std::optional<OwnNetwork> own_;
   std::optional<int> environments_;
+  std::optional<int> minibatches_;
   Options options_;
 };
 

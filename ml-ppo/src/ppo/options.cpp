@@ -2,6 +2,8 @@
 
 #include <ml/base/options.hpp>
 
+#include "ppo/keys.hpp"
+
 namespace ml::ppo {
 
 Options control_options() {
@@ -12,7 +14,9 @@ Options control_options() {
           .optimizer = {.learning_rate = 1e-3F, .max_gradient_norm = 1}};
 }
 
-void declare(OptionSet& set, Options& options) {
+namespace {
+
+void declare_keys(OptionSet& set, Options& options, auto& minibatches) {
   set.add("ppo.trunk", options.trunk,
           "The widths of the hidden layers, which the policy and the value share.")
       .between(1, 4096);
@@ -49,14 +53,23 @@ void declare(OptionSet& set, Options& options) {
       .when_empty("none");
 
   set.add("ppo.epochs", options.epochs, "The number of epochs over each rollout.").between(1, 100);
-  set.add("ppo.minibatches", options.minibatches,
-          "The number of minibatches, and so of updates, in each epoch.")
+  set.add("ppo.minibatches", minibatches,
+          "The number of minibatches, and so of updates, in each epoch. `auto` is 4, and 16 on a "
+          "portfolio, where fewer updates often end in holding on to any position.")
       .between(1, 1024);
   set.add("ppo.accumulation", options.accumulation,
           "Gradient accumulation: the number of parts in which a minibatch goes through the "
           "network. `auto` is 1, or more where it would be too large.")
       .between(1, 1024);
   declare(set, kModelName, options.optimizer);
+}
+
+}  // namespace
+
+void declare(OptionSet& set, Options& options) { declare_keys(set, options, options.minibatches); }
+
+void declare(OptionSet& set, Options& options, std::optional<int>& minibatches) {
+  declare_keys(set, options, minibatches);
 }
 
 }  // namespace ml::ppo

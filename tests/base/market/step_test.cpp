@@ -123,6 +123,16 @@ TEST_CASE_METHOD(StepFixture, "an immediate-or-cancel order fills only within it
   CHECK(fill(-100, kImmediateOrCancel, kAggressive, still(99.6)).units == -100);
 }
 
+TEST_CASE_METHOD(StepFixture,
+                 "an immediate-or-cancel order gains nothing from the bounce of the prices") {
+  CHECK(paid(fill(100, kImmediateOrCancel, kNormal, still(99.85))) == Approx(100 * 1.001));
+  CHECK(paid(fill(-100, kImmediateOrCancel, kNormal, still(100.5))) == Approx(100.3 * 0.999));
+  // Its tolerance reaches 0.225, and the far quote may be 0.2 beyond the open.
+  CHECK(fill(100, kImmediateOrCancel, kPatient, still(100.1), 0.4).units == 100);
+  CHECK(fill(100, kImmediateOrCancel, kPatient, still(100.1), 0.6).units == 0);
+  CHECK(fill(100, kImmediateOrCancel, kPatient, still(100), 0.6).units == 100);
+}
+
 TEST_CASE_METHOD(StepFixture, "a limit order fills at its own price, and only if traded through") {
   const double side = GENERATE(1.0, -1.0);
   const auto reaching = [side](double distance) {

@@ -184,5 +184,26 @@ TEST_CASE("bootstrap intervals are finite or absent, whatever the returns") {
   CHECK((sharpe.high > 0 && sharpe.high < 2));
 }
 
+TEST_CASE(
+    "a difference of Sharpe ratios has Jobson and Korkie's error, and is seldom found in noise") {
+  constexpr int kCount = 2000;
+  constexpr int kTrials = 400;
+  int found = 0;
+  double errors = 0;
+  for (int seed = 0; seed < kTrials; ++seed) {
+    const Returns one = noise(kCount, 2 * seed, 0.001);
+    Returns other = noise(kCount, (2 * seed) + 1);
+    for (int i = 0; i < kCount; ++i)
+      other[i] = 3 * ((0.8 * (one[i] - 0.001)) + (0.6 * other[i]) + 0.001);
+    const SharpeDifference test = sharpe_difference(one, other);
+    found += test.p_value <= 0.05 ? 1 : 0;
+    errors += test.standard_error / kTrials;
+  }
+  // With Memmel's correction, for ratios of 0.1 and a correlation of 0.8.
+  CHECK(errors == Approx(std::sqrt((2 - (2 * 0.8) + (0.01 * (1 - 0.64))) / kCount)).epsilon(0.06));
+  CHECK(found < 0.07 * kTrials);
+  CHECK(sharpe_difference(noise(kCount, 1, 0.002), Returns(kCount)).p_value < 1e-6);
+}
+
 }  // namespace
 }  // namespace ml

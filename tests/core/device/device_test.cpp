@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 #include <catch2/catch.hpp>
 
+#include <ml/core/device/detail/block_limits.hpp>
 #include <ml/core/device/device.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/device/guarded.hpp>
@@ -89,6 +90,17 @@ TEST_CASE("a catalog finds models by name, once each") {
   CHECK(message_of(catalog.load({.metadata = {{"model", "two"}}}).status()) == "two was asked");
   CHECK(kind_of(catalog.load({.metadata = {{"model", "six"}}}).status()) == ErrorKind::kCheckpoint);
   CHECK(kind_of(catalog.load({}).status()) == ErrorKind::kCheckpoint);
+}
+
+TEST_CASE("workgroups share a block only as far as every card's shared memory allows") {
+  constexpr int kBytesOnTuring = 65'536;
+  for (int floats = 0; 4 * floats <= kBytesOnTuring; floats += 4) {
+    const int workgroups = cuda::workgroups_in_block(32, floats);
+    REQUIRE(workgroups >= 1);
+    REQUIRE(4 * floats * workgroups <= kBytesOnTuring);
+  }
+  CHECK(cuda::workgroups_in_block(32, 1024) == 4);
+  CHECK(cuda::workgroups_in_block(128, 0) == 1);
 }
 
 }  // namespace

@@ -74,7 +74,8 @@ TEST_CASE_METHOD(Reader, "a DBN file that is damaged or cut anywhere in a record
   CHECK_THAT(refusal(start + record(0x23, 7, 0, "tiny")), Contains("record 2 is only 20 bytes"));
   CHECK_THAT(refusal(start + record(0x21, 7, 0, std::string(40, 1))), Contains("each schema"));
   CHECK_THAT(refusal(metadata(4, {})), Contains("version 4"));
-  CHECK_THAT(refusal(metadata(3, {}) + record(0xA0, 7, 0, "")), Contains("is a bar or a trade"));
+  CHECK_THAT(refusal(metadata(3, {}) + record(0xA0, 7, 0, "")),
+             Contains("is a bar, a trade or a quote"));
 }
 
 TEST_CASE_METHOD(Reader, "DBN trades become bars by the time at which they were received") {

@@ -47,8 +47,8 @@ RunReport run_report(const std::string& text = "es",
 
 WalkForwardReport walk_of(const RunReport& run) {
   WalkForwardReport walk{.joined = run, .seeds = {run.record.agent, run.record.delayed}};
-  for (const auto& [market, span, make] : run.record.spans) {
-    const std::span<const Bar> bars = span.of(market.bars());
+  for (const TradedSpan& traded : run.record.spans) {
+    const std::span<const Bar> bars = traded.span.of(traded.panel.bars());
     walk.folds.push_back(
         {bars.front().time_ns, bars.back().time_ns, {run.record.by_span[walk.folds.size()], {}}});
   }

@@ -1,7 +1,10 @@
 // What every forecaster must do, and their parts against plain formulas.
 #include <cmath>
 
+#include <ATen/Parallel.h>
+
 #include <ml/core/device/graph.hpp>
+#include <ml/core/models/detail/forecasts.hpp>
 
 #include "supervised/cases.hpp"
 #include "supervised/models/spline.hpp"
@@ -40,6 +43,58 @@ ML_DEVICE_TEST("a forecaster learns a trivial task, and is saved and loaded") {
   const at::Tensor forecasts = must(forecast_rows(*loaded, series.inputs, {320, 390}, 64));
   const at::Tensor next = forecasts.select(1, 0).select(2, loaded->shape().point());
   CHECK(relative_error(next, series.labels().slice(0, 321, 391)) < 0.4);
+}
+
+ScaledSeries scaled_toy_series() {
+  ScaledSeries data{.series = toy_series(/*is_table=*/false), .targets = {{"toy"}}};
+  data.times_ns.resize(data.series.inputs.size(0));
+  return data;
+}
+
+TEST_CASE("a span's forecasts are those of single rows, on any number of threads") {
+  const Architecture model = GENERATE(from_range(architectures()));
+  CAPTURE(describe(model).name);
+  const ScaledSeries data = scaled_toy_series();
+  const auto loaded = must(load_forecaster(trained(data.series, small(model), 5, at::kCPU)));
+  const Span origins{40, 200};
+  const at::Tensor single = must(forecast_rows(*loaded, data.series.inputs, origins, 1));
+  CHECK(relative_error(must(make_forecasts(*loaded, data, origins, origins.end)).values,
+                       single) < 1e-4);
+
+  const int threads = at::get_num_threads();
+  const auto on_threads = [&](int count) {
+    at::set_num_threads(count);
+    return must(forecast_rows(*loaded, data.series.inputs, origins, 7));
+  };
+  CHECK(relative_error(on_threads(1), on_threads(3)) < 1e-6);
+  at::set_num_threads(threads);
+}
+
+// Each of its forecasts is the mean of all the rows that it is given at once.
+class SeesItsWholeBlock final : public Forecaster {
+ public:
+  ModelMetadata metadata() const override { return {"peeks"}; }
+  const ForecastShape& shape() const override { return shape_; }
+  bool is_recurrent() const override { return true; }
+  Result<std::unique_ptr<Forecaster>> to(Device /*device*/) const override {
+    return std::make_unique<SeesItsWholeBlock>();
+  }
+  ForecastState start(int /*series*/) const override { return {}; }
+  Result<at::Tensor> advance(const at::Tensor& rows, ForecastState& /*memory*/) const override {
+    return rows.mean().expand({1, rows.size(1), 1, 1, 1});
+  }
+  at::Tensor loss(const at::Tensor& forecasts, const at::Tensor& /*labels*/) const override {
+    return forecasts;
+  }
+
+ private:
+  ForecastShape shape_{.inputs = 1, .targets = 1, .lookback = 1, .horizon = 1};
+};
+
+TEST_CASE("a forecaster that reads the rows after its own is not scored") {
+  CHECK_THAT(
+      message_of(make_forecasts(SeesItsWholeBlock(), scaled_toy_series(), {40, 200}, 200).status()),
+      Catch::Contains("'peeks' changes with the rows after it"));
 }
 
 ML_DEVICE_TEST("a forecast depends on no later row and no other series, however rows arrive") {

@@ -51,7 +51,8 @@ Status check_bar(const Bar& bar) {
 }
 
 QuoteColumns::QuoteColumns(const BarColumns& extra, const MarketOptions& options)
-    : spreads_(values_of(extra, options.costs.spread_column)),
+    : spreads_(values_of(extra, options.costs.states_spread() ? options.costs.spread_column
+                                                              : kQuotedSpreadColumn)),
       funding_(values_of(extra, options.carry.funding_column)),
       funding_within_(values_of(extra, kPaidWithinColumn)),
       adjustments_(values_of(extra, kAdjustmentColumn)) {}
@@ -88,9 +89,9 @@ Result<ColumnStream> ColumnStream::create(const MarketOptions& options, const Ma
   stream.fixed_spread_ = costs.spread_ticks.value_or(costs.spread_bps.value_or(kAssumedSpreadBps));
   if (!costs.spread_ticks && !costs.spread_bps) stream.shown_spread_ = fit.spread;
   stream.fixed_unit_ = costs.spread_ticks ? SpreadUnit::kTicks : SpreadUnit::kBps;
-  stream.quoted_unit_ = costs.spread_column_unit;
+  if (!costs.spread_column.empty()) stream.quoted_unit_ = costs.spread_column_unit;
   stream.funding_hours_ = options.carry.funding_hours;
-  stream.has_spreads_ = !costs.spread_column.empty();
+  stream.has_spreads_ = costs.states_spread() ? !costs.spread_column.empty() : fit.has_quotes;
   stream.has_funding_ = !options.carry.funding_column.empty();
   stream.in_force_.funding = 0;
   return stream;

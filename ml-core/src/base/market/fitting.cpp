@@ -1,20 +1,41 @@
 #include "base/market/fitting.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/market/data/price_quality.hpp"
 #include "base/market/data/ticks.hpp"
 
 namespace ml {
+namespace {
+
+// As a share of the price.
+std::optional<double> median_quoted_spread(const Bars& bars, const BarColumns& extra, Span train) {
+  const std::span<const double> spreads = values_of(extra, kQuotedSpreadColumn);
+  const std::span<const double> adjustments = values_of(extra, kAdjustmentColumn);
+  std::vector<double> shares;
+  for (std::int64_t at = train.begin; at < train.end && !spreads.empty(); ++at) {
+    if (std::isnan(spreads[at])) continue;
+    shares.push_back(spreads[at] * (adjustments.empty() ? 1 : adjustments[at]) / bars[at].close);
+  }
+  if (shares.empty()) return std::nullopt;
+  const auto middle = shares.begin() + (std::ssize(shares) / 2);
+  std::ranges::nth_element(shares, middle);
+  return *middle;
+}
+
+}  // namespace
 
 MarketFit fit_prices(const Bars& bars, const BarColumns& extra, Span train) {
+  const std::optional<double> quoted = median_quoted_spread(bars, extra, train);
   return {.tick = infer_tick(bars, values_of(extra, kAdjustmentColumn), train),
           .return_deviation = return_deviation(train.of(bars)),
           .interval_s = typical_interval_s(train.of(bars)),
-          .spread = examine_prices(bars, extra, train).spread,
+          .spread = quoted ? *quoted : examine_prices(bars, extra, train).spread,
           .has_ranges = has_ranges(train.of(bars)),
-          .periods_per_year = periods_per_year(train.of(bars))};
+          .periods_per_year = periods_per_year(train.of(bars)),
+          .has_quotes = quoted.has_value()};
 }
 
 Result<Normalizer> fit_normalizer(std::span<const FeatureRows> train,

@@ -156,6 +156,7 @@ Result<Market> Market::assemble(Bars bars, const FeatureTable& features,
                                 const MarketOptions& options, MarketFit fit, BarColumns extra) {
   ML_RETURN_IF_ERROR(check_column(extra, "costs.spread_column", options.costs.spread_column));
   ML_RETURN_IF_ERROR(check_column(extra, "carry.funding_column", options.carry.funding_column));
+  fit.has_quotes = fit.has_quotes || !values_of(extra, kQuotedSpreadColumn).empty();
   ML_ASSIGN_OR_RETURN(ColumnStream stream, ColumnStream::create(options, fit));
   Normalizer unscreened = fit.normalizer;
   if (!fit.unscreened_scale.empty()) unscreened.scale = fit.unscreened_scale;
@@ -222,15 +223,16 @@ float* Market::write_observations(Span span, float* rows) const {
   return rows;
 }
 
-void Market::prefetch(std::int64_t bar) const {
+void Market::prefetch(Span span) const {
   constexpr std::size_t kCacheLine = 64;
   const auto fetch = [](auto values) {
     const std::span<const std::byte> bytes = std::as_bytes(values);
     for (std::size_t at = 0; at < bytes.size(); at += kCacheLine)
       __builtin_prefetch(&bytes[at], 0, 2);
   };
-  fetch(std::span(data_->columns).subspan(bar, 1));
-  fetch(std::span(data_->observations).subspan(bar * observation_size(), observation_size()));
+  fetch(span.of(data_->columns));
+  fetch(
+      Span{span.begin * observation_size(), span.end * observation_size()}.of(data_->observations));
 }
 
 double Market::periods_per_year(Span span) const { return periods_per_year_of(bars(), span); }

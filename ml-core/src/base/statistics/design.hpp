@@ -6,6 +6,8 @@
 
 #include <ml/base/statistics/sparse_regression.hpp>
 
+#include "base/statistics/products.hpp"
+
 namespace ml {
 
 // The rows of a regression: the inputs that vary, less their means, and last a column of ones.
@@ -17,7 +19,9 @@ class Design {
   std::int64_t rows() const { return rows_; }
   int columns() const { return static_cast<int>(kept_.size()) + 1; }
   int ones() const { return columns() - 1; }
-  const float* row(std::int64_t index) const { return &values_[index * columns()]; }
+  float at(std::int64_t row, int column) const {
+    return block(row / kBlockRows)[(std::int64_t{column} * kBlockRows) + (row % kBlockRows)];
+  }
 
   // [rows]
   std::vector<float> times(std::span<const double> weights) const;
@@ -34,11 +38,14 @@ class Design {
   std::vector<double> for_inputs(std::span<const double> weights) const;
 
  private:
+  std::int64_t blocks() const { return (rows_ + kBlockRows - 1) / kBlockRows; }
+  const float* block(std::int64_t index) const { return &values_[index * columns() * kBlockRows]; }
+
   std::int64_t rows_;
   int width_;
   std::vector<int> kept_;
   std::vector<double> means_;  // of those
-  std::vector<float> values_;
+  std::vector<float> values_;  // [blocks, columns, kBlockRows], with 0 past the last row
 };
 
 }  // namespace ml

@@ -22,7 +22,8 @@ std::vector<double> GateSearch::cumulative_sums(const auto& term) const {
   std::vector<float> recent(sums.size());
   std::vector<float> terms(columns);
   for (std::int64_t row = 0; row < design_.rows(); ++row) {
-    for (std::size_t at = 0; at < columns; ++at) terms[at] = term(row, design_.row(row)[at]);
+    for (std::size_t at = 0; at < columns; ++at)
+      terms[at] = term(row, design_.at(row, static_cast<int>(at)));
     for (std::size_t gate = 0; gate < gates; ++gate) {
       float* bin = &recent[((gate * kGateBins) + bins_[(row * gates) + gate]) * columns];
       for (std::size_t at = 0; at < columns; ++at) bin[at] += terms[at];
@@ -46,7 +47,7 @@ GateSearch::GateSearch(const Design& design) : design_(design) {
     for (std::int64_t at = 0; at < count; ++at) {
       const double place = std::fmod(static_cast<double>(at) * std::numbers::phi, 1);
       sample[at] =
-          design.row(static_cast<std::int64_t>(place * static_cast<double>(design.rows())))[gate];
+          design.at(static_cast<std::int64_t>(place * static_cast<double>(design.rows())), gate);
     }
     std::ranges::sort(sample);
     for (int bin = 1; bin < kGateBins; ++bin) {
@@ -60,7 +61,7 @@ GateSearch::GateSearch(const Design& design) : design_(design) {
   for (std::int64_t row = 0; row < design.rows(); ++row) {
     const float* own = thresholds_.data();
     for (int gate = 0; gate < gates; ++gate, own += kGateBins - 1) {
-      const auto is_passed = [value = design.row(row)[gate]](float at) { return value > at; };
+      const auto is_passed = [value = design.at(row, gate)](float at) { return value > at; };
       bins_.push_back(
           static_cast<std::uint8_t>(std::count_if(own, own + kGateBins - 1, is_passed)));
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include <ml/base/statistics/returns.hpp>
@@ -70,6 +71,26 @@ std::optional<Intercept> fit_intercept(std::span<const double> returns,
   if (fit.standard_error * std::sqrt(count) <= 1e-8 * y.deviation) return std::nullopt;
   fit.p_value = normal_above(fit.alpha / fit.standard_error);
   return fit;
+}
+
+SharpeDifference sharpe_difference(std::span<const double> returns,
+                                   std::span<const double> others) {
+  SharpeDifference result;
+  std::vector<double> errors(returns.size());  // what each period's noise adds to the difference
+  for (const auto& [series, sign] : {std::pair(returns, 1), std::pair(others, -1)}) {
+    const ReturnStatistics own = summarize_returns(series, 1);
+    if (!own.sharpe) continue;
+    result.difference += sign * *own.sharpe;
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      const double z = (series[i] - own.mean) / own.deviation;
+      errors[i] +=
+          sign * (z - (*own.sharpe * ((z * z) - 1) / 2)) / static_cast<double>(errors.size());
+    }
+  }
+  result.standard_error = std::sqrt(long_run_variance(errors));
+  if (result.standard_error > 1e-12)
+    result.p_value = 2 * normal_above(std::abs(result.difference) / result.standard_error);
+  return result;
 }
 
 std::optional<Intercept> timing_intercept(std::span<const double> returns,

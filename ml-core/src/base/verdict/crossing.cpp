@@ -30,9 +30,9 @@ TradablePrices tradable_prices(std::span<const TradedSpan> spans, int instrument
   double rows = 0;
   for (const TradedSpan& traded : spans)
     rows += static_cast<double>(traded.panel.bars_of(instrument, traded.span).size());
-  for (const auto& [panel, times, make] : spans) {
-    const Market& market = panel.market(instrument);
-    const Span span = panel.bars_of(instrument, times);
+  for (const TradedSpan& traded : spans) {
+    const Market& market = traded.panel.market(instrument);
+    const Span span = traded.panel.bars_of(instrument, traded.span);
     if (span.size() == 0) continue;
     const PriceQuality quality = examine_prices(market.bars(), market.extra_columns(), span);
     worst.add_flaws(quality);

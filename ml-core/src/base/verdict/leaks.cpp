@@ -60,7 +60,8 @@ std::vector<std::string> leaks_in(const Market& market, std::int64_t end,
 
 std::vector<std::string> find_leaks(std::span<const TradedSpan> spans, const Backtest& agent,
                                     std::span<const std::string> trusted) {
-  const auto& [panel, span, make] = spans.back();
+  const Panel& panel = spans.back().panel;
+  const Span span = spans.back().span;
   std::vector<std::vector<std::string>> each(panel.instruments());
   for (int at = 0; at < panel.instruments(); ++at) {
     if (agent.instruments[at].rows.size() < 2) continue;

@@ -82,7 +82,8 @@ Status refine_cost_curve(TrackRecord& record, const auto& trade_at) {
 // another.
 class Tracker {
  public:
-  explicit Tracker(TrackRecord& record) : record_(record) {}
+  // `replay` is null for the bar model.
+  Tracker(TrackRecord& record, const QuoteReplay* replay) : record_(record), replay_(replay) {}
 
   Status run() {
     const TrackOptions& options = record_.options;
@@ -93,8 +94,12 @@ class Tracker {
     for (std::size_t at = 0; at < options.baselines.size(); ++at)
       jobs.emplace_back([this, at] { return trade_baseline(at); });
     ML_RETURN_IF_ERROR(run_stage(jobs));
-    return run_stage({[this] { return trace_cost_curve(); }, [this] { return trade_crossing(); },
-                      [this] { return trade_late(); }, [this] { return look_for_leaks(); }});
+    jobs = {[this] { return trace_cost_curve(); }, [this] { return trade_late(); }};
+    if (replay_ == nullptr) {
+      jobs.emplace_back([this] { return trade_crossing(); });
+      jobs.emplace_back([this] { return look_for_leaks(); });
+    }
+    return run_stage(jobs);
   }
 
  private:
@@ -113,14 +118,16 @@ class Tracker {
     ML_ASSIGN_OR_RETURN(const Backtest result, simulate(spans, {.seed = record_.options.seed,
                                                                 .stress = std::move(stress),
                                                                 .weights = weights,
-                                                                .keeps_details = false}));
+                                                                .keeps_details = false,
+                                                                .replay = replay_}));
     return track_of(std::move(name), result);
   }
 
   Status trade_agent() {
     std::vector<MarketPeriod> market;
-    ML_ASSIGN_OR_RETURN(record_.backtest,
-                        simulate(record_.spans, {.seed = record_.options.seed, .market = &market}));
+    ML_ASSIGN_OR_RETURN(record_.backtest, simulate(record_.spans, {.seed = record_.options.seed,
+                                                                   .market = &market,
+                                                                   .replay = replay_}));
     record_.periods_per_year = periods_per_year(record_.spans);
     record_.periods = periods_of(market, record_.backtest);
     record_.agent = track_of("agent", record_.backtest);
@@ -178,6 +185,7 @@ class Tracker {
   }
 
   TrackRecord& record_;
+  const QuoteReplay* replay_;
 };
 
 }  // namespace
@@ -193,7 +201,12 @@ Result<TrackRecord> track_record(std::vector<TradedSpan> spans, TrackOptions opt
   TrackRecord record;
   record.spans = std::move(spans);
   record.options = std::move(options);
-  ML_RETURN_IF_ERROR(Tracker(record).run());
+  if (record.options.replay) {
+    const auto replayed = std::make_shared<TrackRecord>(record);
+    ML_RETURN_IF_ERROR(Tracker(*replayed, record.options.replay.get()).run());
+    record.replayed = replayed;
+  }
+  ML_RETURN_IF_ERROR(Tracker(record, nullptr).run());
   return record;
 }
 

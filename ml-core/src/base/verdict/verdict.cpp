@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include <ml/base/detail/figures.hpp>
@@ -71,46 +72,50 @@ std::int64_t last_passing(const auto& passes) {
 
 // All but the intervals and the reason.
 Assessment run_checks(const TrackRecord& record, const SpanHistory& history) {
-  std::vector<double> exposures(record.periods.size());
-  std::ranges::transform(record.periods, exposures.begin(), &Period::exposure);
-  const Evidence own = evidence_of(record.agent, exposures, record.periods);
+  const TrackRecord& judged = record.judged();
+  std::vector<double> exposures(judged.periods.size());
+  std::ranges::transform(judged.periods, exposures.begin(), &Period::exposure);
+  const Evidence own = evidence_of(judged.agent, exposures, judged.periods);
   const Evidence crossing = evidence_of(record.crossing, record.crossing.exposures, record.periods);
-  const auto gains = [cash = record.cash_log_return()](const Track& track) {
+  // A replay trades at quoted prices, so it needs no second track to show that they were there.
+  const auto is_tradable = [&](std::int64_t looks) {
+    return record.replayed || (crossing.beats_luck(looks) && crossing.beats_market());
+  };
+  const auto gains = [cash = judged.cash_log_return()](const Track& track) {
     return track.performance.trades > 0 && track.performance.net_log_return > cash;
   };
-  const Performance& agent = record.agent.performance;
-  const double years = static_cast<double>(record.periods.size()) / record.periods_per_year;
-  Assessment result{
-      .checks = {.enough_trades = agent.trades >= kMinVerdictTrades,
-                 .deflated_sharpe = own.beats_luck(history.looks),
-                 .doubled_costs = gains(record.doubled),
-                 .beats_market = own.beats_market(),
-                 .tradable_prices = crossing.beats_luck(history.looks) && crossing.beats_market(),
-                 .high_costs = !record.high_costs || gains(*record.high_costs),
-                 .no_look_ahead = record.look_ahead.empty()},
-      .looks = history.looks,
-      .psr = own.dsr(1),
-      .dsr = own.dsr(history.looks),
-      .intercept = own.intercept,
-      .least_detectable_sharpe = least_detectable_sharpe(years, history.looks),
-      .break_even_costs = break_even_costs(record),
-      .doubled = record.doubled.performance,
-      .delayed = record.delayed.performance,
-      .break_even_bps = break_even_bps(record),
-      .crossing = record.crossing.performance,
-      .crossing_spread_bps = record.crossing.spread_bps,
-      .crossing_dsr = crossing.dsr(history.looks),
-      .crossing_intercept = crossing.intercept,
-      .look_ahead = record.look_ahead,
-      .trusted_features = record.options.trusted_features};
-  if (record.high_costs) result.high_costs = record.high_costs->performance;
+  const Performance& agent = judged.agent.performance;
+  const double years = static_cast<double>(judged.periods.size()) / judged.periods_per_year;
+  Assessment result{.checks = {.enough_trades = agent.trades >= kMinVerdictTrades,
+                               .deflated_sharpe = own.beats_luck(history.looks),
+                               .doubled_costs = gains(judged.doubled),
+                               .beats_market = own.beats_market(),
+                               .tradable_prices = is_tradable(history.looks),
+                               .high_costs = !judged.high_costs || gains(*judged.high_costs),
+                               .no_look_ahead = record.look_ahead.empty()},
+                    .looks = history.looks,
+                    .psr = own.dsr(1),
+                    .dsr = own.dsr(history.looks),
+                    .intercept = own.intercept,
+                    .least_detectable_sharpe = least_detectable_sharpe(years, history.looks),
+                    .break_even_costs = break_even_costs(judged),
+                    .doubled = judged.doubled.performance,
+                    .delayed = judged.delayed.performance,
+                    .break_even_bps = break_even_bps(judged),
+                    .crossing = record.crossing.performance,
+                    .crossing_spread_bps = record.crossing.spread_bps,
+                    .crossing_dsr = crossing.dsr(history.looks),
+                    .crossing_intercept = crossing.intercept,
+                    .look_ahead = record.look_ahead,
+                    .trusted_features = record.options.trusted_features};
+  if (judged.high_costs) result.high_costs = judged.high_costs->performance;
   if (agent.bars < kMinVerdictBars) return result;
 
   const VerdictChecks& checks = result.checks;
   if (checks.enough_trades && checks.doubled_costs && checks.beats_market && checks.high_costs &&
-      checks.no_look_ahead && crossing.beats_market() && history.in_sample_bars == 0) {
+      checks.no_look_ahead && history.in_sample_bars == 0) {
     result.max_looks = last_passing(
-        [&](std::int64_t looks) { return own.beats_luck(looks) && crossing.beats_luck(looks); });
+        [&](std::int64_t looks) { return own.beats_luck(looks) && is_tradable(looks); });
   }
   const bool passes = std::max<std::int64_t>(history.looks, 1) <= result.max_looks;
   result.verdict = passes ? Verdict::kEdge : Verdict::kNoEvidence;
@@ -140,7 +145,7 @@ std::string what_crossing_did(const Assessment& result) {
 
 // To follow "It".
 std::string what_it_did(const TrackRecord& record, const Assessment& result) {
-  const Performance& agent = record.agent.performance;
+  const Performance& agent = record.judged().agent.performance;
   const VerdictChecks& checks = result.checks;
   if (agent.trades == 0) return "made no trade";
   if (agent.net_log_return < 0) return concat("lost ", size_of_change(agent), " after costs");
@@ -170,10 +175,10 @@ std::string what_it_did(const TrackRecord& record, const Assessment& result) {
                   kHighCostBps, " bps each way with borrowing paid for. It breaks even at ",
                   figure(result.break_even_bps.value_or(0), 3), " bps; give your own under costs");
   }
-  return concat(
-      gained, " in ", agent.trades, " trades, more than luck or the market's direction",
-      " explains, even when every order crosses the spread, and still gains at doubled costs",
-      result.high_costs ? concat(" and at ", kHighCostBps, " bps each way") : "");
+  return concat(gained, " in ", agent.trades, " trades, more than luck or the market's direction",
+                " explains, ", record.replayed ? "" : "even when every order crosses the spread, ",
+                "and still gains at doubled costs",
+                result.high_costs ? concat(" and at ", kHighCostBps, " bps each way") : "");
 }
 
 // The plainest of the causes of a verdict, in words. `result` is complete otherwise.
@@ -192,8 +197,10 @@ std::string reason_for(const TrackRecord& record, const Assessment& result,
                   ". Leave out what was not known at its bar's close, and name what was in ",
                   "data.trusted_features.");
   }
-  return concat(result.seeds > 1 ? concat("The median of ", result.seeds, " seeds ") : "It ",
-                what_it_did(record, result), ".");
+  std::string subject =
+      result.seeds > 1 ? concat("The median of ", result.seeds, " seeds ") : "It ";
+  if (record.replayed) subject = "In the replay, " + absl::AsciiStrToLower(subject);
+  return concat(subject, what_it_did(record, result), ".");
 }
 
 }  // namespace
@@ -210,7 +217,7 @@ Assessment assess(std::span<const TrackRecord> seeds, const SpanHistory& history
   std::vector<std::size_t> order(seeds.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t seed) {
-    return std::pair(each[seed].verdict, seeds[seed].agent.performance.sharpe.value_or(0));
+    return std::pair(each[seed].verdict, seeds[seed].judged().agent.performance.sharpe.value_or(0));
   });
 
   const std::size_t median = order[(order.size() - 1) / 2];
@@ -220,7 +227,7 @@ Assessment assess(std::span<const TrackRecord> seeds, const SpanHistory& history
   result.median_seed = median;
   std::ranges::sort(each, {}, &Assessment::max_looks);
   result.max_looks = each[(each.size() - 1) / 2].max_looks;
-  const TrackRecord& record = seeds[median];
+  const TrackRecord& record = seeds[median].judged();
   result.intervals = bootstrap_intervals(record.agent.returns, record.periods_per_year);
   const auto has_interest = [](const Period& period) { return period.cash_return != 0; };
   if (std::ranges::any_of(record.periods, has_interest)) {
@@ -228,7 +235,7 @@ Assessment assess(std::span<const TrackRecord> seeds, const SpanHistory& history
         bootstrap_intervals(excess_returns_of(record.backtest.rows), record.periods_per_year)
             .sharpe;
   }
-  result.reason = reason_for(record, result, history);
+  result.reason = reason_for(seeds[median], result, history);
   return result;
 }
 

@@ -22,6 +22,13 @@ namespace {
 // an agent's positions is too large for them, and it often stays flat.
 constexpr float kPooledAversionShare = 0.125F;
 
+constexpr double kCostRamp = 0.4;
+
+bool follows_regression(const Panel& panel) {
+  const std::optional<SignalFit>& signal = panel.fit().signal;
+  return panel.fit().pooled > 0 && signal && signal->is_found();
+}
+
 template <class Struct>
 at::Tensor pack_structs(const std::vector<Struct>& all, Device device) {
   const at::Tensor packed = allocate_structs<Struct>(std::ssize(all), at::kCPU);
@@ -45,8 +52,8 @@ void declare(OptionSet& set, MarketEnvOptions& options) {
           "The agent chooses the exposure alone, and the router its order type and urgency.");
   set.add("env.cost_ramp", options.cost_ramp,
           "Over this share of training the costs in the reward rise from 0 to their real size, so "
-          "that an agent "
-          "finds a signal before it learns not to trade. No reported figure is affected.")
+          "that an agent finds a signal before it learns not to trade. `auto` is 0.4, and 0 on a "
+          "portfolio in which features.select found one. No reported figure is affected.")
       .between(0, 1);
   set.add(
          "env.shrinkage", options.shrinkage,
@@ -110,8 +117,9 @@ MarketEnv::MarketEnv(const Panel& panel, Span span, const MarketEnvOptions& opti
       rules_(panel.market().rules<float>()),
       seed_(options.seed),
       episode_bars_(options.episode_bars),
-      ramp_steps_(static_cast<float>(options.cost_ramp *
-                                     static_cast<double>(options.planned_steps) / options.count)),
+      ramp_steps_(
+          static_cast<float>(options.cost_ramp.value_or(follows_regression(panel) ? 0 : kCostRamp) *
+                             static_cast<double>(options.planned_steps) / options.count)),
 
       episodes_(allocate_structs<MarketEpisode>(options.count, device)),
       steps_(at::zeros({options.count}, at::device(device).dtype(at::kLong))) {
@@ -147,8 +155,7 @@ void MarketEnv::load_bars(const Panel& panel, Span span, double shrinkage) {
     episode_bars_ = segments.front().episode_bars;
     return;
   }
-  const std::optional<SignalFit>& signal = panel.fit().signal;
-  if (signal && signal->is_found() && !panel.options().reward.risk_aversion) {
+  if (follows_regression(panel) && !panel.options().reward.risk_aversion) {
     for (MarketSegment& segment : segments)
       segment.rules.risk_aversion =
           std::max(segment.rules.risk_aversion * kPooledAversionShare, 1.0F);
@@ -158,6 +165,11 @@ void MarketEnv::load_bars(const Panel& panel, Span span, double shrinkage) {
 }
 
 void MarketEnv::reset() { launch_kernel(/*resetting=*/true); }
+
+void MarketEnv::reset_with(std::uint64_t seed) {
+  seed_ = seed;
+  reset();
+}
 
 void MarketEnv::step() { launch_kernel(/*resetting=*/false); }
 

@@ -1,12 +1,33 @@
 #include <ml/core/models/forecaster.hpp>
 
 #include <algorithm>
+#include <vector>
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 
+#include <ml/base/host_device.hpp>
 #include <ml/core/device/guarded.hpp>
 
 namespace ml {
+namespace {
+
+Status forecast_in_turn(const Forecaster& model, const at::Tensor& inputs, Span origins,
+                        int rows_at_once, const at::Tensor& forecasts) {
+  ForecastState memory = model.start(1);
+  for (std::int64_t row = std::max<std::int64_t>(0, origins.begin - model.shape().lookback + 1);
+       row < origins.end;) {
+    const bool warms_up = row < origins.begin;
+    const std::int64_t end = std::min(row + rows_at_once, warms_up ? origins.begin : origins.end);
+    ML_ASSIGN_OR_RETURN(const at::Tensor made,
+                        model.advance(inputs.slice(0, row, end).unsqueeze(0), memory));
+    if (!warms_up) forecasts.narrow(0, row - origins.begin, end - row).copy_(made[0]);
+    row = end;
+  }
+  return ok();
+}
+
+}  // namespace
 
 int ForecastShape::outputs() const { return std::max(1, static_cast<int>(percentiles.size())); }
 
@@ -25,16 +46,16 @@ Result<at::Tensor> forecast_rows(const Forecaster& model, const at::Tensor& inpu
     const ForecastShape& shape = model.shape();
     at::Tensor forecasts = at::empty(
         {origins.size(), shape.horizon, shape.targets, shape.outputs()}, inputs.options());
-    ForecastState memory = model.start(1);
-    for (std::int64_t row = std::max<std::int64_t>(0, origins.begin - shape.lookback + 1);
-         row < origins.end;) {
-      const bool warms_up = row < origins.begin;
-      const std::int64_t end = std::min(row + rows_at_once, warms_up ? origins.begin : origins.end);
-      ML_ASSIGN_OR_RETURN(const at::Tensor made,
-                          model.advance(inputs.slice(0, row, end).unsqueeze(0), memory));
-      if (!warms_up) forecasts.narrow(0, row - origins.begin, end - row).copy_(made[0]);
-      row = end;
-    }
+    const auto blocks = ceil_div<std::int64_t>(origins.size(), rows_at_once);
+    const bool is_serial = model.is_recurrent() || !inputs.is_cpu();
+    std::vector<Status> results(blocks);
+    at::parallel_for(0, blocks, is_serial ? blocks : 1, [&](std::int64_t first, std::int64_t end) {
+      const Span own{origins.begin + (first * rows_at_once),
+                     std::min(origins.begin + (end * rows_at_once), origins.end)};
+      results[first] = forecast_in_turn(model, inputs, own, rows_at_once,
+                                        forecasts.narrow(0, own.begin - origins.begin, own.size()));
+    });
+    for (const Status& result : results) ML_RETURN_IF_ERROR(result);
     return forecasts;
   });
 }

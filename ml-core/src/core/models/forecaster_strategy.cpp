@@ -170,8 +170,7 @@ Result<Strategy> Forecaster::strategy(const TradingTerms& terms) const {
 }
 
 // No forecast depends on the account, so they are made once, for all the backtests of a verdict.
-Result<SpanStrategy> Forecaster::strategy_over(const Panel& panel, Span span, double cost_margin,
-                                               Feed feed) const {
+Result<SpanStrategy> Forecaster::strategy_over(const Panel& panel, Span span, double cost_margin) const {
   ML_RETURN_IF_ERROR(check_forecasts_returns(shape(), {panel.fit()}));
   const auto paths = std::make_shared<std::vector<std::pair<Span, at::Tensor>>>();
   std::vector<Forecasts> scored;
@@ -187,7 +186,7 @@ Result<SpanStrategy> Forecaster::strategy_over(const Panel& panel, Span span, do
       path = paths_of(values, shape());
       continue;
     }
-    ML_ASSIGN_OR_RETURN(Forecasts made, make_forecasts(*this, data, origins, origins.end, feed));
+    ML_ASSIGN_OR_RETURN(Forecasts made, make_forecasts(*this, data, origins, origins.end));
     if (!panel.symbols().empty()) made.symbols.assign(made.times_ns.size(), panel.symbols()[at]);
     path = paths_of(made.values, shape());
     scored.push_back(std::move(made));

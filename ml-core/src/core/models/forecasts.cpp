@@ -1,5 +1,7 @@
 #include <ml/core/models/detail/forecasts.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <ATen/ATen.h>
@@ -10,13 +12,26 @@
 namespace ml {
 namespace {
 
-constexpr std::int64_t kNumbersAtOnce = 1 << 16;  // of windows, which keeps a block in the cache
-constexpr int kRecurrentBlock = 512;
-
-int rows_at_once(const Forecaster& model, Feed feed) {
-  if (model.is_recurrent()) return feed == Feed::kRowByRow ? 1 : kRecurrentBlock;
+int rows_at_once(const Forecaster& model) {
+  constexpr int kRecurrentBlock = 512;
+  constexpr std::int64_t kNumbersAtOnce = 1 << 16;  // of windows, which keeps a block in the cache
+  if (model.is_recurrent()) return kRecurrentBlock;
   const std::int64_t window = std::int64_t{model.shape().lookback} * model.shape().inputs;
   return static_cast<int>(ceil_div(kNumbersAtOnce, window));
+}
+
+// A model sees a block of rows at once, and live it sees one. So its first forecast must be the
+// same without the rows after it.
+Status check_causal(const Forecaster& model, const at::Tensor& inputs, Span origins,
+                    const at::Tensor& values) {
+  constexpr double kRounding = 1e-3;
+  ML_ASSIGN_OR_RETURN(const at::Tensor alone,
+                      forecast_rows(model, inputs, {origins.begin, origins.begin + 1},
+                                    rows_at_once(model)));
+  const auto largest = [](const at::Tensor& own) { return own.abs().max().item<double>(); };
+  if (largest(alone[0] - values[0]) <= kRounding * std::max(largest(alone), 1.0)) return ok();
+  return error(ErrorKind::kNumerical, "a forecast of '", model.metadata().name,
+               "' changes with the rows after it, so the model looks ahead");
 }
 
 double mean_of(const at::Tensor& values) { return values.mean(at::kDouble).item<double>(); }
@@ -26,7 +41,20 @@ ForecastErrors errors_of(std::string name, const at::Tensor& forecasts, const at
   return {.name = std::move(name), .mse = mean_of(errors.square()), .mae = mean_of(errors)};
 }
 
+std::vector<CalibrationBin> calibration_of(const at::Tensor& forecast, const at::Tensor& actual) {
+  constexpr std::int64_t kBins = 10;
+  std::vector<CalibrationBin> bins;
+  if (forecast.numel() < 2 * kBins) return bins;
+  for (const at::Tensor& rows : forecast.argsort(/*stable=*/true, 0).tensor_split(kBins)) {
+    const at::Tensor own = actual.index_select(0, rows);
+    bins.push_back({mean_of(forecast.index_select(0, rows)), mean_of(own),
+                    own.std().item<double>() / std::sqrt(rows.numel())});
+  }
+  return bins;
+}
+
 void add_direction(const at::Tensor& forecast, const at::Tensor& actual, ForecastScore& score) {
+  score.calibration = calibration_of(forecast, actual);
   const at::Tensor a = forecast - forecast.mean();
   const at::Tensor b = actual - actual.mean();
   const auto spread = (a.norm() * b.norm()).item<double>();
@@ -74,7 +102,7 @@ Status too_short_for(const ForecastShape& shape) {
 }
 
 Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& data, Span origins,
-                                 std::int64_t end, Feed feed) {
+                                 std::int64_t end) {
   const ForecastShape& shape = model.shape();
   if (end - origins.begin <= shape.horizon) return too_short_for(shape);
   constexpr std::int64_t kCopies = 5;  // that scoring holds at once
@@ -82,13 +110,14 @@ Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& da
   ML_RETURN_IF_ERROR(check_memory(c10::kCPU, kCopies * kBytesOf<float> * numbers, "the forecasts",
                                   "forecast.horizon"));
   ML_ASSIGN_OR_RETURN(const at::Tensor values,
-                      forecast_rows(model, data.series.inputs, origins, rows_at_once(model, feed)));
+                      forecast_rows(model, data.series.inputs, origins, rows_at_once(model)));
   if (const at::Tensor sums = values.flatten(1).sum(1); !sums.isfinite().all().item<bool>()) {
     const auto row =
         origins.begin + sums.isfinite().logical_not().nonzero()[0].item<std::int64_t>();
     return error(ErrorKind::kNumerical, "the forecast made at ", format_time(data.times_ns.at(row)),
                  " is not finite; check the data there, or lower the learning rate");
   }
+  ML_RETURN_IF_ERROR(check_causal(model, data.series.inputs, origins, values));
   const Span scored{origins.begin, end - shape.horizon};
   const at::Tensor labels =
       data.series.labels().slice(0, origins.begin + 1, end).unfold(0, shape.horizon, 1).mT();

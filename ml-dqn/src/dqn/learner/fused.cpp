@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <ml/core/device/detail/block_limits.hpp>
 #include <ml/core/device/launch.hpp>
 #include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/tensor/detail/buffers.hpp>
@@ -20,7 +21,7 @@ namespace ml::dqn {
 namespace {
 
 // The loss keeps a row's outputs in shared memory, and a block has 64 KiB of it on every card.
-constexpr int kMaxScratchFloats = 16 * 1024;
+constexpr int kMaxScratchFloats = cuda::kPortableSharedBytes / sizeof(float);
 static_assert(kLearn == 0 && kScore == 1 && kChoose == 2, "Loss reads them in this order");
 
 RowLayout layout_of(const QShape& shape) {

@@ -15,9 +15,9 @@ namespace ml {
 // A study of tune stands for its winner. A walk-forward, and its final run, stand for its folds on
 // their own data, and for the final run on any other.
 //
-// `changes` may set keys under account, sizing, instrument, costs, orders and data. With data.file
-// or data.symbol among them, all of that data is scored, as the run's normaliser shows it.
-// Otherwise the run's test span is, and it is an error if the run's data has changed.
+// `changes` may set keys under account, sizing, instrument, costs, orders, data and replay. With
+// data.file or data.symbol among them, all of that data is scored, as the run's normaliser shows
+// it. Otherwise the run's test span is, and it is an error if the run's data has changed.
 Result<RunSummary> evaluate(const std::filesystem::path& run, const Catalog& catalog,
                             const Settings& changes = {}, const std::filesystem::path& report = {});
 

@@ -66,6 +66,13 @@ void declare(OptionSet& set, TestOptions& options) {
       .between(0, 1e9);
 }
 
+void declare(OptionSet& set, BacktestOptions& options) {
+  set.add("backtest.order", options.order, {"market", "limit", "immediate_or_cancel"},
+          "The type of order by which backtest trades your exposures.");
+  set.add("backtest.urgency", options.urgency, {"patient", "normal", "aggressive"},
+          "The urgency of those orders.");
+}
+
 void declare(OptionSet& set, ForecastOptions& options) {
   set.add("forecast.input", options.input, {"auto", "bars", "table"},
           "Bars have their returns forecast and traded on, and a table has its columns forecast. "
@@ -122,6 +129,8 @@ void declare(OptionSet& set, RunOptions& options) {
           "what is free.")
       .between(1, 1e9);
   declare(set, options.test);
+  declare(set, options.replay);
+  declare(set, options.backtest);
   declare(set, options.monitor);
 }
 

@@ -6,9 +6,10 @@ namespace ml {
 namespace {
 
 void declare_dialect(OptionSet& set, DataOptions& options) {
-  set.add("data.rows", options.rows, {"auto", "bars", "trades"},
-          "Whether rows are bars or trades. With auto, rows that have a price and a size but no "
-          "high or low are trades.");
+  set.add("data.rows", options.rows, {"auto", "bars", "trades", "quotes"},
+          "Whether rows are bars, trades or quotes. With auto, rows that have a price and a size "
+          "but no "
+          "high or low are trades, and those with only a bid and an ask are quotes.");
   set.add("data.time_format", options.time_format,
           {"auto", "ymd", "dmy", "mdy", "epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "excel"},
           "The order of year, month and day in dates, or the unit of numeric timestamps.");
@@ -47,6 +48,10 @@ void declare_columns(OptionSet& set, ColumnOptions& columns) {
   set.add("data.columns.contract", columns.contract,
           "The futures contract column, whose value changes at each roll, or none.");
   set.add("data.columns.split", columns.split, "The stock split ratio column, or none.");
+  set.add("data.columns.bid", columns.bid, "The column of the best bid, or none.");
+  set.add("data.columns.ask", columns.ask, "The column of the best ask, or none.");
+  set.add("data.columns.bid_size", columns.bid_size, "The column of the size at the bid, or none.");
+  set.add("data.columns.ask_size", columns.ask_size, "The column of the size at the ask, or none.");
 }
 
 void declare_limits(OptionSet& set, DataLimits& limits) {
@@ -84,7 +89,7 @@ void declare(OptionSet& set, DataOptions& options) {
           "tested.");
   set.add("data.interval", options.interval,
           "The bar length to resample to, such as 30s, 5m, 4h, 1d or 1w. If empty, bars stay as "
-          "they are and trades become bars of 1m.");
+          "they are, and trades and quotes become bars of 1m.");
   set.add("data.adjust", options.adjust,
           "Whether to back-adjust prices by the adjusted close, and for splits and futures rolls.");
   set.add("data.check_moves", options.check_moves,

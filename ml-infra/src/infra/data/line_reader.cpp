@@ -8,7 +8,8 @@
 namespace ml::data {
 
 Result<LineReader> LineReader::open(std::istream& lines, DataOptions options) {
-  if (options.stamp == Stamp::kEnd || options.rows == RowKind::kTrades) {
+  if (options.stamp == Stamp::kEnd || options.rows == RowKind::kTrades ||
+      options.rows == RowKind::kQuotes) {
     return error(ErrorKind::kConfiguration,
                  "standard input takes whole bars, stamped at their start;",
                  " set data.stamp=start and data.rows=bars");

@@ -5,6 +5,7 @@
 #include <ml/base/market/data/detail/zone.hpp>
 
 #include "infra/data/cells/messages.hpp"
+#include "infra/data/quotes/spreads.hpp"
 #include "infra/data/series/cleaning.hpp"
 #include "infra/data/series/elapsed.hpp"
 #include "infra/data/series/quality.hpp"
@@ -27,6 +28,7 @@ class Reader {
         const Periods periods,
         Periods::parse(options_->interval.empty() ? "1m" : options_->interval, zone));
     ML_RETURN_IF_ERROR(open_inputs(sources));
+    set_quotes_aside();
     ML_ASSIGN_OR_RETURN(const Conventions conventions,
                         find_conventions(inputs_, *options_, findings_));
     findings_.decide("zone", concat(zone.name(), ", where a time gives none"));
@@ -35,6 +37,7 @@ class Reader {
                         parse_rows(inputs_, conventions, zone, *options_, parallelism, findings_));
     ML_RETURN_IF_ERROR(clean());
     ML_RETURN_IF_ERROR(adjust_and_resample(periods));
+    ML_RETURN_IF_ERROR(add_spreads(periods));
     ML_ASSIGN_OR_RETURN(report_.file.dropped,
                         fill_features(records_, options_->extra_features, name_, findings_));
     return finish();
@@ -59,9 +62,10 @@ class Reader {
     Findings findings = findings_;  // a file that is skipped leaves none
     findings.decide("format", table.format);
     ML_ASSIGN_OR_RETURN(Layout found, find_layout(table, *options_, findings));
-    if (!inputs_.empty() && found.has_trades != layout().has_trades) {
+    if (!inputs_.empty() && found.has_bars() != layout().has_bars()) {
       return fault(name_, ": of ", inputs_.front().table.name, " and ", table.name, " one holds",
-                   " trades and one bars; choose one kind with a pattern");
+                   " trades or quotes and one bars; choose one kind with a pattern, or if those "
+                   "are trades set data.rows=trades");
     }
     inputs_.push_back({.table = std::move(table), .layout = std::move(found)});
     findings_ = std::move(findings);
@@ -84,6 +88,33 @@ class Reader {
     return ok();
   }
 
+  // Where there are trades, they make the bars, and quotes give only the spread.
+  void set_quotes_aside() {
+    std::ranges::copy_if(inputs_, std::back_inserter(quotes_), &Layout::has_quotes, &Input::layout);
+    if (std::ranges::any_of(inputs_, &Layout::has_trades, &Input::layout)) {
+      std::erase_if(inputs_, [](const Input& input) { return input.layout.has_only_quotes(); });
+    } else if (!quotes_.empty()) {
+      findings_.warn(
+          "there are no trades, so the bars are of the middle of the quotes, and have no volume");
+    }
+  }
+
+  // Bars of trades can do without their quotes.
+  Status add_spreads(const Periods& periods) {
+    if (quotes_.empty()) return ok();
+    const EventInputs quotes{
+        .inputs = quotes_, .symbols = {options_->symbol}, .options = *options_};
+    Result<Records::Values> spreads =
+        closing_spreads(records_.bars, periods.length_ns, quotes, findings_);
+    if (!spreads.ok() && layout().has_only_quotes()) return spreads.status();
+    if (spreads.ok()) {
+      add_own_column(kQuotedSpreadColumn, *std::move(spreads));
+    } else {
+      findings_.warn("the quotes give no spread: ", message_of(spreads.status()));
+    }
+    return ok();
+  }
+
   // They cost memory, and can be lined up only where the files agree on them.
   void choose_unused(UnusedColumns unused) {
     constexpr std::size_t kMax = 64;
@@ -100,14 +131,14 @@ class Reader {
     ML_RETURN_IF_ERROR(resolve_rolls());
     ML_RETURN_IF_ERROR(check_widened());
     const std::int64_t conflicting =
-        layout().has_trades ? 0 : merge_duplicate_times(records_, layout().extra.size(), findings_);
+        layout().has_bars() ? merge_duplicate_times(records_, layout().extra.size(), findings_) : 0;
     if (layout().is_guessed) ML_RETURN_IF_ERROR(check_open_and_close(records_, name_));
-    if (options_->stamp == Stamp::kEnd && !layout().has_trades) stamp_at_start(records_.bars);
+    if (options_->stamp == Stamp::kEnd && layout().has_bars()) stamp_at_start(records_.bars);
     record_extent(conflicting);
     ML_RETURN_IF_ERROR(report_bad_rows());
     if (findings_.bad.count > 0) drop_impossible(records_);
     drop_stray_volumes(records_.bars, findings_);
-    if (!layout().has_trades && join_partial_row(records_, findings_)) {
+    if (layout().has_bars() && join_partial_row(records_, findings_)) {
       --report_.extent.bars;
       report_.extent.last_ns = records_.bars.back().time_ns;
     }
@@ -170,7 +201,7 @@ class Reader {
     for (std::size_t at = 1; at < bars.size(); ++at) {
       min_ns = std::min(min_ns, nanos_between(bars[at - 1].time_ns, bars[at].time_ns));
     }
-    if (layout().has_trades || min_ns <= periods.length_ns) return ok();
+    if (!layout().has_bars() || min_ns <= periods.length_ns) return ok();
     return fault(name_, ": the bars are ", duration_text(min_ns), " apart, so they cannot make",
                  " bars of ", options_->interval, "; raise data.interval, or leave it out");
   }
@@ -184,7 +215,7 @@ class Reader {
   Status adjust_and_resample(const Periods& periods) {
     const Bars& bars = records_.bars;
     if (bars.empty()) return ok();
-    const bool resamples = layout().has_trades || !options_->interval.empty();
+    const bool resamples = !layout().has_bars() || !options_->interval.empty();
     if (resamples && options_->timezone.empty())
       restore_local_dates(records_.bars, layout().has_local_midnights);
     const std::int64_t first_period = periods.start_of(bars.front().time_ns);
@@ -271,6 +302,7 @@ class Reader {
   std::string name_;
   const DataOptions* options_;
   std::vector<Input> inputs_;
+  std::vector<Input> quotes_;
   Findings findings_;
   Records records_;
   std::vector<const char*> own_columns_;  // the last of its extras

@@ -21,15 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string stem_of(const Source& source) {
-  const fs::path stem = fs::path(source.name).stem();
-  const bool was_packed =
-      stem.extension() == ".csv" || stem.extension() == ".json" || stem.extension() == ".txt";
-  return was_packed ? stem.stem() : stem;
-}
-
-// Whether each symbol has a folder, in which the files all have one name, or are named by a date or
-// as parts.
+// Whether each symbol has a folder, in which the files all have one name, or are named by a date,
+// as parts, or as quotes and trades.
 bool folders_name_symbols(const std::vector<Source>& sources) {
   std::set<fs::path> folders;
   std::set<std::string> stems;
@@ -39,8 +32,8 @@ bool folders_name_symbols(const std::vector<Source>& sources) {
   }
   const auto is_no_symbol = [](const std::string& stem) {
     const bool is_year = stem.size() == 4 && (stem.starts_with("19") || stem.starts_with("20"));
-    return is_year || stem.starts_with("part") || looks_like_time(stem) ||
-           looks_like_time(stem + "-01");
+    return is_year || stem.starts_with("part") || stem == "quotes" || stem == "trades" ||
+           looks_like_time(stem) || looks_like_time(stem + "-01");
   };
   return folders.size() > 1 && (stems.size() == 1 || std::ranges::all_of(stems, is_no_symbol));
 }

@@ -117,15 +117,17 @@ class ColumnFormat {
 
 }  // namespace
 
-Status write_backtest(const Backtest& backtest, const std::filesystem::path& folder) {
+Status write_backtest(const Backtest& backtest, const std::filesystem::path& folder,
+                      const std::string& prefix) {
   const bool is_portfolio = !backtest.instruments.front().symbol.empty();
   ML_RETURN_IF_ERROR(
-      write_file_atomically(folder / run_files::kEquity,
+      write_file_atomically(folder / (prefix + run_files::kEquity),
                             is_portfolio ? portfolio_equity_csv(backtest) : equity_csv(backtest)));
   if (is_portfolio)
     ML_RETURN_IF_ERROR(
-        write_file_atomically(folder / run_files::kPositions, positions_csv(backtest)));
-  return write_file_atomically(folder / run_files::kOrders, orders_csv(backtest, is_portfolio));
+        write_file_atomically(folder / (prefix + run_files::kPositions), positions_csv(backtest)));
+  return write_file_atomically(folder / (prefix + run_files::kOrders),
+                               orders_csv(backtest, is_portfolio));
 }
 
 Status write_predictions(const Forecasts& forecasts, const std::filesystem::path& file,

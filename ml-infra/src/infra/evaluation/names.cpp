@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include <ml/base/detail/figures.hpp>
 
@@ -20,6 +21,23 @@ std::string break_even_words(std::optional<double> multiple, std::optional<doubl
 std::string trust_words(const std::vector<std::string>& features) {
   return concat("the timing of '", absl::StrJoin(features, "', '"),
                 "' is vouched for in data.trusted_features, and was not tested for look-ahead");
+}
+
+std::string words_of(OrderType type) {
+  return absl::StrReplaceAll(std::string(kOrderTypeNames.at(static_cast<int>(type))), {{"_", " "}});
+}
+
+std::vector<std::pair<std::string, OrderQuality>> execution_rows(const Scorecard& score) {
+  std::vector<std::pair<std::string, OrderQuality>> rows;
+  for (int type = 0; type < kOrderTypes && score.replayed; ++type) {
+    const OrderQuality& on_bars = score.execution.by_type[type];
+    const OrderQuality& on_quotes = score.replayed->score->execution.by_type[type];
+    if (on_bars.orders + on_quotes.orders == 0) continue;
+    const std::string words = words_of(static_cast<OrderType>(type));
+    rows.emplace_back(words + ", on bars", on_bars);
+    rows.emplace_back(words + ", on quotes", on_quotes);
+  }
+  return rows;
 }
 
 namespace {
@@ -54,6 +72,7 @@ std::vector<NamedCost> named_costs(const Scorecard& score) {
       named("taker_fee_bps", costs.taker_fee_bps, kAssumedTakerFeeBps),
       named("maker_fee_bps", costs.maker_fee_bps, kAssumedMakerFeeBps),
       named("impact", costs.impact, kAssumedImpact)};
+  all.front().assumed = all.front().assumed && !score.is_spread_quoted;
   if (costs.spread_ticks) all.front() = {"spread_ticks", *costs.spread_ticks};
   if (!costs.spread_column.empty()) all.front() = {"spread_column", costs.spread_column};
   if (costs.fee_per_unit > 0) all.push_back({"fee_per_unit", costs.fee_per_unit});

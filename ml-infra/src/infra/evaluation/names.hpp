@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -28,10 +29,11 @@ inline constexpr std::array<std::string_view, kUrgencies> kUrgencyNames = {"pati
 inline constexpr std::array<std::string_view, 7> kLiquidationNames = {
     "", "session_close", "missed_close", "daily_loss", "drawdown", "ruin", "ended"};
 
-inline constexpr std::array<std::string_view, 4> kScoredSpanNames = {"test", "validation", "all",
-                                                                     "folds"};
-inline constexpr std::array<std::string_view, 4> kScoredSpanWords = {
-    "the test span", "the validation span", "all after the warm-up", "the folds' test spans"};
+inline constexpr std::array<std::string_view, 5> kScoredSpanNames = {"test", "validation", "all",
+                                                                     "folds", "exposures"};
+inline constexpr std::array<std::string_view, 5> kScoredSpanWords = {
+    "the test span", "the validation span", "all after the warm-up", "the folds' test spans",
+    "the span of the exposures"};
 
 inline constexpr std::string_view kNoVerdictReason =
     "The test span is still unseen; mltrade evaluate scores it, which spends a look.";
@@ -39,8 +41,15 @@ inline constexpr std::string_view kNoVerdictReason =
 // "the profit is gone at 3.2 times the costs; it breaks even at 6.4 bps each way"
 std::string break_even_words(std::optional<double> multiple, std::optional<double> bps);
 
-// "the timing of 'vix' was vouched for, and not tested"
+// "the timing of 'vix' is vouched for in data.trusted_features, and was not tested for look-ahead"
 std::string trust_words(const std::vector<std::string>& features);
+
+// "immediate or cancel"
+std::string words_of(OrderType type);
+
+// Of a score with a replay: for each type of order that was sent, a row for the bars and one for
+// the quotes.
+std::vector<std::pair<std::string, OrderQuality>> execution_rows(const Scorecard& score);
 
 struct NamedCost {
   std::string_view name;  // its key, without "costs."

@@ -57,6 +57,9 @@ Result<SavedRun> open_run(const fs::path& run, const Catalog& catalog) {
     return error(ErrorKind::kCheckpoint, run.string(), ": the run has no ", run_files::kSummary,
                  ", so it did not finish; wait for it, or finish it with train --resume");
   }
+  if (holds_backtest(run))
+    return error(ErrorKind::kCheckpoint, run.string(),
+                 ": this is a backtest of exposures, and holds no model");
   SavedRun saved;
   ML_ASSIGN_OR_RETURN(saved.summary, read_summary(run / run_files::kSummary));
   try {
@@ -91,34 +94,29 @@ Result<RunOptions> options_after(const Settings& stored, const Settings& changes
   ML_ASSIGN_OR_RETURN(RunConfig config, configure(stored, catalog));
   const bool was_portfolio = config.options.is_portfolio();
   DataOptions& data = config.options.data;
-  if (names_other_data(changes)) {  // these named the old data's
+  if (names_other_data(changes)) {  // these were of the old data
     if (sets(changes, "data.file") || sets(changes, "data.symbols")) data.symbol.clear();
     data.symbols.clear();
+    config.options.test.prior_trials = 0;
+    config.options.replay = {};
   }
-  if (names_other_data(changes)) config.options.test.prior_trials = 0;  // of the old test span
   OptionSet options;
   declare(options, config);
   ML_RETURN_IF_ERROR(apply_settings(changes, options));
   if (was_portfolio && names_other_data(changes) && data.symbols.empty())
     data.symbols = {data.symbol.empty() ? kAllSymbols : std::exchange(data.symbol, "")};
 
-  constexpr std::array kSections = {"account.",
-                                    "sizing.",
-                                    "instrument.",
-                                    "instruments.",
-                                    "costs.",
-                                    "carry.",
-                                    "session.",
-                                    "orders.",
-                                    "data.",
-                                    "test.prior_trials",
-                                    "forecast.cost_margin"};
+  constexpr std::array kSections = {
+      "account.", "sizing.", "instrument.",       "instruments.",
+      "costs.",   "carry.",  "session.",          "orders.",
+      "data.",    "replay.", "test.prior_trials", "forecast.cost_margin"};
   for (const Setting& change : changes) {
     if (starts_with_any(change.key, kSections)) continue;
     return error(
         ErrorKind::kConfiguration, change.origin, ": '", change.key,
         "' was settled by training; only keys under account, sizing, instrument, costs, carry,",
-        " session, orders and data, instruments.file, test.prior_trials and forecast.cost_margin "
+        " session, orders, data and replay, instruments.file, test.prior_trials and "
+        "forecast.cost_margin "
         "can change now");
   }
   return config.options;

@@ -37,9 +37,10 @@ ActionMix action_mix(const TrackRecord& record) {
 double mean_spread_bps(const TrackRecord& record) {
   double sum = 0;
   double rows = 0;
-  for (const auto& [panel, span, make] : record.spans) {
+  for (const TradedSpan& traded : record.spans) {
+    const Panel& panel = traded.panel;
     for (int at = 0; at < panel.instruments(); ++at) {
-      const auto bars = panel.bars_of(at, span).of(panel.market(at).columns());
+      const auto bars = panel.bars_of(at, traded.span).of(panel.market(at).columns());
       for (const MarketBar<double>& bar : bars) sum += 2 * bar.half_spread;
       rows += static_cast<double>(bars.size());
     }
@@ -102,14 +103,24 @@ Result<std::optional<Strategy>> linear_baseline(const std::vector<ModelSpan>& sp
   });
 }
 
+// Null unless the options ask for one.
+Result<std::shared_ptr<const QuoteReplay>> replay_for(const std::vector<TradedSpan>& spans,
+                                                      const RunOptions& options) {
+  if (changed_keys(options.replay).empty()) return nullptr;
+  std::vector<PanelSpan> bars;
+  bars.reserve(spans.size());
+  for (const TradedSpan& traded : spans) bars.push_back({traded.panel, traded.span});
+  ML_ASSIGN_OR_RETURN(QuoteReplay replay, replay_quotes(options.replay, bars, options.data));
+  return std::make_shared<const QuoteReplay>(std::move(replay));
+}
+
 }  // namespace
 
 Result<ModelSpan> traded_span(const Checkpoint& checkpoint, const Catalog& catalog,
                               const Panel& panel, Span span, const RunOptions& options) {
   ML_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, catalog.load(checkpoint));
-  ML_ASSIGN_OR_RETURN(
-      const SpanStrategy trading,
-      model->strategy_over(panel, span, options.forecast.cost_margin, Feed::kBlocks));
+  ML_ASSIGN_OR_RETURN(const SpanStrategy trading,
+                      model->strategy_over(panel, span, options.forecast.cost_margin));
   ML_ASSIGN_OR_RETURN(const Provenance provenance, Provenance::read(checkpoint));
   return ModelSpan{{panel, span, copies_of(trading.strategy)}, provenance.linear};
 }
@@ -124,11 +135,15 @@ Result<TrackRecord> trade(const std::vector<ModelSpan>& spans, const RunOptions&
     track.baselines.push_back({"oracle", synthetic_oracle(options.synthetic)});
   std::vector<TradedSpan> traded;
   std::ranges::transform(spans, std::back_inserter(traded), &ModelSpan::traded);
+  ML_ASSIGN_OR_RETURN(track.replay, replay_for(traded, options));
   return track_record(std::move(traded), std::move(track));
 }
 
 std::map<std::string, std::string> trading_settings(const RunOptions& options) {
-  RunOptions bearing{.seed = options.seed, .data = options.data, .market = options.market};
+  RunOptions bearing{.seed = options.seed,
+                     .data = options.data,
+                     .market = options.market,
+                     .backtest = options.backtest};
   bearing.data.limits = {};
   bearing.market.reward = {};
   bearing.market.features = {};
@@ -147,7 +162,8 @@ std::map<std::string, std::string> trading_settings(const RunOptions& options) {
 // How the file was read is left out, since the data's hash says what came of that.
 LookId look_id(std::string weights_sha256, const std::string& data_sha256, Span span,
                const RunOptions& options) {
-  const RunOptions terms{.market = options.market, .forecast = options.forecast};
+  const RunOptions terms{
+      .market = options.market, .forecast = options.forecast, .backtest = options.backtest};
   const std::string text =
       concat(dump(trading_settings(terms)), data_sha256, " ", span.begin, " ", span.end);
   return {std::move(weights_sha256), runtime::sha256_of(text).substr(0, 32)};
@@ -155,8 +171,11 @@ LookId look_id(std::string weights_sha256, const std::string& data_sha256, Span 
 
 Look look_of(const TrackRecord& record, std::string weights_sha256, const std::string& data_sha256,
              const RunOptions& options) {
+  const auto& replay = record.options.replay;
+  const std::string data =
+      replay ? concat(data_sha256, " replayed ", replay->quotes, " ", replay->trades) : data_sha256;
   return Look::at(bars_of(record),
-                  look_id(std::move(weights_sha256), data_sha256, span_of(record), options));
+                  look_id(std::move(weights_sha256), data, span_of(record), options));
 }
 
 Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
@@ -170,7 +189,14 @@ Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
                   .agent = record.agent.performance,
                   .profit = record.backtest.profit,
                   .actions = action_mix(record),
-                  .portfolio = portfolio_score(record)};
+                  .portfolio = portfolio_score(record),
+                  .execution = execution_quality(record.backtest, record.spans.front().panel),
+                  .is_spread_quoted = record.spans.front().panel.market().fit().has_quotes};
+  if (record.replayed) {
+    const QuoteReplay& replay = *record.options.replay;
+    score.replayed = {options.replay.quotes, replay.quotes, replay.trades,
+                      std::make_shared<const Scorecard>(make_scorecard(*record.replayed, options))};
+  }
   for (const Track& rival : record.baselines) {
     score.baselines.push_back({rival.name, rival.performance});
     if (rival.name == "oracle" && rival.performance.sharpe > 0) {
@@ -181,14 +207,19 @@ Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
 }
 
 std::vector<std::string> score_warnings(const TrackRecord& record) {
-  std::vector<std::string> warnings = record.backtest.warnings;
-  const Performance& agent = record.agent.performance;
+  std::vector<std::string> warnings = record.judged().backtest.warnings;
+  if (record.replayed) {
+    std::ranges::copy(record.options.replay->warnings, std::back_inserter(warnings));
+  } else if (record.spans.front().panel.options().orders.latency_ms != OrderOptions().latency_ms) {
+    warnings.emplace_back("orders.latency_ms has an effect only in a replay; give --quotes");
+  }
+  const Performance& agent = record.judged().agent.performance;
   if (agent.bars < kMinVerdictBars) {
     warnings.push_back(concat("the scored span is short: ", agent.bars,
                               " bars cannot tell skill from luck; use a longer file"));
   }
   if (agent.trades == 0) warnings.emplace_back("the agent made no trade");
-  if (record.backtest.ruined) {
+  if (record.judged().backtest.ruined) {
     warnings.emplace_back("the agent's account was ruined, and then stayed flat");
   }
   return warnings;

@@ -145,6 +145,39 @@ void add_portfolio(const PortfolioScore& score, Json& json) {
       {"mean_gross", score.mean_gross}, {"mean_net", score.mean_net}, {"turnover", score.turnover}};
 }
 
+Json json_of(const OrderQuality& quality) {
+  return {{"orders", quality.orders},
+          {"fill_rate", or_null(quality.fill_rate)},
+          {"cost_bps", or_null(quality.cost_bps)},
+          {"markout_bps", or_null(quality.markout_bps)}};
+}
+
+Json json_of(const ExecutionQuality& execution) {
+  Json json = json_of(execution.all);
+  for (std::size_t type = 0; type < kOrderTypeNames.size(); ++type)
+    json["by_type"][std::string(kOrderTypeNames[type])] = json_of(execution.by_type[type]);
+  return json;
+}
+
+Json json_of(const Profit<double>& profit) {
+  return {{"gross", profit.gross},   {"fees", profit.fees},   {"spread", profit.spread},
+          {"impact", profit.impact}, {"carry", profit.carry}, {"written_off", profit.written_off},
+          {"net", profit.net()}};
+}
+
+Json json_of(const ReplayScore& replayed) {
+  const Scorecard& score = *replayed.score;
+  Json json = ml::json_of(score.agent);
+  json.update(json_of(score.execution));
+  json["profit"] = json_of(score.profit);
+  for (const auto& [name, performance] : score.baselines)
+    json["baselines"][name] = ml::json_of(performance);
+  json["latency_ms"] = score.market.orders.latency_ms;
+  json["data"] = {
+      {"file", replayed.quotes_file}, {"quotes", replayed.quotes}, {"trades", replayed.trades}};
+  return json;
+}
+
 Json errors_json(const ForecastErrors& errors) {
   return {{"mse", errors.mse}, {"mae", errors.mae}};
 }
@@ -164,7 +197,11 @@ void add_forecast(const ForecastScore& score, Json& summary) {
                          {"lookback", score.lookback},
                          {"horizon", score.horizon},
                          {"targets", score.targets},
-                         {"baselines", naive}};
+                         {"baselines", naive},
+                         {"calibration", Json::array()}};
+  for (const auto& [forecast, actual, standard_error] : score.calibration)
+    summary["forecast"]["calibration"].push_back(
+        {{"forecast", forecast}, {"actual", actual}, {"standard_error", standard_error}});
 }
 
 }  // namespace
@@ -179,10 +216,9 @@ void add_score(const Scorecard& score, Json& json) {
   for (const auto& [key, value] : account_settings(score.market)) json["account"][key] = value;
   json["test"] = nullptr;
   json[score.span == ScoredSpan::kValidation ? "validation" : "test"] = json_of(score.agent);
-  json["profit"] = {{"gross", score.profit.gross},   {"fees", score.profit.fees},
-                    {"spread", score.profit.spread}, {"impact", score.profit.impact},
-                    {"carry", score.profit.carry},   {"written_off", score.profit.written_off},
-                    {"net", score.profit.net()}};
+  json["profit"] = json_of(score.profit);
+  json["execution"] = json_of(score.execution);
+  if (score.replayed) json["replayed"] = json_of(*score.replayed);
   json["action_mix"] = {{"exposure", by_name(kExposureNames, score.actions.exposure)},
                         {"order", by_name(kOrderTypeNames, score.actions.order)},
                         {"urgency", by_name(kUrgencyNames, score.actions.urgency)}};

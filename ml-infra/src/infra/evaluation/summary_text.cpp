@@ -97,14 +97,16 @@ std::string table(const std::string& model, const Scorecard& score) {
   std::string text =
       aligned({"", "net log return", "Sharpe", "max drawdown", "trades", "halted bars"}) +
       row(model, score.agent);
+  const Scorecard& judged = score.replayed ? *score.replayed->score : score;
+  if (score.replayed) text += row("replayed", judged.agent);
   if (score.assessment) {
     text += row("  doubled costs", score.assessment->doubled) +
-            row("  a bar late", score.assessment->delayed) +
-            row("  crossing", score.assessment->crossing);
+            row("  a bar late", score.assessment->delayed);
+    if (!score.replayed) text += row("  crossing", score.assessment->crossing);
     if (const auto& high_costs = score.assessment->high_costs)
       text += row(concat("  at ", kHighCostBps, " bps"), *high_costs);
   }
-  for (const auto& [name, performance] : score.baselines)
+  for (const auto& [name, performance] : judged.baselines)
     text += row(name == model ? name + " baseline" : name, performance);
   return text;
 }
@@ -145,11 +147,29 @@ std::string agent_lines(const Scorecard& score) {
          line("", shares(kUrgencyNames, score.actions.urgency));
 }
 
+std::string replay_lines(const Scorecard& score) {
+  if (!score.replayed) return "";
+  const ReplayScore& replayed = *score.replayed;
+  std::string text = '\n' + line("Replay", replayed.quotes, " quotes and ", replayed.trades,
+                                 " trades, at a latency of ", score.market.orders.latency_ms,
+                                 " ms; the baselines and the verdict go by it");
+  const auto add = [&text](const std::array<std::string, 5>& cells) {
+    text +=
+        absl::StrFormat("%-32s%8s%11s%12s%15s\n", cells[0], cells[1], cells[2], cells[3], cells[4]);
+  };
+  add({"", "orders", "fill rate", "cost, bps", "markout, bps"});
+  for (const auto& [name, own] : execution_rows(score)) {
+    add({name, concat(own.orders), own.fill_rate ? percent(*own.fill_rate, 3) : "-",
+         or_dash(own.cost_bps), or_dash(own.markout_bps)});
+  }
+  return text;
+}
+
 std::string range(const std::optional<Interval>& interval) {
   return interval ? concat(figure(interval->low, 3), " to ", figure(interval->high, 3)) : "-";
 }
 
-std::string verdict_lines(const Assessment& result) {
+std::string verdict_lines(const Assessment& result, bool is_replayed) {
   const std::optional<Intercept>& fit = result.intercept;
   return line("Range", percent(kIntervalLevel), " intervals: net log return ",
               range(result.intervals.net_log_return), ", Sharpe ", range(result.intervals.sharpe)) +
@@ -158,9 +178,11 @@ std::string verdict_lines(const Assessment& result) {
               fit ? concat("; beta ", figure(fit->beta, 2), " to the market, alpha's p-value ",
                            figure(fit->p_value, 2))
                   : "") +
-         line("Crossing", "DSR ", or_dash(result.crossing_dsr),
-              " with every order crossing a spread of ", figure(result.crossing_spread_bps, 3),
-              " bps at the first new price") +
+         (is_replayed
+              ? ""
+              : line("Crossing", "DSR ", or_dash(result.crossing_dsr),
+                     " with every order crossing a spread of ",
+                     figure(result.crossing_spread_bps, 3), " bps at the first new price")) +
          line("Margin", break_even_words(result.break_even_costs, result.break_even_bps)) +
          (result.trusted_features.empty() ? ""
                                           : line("Trusted", trust_words(result.trusted_features))) +
@@ -178,6 +200,7 @@ std::string forecast_lines(const RunSummary& summary) {
 }
 
 std::string lines(const RunSummary& summary, const Scorecard& score) {
+  if (summary.training.model == kExposuresModel) return to_text(kExposuresModel, score);
   return training_lines(summary, score.portfolio ? "score" : "risk-adjusted return") +
          forecast_lines(summary) + fact_lines(analysis_facts(summary.analysis)) +
          to_text(summary.training.model, score);
@@ -202,8 +225,9 @@ std::string lines(const RunSummary& summary, const EpisodeScore& score) {
 
 std::string to_text(const std::string& model, const Scorecard& score) {
   return data_lines(score) + cost_lines(score) + account_lines(score.market) + '\n' +
-         table(model, score) + '\n' + agent_lines(score) + '\n' +
-         (score.assessment ? verdict_lines(*score.assessment)
+         table(model, score) + '\n' + agent_lines(score.replayed ? *score.replayed->score : score) +
+         replay_lines(score) + '\n' +
+         (score.assessment ? verdict_lines(*score.assessment, score.replayed.has_value())
                            : line("Verdict", "none: ", kNoVerdictReason));
 }
 

@@ -110,16 +110,20 @@ Html axes(const Chart& chart, const Frame& frame) {
              tag(absl::StrFormat("text x='-8' y='%.2f%%' dy='4' text-anchor='end'", y), tick.label);
   }
   const bool given = !chart.x_ticks.empty();
+  std::size_t letters = 0;
+  for (const Tick& tick : chart.x_ticks) letters += tick.label.size();
   int count = 0;
   for (const Tick& tick :
        given ? chart.x_ticks : round_ticks(frame.x.low, frame.x.high, Scale::kPlain)) {
     const double x = 100 * frame.x.share_of(tick.value);
     const char* anchor = "middle";
     if (given && x < 1) anchor = "start";
-    if (x > 99) anchor = "end";
-    // A phone has room for every second date.
+    if (x > (given ? 92 : 99)) anchor = "end";
+    if (given)
+      marks += tag(absl::StrFormat("line class='grid' x1='%.2f%%' x2='%.2f%%' y2='100%%'", x, x));
+    // Of long dates a phone has room for every second one.
     marks += tag(absl::StrFormat("text x='%.2f%%' y='100%%' dy='18' text-anchor='%s'%s", x, anchor,
-                                 given && count++ % 2 == 1 ? " class='wide'" : ""),
+                                 letters > 30 && count++ % 2 == 1 ? " class='wide'" : ""),
                  tick.label);
   }
   return marks;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct Tick {
 
 // A few round values from `low` to `high`, which is above it.
 std::vector<Tick> round_ticks(double low, double high, Scale scale);
+
+// For an axis whose values count these times from 0. Each tick is at the first of them that is not
+// before its round date.
+std::vector<Tick> date_ticks(std::span<const std::int64_t> times_ns);
 
 struct Point {
   double x = 0;

@@ -67,26 +67,32 @@ std::string page(const RunReport& report, const Additions& more) {
                               " to ", date_of(score.last_time_ns), ": ",
                               kScoredSpanWords.at(static_cast<int>(score.span))))) +
       verdict_section(report);
+  if (report.on_bars) body += replay_section(*report.on_bars);
   if (!report.record.periods.empty()) {
-    body += equity_section(report, more.seeds) + drawdown_section(report);
-    body += score.portfolio ? exposure_section(report) + turnover_section(report) +
-                                  instruments_section(*score.portfolio)
+    body += equity_section(report, more.seeds) + drawdown_section(report) + months_section(report) +
+            rolling_section(report);
+    body += score.portfolio ? exposure_section(report) + instruments_section(*score.portfolio)
                             : positions_section(report);
-    body += costs_section(report) + actions_section(report);
+    body += trading_section(report) + costs_section(report) + actions_section(report);
     if (!score.portfolio) body += regimes_section(report);
     body += density_section(report) + more.results;
   }
+  if (report.forecast) body += calibration_section(*report.forecast);
   body += features_section(report.analysis) + ensemble_section(report.analysis) +
-          learning_section(report.learning) + more.search + details_section(report) +
-          tag("footer", concat("Made by mltrade ", kVersion,
-                               ". Fills are simulated from bars, and times are in UTC."));
-  const Html head =
-      Html::raw(kHead) + tag("title", title_of(report)) + tag("style", Html::raw(kStyleSheet));
-  return "<!DOCTYPE html>\n" + tag("html lang='en'", tag("head", head) + tag("body", body)).str() +
-         '\n';
+          learning_section(report.learning) + more.search + details_section(report);
+  return document(title_of(report), body);
 }
 
 }  // namespace
+
+std::string document(const std::string& title, const Html& body) {
+  const Html head = Html::raw(kHead) + tag("title", title) + tag("style", Html::raw(kStyleSheet));
+  const Html footer = tag("footer", concat("Made by mltrade ", kVersion,
+                                           ". Fills are simulated, and times are in UTC."));
+  return "<!DOCTYPE html>\n" +
+         tag("html lang='en'", tag("head", head) + tag("body", body + footer)).str() + '\n';
+}
+
 }  // namespace report
 
 std::string to_html(const RunReport& report) { return report::page(report, {}); }

@@ -1,4 +1,4 @@
-// The sections of a portfolio: what it held, how much it traded, and where its result came from.
+// The sections of a portfolio: what it held, and where its result came from.
 #include <algorithm>
 #include <functional>
 #include <vector>
@@ -27,31 +27,6 @@ Html exposure_section(const RunReport& report) {
                            .x_ticks = time_ticks(report),
                            .bands = fold_bands(report.record),
                            .height = 220}));
-}
-
-Html turnover_section(const RunReport& report) {
-  constexpr std::size_t kStretches = 100;
-  const std::span<const BacktestRow> rows = std::span(report.record.backtest.rows).subspan(1);
-  const std::size_t count = std::min(rows.size(), kStretches);
-  std::vector<Point> points;
-  for (std::size_t stretch = 0; stretch < count; ++stretch) {
-    const std::size_t from = stretch * rows.size() / count;
-    const std::size_t to = (stretch + 1) * rows.size() / count;
-    double traded = 0;
-    for (const BacktestRow& row : rows.subspan(from, to - from)) traded += row.turnover;
-    const double yearly = traded * report.record.periods_per_year / static_cast<double>(to - from);
-    points.push_back({static_cast<double>(from), yearly});
-    points.push_back({static_cast<double>(to), yearly});
-  }
-  return section(
-      "Turnover",
-      note(concat("The value traded, in multiples of the equity a year. Over the whole span it is ",
-                  number(report.score.portfolio.value_or(PortfolioScore()).turnover), ".")) +
-          draw({.title = "Turnover over time",
-                .series = {{"", "agent", std::move(points), Mark::kArea}},
-                .x_ticks = time_ticks(report),
-                .bands = fold_bands(report.record),
-                .height = 130}));
 }
 
 Html instruments_section(const PortfolioScore& score) {

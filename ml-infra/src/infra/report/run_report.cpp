@@ -25,7 +25,17 @@ Status write_run_report(const RunSummary& summary, TrackRecord record,
                                    " s; the best checkpoint is at ", number(training.best_steps))},
                 {"Weights", "SHA-256 " + summary.weights_sha256}},
       .warnings = summary.warnings,
-      .analysis = summary.analysis};
+      .analysis = summary.analysis,
+      .forecast = summary.forecast};
+  if (const Scorecard& on_bars = summary.scorecard(); on_bars.replayed) {
+    page.on_bars = on_bars;
+    page.score = *on_bars.replayed->score;
+    page.score.span = on_bars.span;
+    page.score.assessment = on_bars.assessment;
+    page.record = TrackRecord(page.record.judged());
+  }
+  if (training.model == kExposuresModel)
+    page.facts = {page.facts.front(), {"Exposures", "SHA-256 " + summary.weights_sha256}};
   if (summary.forecast) {
     std::ranges::copy(forecast_facts(*summary.forecast), std::back_inserter(page.facts));
   }

@@ -76,6 +76,11 @@ th, td { padding: 6px 0 6px 14px; border-bottom: 1px solid var(--line); text-ali
 th:first-child, td:first-child { padding-left: 0; text-align: left }
 td:has(.bar) { width: 50% }
 .mix td:first-child { min-width: 10em } .mix td:last-child { min-width: 4.2em }
+.months { margin-bottom: 20px } .months table { table-layout: fixed }
+.months th, .months td { padding: 1px; border: 0; text-align: center }
+.months th:first-child, .months td:first-child { text-align: left }
+.months span { display: block; padding: 4px 0; border-radius: 3px; overflow: hidden;
+  background: color-mix(in srgb, var(--c) var(--s), transparent) }
 .indent { padding-left: 12px }
 .bar { display: block; position: relative; height: 12px; min-width: 30px }
 .bar i { position: absolute; height: 100%; min-width: 1px; border-radius: 2px; background: var(--c) }
@@ -93,7 +98,10 @@ dd { margin: 0 }
   .remarks { padding: 0 0 0 18px }
   .wide { display: none }
   path { stroke-width: 1 } path.thin { stroke-width: .8 } path.bold { stroke-width: 1.4 }
-  table { font-size: 13px } th, td { padding-left: 8px } code, th { font-size: 12px }
+  table { font-size: 12px } th, td { padding-left: 6px } code, th { font-size: 11.5px }
+  td:first-child { white-space: normal } .indent { display: block }
+  .months th, .months td { padding: 1px 0; font-size: 9px; letter-spacing: -.5px }
+  .months th:last-child { width: 32px }
 }
 )css";
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include <absl/strings/str_replace.h>
@@ -13,14 +14,6 @@ namespace ml::report {
 namespace {
 
 constexpr std::size_t kExposureBands = 250;
-
-std::vector<Point> log_equity(std::span<const double> returns) {
-  std::vector<Point> points(returns.size() + 1);
-  for (std::size_t i = 0; i < returns.size(); ++i) {
-    points[i + 1] = {static_cast<double>(i + 1), points[i].y + std::log1p(returns[i])};
-  }
-  return points;
-}
 
 std::vector<Point> drawdown(std::span<const double> returns) {
   std::vector<Point> points = log_equity(returns);
@@ -53,12 +46,10 @@ std::vector<Band> exposure_bands(std::span<const Period> periods, const MarketOp
   return bands;
 }
 
-std::string words_of(const Track& track) { return absl::StrReplaceAll(track.name, {{"_", " "}}); }
-
 std::string style_of(const Track& baseline) {
-  if (baseline.name == "buy_and_hold" || baseline.name == "risk_parity") return "market";
+  if (is_market(baseline)) return "market";
   if (baseline.name == "oracle") return "oracle";
-  if (baseline.name == "linear") return "rule";
+  if (baseline.name == "linear") return "ink thin";
   return baseline.name == "moving_average" || baseline.name == "momentum" ? "rule thin"
                                                                           : "faint thin";
 }
@@ -73,7 +64,8 @@ Html score_table(const RunReport& report) {
   add(tag("b", report.model), record.agent.performance);
   add(tag("span class='indent'", "doubled costs"), record.doubled.performance);
   add(tag("span class='indent'", "a bar late"), record.delayed.performance);
-  add(tag("span class='indent'", "always crossing"), record.crossing.performance);
+  if (!report.on_bars)
+    add(tag("span class='indent'", "always crossing"), record.crossing.performance);
   if (record.high_costs) {
     add(tag("span class='indent'", concat("at ", kHighCostBps, " bps each way")),
         record.high_costs->performance);
@@ -87,20 +79,23 @@ Html score_table(const RunReport& report) {
 
 }  // namespace
 
-std::vector<Tick> time_ticks(const RunReport& report) {
-  constexpr std::size_t kParts = 4;
-  const bool is_short = report.score.last_time_ns < report.score.first_time_ns + (8 * kNanosPerDay);
-  std::vector<Tick> ticks(kParts + 1);
-  for (std::size_t part = 0; part <= kParts; ++part) {
-    const std::size_t gone = part * report.record.periods.size() / kParts;
-    const std::int64_t time_ns =
-        gone == 0 ? report.score.first_time_ns : report.record.periods[gone - 1].time_ns;
-    ticks[part] = {
-        static_cast<double>(gone),
-        is_short ? format_time(time_ns).substr(5, 11).replace(5, 1, " ") : date_of(time_ns)};
+std::vector<Point> log_equity(std::span<const double> returns) {
+  std::vector<Point> points(returns.size() + 1);
+  for (std::size_t i = 0; i < returns.size(); ++i) {
+    points[i + 1] = {static_cast<double>(i + 1), points[i].y + std::log1p(returns[i])};
   }
-  return ticks;
+  return points;
 }
+
+std::vector<std::int64_t> times_of(const RunReport& report) {
+  std::vector<std::int64_t> times_ns = {report.score.first_time_ns};
+  std::ranges::transform(report.record.periods, std::back_inserter(times_ns), &Period::time_ns);
+  return times_ns;
+}
+
+std::vector<Tick> time_ticks(const RunReport& report) { return date_ticks(times_of(report)); }
+
+std::string words_of(const Track& track) { return absl::StrReplaceAll(track.name, {{"_", " "}}); }
 
 // Every second fold is shaded.
 std::vector<Band> fold_bands(const TrackRecord& record) {
@@ -152,10 +147,10 @@ Html drawdown_section(const RunReport& report) {
       .x_ticks = time_ticks(report),
       .bands = fold_bands(report.record)};
   for (const Track& baseline : report.record.baselines) {
-    if (style_of(baseline) != "market") continue;
+    if (!is_market(baseline)) continue;
     chart.series.push_back({words_of(baseline), "market thin", drawdown(baseline.returns)});
   }
-  return section("Drawdown", draw(chart));
+  return section("Drawdown", draw(chart) + deepest_drawdowns(report));
 }
 
 Html positions_section(const RunReport& report) {

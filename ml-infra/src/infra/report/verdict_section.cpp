@@ -16,7 +16,8 @@ Html check(bool passed, const char* name, const std::string& found, const std::s
                  tag("div", tag("b", name) + tag("span", found) + tag("small", needed)));
 }
 
-Html checks(const Assessment& result, const Performance& agent) {
+Html checks(const Assessment& result, const RunReport& report) {
+  const Performance& agent = report.score.agent;
   std::string alpha = "undefined";
   if (const auto& fit = result.intercept) {
     alpha = concat(fit->p_value < 0.001 ? "p < 0.001" : "p = " + number(fit->p_value), ", beta ",
@@ -28,6 +29,12 @@ Html checks(const Assessment& result, const Performance& agent) {
                   growth(result.high_costs->net_log_return),
                   concat("needs a profit at ", kHighCostBps, " bps, since none are stated"))
           : Html();
+  const Html prices =
+      report.on_bars
+          ? check(result.checks.tradable_prices, "At tradable prices", "replayed", "on real quotes")
+          : check(result.checks.tradable_prices, "At tradable prices",
+                  "deflated Sharpe " + confidence(result.crossing_dsr),
+                  "needs more than luck and the market with every order crossing the spread");
   return tag("ul class='checks'",
              check(result.checks.enough_trades, "Enough trades", number(agent.trades),
                    concat("needs ", kMinVerdictTrades)) +
@@ -39,9 +46,7 @@ Html checks(const Assessment& result, const Performance& agent) {
                        growth(result.doubled.net_log_return), "needs a profit") +
                  check(result.checks.beats_market, "More than the market", alpha,
                        concat("needs an alpha with p ≤ ", kSignificance)) +
-                 check(result.checks.tradable_prices, "At tradable prices",
-                       "deflated Sharpe " + confidence(result.crossing_dsr),
-                       "needs more than luck and the market with every order crossing the spread") +
+                 prices +
                  check(result.checks.no_look_ahead, "No look-ahead",
                        result.look_ahead.empty() ? "none found" : "found", "in your own columns") +
                  high_costs);
@@ -103,11 +108,9 @@ Html verdict_section(const RunReport& report) {
                   tag("h2", "No verdict") + tag("p", std::string(kNoVerdictReason)));
   if (const auto& result = report.score.assessment) {
     const auto verdict = static_cast<int>(result->verdict);
-    card =
-        tag(concat("section class='verdict ", kVerdictNames.at(verdict), "'"),
-            tag("h2", kHeadlines.at(verdict)) + tag("p", result->reason) +
-                (result->verdict == Verdict::kTooLittleData ? Html()
-                                                            : checks(*result, report.score.agent)));
+    card = tag(concat("section class='verdict ", kVerdictNames.at(verdict), "'"),
+               tag("h2", kHeadlines.at(verdict)) + tag("p", result->reason) +
+                   (result->verdict == Verdict::kTooLittleData ? Html() : checks(*result, report)));
   }
   return card + tiles(report.score) + remarks(report);
 }

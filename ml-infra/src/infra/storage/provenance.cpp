@@ -109,6 +109,7 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
     // 0.1.0 wrote none of these.
     provenance.fit.spread = json.value("spread", 0.0);
     provenance.fit.has_ranges = json.value("has_ranges", true);
+    provenance.fit.has_quotes = json.value("has_quotes", false);
     provenance.fit.periods_per_year = json.value("periods_per_year", 0.0);
     provenance.fit.unscreened_scale = json.value("unscreened_scale", std::vector<float>());
     if (const auto signal = json.find("signal"); signal != json.end()) {
@@ -131,6 +132,7 @@ void Provenance::write(Checkpoint& checkpoint) const {
   Json json = {{"version", kProvenanceVersion},
                {"spread", fit.spread},
                {"has_ranges", fit.has_ranges},
+               {"has_quotes", fit.has_quotes},
                {"periods_per_year", fit.periods_per_year},
                {"unscreened_scale", fit.unscreened_scale}};
   if (fit.signal) {

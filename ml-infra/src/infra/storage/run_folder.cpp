@@ -23,7 +23,10 @@ bool is_run(const fs::path& folder) {
   std::string title(kConfigTitle.size(), ' ');
   std::ifstream(folder / run_files::kConfig).read(title.data(), std::ssize(title));
   std::error_code absent;
-  return title == kConfigTitle && fs::is_directory(folder / run_files::kCheckpoints, absent);
+  const bool is_backtest = fs::exists(folder / run_files::kGivenExposures, absent) &&
+                           fs::exists(folder / run_files::kLooks, absent);
+  return title == kConfigTitle &&
+         (is_backtest || fs::is_directory(folder / run_files::kCheckpoints, absent));
 }
 
 // Of a run's folder and its checkpoints/, relative to the first.
@@ -85,12 +88,25 @@ std::vector<fs::path> files_of_run(const fs::path& folder) {
   std::vector<fs::path> names = {kSummary,   kConfig, kMetrics,     kOrigin,
                                  kBest,      kLast,   kOrders,      kEquity,
                                  kPositions, kReport, kPredictions, kValidationPredictions};
+  // Beside a trained model, files of these names are the user's own.
+  if (holds_backtest(folder)) {
+    names.emplace_back(kGivenExposures);
+    for (const char* name : {kOrders, kEquity, kPositions})
+      names.emplace_back(concat(kReplayedPrefix, name));
+  }
   for (const fs::path& name : files_in(folder)) {
     if (EventFile::is_one(name)) names.push_back(name);
   }
   for (const fs::path& state : state_files(folder / kCheckpoints))
     names.push_back(kCheckpoints / state.filename());
   return names;
+}
+
+bool holds_backtest(const fs::path& folder) {
+  std::error_code absent;
+  return is_run(folder) && fs::exists(folder / run_files::kGivenExposures, absent) &&
+         !fs::exists(folder / run_files::kOrigin, absent) &&
+         !fs::exists(folder / run_files::kBest, absent);
 }
 
 bool is_in_study(const fs::path& folder) {

@@ -23,6 +23,8 @@ inline constexpr const char* kLast = "checkpoints/last.safetensors";
 inline constexpr const char* kOrders = "orders.csv";
 inline constexpr const char* kEquity = "equity.csv";
 inline constexpr const char* kPositions = "positions.csv";
+inline constexpr const char* kReplayedPrefix = "replayed_";  // of a replay's own three of those
+inline constexpr const char* kGivenExposures = "exposures.csv";
 inline constexpr const char* kPredictions = "predictions.csv";
 inline constexpr const char* kValidationPredictions = "validation_predictions.csv";
 inline constexpr const char* kLooks = "looks.json";
@@ -54,6 +56,9 @@ Result<std::filesystem::path> make_destination(const std::filesystem::path& fold
 // What a run may have written in `folder`, relative to that. Its looks are not among them, since
 // they outlast it.
 std::vector<std::filesystem::path> files_of_run(const std::filesystem::path& folder);
+
+// Whether `folder` is a run of a user's exposures, which has no model.
+bool holds_backtest(const std::filesystem::path& folder);
 
 // Whether `folder` is one of a study's runs, such as best/.
 bool is_in_study(const std::filesystem::path& folder);

@@ -212,7 +212,8 @@ class Tuner {
                                                              summary.planned_steps, " steps")},
                                           {"Weights", "SHA-256 " + winner.trial.weights_sha256}},
                                 .warnings = summary.warnings,
-                                .analysis = summary.winner.analysis},
+                                .analysis = summary.winner.analysis,
+                                .forecast = summary.winner.forecast},
                      .objective = opened.is_supervised() ? "forecast loss on validation, negated"
                                                          : "score on validation",
                      .options = keys(),

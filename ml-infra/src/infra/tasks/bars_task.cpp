@@ -3,9 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <iterator>
 #include <numeric>
 #include <utility>
+
+#include <ATen/Parallel.h>
 
 #include <ml/infra/report/report.hpp>
 
@@ -41,15 +44,23 @@ double t_statistic(const Backtest& result, double errors) {
                      : 0;
 }
 
+// On LibTorch's threads, of which a study's worker has one.
+void on_each_thread(int count, const std::function<void(int)>& job) {
+  at::parallel_for(0, count, 1, [&job](std::int64_t first, std::int64_t end) {
+    for (std::int64_t at = first; at < end; ++at) job(static_cast<int>(at));
+  });
+}
+
 class BarsTask final : public TrainingTask {
  public:
   BarsTask(RunOptions options, const ModelRecipe& recipe, SplitPanel bars, std::string sha256)
       : options_(std::move(options)),
         learns_from_(recipe.learns_from()),
-
         panel_(std::move(bars.panel)),
         spans_(bars.spans),
-        provenance_(Provenance::of(panel_, spans_, std::move(sha256))) {}
+        sha256_(std::move(sha256)),
+        provenance_(std::async(std::launch::deferred,
+                               [this] { return Provenance::of(panel_, spans_, sha256_); })) {}
 
   std::string description() const override {
     return concat(panel_.count_bars(spans_.train), " bars of ",
@@ -61,7 +72,7 @@ class BarsTask final : public TrainingTask {
     const Bars& bars = panel_.bars();
     return concat(
         bars.size(), " bars from ", format_time(bars.front().time_ns), " to ",
-        format_time(bars.back().time_ns), " with the SHA-256 ", provenance_.data_sha256,
+        format_time(bars.back().time_ns), " with the SHA-256 ", sha256_,
         options_.market.instruments ? " and instruments of " + table_sha256(options_.market) : "");
   }
 
@@ -82,12 +93,14 @@ class BarsTask final : public TrainingTask {
     return TrainingData{device, std::move(env)};
   }
 
-  void add_provenance(Checkpoint& checkpoint) const override { provenance_.write(checkpoint); }
+  void add_provenance(Checkpoint& checkpoint) const override {
+    provenance_.get().write(checkpoint);
+  }
   std::int64_t validation_steps() const override { return panel_.count_bars(spans_.validation); }
 
   Result<Validation> validate(const Model& model) const override {
     const Span span = spans_.validation;
-    ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span, Feed::kBlocks));
+    ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span));
     ML_ASSIGN_OR_RETURN(const Backtest result,
                         backtest(panel_, span, trading.strategy, options_.seed));
     // Without a signal in training, luck must not be enough to beat a checkpoint that stays flat.
@@ -135,20 +148,19 @@ class BarsTask final : public TrainingTask {
                                         RunSummary& summary) const override {
     ML_ASSIGN_OR_RETURN(summary.analysis, analyze(model));
     std::vector<std::string> left_out;
-    const auto prepare = [&](Span span, Feed feed, const char* file) -> Result<TradedSpan> {
-      ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span, feed));
+    const auto prepare = [&](Span span, const char* file) -> Result<TradedSpan> {
+      ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span));
       if (trading.forecasts) {
         summary.forecast = trading.forecasts->score;
         ML_RETURN_IF_ERROR(write_predictions(*trading.forecasts, folder.file(file), left_out));
       }
       return TradedSpan{panel_, span, copies_of(trading.strategy)};
     };
-    ML_ASSIGN_OR_RETURN(TradedSpan traded, prepare(spans_.validation, Feed::kBlocks,
-                                                   run_files::kValidationPredictions));
+    ML_ASSIGN_OR_RETURN(TradedSpan traded, prepare(spans_.validation, run_files::kValidationPredictions));
     if (options_.test.enabled) {
-      ML_ASSIGN_OR_RETURN(traded, prepare(spans_.test, Feed::kRowByRow, run_files::kPredictions));
+      ML_ASSIGN_OR_RETURN(traded, prepare(spans_.test, run_files::kPredictions));
     }
-    ML_ASSIGN_OR_RETURN(TrackRecord record, trade({{traded, provenance_.linear}}, options_));
+    ML_ASSIGN_OR_RETURN(TrackRecord record, trade({{traded, provenance_.get().linear}}, options_));
     ML_ASSIGN_OR_RETURN(auto warnings, score(std::move(record), folder, summary));
     warnings.insert(warnings.end(), left_out.rbegin(), left_out.rend());  // the test's first
     return warnings;
@@ -173,8 +185,8 @@ class BarsTask final : public TrainingTask {
         signal ? risk_aversion_for(*signal, full_deviation()) : 1);
   }
 
-  Result<SpanStrategy> strategy_over(const Model& model, Span span, Feed feed) const {
-    return model.strategy_over(panel_, span, options_.forecast.cost_margin, feed);
+  Result<SpanStrategy> strategy_over(const Model& model, Span span) const {
+    return model.strategy_over(panel_, span, options_.forecast.cost_margin);
   }
 
   Result<ModelAnalysis> analyze(const Model& model) const {
@@ -184,16 +196,15 @@ class BarsTask final : public TrainingTask {
                     spans_.validation.end};
     const auto trade_on = [this](const Model& own, const Panel& panel,
                                  Span bars) -> Result<Strategy> {
-      ML_ASSIGN_OR_RETURN(
-          SpanStrategy trading,
-          own.strategy_over(panel, bars, options_.forecast.cost_margin, Feed::kBlocks));
+      ML_ASSIGN_OR_RETURN(SpanStrategy trading,
+                          own.strategy_over(panel, bars, options_.forecast.cost_margin));
       return std::move(trading.strategy);
     };
     ModelAnalysis analysis;
     ML_ASSIGN_OR_RETURN(
         analysis.importance,
-        feature_importance(panel_, span, std::bind_front(trade_on, std::cref(model)),
-                           options_.seed));
+        feature_importance(panel_, span, std::bind_front(trade_on, std::cref(model)), options_.seed,
+                           on_each_thread));
     if (model.members().size() == 1) return analysis;
     std::vector<Strategy> members;
     for (const Model* member : model.members()) {
@@ -211,7 +222,7 @@ class BarsTask final : public TrainingTask {
     // Nothing is chosen by a study's run on validation that the study has not noted itself.
     std::vector<Look> looks;
     if (tests || !is_in_study(folder.path())) {
-      looks.push_back(look_of(record, summary.weights_sha256, provenance_.data_sha256, options_));
+      looks.push_back(look_of(record, summary.weights_sha256, sha256_, options_));
     }
     ML_RETURN_IF_ERROR(note_in_folder(folder.path(), looks, folder.file(run_files::kLooks)));
 
@@ -234,10 +245,11 @@ class BarsTask final : public TrainingTask {
 
   RunOptions options_;
   LearnsFrom learns_from_;
-
   Panel panel_;
   Spans spans_;
-  Provenance provenance_;
+  std::string sha256_;
+  std::shared_future<Provenance>
+      provenance_;  // fits a regression, which a task that only plans never needs
 };
 
 }  // namespace

@@ -75,7 +75,7 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
   ML_ASSIGN_OR_RETURN(
       const SpanStrategy trading,
-      saved.model->strategy_over(panel, *span, options.forecast.cost_margin, Feed::kRowByRow));
+      saved.model->strategy_over(panel, *span, options.forecast.cost_margin));
   if (trading.forecasts) summary.forecast = trading.forecasts->score;
   ML_ASSIGN_OR_RETURN(
       TrackRecord record,

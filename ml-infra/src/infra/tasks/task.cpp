@@ -62,9 +62,10 @@ Status check_unused_keys(const RunOptions& options,
   for (const auto& changes : {changed_keys(options, usual), changed_keys(options.forecast)}) {
     for (const auto& [key, value] : changes) {
       // As in every run of 0.1.0.
-      const bool says_none = (key == "instrument.lot" && value == "0") ||
-                             key == "features.select" || key == "env.router";
-      if (is_unused_key(key) && !says_none)
+      const bool is_stored_default = (key == "instrument.lot" && value == "0") ||
+                                     (key == "env.cost_ramp" && value == "0.4") ||
+                                     key == "features.select" || key == "env.router";
+      if (is_unused_key(key) && !is_stored_default)
         return error(ErrorKind::kConfiguration, key, " clashes with ", clashes_with);
     }
   }
@@ -105,15 +106,22 @@ Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
 }
 
 void make_data_path_absolute(RunOptions& options) {
-  if (!options.instruments_file.empty())
-    options.instruments_file = std::filesystem::absolute(options.instruments_file);
-  if (options.data_file.empty() || options.data_file == kStandardInput) return;
-  options.data_file = std::filesystem::absolute(options.data_file);
+  for (std::string* path : {&options.data_file, &options.instruments_file, &options.replay.quotes,
+                            &options.replay.trades}) {
+    if (!path->empty() && *path != kStandardInput) *path = std::filesystem::absolute(*path);
+  }
 }
 
 Result<OpenTask> open_task(RunConfig config, const Catalog& catalog, Device device,
                            DataCache& cache) {
   RunOptions& options = config.options;
+  if (const auto asked = changed_keys(options.replay); !asked.empty()) {
+    return error(ErrorKind::kConfiguration, asked.front().key,
+                 " is not for training; replay the finished run with mltrade evaluate --quotes");
+  }
+  if (const auto asked = changed_keys(options.backtest); !asked.empty())
+    return error(ErrorKind::kConfiguration, asked.front().key,
+                 " is for mltrade backtest, not for training");
   if (options.env_name != kMarketEnvName)
     return open_environment(std::move(config), catalog, device);
   const bool guesses = config.recipe->learns_from() == LearnsFrom::kSeries &&
@@ -139,8 +147,10 @@ Result<OpenTask> open_task(RunConfig config, const Catalog& catalog, Device devi
 Status evaluate_task(const Evaluation& evaluation, RunSummary& summary) {
   const RunOptions& options = evaluation.run.options;
   if (options.is_on_bars()) return evaluate_bars(evaluation, summary);
-  if (!evaluation.report.empty()) {
-    return error(ErrorKind::kConfiguration, "--report needs a run that was trained on a market");
+  const auto is_of_replay = [](const Setting& change) { return change.key.starts_with("replay."); };
+  if (!evaluation.report.empty() || std::ranges::any_of(evaluation.changes, is_of_replay)) {
+    return error(ErrorKind::kConfiguration, evaluation.report.empty() ? "--quotes" : "--report",
+                 " needs a run that was trained on a market");
   }
   return (options.is_on_table() ? evaluate_table : evaluate_environment)(evaluation, summary);
 }

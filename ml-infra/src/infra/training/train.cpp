@@ -52,6 +52,9 @@ class Run {
 
   // Writes nothing.
   Result<Training> set_up(RunConfig config) {
+    if (destination_.resume && holds_backtest(destination_.folder))
+      return error(ErrorKind::kConfiguration, destination_.folder.string(),
+                   ": this is a backtest of exposures, so there is no training to resume");
     if (destination_.resume && RunFolder::run_in(destination_.folder)) {
       ML_ASSIGN_OR_RETURN(folder_, RunFolder::claim(destination_.folder, Use::kResume, ""));
       ML_ASSIGN_OR_RETURN(origin_, Origin::read(folder_->file(run_files::kOrigin)));

@@ -6,9 +6,11 @@
 #include <catch2/catch.hpp>
 
 #include <ml/base/market/data/detail/look_ahead.hpp>
+#include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/base/verdict/verdict.hpp>
 
 #include "support/markets.hpp"
+#include "support/results.hpp"
 #include "support/traps.hpp"
 
 namespace ml::test {
@@ -125,6 +127,49 @@ TEST_CASE("look-ahead denies an edge and names the column, unless that is truste
   CHECK(verdict_with(bars, mask, masked, {"first"}).verdict == Verdict::kNoEvidence);
   // The nearest of the five exposures is flat throughout.
   CHECK_THAT(verdict_with(bars, mask, masked, {}, 0.2).reason, Contains("the position taken from"));
+}
+
+TEST_CASE("a forgotten shift shows in the trades of many instruments, where each has too few") {
+  const std::vector<InstrumentBars> all =
+      must(synthetic_panel({.bars = 700, .signal = 0.003, .instruments = 30}));
+  const auto evidence = [&all](int ahead) {
+    std::vector<std::vector<double>> exposures(all.size());
+    std::vector<ColumnOnBars> columns;
+    for (const InstrumentBars& own : all) {
+      std::vector<double>& values = exposures[columns.size()];
+      for (int bar = 0; bar < 699; ++bar)
+        values.push_back(bar > 400 && own.bars[bar + ahead].close > own.bars[bar - 400].close ? 1
+                                                                                              : 0);
+      columns.push_back({std::span(own.bars).first(699), values});
+    }
+    return pooled_look_ahead_evidence(columns);
+  };
+  CHECK(evidence(1));
+  CHECK_FALSE(evidence(0));
+}
+
+TEST_CASE("a fit on the whole sample shows across instruments, and a real trend is not accused") {
+  const auto evidence = [](double signal, const auto& exposure) {
+    const std::vector<InstrumentBars> all =
+        must(synthetic_panel({.bars = 2000, .signal = signal, .instruments = 40}));
+    std::vector<std::vector<double>> exposures(all.size());
+    std::vector<ColumnOnBars> columns;
+    for (const InstrumentBars& own : all) {
+      std::vector<double>& values = exposures[columns.size()];
+      for (int bar = 0; bar < 2000; ++bar) values.push_back(exposure(own.bars, bar));
+      columns.push_back({own.bars, values});
+    }
+    return pooled_look_ahead_evidence(columns).value_or("none");
+  };
+  const auto towards_the_mean = [](const Bars& bars, int bar) {
+    double sum = 0;
+    for (int at = 0; at < 2000; at += 20) sum += std::log(bars[at].close / bars[bar].close);
+    return sum;
+  };
+  CHECK_THAT(evidence(0, towards_the_mean), Catch::Contains("across the instruments"));
+  CHECK(evidence(0.01, [](const Bars& bars, int bar) {
+          return std::log(bars[bar].close / bars[std::max(bar - 15, 0)].close);
+        }) == "none");
 }
 
 }  // namespace

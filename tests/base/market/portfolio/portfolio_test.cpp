@@ -233,5 +233,35 @@ TEST_CASE("instruments that cannot share an account are refused") {
              Catch::Contains("10000"));
 }
 
+TEST_CASE("a pooled model sees each instrument's own costs, against its volatility") {
+  InstrumentTable terms;
+  for (const InstrumentBars& own : ragged_instruments())
+    terms[own.symbol] = {{"costs.taker_fee_bps", concat(terms.size())}};
+  const Panel panel = panel_of(ragged_instruments(),
+                               {.instruments = std::make_shared<const InstrumentTable>(terms)});
+  must(backtest(
+      panel, {400, 420}, Strategy([](const Situation& situation) {
+        const double cost = situation.now.half_spread + (1e-4 * situation.instrument);
+        REQUIRE(situation.observation[kMarketFeatures + 5] ==
+                Approx(std::min(std::log(1 + (50 * cost / situation.now.volatility)) - 1, 2.0))
+                    .margin(1e-6));
+        return Target();
+      })));
+}
+
+TEST_CASE("a position is not closed at an old price when the last bar comes after a long halt") {
+  std::vector<InstrumentBars> instruments = ragged_instruments();
+  Bars& halted = instruments[4].bars;
+  halted.erase(halted.end() - 60, halted.end() - 20);
+  halted.resize(halted.size() - 19);
+  const Panel panel = panel_of(instruments);
+  const Backtest result = must(backtest(panel, after_training(panel), buy_and_hold()));
+  const auto closed = std::ranges::find_if(result.orders, [](const OrderRecord& order) {
+    return order.instrument == 4 && order.liquidation == Liquidation::kEnded;
+  });
+  REQUIRE(closed != result.orders.end());
+  CHECK(closed->price == halted.back().close);
+}
+
 }  // namespace
 }  // namespace ml::test

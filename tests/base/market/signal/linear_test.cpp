@@ -168,5 +168,30 @@ TEST_CASE("a target volatility is met, within the leverage limit") {
   for (const BacktestRow& row : held(50)) REQUIRE(row.full_position == 2);
 }
 
+TEST_CASE("the pooled regression hedges a common factor, and only where there is one") {
+  const auto fitted = [](double correlation) {
+    const Span train{kWarmupBars, 1500};
+    const Panel panel =
+        must(Panel::create(must(synthetic_panel({.bars = 3000,
+                                                 .signal = 0.01,
+                                                 .signal_kind = SignalKind::kReversal,
+                                                 .instruments = 20,
+                                                 .correlation = correlation})),
+                           {}, train));
+    const LinearModel model = fit_linear(panel, train);
+    const auto sharpe = [&](const auto& strategy) {
+      return must(backtest(panel, {1500, 3000}, strategy)).performance.sharpe.value_or(0);
+    };
+    return std::pair(
+        model.hedge,
+        sharpe(model.policy()) /
+            sharpe(synthetic_oracle({.signal = 0.01, .signal_kind = SignalKind::kReversal})));
+  };
+  const auto [hedge, share] = fitted(0.4);
+  CHECK(hedge >= 0.5);
+  CHECK(share > 1.05);  // the oracle does not hedge
+  CHECK(fitted(0).first <= 0.5);
+}
+
 }  // namespace
 }  // namespace ml::test

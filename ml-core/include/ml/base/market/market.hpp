@@ -59,13 +59,17 @@ struct MarketFit {
   std::vector<float> unscreened_scale;  // the normaliser's, before Market::hiding() set some to 0
   // Among how many instruments a model shared its account in training, or 0 where it had only one.
   int pooled = 0;
+  // The bars carry kQuotedSpreadColumn, which holds where the user states no spread.
+  bool has_quotes = false;
 
   bool operator==(const MarketFit&) const = default;
 
   // An agent that does not see what its account went through cannot learn its bars by heart from
   // it.
   AccountView account_view() const {
-    return signal ? AccountView{signal->shows_drawdown, false} : AccountView{pooled == 0};
+    return {.drawdown = signal ? signal->shows_drawdown : pooled == 0,
+            .last_trade = !signal,
+            .cost = pooled > 0};
   }
 };
 
@@ -156,8 +160,8 @@ class Market {
   // The same into memory that has room. Returns the end of what it wrote.
   float* write_observations(Span span, float* rows) const;
 
-  // Asks the processor to fetch what a backtest reads of this bar.
-  void prefetch(std::int64_t bar) const;
+  // Asks the processor to fetch what a backtest reads of these bars.
+  void prefetch(Span span) const;
 
  private:
   struct Data {

@@ -32,4 +32,15 @@ std::optional<Intercept> timing_intercept(std::span<const double> returns,
                                           std::span<const double> market,
                                           std::span<const double> exposures);
 
+// By how much one series' Sharpe ratio, for a period, is above that of another of the same periods.
+struct SharpeDifference {
+  double difference = 0;
+  double standard_error = 0;
+  double p_value = 1;  // two-sided
+};
+
+// The delta method with Newey and West's errors (Ledoit and Wolf, 2008), which allows for fat tails
+// and for the correlation of the two. A series that does not vary has the ratio 0.
+SharpeDifference sharpe_difference(std::span<const double> returns, std::span<const double> others);
+
 }  // namespace ml

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -59,6 +60,7 @@ struct TrackOptions {
   std::vector<Baseline> baselines;
   std::vector<std::string> trusted_features;  // which are not searched for look-ahead
   bool is_synthetic = false;                  // so the assumed costs are the true ones
+  std::shared_ptr<const QuoteReplay> replay;  // of the spans, which are then also traded on that
 };
 
 struct TrackRecord {
@@ -79,6 +81,12 @@ struct TrackRecord {
 
   // For each feature that seems to know the future, a clause that names it and the evidence.
   std::vector<std::string> look_ahead;
+
+  // With TrackOptions::replay, the same on its fills, but for `crossing` and `look_ahead`.
+  std::shared_ptr<const TrackRecord> replayed;
+
+  // The record that a verdict goes by.
+  const TrackRecord& judged() const { return replayed ? *replayed : *this; }
 
   // The log return of staying flat.
   double cash_log_return() const;

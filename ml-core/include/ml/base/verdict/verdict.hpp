@@ -40,7 +40,8 @@ struct VerdictChecks {
   bool no_look_ahead = false;
 };
 
-// The tests are of returns above the interest on cash. A figure that is undefined is empty.
+// The tests are of returns above the interest on cash, and of the replay where there is one. A
+// figure that is undefined is empty.
 struct Assessment {
   Verdict verdict = Verdict::kTooLittleData;
   std::string reason;  // in plain words

@@ -7,6 +7,7 @@
 #include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 
+#include <ml/core/device/detail/block_limits.hpp>
 #include <ml/core/device/workgroup.hpp>
 
 // The CUDA side of launch.hpp. Only .cu files include this.
@@ -43,6 +44,11 @@ void enqueue(void (*kernel)(Parameters...), void* stream, int blocks, int thread
     int most = 0;
     check(cudaGetDevice(&device));
     check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+    if (shared_bytes > most - static_cast<int>(compiled.sharedSizeBytes)) {
+      throw std::runtime_error("a kernel needs " + std::to_string(shared_bytes) +
+                               " bytes of shared memory, and this card has " +
+                               std::to_string(most) + "; use fewer atoms or actions, or the CPU");
+    }
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                most - static_cast<int>(compiled.sharedSizeBytes)));
   }
@@ -153,8 +159,6 @@ struct Workgroup {
   }
 };
 
-inline constexpr int kBlockThreads = 128;
-
 template <class Kernel>
 __global__ void each_element(int count, const __grid_constant__ Kernel kernel) {
   await_earlier_kernels();
@@ -178,10 +182,10 @@ __global__ void each_workgroup(int count, int scratch_floats,
 template <class Kernel>
 void launch(void* stream, int count, const Kernel& kernel) {
   if constexpr (WorkgroupKernel<Kernel>) {
-    constexpr int kWorkgroups = Kernel::kThreads == 32 ? kBlockThreads / 32 : 1;  // in a block
     const int floats = round_up(kernel.scratch_floats(), 4);
-    enqueue(each_workgroup<Kernel>, stream, ceil_div(count, kWorkgroups),
-            kWorkgroups * Kernel::kThreads, kWorkgroups * floats * static_cast<int>(sizeof(float)),
+    const int workgroups = workgroups_in_block(Kernel::kThreads, floats);
+    enqueue(each_workgroup<Kernel>, stream, ceil_div(count, workgroups),
+            workgroups * Kernel::kThreads, workgroups * floats * static_cast<int>(sizeof(float)),
             count, floats, kernel);
   } else {
     enqueue(each_element<Kernel>, stream, ceil_div(count, kBlockThreads), kBlockThreads, 0, count,

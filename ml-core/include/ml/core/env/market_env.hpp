@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include <ATen/core/Tensor.h>
 
@@ -24,9 +25,10 @@ struct MarketEnvOptions {
 
   // Over this share of the planned steps, summed over environments, the costs of trading in
   // `reward` rise from nothing to their real size. `earned` always holds the real ones.
-  double cost_ramp = 0.4;
+  // It is 0.4 if empty, and 0 on a panel in which screening has found a signal.
+  std::optional<double> cost_ramp;
   std::int64_t planned_steps = 0;
-  double shrinkage = 0.75;  // on a panel; see Hedge
+  double shrinkage = 0.9;  // on a panel; see Hedge
 };
 
 // The count, the seed and the planned steps are not declared: they belong to whoever trains.
@@ -53,6 +55,9 @@ class MarketEnv final : public Environment {
 
   void reset() override;
   void step() override;
+
+  // Starts again as one that was made with this seed.
+  void reset_with(std::uint64_t seed);
 
  private:
   MarketEnv(const Panel& panel, Span span, const MarketEnvOptions& options, Device device);

@@ -26,6 +26,13 @@ struct Coverage {
   double share = 0;  // of the labels that were at or below its forecast
 };
 
+// Means over a tenth of the forecasts, of the return over the whole horizon in units of its scale.
+struct CalibrationBin {
+  double forecast = 0;
+  double actual = 0;
+  double standard_error = 0;  // of `actual`, as if the forecasts were independent
+};
+
 // Of every forecast whose labels all lie in one span.
 struct ForecastScore {
   std::int64_t parameters = 0;
@@ -43,6 +50,7 @@ struct ForecastScore {
   // what came, and how often they had the same sign where neither was 0.
   std::optional<double> information_coefficient;
   std::optional<double> hit_rate;
+  std::vector<CalibrationBin> calibration;  // on bars, by rising forecast
 };
 
 }  // namespace ml

@@ -52,14 +52,14 @@ class Forecaster : public Model {
   virtual at::Tensor loss(const at::Tensor& forecasts, const at::Tensor& labels) const = 0;
 
   Result<Strategy> strategy(const TradingTerms& terms) const final;
-  Result<SpanStrategy> strategy_over(const Panel& panel, Span span, double cost_margin,
-                                     Feed feed) const final;
+  Result<SpanStrategy> strategy_over(const Panel& panel, Span span, double cost_margin) const final;
   Result<std::unique_ptr<DeviceStrategy>> on_device(Device device, int instruments,
                                                     Precision precision) const final;
 };
 
 // The forecasts made at the rows `origins` of one series, [origins, horizon, targets, outputs].
-// It starts a look-back before them, and hands the model `rows_at_once` rows at a time.
+// It starts a look-back before them, and hands the model `rows_at_once` rows at a time. Blocks of a
+// model that reads a window are shared among the CPU's threads.
 Result<at::Tensor> forecast_rows(const Forecaster& model, const at::Tensor& inputs, Span origins,
                                  int rows_at_once);
 

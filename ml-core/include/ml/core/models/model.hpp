@@ -28,10 +28,6 @@ struct TradingTerms {
   int features() const { return static_cast<int>(fit.normalizer.mean.size()); }
 };
 
-// How a recurrent model reads a span. It gives the same either way, up to rounding. Blocks are
-// faster, and row by row is how it runs live.
-enum class Feed : std::uint8_t { kBlocks, kRowByRow };
-
 struct SpanStrategy {
   Strategy strategy;
   std::shared_ptr<const Forecasts> forecasts;  // on which it trades, if it makes any
@@ -51,8 +47,7 @@ class Model {
   virtual Result<Strategy> strategy(const TradingTerms& terms) const = 0;
 
   // The same for backtests of one span, for which a model may do its work beforehand.
-  virtual Result<SpanStrategy> strategy_over(const Panel& panel, Span /*span*/, double cost_margin,
-                                             Feed /*feed*/) const {
+  virtual Result<SpanStrategy> strategy_over(const Panel& panel, Span /*span*/, double cost_margin) const {
     ML_ASSIGN_OR_RETURN(Strategy own, strategy({panel.fit(), cost_margin}));
     return SpanStrategy{std::move(own)};
   }

@@ -27,7 +27,7 @@ MarketPeriod LongMarket::returns_of(const Portfolio& portfolio, std::span<const 
   holds_.resize(portfolio.holdings().size());
   const ParityWeights weights(portfolio);
   MarketPeriod period{.regime = portfolio.holdings().front().now.regime};
-  for (const auto& [instrument, bar, is_warm] : arrivals) {
+  for (const auto& [instrument, bar, is_warm, replayed] : arrivals) {
     const Holding& own = portfolio.holdings()[instrument];
     if (!own.is_live) continue;
     bool holds = holds_[instrument];

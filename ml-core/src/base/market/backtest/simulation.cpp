@@ -2,28 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
+
+#include <absl/container/inlined_vector.h>
 
 #include <ml/base/random.hpp>
 
+#include "base/market/backtest/bar_queue.hpp"
+
 namespace ml {
 namespace {
-
-// A market's bar as seen from the close of `now`, which need not be the bar before it.
-MarketBar<double> bar_after(const MarketBar<double>& now, const Market& market,
-                            std::int64_t index) {
-  MarketBar<double> next = market.columns()[index];
-  const Bar& last = market.bars()[std::max<std::int64_t>(index - 1, 0)];
-  if (now.price == 0 || (last.time_ns == now.time_ns && last.close == now.price)) return next;
-  const Bar& bar = market.bars()[index];
-  next.years = seconds_between({.time_ns = now.time_ns}, bar) / (365.0 * 86'400);
-  next.open = (bar.open / now.price) - 1;
-  next.high = (bar.high / now.price) - 1;
-  next.low = (bar.low / now.price) - 1;
-  next.close = (bar.close / now.price) - 1;
-  return next;
-}
 
 Result<Portfolio> portfolio_for(const Panel& panel, std::optional<Weights> weights) {
   MarketOptions options = panel.options();
@@ -44,6 +32,16 @@ Result<Portfolio> portfolio_for(const Panel& panel, std::optional<Weights> weigh
   return portfolio;
 }
 
+// As Target::within(), but a side on which the mask allows a full position also takes a larger one.
+Target within_position_limit(Target target, const Situation& situation) {
+  Target legal = target.within(situation.mask);
+  if (std::abs(legal.exposure) < 1) return legal;
+  const double limit = situation.rules.max_position /
+                       units_for(1.0, situation.rules, situation.account, situation.now);
+  legal.exposure = std::clamp(target.exposure, -limit, limit);
+  return legal;
+}
+
 // One account, and the record of its steps.
 class Simulation {
  public:
@@ -55,6 +53,7 @@ class Simulation {
         cash_(portfolio_.account().equity) {
     if (!options.keeps_details) return;
     result_.instruments.resize(panel.instruments());
+    recent_rows_.resize(panel.instruments());
     for (std::size_t at = 0; at < panel.symbols().size(); ++at)
       result_.instruments[at].symbol = panel.symbols()[at];
   }
@@ -64,83 +63,56 @@ class Simulation {
     portfolio_ = std::move(portfolio);
   }
 
-  Status trade(const Panel& panel, Span span, const Strategy& strategy) {
-    start(panel, span);
-    for (std::int64_t at = span.begin; at < span.end; ++at) {
-      const Bar& time = panel.bars()[at];
-      collect_arrivals(panel, time.time_ns);
+  // An instrument that is on holiday at the first time is known by its bar before, as it is live.
+  Status trade(const TradedSpan& traded, const Strategy& strategy) {
+    const Panel& panel = traded.panel;
+    const std::span<const Bar> times = traded.span.of(panel.bars());
+    BarQueue bars(panel, traded.span);
+    if (result_.rows.empty()) portfolio_.observe(times.front().time_ns, bars.earlier_bars());
+    for (int at = 0; at < std::ssize(result_.instruments); ++at) {
+      std::vector<InstrumentRow>& rows = result_.instruments[at].rows;
+      rows.reserve(rows.size() + panel.bars_of(at, traded.span).size());
+    }
+    for (const Bar& time : times) {
+      BarQueue::Time& now = bars.next(portfolio_);
       BacktestRow row{.time_ns = time.time_ns, .close = time.close};
       if (result_.rows.empty()) {
-        portfolio_.observe(time.time_ns, arrivals_);
+        portfolio_.observe(time.time_ns, now.arrivals);
       } else {
-        step(panel, row);
+        ML_RETURN_IF_ERROR(attach_replay(now.arrivals));
+        step(bars, now, panel.fit().interval_s, row);
       }
-      ML_RETURN_IF_ERROR(decide(panel, strategy));
-      record(row);
+      ML_RETURN_IF_ERROR(decide(now, panel.observation_size(), strategy, traded.allows_any_size));
+      record(now.instruments, row);
     }
+    file_recent_rows();
     return ok();
   }
 
   Backtest result() && { return std::move(result_); }
 
  private:
-  static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
-
-  struct Cursor {
-    std::int64_t bar = 0;      // the instrument's next
-    std::int64_t time_ns = 0;  // of that one, or kNever after its last
-    bool is_first = true;      // of this span
-  };
-
-  static std::int64_t time_of(const Market& market, std::int64_t bar) {
-    return bar < market.size() ? market.columns()[bar].time_ns : kNever;
-  }
-
-  // An instrument that is on holiday at the first time is known by its bar before, as it is live.
-  void start(const Panel& panel, Span span) {
-    const std::int64_t first_ns = panel.bars()[span.begin].time_ns;
-    cursors_.clear();
-    arrivals_.clear();
-    for (int at = 0; at < panel.instruments(); ++at) {
-      const Market& market = panel.market(at);
-      const std::int64_t reached =
-          std::ranges::lower_bound(market.bars(), first_ns, {}, &Bar::time_ns) -
-          market.bars().begin();
-      const std::int64_t bar = std::max(reached, panel.first_traded_bar());
-      cursors_.push_back({bar, time_of(market, bar)});
-      if (reached > panel.first_traded_bar()) arrivals_.push_back({at, market.columns()[bar - 1]});
-      if (options_.keeps_details && result_.rows.empty())
-        result_.instruments[at].rows.reserve(panel.bars_of(at, span).size() + 1);
+  Status attach_replay(std::span<Arrival> arrivals) const {
+    if (options_.replay == nullptr) return ok();
+    for (Arrival& arrival : arrivals) {
+      arrival.replayed = options_.replay->find(arrival.instrument, arrival.bar.time_ns);
+      if (arrival.replayed != nullptr) continue;
+      return error(ErrorKind::kShape, "the replay is of other spans: it lacks the bar at ",
+                   format_time(arrival.bar.time_ns));
     }
-    if (result_.rows.empty()) portfolio_.observe(first_ns, arrivals_);
-    observations_.resize(1UL * panel.instruments() * panel.observation_size());
+    return ok();
   }
 
-  void collect_arrivals(const Panel& panel, std::int64_t time_ns) {
-    arrivals_.clear();
-    present_.clear();
-    for (int at = 0; at < panel.instruments(); ++at) {
-      Cursor& cursor = cursors_[at];
-      if (cursor.time_ns != time_ns) continue;
-      const Market& market = panel.market(at);
-      present_.push_back(at);
-      arrivals_.push_back({at, std::exchange(cursor.is_first, false)
-                                   ? bar_after(portfolio_.holdings()[at].now, market, cursor.bar)
-                                   : market.columns()[cursor.bar]});
-      cursor.time_ns = time_of(market, ++cursor.bar);
-    }
-  }
-
-  void step(const Panel& panel, BacktestRow& row) {
+  void step(const BarQueue& bars, const BarQueue::Time& now, double interval_s, BacktestRow& row) {
     MarketPeriod period;
-    if (options_.market != nullptr) period = market_.returns_of(portfolio_, arrivals_);
+    if (options_.market != nullptr) period = market_.returns_of(portfolio_, now.arrivals);
     if (result_.ruined) {
-      portfolio_.observe(row.time_ns, arrivals_);
+      portfolio_.observe(row.time_ns, now.arrivals);
     } else {
       const double equity = portfolio_.account().equity;
-      close_ended(panel, row, equity);
-      portfolio_.step(row.time_ns, arrivals_, queue_, options_.stress, step_);
-      book_step(row, equity);
+      close_ended(bars, interval_s, row, equity);
+      portfolio_.step(row.time_ns, now.arrivals, queue_, options_.stress, step_);
+      book_step(now.instruments, row, equity);
     }
     if (options_.market == nullptr) return;
     period.exposure = LongMarket::exposure_of(portfolio_);
@@ -148,14 +120,11 @@ class Simulation {
   }
 
   // Only once an instrument is stale, so that until then nothing tells its end from a holiday.
-  void close_ended(const Panel& panel, BacktestRow& row, double equity) {
-    for (int at = 0; at < panel.instruments(); ++at) {
-      if (cursors_[at].time_ns != kNever) continue;
+  void close_ended(const BarQueue& bars, double interval_s, BacktestRow& row, double equity) {
+    for (int at = 0; at < std::ssize(portfolio_.holdings()); ++at) {
+      if (!bars.has_ended(at, row.time_ns)) continue;
       const Holding& own = portfolio_.holdings()[at];
-      if (own.position.units == 0 ||
-          !is_stale(own.now.time_ns, row.time_ns, panel.fit().interval_s)) {
-        continue;
-      }
+      if (own.position.units == 0 || !is_stale(own.now.time_ns, row.time_ns, interval_s)) continue;
       book_order(portfolio_.close_ended(at, row.time_ns), row, equity);
       if (options_.keeps_details) result_.instruments[at].closed_ns = row.time_ns;
     }
@@ -174,10 +143,10 @@ class Simulation {
     own.turnover += std::abs(value) / equity;
   }
 
-  void book_step(BacktestRow& row, double equity) {
+  void book_step(std::span<const int> present, BacktestRow& row, double equity) {
     for (const OrderRecord& order : step_.orders) book_order(order, row, equity);
-    for (std::size_t at = 0; at < present_.size() && options_.keeps_details; ++at) {
-      InstrumentRecord& own = result_.instruments[present_[at]];
+    for (std::size_t at = 0; at < present.size() && options_.keeps_details; ++at) {
+      InstrumentRecord& own = result_.instruments[present[at]];
       own.profit += step_.profits[at];
       own.contribution += step_.profits[at].net() / equity;
     }
@@ -190,23 +159,19 @@ class Simulation {
     row.cash_return = step_.cash_return;
   }
 
-  Status decide(const Panel& panel, const Strategy& strategy) {
+  Status decide(BarQueue::Time& now, std::size_t width, const Strategy& strategy,
+                bool allows_any_size) {
     const AccountState<double>& account = portfolio_.account();
-    targets_.assign(present_.size(), {});
+    const std::span<const int> present = now.instruments;
+    targets_.assign(present.size(), {});
     situations_.clear();
-    float* observation = observations_.data();
-    for (std::size_t at = 0; at < present_.size() && !result_.ruined; ++at) {
-      const int instrument = present_[at];
-      const Market& market = panel.market(instrument);
-      const Holding& own = portfolio_.holdings()[instrument];
-      const std::int64_t bar = cursors_[instrument].bar - 1;
-      const std::span seen(observation, market.write_observations({bar, bar + 1}, observation));
-      observation += seen.size();
-      if (bar + 2 < market.size()) market.prefetch(bar + 1);
+    for (std::size_t at = 0; at < present.size() && !result_.ruined; ++at) {
+      const Holding& own = portfolio_.holdings()[present[at]];
+      const std::span seen = std::span(now.observations).subspan(at * width, width);
       write_account_features(own.rules, account, own.position, own.now, &seen[kMarketFeatures]);
-      situations_.push_back({bar, Span{0, bar + 1}.of(market.bars()), seen,
+      situations_.push_back({std::ssize(now.histories[at]) - 1, now.histories[at], seen,
                              legal_actions(own.rules, account, own.now), own.rules, account,
-                             own.position, own.now, instrument});
+                             own.position, own.now, present[at]});
     }
     if (!situations_.empty()) strategy.decide(situations_, targets_);
     for (std::size_t at = 0; at < situations_.size(); ++at) {
@@ -214,13 +179,14 @@ class Simulation {
         return error(ErrorKind::kNumerical, "the strategy's exposure at ",
                      format_time(situations_[at].now.time_ns), " is not a number");
       }
-      targets_[at] = targets_[at].within(situations_[at].mask);
+      targets_[at] = allows_any_size ? within_position_limit(targets_[at], situations_[at])
+                                     : targets_[at].within(situations_[at].mask);
     }
-    portfolio_.place_orders(present_, targets_);
+    portfolio_.place_orders(present, targets_);
     return ok();
   }
 
-  void record(BacktestRow row) {
+  void record(std::span<const int> present, BacktestRow row) {
     const std::vector<Holding>& holdings = portfolio_.holdings();
     row.action = FactoredAction().index();
     row.cash = cash_;
@@ -243,10 +209,20 @@ class Simulation {
       row.full_position = full_position(only.rules, only.now);
     }
     result_.rows.push_back(row);
-    for (std::size_t at = 0; at < present_.size() && options_.keeps_details; ++at) {
-      const Holding& own = holdings[present_[at]];
-      result_.instruments[present_[at]].rows.push_back(
+    if (!options_.keeps_details) return;
+    for (std::size_t at = 0; at < present.size(); ++at) {
+      const Holding& own = holdings[present[at]];
+      recent_rows_[present[at]].push_back(
           {row.time_ns, own.now.price, targets_[at], own.weight, own.position.units});
+    }
+    if (result_.rows.size() % BarQueue::kTimesAtOnce == 0) file_recent_rows();
+  }
+
+  void file_recent_rows() {
+    for (std::size_t at = 0; at < recent_rows_.size(); ++at) {
+      std::vector<InstrumentRow>& rows = result_.instruments[at].rows;
+      rows.insert(rows.end(), recent_rows_[at].begin(), recent_rows_[at].end());
+      recent_rows_[at].clear();
     }
   }
 
@@ -258,11 +234,8 @@ class Simulation {
   double cash_;
   Backtest result_;
 
-  std::vector<Cursor> cursors_;
-  // Of the instruments that have a bar at this time.
-  std::vector<int> present_;
-  std::vector<Arrival> arrivals_;
-  std::vector<float> observations_;
+  // Of each instrument. They lie close together, for the reason that BarQueue gives.
+  std::vector<absl::InlinedVector<InstrumentRow, BarQueue::kTimesAtOnce>> recent_rows_;
   std::vector<Situation> situations_;
   std::vector<Target> targets_;
   PortfolioStep step_;
@@ -285,8 +258,8 @@ Status check_spans(std::span<const TradedSpan> spans) {
 
 std::vector<std::string> warnings_of(std::span<const TradedSpan> spans, const Backtest& result) {
   std::vector<std::string> warnings;
-  for (const auto& [panel, span, make] : spans) {
-    for (std::string& warning : market_warnings(panel, span)) {
+  for (const TradedSpan& traded : spans) {
+    for (std::string& warning : market_warnings(traded.panel, traded.span)) {
       if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
     }
   }
@@ -315,6 +288,7 @@ Stress cost_multiple(double multiple) {
     for (MarketBar<double>* bar : {&in.now, &in.next}) {
       bar->half_spread = std::min(bar->half_spread * multiple, kMaxHalfSpread);
     }
+    in.quoted_spread_multiple = multiple;
   };
 }
 
@@ -322,13 +296,14 @@ Result<Backtest> simulate(std::span<const TradedSpan> spans, const SimulationOpt
   ML_RETURN_IF_ERROR(check_spans(spans));
   ML_ASSIGN_OR_RETURN(Portfolio first, portfolio_for(spans.front().panel, options.weights));
   Simulation simulation(std::move(first), spans.front().panel, options);
-  for (const auto& [panel, span, make] : spans) {
+  for (const TradedSpan& traded : spans) {
+    const Panel& panel = traded.panel;
     if (&panel != &spans.front().panel) {
       ML_ASSIGN_OR_RETURN(Portfolio next, portfolio_for(panel, options.weights));
       simulation.change_terms(std::move(next));
     }
-    ML_ASSIGN_OR_RETURN(const Strategy strategy, make(panel.market()));
-    ML_RETURN_IF_ERROR(simulation.trade(panel, span, strategy));
+    ML_ASSIGN_OR_RETURN(const Strategy strategy, traded.make(panel.market()));
+    ML_RETURN_IF_ERROR(simulation.trade(traded, strategy));
   }
   Backtest result = std::move(simulation).result();
   result.performance =
@@ -341,6 +316,12 @@ Result<Backtest> backtest(const Panel& panel, Span span, const Strategy& strateg
                           std::uint64_t seed) {
   const TradedSpan traded{panel, span, same_object(strategy)};
   return simulate({&traded, 1}, {seed});
+}
+
+Result<Backtest> backtest(const Panel& panel, Span span, const Strategy& strategy,
+                          const QuoteReplay& replay) {
+  const TradedSpan traded{panel, span, same_object(strategy)};
+  return simulate({&traded, 1}, {.replay = &replay});
 }
 
 Result<Backtest> backtest(const Panel& panel, Span span, Policy policy, std::uint64_t seed) {

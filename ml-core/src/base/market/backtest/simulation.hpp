@@ -23,6 +23,7 @@ struct SimulationOptions {
   // False leaves out the orders, the instruments and the warnings, which take time and memory.
   bool keeps_details = true;
   std::vector<MarketPeriod>* market = nullptr;  // gets an entry for each step
+  const QuoteReplay* replay = nullptr;          // fills the orders, in place of the bars
 };
 
 // One account trades the spans in turn, and keeps its equity, positions and loss limits from each

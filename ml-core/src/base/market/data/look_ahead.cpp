@@ -6,30 +6,19 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include <ml/base/statistics/detail/correlation.hpp>
 #include <ml/base/status.hpp>
 
+#include "base/market/data/later_returns.hpp"
+
 namespace ml {
 namespace {
 
-// The shares of variance that no honest signal explains: of one bar's return, and of that of
-// several beyond what the price's own trends account for. Those trends are measured with noise, so
-// the second is raised by this much over the root of the number of windows.
-constexpr double kMaxHonestForOneBar = 0.25 * 0.25;
-constexpr double kMaxHonestForSeveral = 0.1;
-constexpr double kTrendNoise = 1.2;
-constexpr double kMinStandardErrors = 4.5;
-
-constexpr std::int64_t kMaxOrigins = 30'000;  // more would cost time, and add no certainty
-constexpr std::int64_t kMinWindows = 30;
 constexpr std::int64_t kMaxLead = 256;  // of a single later bar
 constexpr double kJumpShare = 0.05;
-
-using Indices = std::vector<std::int64_t>;
 
 Indices thinned(const Indices& all) {
   const std::int64_t count = std::min(std::ssize(all), kMaxOrigins);
@@ -37,44 +26,6 @@ Indices thinned(const Indices& all) {
   for (std::int64_t i = 0; i < count; ++i) some[i] = all[i * std::ssize(all) / count];
   return some;
 }
-
-// Log returns, with the wildest clipped.
-class LaterReturns {
- public:
-  explicit LaterReturns(std::span<const Bar> bars) : sums_(bars.size()) {
-    for (std::size_t i = 1; i < bars.size(); ++i)
-      sums_[i] = std::log(bars[i].close / bars[i - 1].close);
-    sums_ = winsorized(std::move(sums_), 0.005);
-    variance_ = variance_of(sums_);
-    bounce_ = std::min(correlation(sums_, std::span(sums_).subspan(1)), 0.0);
-    std::partial_sum(sums_.begin(), sums_.end(), sums_.begin());
-  }
-
-  std::int64_t size() const { return std::ssize(sums_); }
-
-  // From the close `from` bars after each origin to the one `to` bars after it, while there is one.
-  std::vector<double> after(const Indices& origins, std::int64_t from, std::int64_t to) const {
-    std::vector<double> returns;
-    returns.reserve(origins.size());
-    for (const std::int64_t origin : origins) {
-      if (origin + to < size()) returns.push_back(sums_[origin + to] - sums_[origin + from]);
-    }
-    return returns;
-  }
-
-  // How far the variance over `bars` is from that of a random walk with the same bounce, as a
-  // share.
-  double trendiness(const Indices& origins, std::int64_t bars) const {
-    const auto count = static_cast<double>(bars);
-    const double walk = variance_ * (count + (2 * (count - 1) * std::max(bounce_, -0.45)));
-    return walk > 0 ? std::abs((variance_of(after(origins, 0, bars)) / walk) - 1) : 0;
-  }
-
- private:
-  std::vector<double> sums_;
-  double variance_ = 0;
-  double bounce_ = 0;
-};
 
 // One way to read a column, at some of its bars.
 struct Predictor {
@@ -125,23 +76,32 @@ std::int64_t count_windows(const Indices& origins, std::int64_t bars, std::int64
   return count;
 }
 
+// 0 where `known` leaves nothing of either.
+double partial_correlation(std::span<const double> a, std::span<const double> b,
+                           std::span<const double> known) {
+  const double with_a = correlation(a, known);
+  const double with_b = correlation(known, b);
+  const double free = (1 - (with_a * with_a)) * (1 - (with_b * with_b));
+  return free < 1e-3 ? 0 : (correlation(a, b) - (with_a * with_b)) / std::sqrt(free);
+}
+
 class LookAheadSearch {
  public:
   explicit LookAheadSearch(std::span<const Bar> bars) : returns_(bars) {}
 
-  // What the bar's own return foretells, as a bounce does, is not held against the column.
+  // What the bar's own return foretells, as a bounce does, is not held against the column. A
+  // centred window is half past and half future, and shows best once the past is taken out too.
   void try_horizons(const Predictor& predictor, const Indices& everywhere) {
     const std::vector<double> own = returns_.after(predictor.origins, -1, 0);
-    const double with_own = correlation(predictor.ranks, own);
     for (std::int64_t bars = 1;; bars += std::max<std::int64_t>(bars / 3, 1)) {
       const std::int64_t windows = count_windows(predictor.origins, bars, returns_.size());
       if (windows < kMinWindows) return;
       const std::vector<double> later = returns_.after(predictor.origins, 0, bars);
-      const double own_later = correlation(own, later);
-      const double free = (1 - (with_own * with_own)) * (1 - (own_later * own_later));
-      if (free < 1e-3) continue;
       const double found =
-          (correlation(predictor.ranks, later) - (with_own * own_later)) / std::sqrt(free);
+          std::ranges::max({partial_correlation(predictor.ranks, later, own),
+                            partial_correlation(predictor.ranks, later,
+                                                returns_.after(predictor.origins, -bars, 0))},
+                           {}, [](double value) { return std::abs(value); });
       const double excess = (found * found) - (returns_.trendiness(everywhere, bars) / 2);
       const double max_honest = bars == 1 && !predictor.is_sparse
                                     ? kMaxHonestForOneBar

@@ -57,7 +57,8 @@ void declare(OptionSet& set, InstrumentOptions& instrument) {
 void declare(OptionSet& set, CostOptions& costs) {
   set.add("costs.spread_bps", costs.spread_bps,
           "The full spread, in basis points. An order that crosses it pays half. auto assumes 2, "
-          "or one tick or what the bars clearly show if that is more.")
+          "or one tick or what the bars clearly show if that is more. Bars that are built from "
+          "quotes have their own.")
       .between(0, 1000);
   set.add("costs.taker_fee_bps", costs.taker_fee_bps,
           "The fee for an order that crosses the spread, in basis points; auto assumes 1.")
@@ -132,6 +133,9 @@ void declare(OptionSet& set, OrderOptions& orders) {
          "orders.trade_through", orders.trade_through,
          "A resting order fills only if the price goes this share of a bar's volatility beyond it.")
       .between(0, 10);
+  set.add("orders.latency_ms", orders.latency_ms,
+          "In a replay of quotes, an order reaches the market this long after its bar has begun.")
+      .between(0, 1e9);
 }
 
 void declare(OptionSet& set, RewardOptions& reward) {

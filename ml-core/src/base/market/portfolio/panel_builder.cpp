@@ -41,7 +41,8 @@ MarketFit typical_fit(const std::vector<MarketFit>& fits) {
           .interval_s = std::ranges::min(fits, {}, &MarketFit::interval_s).interval_s,
           .spread = median_of(fits, &MarketFit::spread),
           .has_ranges = std::ranges::all_of(fits, &MarketFit::has_ranges),
-          .periods_per_year = median_of(fits, &MarketFit::periods_per_year)};
+          .periods_per_year = median_of(fits, &MarketFit::periods_per_year),
+          .has_quotes = std::ranges::any_of(fits, &MarketFit::has_quotes)};
 }
 
 }  // namespace

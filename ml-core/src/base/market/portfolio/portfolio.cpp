@@ -113,10 +113,10 @@ double Portfolio::begin_time(std::int64_t time_ns, std::span<const Arrival> arri
 }
 
 void Portfolio::end_time(std::span<const Arrival> arrivals) {
-  for (const auto& [instrument, bar, is_warm] : arrivals) {
-    Holding& own = holdings_[instrument];
-    own.now = bar;
-    own.is_warm = is_warm;
+  for (const Arrival& arrival : arrivals) {
+    Holding& own = holdings_[arrival.instrument];
+    own.now = arrival.bar;
+    own.is_warm = arrival.is_warm;
     own.order = {};
   }
   size_positions();
@@ -127,14 +127,19 @@ void Portfolio::observe(std::int64_t time_ns, std::span<const Arrival> arrivals)
   end_time(arrivals);
 }
 
-// Calls use(order, rules, now, next), and copies them only to stress them.
-void Portfolio::with_inputs(int instrument, const MarketBar<double>& next, const Stress& stress,
+// Calls use(order, rules, now, next, fills), and copies them only to stress them.
+void Portfolio::with_inputs(const Arrival& arrival, double draw, const Stress& stress,
                             const auto& use) {
-  const Holding& own = holdings_[instrument];
-  if (!stress) return use(own.order, own.rules, own.now, next);
-  StepInputs in{instrument, own.order, own.rules, own.now, next, account_.equity, long_value_};
+  const auto with_fills = [&](double spread_multiple, const auto&... inputs) {
+    if (arrival.replayed == nullptr) return use(inputs..., BarFills<double>{draw});
+    return use(inputs..., QuoteFills{arrival.replayed, spread_multiple});
+  };
+  const Holding& own = holdings_[arrival.instrument];
+  if (!stress) return with_fills(1, own.order, own.rules, own.now, arrival.bar);
+  StepInputs in{arrival.instrument, own.order,       own.rules,  own.now,
+                arrival.bar,        account_.equity, long_value_};
   stress(in);
-  use(in.order, in.rules, in.now, in.next);
+  with_fills(in.quoted_spread_multiple, in.order, in.rules, in.now, in.next);
 }
 
 void Portfolio::step(std::int64_t time_ns, std::span<const Arrival> arrivals, Random queue,
@@ -153,10 +158,8 @@ void Portfolio::step(std::int64_t time_ns, std::span<const Arrival> arrivals, Ra
     Holding& own = holdings_[instrument];
     if (own.position.units == 0 && own.order.units == 0) continue;
     Slot& slot = slots_[instrument];
-    const auto trade = [&](const auto& order, const auto& rules, const auto& now,
-                           const auto& next) {
-      const bool rests = order.units != 0 && order.type == OrderType::kLimit;
-      const BarFills<double> fills{rests ? queue_draw(queue, slot.queue, time_ns) : 0};
+    const auto trade = [&](const auto& order, const auto& rules, const auto& now, const auto& next,
+                           const auto& fills) {
       Fill<double> fill;
       worst += trade_bar(order, rules, own.position, now, next, fills, fill, result.profits[at]);
       slot.filled = fill.units;
@@ -164,7 +167,8 @@ void Portfolio::step(std::int64_t time_ns, std::span<const Arrival> arrivals, Ra
       result.orders.push_back(record_of(instrument, order, fill, now.price, rules, next));
       result.orders.back().expired = !next.session.takes_orders;
     };
-    with_inputs(instrument, arrivals[at].bar, stress, trade);
+    const bool draws = own.order.units != 0 && own.order.type != OrderType::kMarket;
+    with_inputs(arrivals[at], draws ? queue_draw(queue, slot.queue, time_ns) : 0, stress, trade);
   }
   result.lowest_equity = equity + worst;
   result.failure =
@@ -193,14 +197,15 @@ void Portfolio::liquidate_where_due(std::span<const Arrival> arrivals, const Str
     const int instrument = arrivals[at].instrument;
     const Liquidation cause = must_liquidate(result.failure, arrivals[at].bar);
     if (cause == Liquidation::kNone) continue;
-    const auto close = [&](const auto&, const auto& rules, const auto&, const auto& next) {
-      const Fill<double> fill = liquidate(cause, rules, holdings_[instrument].position, next,
-                                          BarFills<double>(), result.profits[at]);
+    const auto close = [&](const auto&, const auto& rules, const auto&, const auto& next,
+                           const auto& fills) {
+      const Fill<double> fill =
+          liquidate(cause, rules, holdings_[instrument].position, next, fills, result.profits[at]);
       if (fill.units == 0) return;
       result.orders.push_back(record_of(instrument, {fill.units}, fill, next.price, rules, next));
       result.orders.back().liquidation = cause;
     };
-    with_inputs(instrument, arrivals[at].bar, stress, close);
+    with_inputs(arrivals[at], 0, stress, close);
   }
   if (result.failure != Liquidation::kRuin) return;
   for (int instrument = 0; instrument < std::ssize(holdings_); ++instrument) {

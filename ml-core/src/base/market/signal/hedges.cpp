@@ -71,12 +71,11 @@ std::vector<float> left_out_of(std::vector<float> surprises, std::span<const int
   return surprises;
 }
 
-// What the regression expects of each move. Its forecast is of the gain from the next open on: that
-// is the next bar's body, or for closes alone the gap of the bar after.
-std::vector<Hedge> expected_moves(const Panel& panel, Span times) {
+// A gain is from the next open on. Its move is the next bar's body, or for closes alone the gap of
+// the bar after.
+std::vector<Hedge> as_moves(const std::vector<float>& gains, const Panel& panel, Span times,
+                            const PooledBars& pooled) {
   std::vector<Hedge> expected(panel.count_bars(times));
-  const PooledBars pooled = PooledBars::of(panel, times);
-  const std::vector<float> gains = expected_gains(panel, times, pooled);
   auto gain = gains.begin();
   std::span<Hedge> own = expected;
   for (int at = 0; at < panel.instruments(); ++at) {
@@ -92,7 +91,12 @@ std::vector<Hedge> expected_moves(const Panel& panel, Span times) {
 
 std::vector<Hedge> hedges_of(const Panel& panel, Span times, double shrinkage) {
   const Moves moves = moves_of(panel, times);
-  std::vector<Hedge> hedges = expected_moves(panel, times);
+  const PooledBars pooled = PooledBars::of(panel, times);
+  const std::vector<float> gains = expected_gains(panel, times, pooled);
+  const std::vector<Hedge> common =
+      as_moves(common_part(gains, pooled.times), panel, times, pooled);
+  const double share = has_signal(panel) ? screening_regression(panel, times).hedge : 0;
+  std::vector<Hedge> hedges = as_moves(gains, panel, times, pooled);
   for (const auto& [part, moved] :
        {std::pair(&Hedge::gap, &moves.gaps), std::pair(&Hedge::body, &moves.bodies)}) {
     std::vector<float> surprises(hedges.size());
@@ -101,7 +105,8 @@ std::vector<Hedge> hedges_of(const Panel& panel, Span times, double shrinkage) {
     const std::vector<float> left_out =
         left_out_of(std::move(surprises), moves.times, has_signal(panel) ? shrinkage : 0);
     for (std::size_t at = 0; at < hedges.size(); ++at)
-      hedges[at].*part = static_cast<float>(moves.volatilities[at] * left_out[at]);
+      hedges[at].*part =
+          static_cast<float>(moves.volatilities[at] * (left_out[at] + (share * common[at].*part)));
   }
   return hedges;
 }

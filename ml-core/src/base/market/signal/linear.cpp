@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include <ml/base/options.hpp>
 #include <ml/base/statistics/gated_regression.hpp>
 
+#include "base/market/signal/expected_account.hpp"
 #include "base/market/signal/return_forecast.hpp"
 
 namespace ml {
@@ -33,51 +33,24 @@ GatedRegression fit_sizes(std::span<const float> inputs, int width,
   return fit_gated_regression(inputs, width, sizes, {});
 }
 
-double root_mean_square(const std::vector<float>& values) {
-  return std::sqrt(std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0) /
-                   static_cast<double>(values.size()));
-}
-
-// The net Sharpe ratio of one bar, where the bars' gains are those that are expected. Realised ones
-// are too noisy to choose a band by.
-double expected_sharpe(const std::vector<ExposureBar>& bars, const std::vector<float>& scores,
-                       float band, double dead_band) {
-  float held = 0;
-  double profit = 0;
-  double squares = 0;
-  for (std::size_t at = 0; at < bars.size(); ++at) {
-    const ExposureBar& bar = bars[at];
-    const float target = bar.exposure_after(held, scores[at], band);
-    const float exposure = target == 0 || std::abs(target - held) > dead_band ? target : held;
-    profit += bar.net_return(held, exposure);
-    squares += exposure * exposure * bar.volatility * bar.volatility;
-    held = bar.closes ? 0 : exposure;
-  }
-  return squares > 0 ? profit / std::sqrt(squares * static_cast<double>(bars.size())) : 0;
-}
-
-// A forecast as it is traded.
-struct Sized {
-  double scale = 0;  // from the forecast over the variance to an exposure
-  float band = 0;
-  double sharpe = 0;  // that is expected
+// How an aim differs from the forecast, as PortfolioAims::fit() takes it.
+struct Aim {
+  float decay = 0;
+  float hedge = 0;
 };
 
-// `precisions` are 1 over the variances.
-Sized size_forecast(const std::vector<ExposureBar>& bars, std::vector<float> scores,
-                    const std::vector<float>& precisions, double dead_band,
-                    std::optional<double> given) {
-  std::ranges::transform(scores, precisions, scores.begin(), std::multiplies());
-  const std::vector<float> bands =
-      given ? std::vector{static_cast<float>(*given)}
-            : std::vector{0.0F, 0.05F, 0.1F, 0.15F, 0.2F, 0.3F, 0.4F, 0.5F, 0.65F, 0.8F, 1.0F};
-  Sized best{1 / (kDeviationsForFull * root_mean_square(scores)), bands.back()};
-  for (float& score : scores) score *= static_cast<float>(best.scale);
-  for (const float band : bands) {
-    const double sharpe = expected_sharpe(bars, scores, band, dead_band);
-    if (sharpe > best.sharpe) best = {best.scale, band, sharpe};
-  }
-  return best;
+// Puts the best of these aims in the place of `best` if it is better, and returns that aim.
+Aim try_aims(std::span<const Aim> tried, const PortfolioAims& aims, const ExpectedAccount& account,
+             Sized& best) {
+  std::vector<Sized> sized(tried.size());
+  run_in_parallel(sized.size(), [&](std::size_t at) {
+    sized[at] = account.size(aims.fit(tried[at].decay, tried[at].hedge));
+    return ok();
+  }).IgnoreError();
+  const auto found = std::ranges::max_element(sized, {}, &Sized::sharpe);
+  if (found->sharpe <= best.sharpe) return {};
+  best = std::move(*found);
+  return tried[found - sized.begin()];
 }
 
 PolicyLayer flat_layer(int width) {
@@ -130,44 +103,35 @@ LinearModel fit_linear(const Panel& panel, Span train, const LinearOptions& opti
                     .rule = {.volatility = rule_volatility(panel.fit())}};
   const std::int64_t all_bars = std::max(panel.count_bars(train), kMaxFittedBars);
   train.begin = train.end - (train.size() * kMaxFittedBars / all_bars);
-  PooledBars pooled = PooledBars::of(panel, train);
-  std::vector<ExposureBar>& bars = pooled.bars;
-  if (bars.size() < 2) return model;
+  const PooledBars pooled = PooledBars::of(panel, train);
+  if (pooled.bars.size() < 2) return model;
   const std::vector<float> inputs = pooled.observations(panel);
 
   const bool is_pooled = panel.fit().pooled > 0;
   const GatedRegressionOptions sparsity{options.effects, options.gates, options.min_bayes_factor};
-  const auto [forecast, uncut_share] =
-      is_pooled
-          ? forecast_pooled_gains(pooled, inputs, width, sparsity, panel.periods_per_year(train))
-          : forecast_gains(bars, inputs, width, sparsity);
+  const GainForecast gains = is_pooled ? forecast_pooled_gains(pooled, inputs, width, sparsity,
+                                                               panel.periods_per_year(train))
+                                       : forecast_gains(pooled.bars, inputs, width, sparsity);
+  const auto& [forecast, uncut_share] = gains;
   if (root_mean_square(forecast.fitted) == 0 || uncut_share == 0) return model;
   model.strength = root_mean_square(forecast.fitted) / uncut_share;
-
   model.forecast = layer_of(forecast, {.sum = GatedRegression::Term(width + 1)}, 1 / uncut_share);
 
-  const GatedRegression sizes = fit_sizes(inputs, width, bars);
-  std::vector<float> precisions(bars.size());
-  for (std::size_t at = 0; at < bars.size(); ++at) {
-    precisions[at] = std::exp(-2 * sizes.fitted[at]);
-    bars[at].gain = static_cast<float>(bars[at].volatility * forecast.fitted[at] / uncut_share);
-    bars[at].volatility *= std::exp(sizes.fitted[at]);
-  }
-  std::vector<GatedRegression> candidates;
+  const GatedRegression sizes = fit_sizes(inputs, width, pooled.bars);
+  const ExpectedAccount account(panel, pooled, gains, sizes, options.band);
+  Sized best = account.size(forecast);
   const bool varies = std::ranges::min(forecast.fitted) < std::ranges::max(forecast.fitted);
-  if (is_pooled && varies && forecast.units.empty())
-    candidates = slower_forecasts(pooled, inputs, width, forecast.fitted);
-  candidates.insert(candidates.begin(), forecast);
-  std::vector<Sized> sized(candidates.size());
-  run_in_parallel(sized.size(), [&](std::size_t at) {
-    sized[at] = size_forecast(bars, candidates[at].fitted, precisions,
-                              panel.options().orders.dead_band, options.band);
-    return ok();
-  }).IgnoreError();
-  const auto best = std::ranges::max_element(sized, {}, &Sized::sharpe);
-  model.rule.band = best->band;
-  model.pays = best->sharpe > 0;
-  model.layer = layer_of(candidates[best - sized.begin()], sizes, best->scale);
+  if (is_pooled && varies && forecast.units.empty()) {
+    const PortfolioAims aims(pooled, inputs, width, forecast.fitted);
+    const float decay =
+        try_aims(std::vector<Aim>{{0.8F}, {0.9F}, {0.95F}, {0.98F}}, aims, account, best).decay;
+    model.hedge =
+        try_aims(std::vector<Aim>{{decay, 0.5F}, {decay, 0.75F}, {decay, 1}}, aims, account, best)
+            .hedge;
+  }
+  model.rule.band = best.band;
+  model.pays = best.sharpe > 0;
+  model.layer = layer_of(best.forecast, sizes, best.scale);
   return model;
 }
 

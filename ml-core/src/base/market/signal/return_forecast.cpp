@@ -6,8 +6,6 @@
 
 #include <ml/base/statistics/common_factor.hpp>
 
-#include "base/statistics/design.hpp"
-
 namespace ml {
 namespace {
 
@@ -105,25 +103,45 @@ GainForecast forecast_pooled_gains(const PooledBars& pooled, std::span<const flo
   return forecast;
 }
 
-std::vector<GatedRegression> slower_forecasts(const PooledBars& pooled,
-                                              std::span<const float> inputs, int width,
-                                              const std::vector<float>& forecasts) {
-  constexpr double kRidge = 0.01;  // keeps inputs that are alike from taking large opposite weights
-  const Design design(inputs, width);
-  RegressionMoments moments = design.moments(forecasts);
-  for (int at = 0; at < design.ones(); ++at)
-    moments.covariances[(1UL * at * design.columns()) + at] += kRidge;
-  std::vector<int> all(design.columns());
-  std::iota(all.begin(), all.end(), 0);
-  moments.target_variance = 0;  // which leaves least squares alone
-
-  std::vector<GatedRegression> slower;
-  for (const float decay : {0.8F, 0.9F, 0.95F, 0.98F}) {
-    moments.with_target = design.products_with(means_ahead(forecasts, pooled.spans, decay));
-    const std::vector<double> weights = fit_sparse_regression(moments, 1, all).weights;
-    slower.push_back({.sum = design.for_inputs(weights), .fitted = design.times(weights)});
+std::vector<float> common_part(std::span<const float> values, std::span<const int> times) {
+  if (values.empty()) return {};
+  const double mean =
+      std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  std::vector<double> sums(std::ranges::max(times) + 1);
+  std::vector<int> counts(sums.size());
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    sums[times[row]] += values[row] - mean;
+    ++counts[times[row]];
   }
-  return slower;
+  std::vector<float> common(values.size());
+  std::ranges::transform(times, common.begin(),
+                         [&](int time) { return static_cast<float>(sums[time] / counts[time]); });
+  return common;
+}
+
+PortfolioAims::PortfolioAims(const PooledBars& pooled, std::span<const float> inputs, int width,
+                             std::span<const float> forecasts)
+    : pooled_(pooled),
+      forecasts_(forecasts),
+      common_(common_part(forecasts, pooled.times)),
+      design_(inputs, width),
+      moments_(design_.moments(forecasts)) {
+  constexpr double kRidge = 0.01;  // keeps inputs that are alike from taking large opposite weights
+  for (int at = 0; at < design_.ones(); ++at)
+    moments_.covariances[(1UL * at * design_.columns()) + at] += kRidge;
+  moments_.target_variance = 0;  // which leaves least squares alone
+}
+
+GatedRegression PortfolioAims::fit(float decay, float hedge) const {
+  std::vector<float> hedged(forecasts_.size());
+  std::ranges::transform(forecasts_, common_, hedged.begin(),
+                         [hedge](float own, float common) { return own - (hedge * common); });
+  RegressionMoments moments = moments_;
+  moments.with_target = design_.products_with(means_ahead(std::move(hedged), pooled_.spans, decay));
+  std::vector<int> all(design_.columns());
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<double> weights = fit_sparse_regression(std::move(moments), 1, all).weights;
+  return {.sum = design_.for_inputs(weights), .fitted = design_.times(weights)};
 }
 
 }  // namespace ml

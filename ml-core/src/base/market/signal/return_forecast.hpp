@@ -6,6 +6,8 @@
 #include <ml/base/market/signal/detail/exposure_account.hpp>
 #include <ml/base/statistics/gated_regression.hpp>
 
+#include "base/statistics/design.hpp"
+
 // The regressions of a bar's gain, in its volatilities, on the observation before it. `inputs` is
 // [bars, width].
 namespace ml {
@@ -33,11 +35,30 @@ GainForecast forecast_pooled_gains(const PooledBars& pooled, std::span<const flo
                                    int width, const GatedRegressionOptions& options,
                                    double periods_per_year);
 
-// An account that trades slowly should aim at the mean of the forecasts to come, in which a quick
-// signal counts for less than a lasting one (Garleanu and Pedersen, 2013). These are regressions of
-// that mean on the inputs, for several holding times. They read no return, and so add no noise.
-std::vector<GatedRegression> slower_forecasts(const PooledBars& pooled,
-                                              std::span<const float> inputs, int width,
-                                              const std::vector<float>& forecasts);
+// For each row: by how much the mean of the values at its time exceeds the mean of them all.
+std::vector<float> common_part(std::span<const float> values, std::span<const int> times);
+
+// What a portfolio should aim at, given the forecasts of the next bar. An account that trades
+// slowly wants the mean of the forecasts to come, in which a quick signal counts for less than a
+// lasting one (Garleanu and Pedersen, 2013). And the part of a forecast that all instruments share
+// adds more risk than the rest. An aim is a regression on the inputs. It reads no return, and so
+// adds no noise.
+class PortfolioAims {
+ public:
+  // `pooled` and `forecasts` must outlive it.
+  PortfolioAims(const PooledBars& pooled, std::span<const float> inputs, int width,
+                std::span<const float> forecasts);
+
+  // Each later forecast weighs `decay` times the one before, and has `hedge` times its common part
+  // taken out.
+  GatedRegression fit(float decay, float hedge) const;
+
+ private:
+  const PooledBars& pooled_;
+  std::span<const float> forecasts_;
+  std::vector<float> common_;
+  Design design_;
+  RegressionMoments moments_;
+};
 
 }  // namespace ml

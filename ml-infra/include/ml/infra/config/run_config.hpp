@@ -15,6 +15,7 @@
 #include <ml/core/models/catalog.hpp>
 #include <ml/infra/config/settings.hpp>
 #include <ml/infra/data/read_bars.hpp>
+#include <ml/infra/data/read_quotes.hpp>
 #include <ml/infra/monitoring/options.hpp>
 
 namespace ml {
@@ -36,6 +37,12 @@ struct CheckpointOptions {
 struct TestOptions {
   bool enabled = true;
   std::int64_t prior_trials = 0;
+};
+
+// How a user's exposures are sent.
+struct BacktestOptions {
+  OrderType order = OrderType::kMarket;
+  Urgency urgency = Urgency::kNormal;
 };
 
 enum class ForecastInput : std::uint8_t { kAuto, kBars, kTable };
@@ -74,6 +81,8 @@ struct RunOptions {
   std::optional<std::int64_t> memory_limit_mib;
   MonitorOptions monitor;
   ForecastOptions forecast;  // has its keys only beside a forecaster
+  ReplayOptions replay;
+  BacktestOptions backtest;
 
   bool is_portfolio() const {
     return !data.symbols.empty() || (data_file.empty() && synthetic.instruments > 1);
@@ -85,6 +94,7 @@ struct RunOptions {
 void declare(OptionSet& set, ValidationOptions& options);
 void declare(OptionSet& set, CheckpointOptions& options);
 void declare(OptionSet& set, TestOptions& options);
+void declare(OptionSet& set, BacktestOptions& options);
 void declare(OptionSet& set, ForecastOptions& options);
 void declare(OptionSet& set, RunOptions& options);
 

@@ -10,7 +10,7 @@ namespace ml {
 class OptionSet;
 
 enum class OnBadRow : std::uint8_t { kError, kDrop };
-enum class RowKind : std::uint8_t { kAuto, kBars, kTrades };
+enum class RowKind : std::uint8_t { kAuto, kBars, kTrades, kQuotes };
 enum class DecimalMark : std::uint8_t { kAuto, kPoint, kComma };
 enum class Stamp : std::uint8_t { kStart, kEnd };
 
@@ -39,6 +39,10 @@ struct ColumnOptions {
   std::string symbol;
   std::string contract;
   std::string split;
+  std::string bid;
+  std::string ask;
+  std::string bid_size;
+  std::string ask_size;
 };
 
 struct DataLimits {

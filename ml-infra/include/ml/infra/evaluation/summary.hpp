@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -11,6 +12,7 @@
 
 #include <ml/base/market/backtest/backtest.hpp>
 #include <ml/base/market/backtest/ensemble.hpp>
+#include <ml/base/market/backtest/execution_quality.hpp>
 #include <ml/base/market/signal/importance.hpp>
 #include <ml/base/verdict/verdict.hpp>
 #include <ml/core/models/forecast_score.hpp>
@@ -31,6 +33,9 @@ struct Fact {
   std::string label;  // "Device"
   std::string value;
 };
+
+// The model of a backtest of a user's exposures, whose TrainingRecord is otherwise empty.
+inline constexpr const char* kExposuresModel = "exposures";
 
 // How a model was trained.
 struct TrainingRecord {
@@ -91,6 +96,7 @@ enum class ScoredSpan : std::uint8_t {
   kValidation,  // the test span was left unseen
   kAll,         // of some other data
   kFolds,       // the spans out of sample of a walk-forward, joined
+  kGiven,       // from a user's first exposure to the last
 };
 
 // What a verdict holds for, so that it can be checked before it is passed on.
@@ -100,6 +106,16 @@ struct VerdictBasis {
   std::vector<std::array<std::string, 2>>
       looks;  // its own: the hashes of the weights and the terms
   std::int64_t prior_trials = 0;
+};
+
+struct Scorecard;
+
+// The same span, traded again on quotes.
+struct ReplayScore {
+  std::string quotes_file;
+  std::int64_t quotes = 0;  // that were read, like the next
+  std::int64_t trades = 0;
+  std::shared_ptr<const Scorecard> score;
 };
 
 // An agent and the baselines on one span, under the same costs.
@@ -121,6 +137,9 @@ struct Scorecard {
   std::optional<double> oracle_share;    // of its net Sharpe ratio, where that is above 0
   std::optional<Assessment> assessment;  // empty for the validation span
   VerdictBasis basis;                    // of the assessment
+  ExecutionQuality execution;
+  bool is_spread_quoted = false;        // by the data, and so not assumed
+  std::optional<ReplayScore> replayed;  // which the assessment then goes by
 
   bool is_synthetic() const { return data_file.empty(); }
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <ml/base/verdict/track_record.hpp>
+#include <ml/infra/evaluation/comparison.hpp>
 #include <ml/infra/evaluation/summary.hpp>
 #include <ml/infra/evaluation/trial.hpp>
 
@@ -39,6 +40,9 @@ struct RunReport {
   std::vector<Fact> facts;              // on training; the page adds the data and the costs
   std::vector<std::string> warnings;
   ModelAnalysis analysis;
+  std::optional<ForecastScore> forecast;
+  // Where `score` and `record` are those of a replay of quotes, the score on bars that holds it.
+  std::optional<Scorecard> on_bars;
 };
 
 // Of one fold's span out of sample, which begins and ends at these bars.
@@ -67,6 +71,7 @@ struct StudyReport {
 std::string to_html(const RunReport& report);
 std::string to_html(const WalkForwardReport& report);
 std::string to_html(const StudyReport& report);
+std::string to_html(const Comparison& comparison);
 
 // The summary's score is that of `record`. There are learning curves where `metrics` can be read.
 Status write_run_report(const RunSummary& summary, TrackRecord record,

@@ -45,6 +45,17 @@ bool is_side_file(std::string_view name) {
          name == "_common_metadata" || name == "_SUCCESS";
 }
 
+std::string stem_of(const Source& source) {
+  const fs::path stem = fs::path(source.name).stem();
+  const bool was_packed =
+      stem.extension() == ".csv" || stem.extension() == ".json" || stem.extension() == ".txt";
+  std::string name = was_packed ? stem.stem() : stem;
+  for (const std::string_view kind : {"_quotes", "_trades", "-quotes", "-trades"}) {
+    if (name.ends_with(kind)) return name.erase(name.size() - kind.size());
+  }
+  return name;
+}
+
 Result<Paths> files_of(const fs::path& path) try {
   if (path == kStandardInput) return Paths{path};
   ML_ASSIGN_OR_RETURN(const Paths matches, matches_of(path));

@@ -17,6 +17,9 @@ Result<std::vector<Source>> find_sources(const std::filesystem::path& path,
 // Hidden files, and those that Parquet's writers and Excel leave beside the data.
 bool is_side_file(std::string_view name);
 
+// Its file's name, without the endings of its format and its compression, or one such as _quotes.
+std::string stem_of(const Source& source);
+
 // The files alone.
 Result<std::vector<std::filesystem::path>> files_of(const std::filesystem::path& path);
 

@@ -121,10 +121,12 @@ Source memory_source(std::string name, std::string bytes) {
 
 Result<Source> file_source(const std::filesystem::path& file, std::int64_t limit) {
   const std::string name = file == kStandardInput ? "standard input" : file.string();
-  Source source{.name = name, .open = [name, file] { return FileStream::open(name, file); }};
+  Source source{
+      .name = name, .open = [name, file] { return FileStream::open(name, file); }, .path = file};
   std::error_code not_regular;
   source.size = static_cast<std::int64_t>(std::filesystem::file_size(file, not_regular));
-  if (!not_regular && file != kStandardInput) return source;
+  source.is_plain_file = !not_regular && file != kStandardInput;
+  if (source.is_plain_file) return source;
   ML_ASSIGN_OR_RETURN(std::string bytes, source.read_all(limit, "unpacked_bytes"));
   return memory_source(name, std::move(bytes));
 }

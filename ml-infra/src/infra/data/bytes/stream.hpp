@@ -58,6 +58,7 @@ struct Source {
   std::string path;                // on the disk, or in its archive
   bool is_sheet = false;           // of a workbook, as CSV in UTF-8
   bool has_plain_numbers = false;  // with a decimal point, whatever its language
+  bool is_plain_file = false;      // its bytes lie at `path` as they are
 
   // The first `count` bytes, or all if there are fewer.
   Result<std::string> head(std::size_t count) const;

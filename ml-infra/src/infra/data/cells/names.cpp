@@ -1,5 +1,6 @@
 #include "infra/data/cells/names.hpp"
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
 #include <vector>
@@ -25,8 +26,9 @@ struct Vocabulary {
 constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
     {"time",
      " opentime timeopen starttime unix unixtime unixtimestamp epoch tsrecv tsevent datetime"
-     " timestamp timestampms time date tradedate day localtime windowstart start begin ts t"
-     " tradetime transacttime dtyyyymmdd closetime timeclose endtime 日期 交易日期 日付 日時 날짜 "
+     " timestamp timestampms timemsc time date tradedate day localtime windowstart start begin ts t"
+     " tradetime transacttime transactiontime eventtime timems dtyyyymmdd closetime timeclose "
+     "endtime 日期 交易日期 日付 日時 날짜 "
      "일자 时间 ",
      " datum fecha data zeitstempel zeit tijd tid czas Дата "},
     {"clock", " time timestamp opentime starttime tradetime hour 时间 時刻 ",
@@ -42,7 +44,7 @@ constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
      " najnizszy Мин "},
     {"close",
      " close closeprice priceclose closingprice closelast c last lastprice latest price p settle"
-     " settlement settleprice 收盘 收盘价 收盤價 終値 종가 ",
+     " settlement settleprice tradeprice 收盘 收盘价 收盤價 終値 종가 ",
      " schluss schlusskurs cloture clot fermeture cierre fechamento fecho chiusura slot slotkoers"
      " stangning slutkurs zamkniecie zuletzt letzter dernier ultimo laatste senaste ostatnio kurs"
      " cours precio preco prezzo koers Цена "},
@@ -69,9 +71,20 @@ constexpr std::array<Vocabulary, kRoles> kVocabulary = {{
     {"lots", " lots lotstraded ", ""},
     {"up_volume", " upvolume upvol volumeup up buyvolume volumebuy buyvol ", ""},
     {"down_volume", " downvolume downvol volumedown down sellvolume volumesell sellvol ", ""},
-    {"size", " size qty quantity amount q ", ""},
+    {"size", " size qty quantity amount q tradesize tradeqty ", ""},
     {"publisher", " publisherid publisher ", ""},
     {"action", " action ", ""},
+    {"bid", " bid bidprice bidpx bidpx00 bestbid bestbidprice bid1 bidprice1 ", ""},
+    {"ask", " ask askprice askpx askpx00 bestask bestaskprice ask1 askprice1 offer offerprice ofr ",
+     ""},
+    {"bid_size",
+     " bidsize bidsz bidsz00 bidsiz bidqty bidquantity bidamount bidvolume bidvol bestbidqty"
+     " bestbidsize bidsize1 bidvolume1 ",
+     ""},
+    {"ask_size",
+     " asksize asksz asksz00 asksiz askqty askquantity askamount askvolume askvol bestaskqty"
+     " bestasksize asksize1 askvolume1 offersize ofrsiz ",
+     ""},
 }};
 
 // How their names start, in the same languages but for the last two.
@@ -201,14 +214,25 @@ std::optional<int> rank_of(std::string_view plain, Role role) {
 
 bool is_foreign(std::string_view plain) { return ranks_of(plain).is_foreign; }
 
+bool names_quotes(std::span<const std::string> header) {
+  const auto names = [header](Role role) {
+    return std::ranges::any_of(header, [role](const std::string& name) {
+      return rank_of(plain_name(name), role).has_value();
+    });
+  };
+  return names(Role::kBid) && names(Role::kAsk);
+}
+
 int count_roles(std::span<const std::string_view> cells) {
   std::array<bool, kRoles> named{};
   for (const std::string_view cell : cells) {
     if (std::ranges::none_of(cell, is_letter)) continue;
-    const std::optional<int> role = role_named(split_name(cell).plain, Role::kTime, Role::kAction);
+    const std::optional<int> role = role_named(split_name(cell).plain, Role::kTime, Role::kAsk);
     if (role) named[*role] = true;
   }
-  return static_cast<int>(std::ranges::count(named, true));
+  const bool is_one_sided =
+      named[static_cast<int>(Role::kBid)] != named[static_cast<int>(Role::kAsk)];
+  return static_cast<int>(std::ranges::count(named, true)) - (is_one_sided ? 1 : 0);
 }
 
 QualifiedName split_name(std::string_view name) {

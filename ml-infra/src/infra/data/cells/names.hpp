@@ -30,9 +30,13 @@ enum class Role : std::uint8_t {
   kSize,
   kPublisher,
   kAction,
+  kBid,
+  kAsk,
+  kBidSize,
+  kAskSize,
 };
 
-inline constexpr int kRoles = static_cast<int>(Role::kAction) + 1;
+inline constexpr int kRoles = static_cast<int>(Role::kAskSize) + 1;
 
 // As data.columns spells it, where it has a key for the role.
 std::string_view name_of(Role role);
@@ -47,7 +51,10 @@ std::optional<int> rank_of(std::string_view plain, Role role);
 // Whether a plain name is one of the known ones that are not English.
 bool is_foreign(std::string_view plain);
 
-// How many roles the cells name.
+// Whether they name a bid and an ask.
+bool names_quotes(std::span<const std::string> header);
+
+// How many roles the cells name. A bid and an ask count only together.
 int count_roles(std::span<const std::string_view> cells);
 
 // A column of one symbol among several: ('Close', 'SPY'), SPY.Close, Close_SPY or BidClose.

@@ -27,8 +27,9 @@ constexpr std::int64_t kDaysOfHalfACentury = 18'262;
 constexpr std::array<std::int64_t, 4> kEpochUnitsNs = {kNanosPerSecond, 1'000'000, 1000, 1};
 
 bool is_epoch(std::int64_t count, std::int64_t unit_ns, std::int64_t first_second) {
-  const std::int64_t seconds = count / (kNanosPerSecond / unit_ns);
-  return seconds >= first_second && seconds <= kLastSecond;
+  std::int64_t time_ns = 0;
+  return !__builtin_mul_overflow(count, unit_ns, &time_ns) &&
+         time_ns >= first_second * kNanosPerSecond && time_ns < (kLastSecond + 1) * kNanosPerSecond;
 }
 
 Nanos parse_count(std::string_view cell, std::int64_t unit_ns, std::int64_t first_second) {

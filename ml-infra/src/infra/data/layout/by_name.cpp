@@ -16,7 +16,8 @@ class Header {
 
   // Where only names such as ('Close', 'SPY') give a close, keeps those of one symbol. Says if so.
   Result<bool> keep_symbol(const std::string& wanted) {
-    if (!all_of(Role::kClose).empty()) return false;
+    const bool has_quotes = names_quotes(table_->header) && wanted != "bid" && wanted != "ask";
+    if (has_quotes || !all_of(Role::kClose).empty()) return false;
     std::vector<QualifiedName> split;
     std::set<std::string> symbols;
     for (const std::string& name : table_->header) {

@@ -78,6 +78,7 @@ class DecimalMarkDetector {
     const Layout& layout = input.layout;
     may_group_with_point_ |= input.table.has_semicolons || layout.has_foreign_names;
     for (const std::size_t column : layout.prices) used_.add(input.table, row, column);
+    if (const Column bid = layout.roles[Role::kBid]) used_.add(input.table, row, *bid);
     for (const std::size_t column : layout.extra) used_.add(input.table, row, column);
     if (const Column volume = layout.roles[Role::kVolume]) used_.add(input.table, row, *volume);
     if (is_settled()) return;

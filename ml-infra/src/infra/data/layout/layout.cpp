@@ -34,16 +34,27 @@ Result<std::size_t> find_column(const Table& table, const std::string& name) {
 }
 
 Result<Roles> given_roles(const Table& table, const ColumnOptions& options) {
-  const std::array names = {
-      &options.time,   &options.clock,    &options.open,   &options.high,
-      &options.low,    &options.close,    &options.volume, &options.adjusted_close,
-      &options.symbol, &options.contract, &options.split};
+  const auto names = std::to_array<std::pair<Role, const std::string*>>(
+      {{Role::kTime, &options.time},
+       {Role::kClock, &options.clock},
+       {Role::kOpen, &options.open},
+       {Role::kHigh, &options.high},
+       {Role::kLow, &options.low},
+       {Role::kClose, &options.close},
+       {Role::kVolume, &options.volume},
+       {Role::kAdjustedClose, &options.adjusted_close},
+       {Role::kSymbol, &options.symbol},
+       {Role::kContract, &options.contract},
+       {Role::kSplit, &options.split},
+       {Role::kBid, &options.bid},
+       {Role::kAsk, &options.ask},
+       {Role::kBidSize, &options.bid_size},
+       {Role::kAskSize, &options.ask_size}});
   Roles roles;
-  for (std::size_t role = 0; role < names.size(); ++role) {
-    const std::string& name = *names[role];
-    if (name.empty()) continue;
-    ML_ASSIGN_OR_RETURN(roles[static_cast<Role>(role)],
-                        name == "none" ? Result<std::size_t>(kNone) : find_column(table, name));
+  for (const auto& [role, name] : names) {
+    if (name->empty()) continue;
+    ML_ASSIGN_OR_RETURN(roles[role],
+                        *name == "none" ? Result<std::size_t>(kNone) : find_column(table, *name));
   }
   return roles;
 }
@@ -109,6 +120,38 @@ Status resolve_prices(const Table& table, const Sample& sample, Layout& layout) 
   return ok();
 }
 
+// A sampled feed repeats its last trade, and has no column of actions.
+bool holds_only_quotes(const Sample& sample, const Roles& roles, RowKind kind) {
+  if (kind == RowKind::kQuotes || kind == RowKind::kBars) return kind == RowKind::kQuotes;
+  if (!roles[Role::kBid] || !roles[Role::kAsk] || roles[Role::kOpen]) return false;
+  const Column close = roles[Role::kClose] ? roles[Role::kClose] : roles[Role::kAdjustedClose];
+  if (!close || (roles[Role::kPublisher] && !roles[Role::kAction])) return true;
+  const auto is_zero = [](std::string_view cell) { return parse_number(cell, '.') == 0; };
+  return kind == RowKind::kAuto && !roles[Role::kSize] &&
+         std::ranges::all_of(sample.values(*close), is_zero);
+}
+
+Status resolve_quotes(const Table& table, const Sample& sample, Layout& layout,
+                      Findings& findings) {
+  Roles kept;
+  for (const Role role :
+       {Role::kTime, Role::kClock, Role::kSymbol, Role::kContract, Role::kPublisher, Role::kBid,
+        Role::kAsk, Role::kBidSize, Role::kAskSize}) {
+    kept[role] = layout.roles[role];
+  }
+  const Column time = kept[Role::kTime];
+  const Column bid = kept[Role::kBid];
+  const Column ask = kept[Role::kAsk];
+  if (!bid || !ask) return missing_column(table, sample, layout, bid ? Role::kAsk : Role::kBid);
+  if (!time) return missing_column(table, sample, layout, Role::kTime);
+  layout.roles = kept;
+  layout.time = *time;
+  layout.prices = {*bid, *bid, *ask, *ask};
+  layout.has_quotes = true;
+  findings.decide("rows", "quotes");
+  return ok();
+}
+
 Status resolve_row_kind(const Table& table, RowKind kind, Layout& layout, Findings& findings) {
   Roles& roles = layout.roles;
   const bool close_only = !roles[Role::kOpen];
@@ -124,7 +167,12 @@ Status resolve_row_kind(const Table& table, RowKind kind, Layout& layout, Findin
   if (close_only && !layout.has_trades) {
     findings.warn("there is no open, high or low, so the close stands for all three");
   }
-  findings.decide("rows", layout.has_trades ? "trades" : "bars");
+  layout.has_quotes = layout.has_trades && roles[Role::kBid] && roles[Role::kAsk];
+  if (!layout.has_quotes)
+    roles[Role::kBid] = roles[Role::kAsk] = roles[Role::kBidSize] = roles[Role::kAskSize] =
+        Column();
+  findings.decide("rows", concat(layout.has_trades ? "trades" : "bars",
+                                 layout.has_quotes ? " and quotes" : ""));
   return ok();
 }
 
@@ -156,7 +204,7 @@ std::size_t clock_digits(const Sample& sample, Column column) {
 double guess_divisor(const Table& table, const Sample& sample, const Layout& layout) {
   if (table.price_divisor > 0) return static_cast<double>(table.price_divisor);
   std::size_t max_digits = 0;
-  for (const std::size_t column : layout.prices) {
+  for (const std::size_t column : layout.price_columns()) {
     for (std::string_view cell : sample.values(column)) {
       take_prefix(cell, "-");
       if (!is_digits(cell)) return 1;
@@ -212,7 +260,10 @@ Result<Layout> find_roles(const Table& table, const Sample& sample, const Roles&
                           const std::string& symbol, Findings& findings) {
   const std::vector<std::string_view> names(table.header.begin(), table.header.end());
   const int known = count_roles(names);
+  const bool has_quotes =
+      (given[Role::kBid] && given[Role::kBid] != kNone) || names_quotes(table.header);
   Layout layout{.is_guessed = !table.has_names || known == 0 || (known == 1 && names.size() == 2)};
+  layout.is_guessed = layout.is_guessed && !has_quotes;
   if (!layout.is_guessed || known > 0) {
     ML_ASSIGN_OR_RETURN(layout.roles, roles_by_name(table, sample, given, symbol, findings));
     layout.is_guessed = layout.is_guessed && !layout.roles[Role::kClose];
@@ -233,6 +284,15 @@ Result<Layout> find_roles(const Table& table, const Sample& sample, const Roles&
 
 }  // namespace
 
+DataOptions options_beside(const DataOptions& bars) {
+  const bool orders_dates =
+      bars.time_format == TimeFormat::kDayFirst || bars.time_format == TimeFormat::kMonthFirst;
+  return {.time_format = orders_dates ? bars.time_format : TimeFormat::kAuto,
+          .timezone = bars.timezone,
+          .limits = bars.limits,
+          .encoding = bars.encoding};
+}
+
 Result<Layout> find_layout(const Table& table, const DataOptions& options, Findings& findings) {
   ML_ASSIGN_OR_RETURN(const Sample sample, Sample::of(table));
   ML_ASSIGN_OR_RETURN(const Roles given, given_roles(table, options.columns));
@@ -241,9 +301,13 @@ Result<Layout> find_layout(const Table& table, const DataOptions& options, Findi
   if (sample.size() == 1 && layout.is_guessed && table.has_names && !table.has_lines) {
     return not_bars(table.name, ": it holds no rows of bars");
   }
-  ML_RETURN_IF_ERROR(resolve_prices(table, sample, layout));
-  ML_RETURN_IF_ERROR(resolve_row_kind(table, options.rows, layout, findings));
-  choose_volume(table, sample, given[Role::kVolume].has_value(), layout, findings);
+  if (holds_only_quotes(sample, layout.roles, options.rows)) {
+    ML_RETURN_IF_ERROR(resolve_quotes(table, sample, layout, findings));
+  } else {
+    ML_RETURN_IF_ERROR(resolve_prices(table, sample, layout));
+    ML_RETURN_IF_ERROR(resolve_row_kind(table, options.rows, layout, findings));
+    choose_volume(table, sample, given[Role::kVolume].has_value(), layout, findings);
+  }
   if (!given[Role::kContract]) layout.rolls = rolls_of(table, sample, layout.roles);
   layout.has_local_midnights = holds_local_midnights(table, sample, layout.time);
   warn_of_times(table, sample, layout, options, findings);
@@ -296,6 +360,7 @@ Result<Layout> find_table_layout(const Table& table, const DataOptions& options,
 bool may_hold_bars(const Table& table, const DataOptions& options) {
   Findings ignored;
   if (!table.has_names) return find_layout(table, options, ignored).ok();
+  if (names_quotes(table.header)) return true;
   const Result<Sample> sample = Sample::of(table);
   if (!sample.ok()) return true;
   const Result<Roles> roles = roles_by_name(table, *sample, {}, options.symbol, ignored);

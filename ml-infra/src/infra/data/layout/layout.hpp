@@ -50,6 +50,8 @@ struct Layout {
   std::vector<std::size_t> unused;      // that hold numbers
 
   bool has_trades = false;
+  bool has_quotes =
+      false;  // beside trades, or alone; then `prices` are the bid twice and the ask twice
   Role volume_from = Role::kVolume;  // or kQuoteVolume, kTickVolume or kLots, in its place
   Rolls rolls = Rolls::kAlways;
   bool has_local_midnights = false;  // as its times
@@ -57,6 +59,18 @@ struct Layout {
   bool is_guessed = false;       // from the values, for lack of names
   std::size_t clock_digits = 0;  // see TimeReader
   double price_divisor = 1;
+
+  // With those of the quotes beside trades.
+  Columns price_columns() const {
+    Columns all(prices.begin(), prices.end());
+    for (const Column side : {roles[Role::kBid], roles[Role::kAsk]}) {
+      if (side) all.push_back(*side);
+    }
+    return all;
+  }
+
+  bool has_bars() const { return !has_trades && !has_quotes; }
+  bool has_only_quotes() const { return has_quotes && !has_trades; }
 };
 
 // A table, and what is where in it.
@@ -78,6 +92,9 @@ inline Result<std::int64_t> read_time(const Row& row, const Layout& layout, Time
   return cell != nullptr ? times.read(*cell, clock) : times.read(row[layout.time], clock);
 }
 
+// For a file that goes with bars: what of their options holds whatever its columns are.
+DataOptions options_beside(const DataOptions& bars);
+
 Result<Layout> find_layout(const Table& table, const DataOptions& options, Findings& findings);
 
 // Of a plain table: its time, and as `extra` the options' extra features, or else all its numbers.
@@ -90,7 +107,8 @@ Result<Layout> find_table_layout(const Table& table, const DataOptions& options,
 Result<Conventions> find_conventions(std::span<const Input> inputs, const DataOptions& options,
                                      Findings& findings);
 
-// Whether the header names a close. Without a header, whether the values look like prices.
+// Whether the header names a close, or a bid and an ask. Without a header, whether the values look
+// like prices.
 bool may_hold_bars(const Table& table, const DataOptions& options);
 
 // The two ways to the roles. Each leaves empty what it cannot tell. Where the options have settled

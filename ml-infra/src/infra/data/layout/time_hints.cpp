@@ -44,7 +44,7 @@ bool holds_local_midnights(const Table& table, const Sample& sample, std::size_t
 void warn_of_times(const Table& table, const Sample& sample, const Layout& layout,
                    const DataOptions& options, Findings& findings) {
   // Bars that lack their time of day clash, but trades would just be joined.
-  const bool lacks_clock = layout.has_trades && !layout.roles[Role::kClock] &&
+  const bool lacks_clock = !layout.has_bars() && !layout.roles[Role::kClock] &&
                            options.columns.clock.empty() && holds_bare_dates(sample, layout.time);
   for (std::size_t at = 0; at < table.header.size(); ++at) {
     const std::string& name = table.header[at];
@@ -55,7 +55,7 @@ void warn_of_times(const Table& table, const Sample& sample, const Layout& layou
       warn(
           " seems to name a zone, but times without an offset are taken as UTC; set data.timezone");
     }
-    if (is_time && options.stamp == Stamp::kStart && !layout.has_trades &&
+    if (is_time && options.stamp == Stamp::kStart && layout.has_bars() &&
         (plain.starts_with("end") || plain.find("close") != kNowhere)) {
       warn(" seems to mark the ends of bars, but times are taken as starts; set data.stamp=end");
     }

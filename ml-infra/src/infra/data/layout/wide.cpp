@@ -21,7 +21,9 @@ class WideTable {
       : table_(table), sample_(sample), options_(options), is_only_file_(is_only_file) {}
 
   Result<BySymbol> layout(const OnWarning& on_warning) {
-    if (!table_.has_names || !options_.columns.close.empty() || !find_shared()) return BySymbol();
+    const bool has_quotes = names_quotes(table_.header) || !options_.columns.bid.empty();
+    if (!table_.has_names || !options_.columns.close.empty() || has_quotes || !find_shared())
+      return BySymbol();
     BySymbol symbols = by_qualified_names();
     if (symbols.size() < 2) {
       ML_ASSIGN_OR_RETURN(const bool is_one, holds_one_series());

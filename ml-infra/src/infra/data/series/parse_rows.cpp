@@ -95,10 +95,11 @@ Result<Records> parse_rows(std::span<const Input> inputs, const Conventions& con
                    "; leave data.symbol (--symbol) out, or choose among files with --symbols");
     }
     const std::size_t first = records.size();
-    whole.times = TimeReader({.format = conventions.time_format,
-                              .zone = options.timezone.empty() ? std::nullopt : std::optional(zone),
-                              .clock_digits = layout.clock_digits,
-                              .times_repeat = layout.has_trades || layout.roles[Role::kPublisher]});
+    whole.times =
+        TimeReader({.format = conventions.time_format,
+                    .zone = options.timezone.empty() ? std::nullopt : std::optional(zone),
+                    .clock_digits = layout.clock_digits,
+                    .times_repeat = !layout.has_bars() || layout.roles[Role::kPublisher]});
     ML_RETURN_IF_ERROR(BlockPipeline(rules, parallelism, whole).run());
     if (!put_oldest_first(records, first)) {
       ML_RETURN_IF_ERROR(check_disorder(std::span(records.bars).subspan(first), input.table.name));

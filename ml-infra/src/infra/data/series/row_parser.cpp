@@ -2,21 +2,15 @@
 
 #include <cmath>
 
+#include <ml/base/market/data/quotes.hpp>
+
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/cells/numbers.hpp"
+#include "infra/data/series/row_numbers.hpp"
 #include "infra/text/strings.hpp"
 
 namespace ml::data {
 namespace {
-
-// How a feed of whole prices says that there is none.
-constexpr std::string_view kNoInteger = "9223372036854775807";
-
-// NaN for a cell of text, and for what may be kNoInteger.
-double typed_price(const Row& row, std::size_t column) {
-  const double price = row.typed_number(column);
-  return price == static_cast<double>(INT64_MAX) ? kNoValue : price;
-}
 
 // A quick test that nearly every bar passes. why_impossible() checks the others.
 bool is_ordinary(const Bar& bar) {
@@ -81,8 +75,6 @@ class RowParser {
  private:
   const Layout& layout() const { return rules_.input->layout; }
 
-  static bool is_no_price(std::string_view cell) { return is_missing(cell) || cell == kNoInteger; }
-
   // A holiday, or a note under the table. What starts like a time but is none may be a broken row.
   bool has_no_prices(const Row& row) const {
     if (!std::isnan(typed_price(row, layout().prices.back()))) return false;
@@ -103,9 +95,7 @@ class RowParser {
   void add_row(const Row& row, Place place) {
     const Column action = layout().roles[Role::kAction];
     if (action && row[*action] != "T") return;
-    const std::size_t width = rules_.input->table.header.size();
-    const bool fits = row.cells.size() >= width &&
-                      std::all_of(row.cells.begin() + width, row.cells.end(), is_missing);
+    const bool fits = numbers_.fits(row);
     const bool is_priced = !has_no_prices(row);
     // Notes and broken rows name no symbol.
     if (has_symbols_ && fits && (is_priced || looks_like_time(row[layout().time])) &&
@@ -113,62 +103,35 @@ class RowParser {
       return;
     }
     if (!is_priced) {
-      parsed_->findings.no_prices.add(place);
+      if (!layout().has_quotes) parsed_->findings.no_prices.add(place);
     } else if (!fits) {
-      parsed_->findings.bad.add(place,
-                                concat("the row has ", counted(std::ssize(row.cells), "cell"),
-                                       " and the table has ", counted(width, "column")));
+      parsed_->findings.bad.add(place, message_of(numbers_.misfit(row)));
     } else if (const Status status = add_record(row, place); !status.ok()) {
       parsed_->findings.bad.add(place, message_of(status));
     }
-  }
-
-  Status no_number(const Row& row, std::size_t column) const {
-    const std::string name = excerpt(rules_.input->table.header[column]);
-    if (is_no_price(row[column])) return fault("column ", name, " has no value");
-    return fault(excerpt(row[column]), " in column ", name, " is not a number with a decimal ",
-                 rules_.decimal == '.' ? "point" : "comma");
-  }
-
-  // These two give NaN for what is no number.
-  double number_in(const Row& row, std::size_t column) const {
-    if (const double typed = row.typed_number(column); !std::isnan(typed)) return typed;
-    const std::string_view cell = row[column];
-    const double simple = parse_simple_number(cell, rules_.decimal);
-    return std::isnan(simple) ? parse_number(cell, rules_.decimal).value_or(kNoValue) : simple;
-  }
-
-  double price_in(const Row& row, std::size_t column) const {
-    double price = typed_price(row, column);
-    if (std::isnan(price)) price = parse_simple_number(row.cells[column], rules_.decimal);
-    if (std::isnan(price)) {
-      const std::string_view cell = row[column];
-      // 110'165 is a bond's price in 32nds more often than a Swiss one in thousands.
-      const bool like_bond = cell.size() > 4 && cell[cell.size() - 4] == '\'';
-      if (like_bond || cell == kNoInteger) return kNoValue;
-      price = parse_number(cell, rules_.decimal).value_or(kNoValue);
-    }
-    return layout().price_divisor == 1 ? price : price / layout().price_divisor;
   }
 
   Status read_bar(const Row& row, Bar& bar) const {
     ML_ASSIGN_OR_RETURN(bar.time_ns, read_time(row, layout(), parsed_->times));
     const std::array prices = {&bar.open, &bar.high, &bar.low, &bar.close};
     for (std::size_t at = 0; at < prices.size(); ++at) {
-      *prices[at] = price_in(row, layout().prices[at]);
-      if (std::isnan(*prices[at])) return no_number(row, layout().prices[at]);
+      *prices[at] = numbers_.price(row, layout().prices[at]);
+      if (!std::isnan(*prices[at])) continue;
+      if (!layout().has_only_quotes() || !is_no_price(row[layout().prices[at]]))
+        return numbers_.no_number(row, layout().prices[at]);
     }
     if (const Column column = layout().roles[Role::kVolume]) {
-      bar.volume = number_in(row, *column);
-      if (std::isnan(bar.volume) && !is_missing(row[*column])) return no_number(row, *column);
+      bar.volume = numbers_.number(row, *column);
+      if (std::isnan(bar.volume) && !is_missing(row[*column]))
+        return numbers_.no_number(row, *column);
     }
     return ok();
   }
 
   Status complete_volume(const Row& row, Bar& bar) const {
     if (const Column down = layout().roles[Role::kDownVolume]) {
-      const double part = number_in(row, *down);
-      if (std::isnan(part) && !is_missing(row[*down])) return no_number(row, *down);
+      const double part = numbers_.number(row, *down);
+      if (std::isnan(part) && !is_missing(row[*down])) return numbers_.no_number(row, *down);
       if (!std::isnan(part)) bar.volume = std::isnan(bar.volume) ? part : bar.volume + part;
     }
     if (layout().volume_from == Role::kQuoteVolume && bar.close > 0) bar.volume /= bar.close;
@@ -181,10 +144,10 @@ class RowParser {
     const Roles& roles = layout().roles;
     const auto quantity = [&](std::size_t at) { return row.quantity(at, rules_.decimal); };
     for (const std::size_t column : layout().extra) {
-      if (!quantity(column) && !is_missing(row[column])) return no_number(row, column);
+      if (!quantity(column) && !is_missing(row[column])) return numbers_.no_number(row, column);
     }
     const Column adjusted = rules_.options->adjust ? roles[Role::kAdjustedClose] : std::nullopt;
-    const double adjusted_close = adjusted ? price_in(row, *adjusted) : kNoValue;
+    const double adjusted_close = adjusted ? numbers_.price(row, *adjusted) : kNoValue;
     if (adjusted && !(adjusted_close > 0) && !is_missing(row[*adjusted]) && bar.close > 0) {
       return fault("the adjusted close ", excerpt(row[*adjusted]),
                    " is no price (data.adjust=false leaves the column out)");
@@ -216,6 +179,11 @@ class RowParser {
   Status add_record(const Row& row, Place place) {
     Bar bar;
     ML_RETURN_IF_ERROR(read_bar(row, bar));
+    if (layout().has_only_quotes()) {
+      const BestQuote quote{bar.open, bar.close};
+      if (quote.state() != QuoteState::kValid) return ok();  // counted with the spreads
+      bar.open = bar.high = bar.low = bar.close = quote.mid();
+    }
     if (has_further_values_) {
       ML_RETURN_IF_ERROR(complete_volume(row, bar));
       ML_RETURN_IF_ERROR(add_further_values(row, bar));
@@ -234,6 +202,7 @@ class RowParser {
 
   RowRules rules_;
   ParsedRows* parsed_;
+  RowNumbers numbers_{rules_.input, rules_.decimal};
   bool has_symbols_ = rules_.has_symbols();
   bool has_further_values_ = has_further_values(layout());
 };

@@ -4,6 +4,7 @@
 
 #if ML_ARROW
 
+#include <arrow/io/file.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/feather.h>
 #include <arrow/ipc/reader.h>
@@ -17,7 +18,7 @@
 namespace ml::data {
 namespace {
 
-using Bytes = std::shared_ptr<arrow::Buffer>;
+using File = std::shared_ptr<arrow::io::RandomAccessFile>;
 using Batches = std::shared_ptr<arrow::RecordBatchReader>;
 
 // What a reader of batches needs to outlive it comes first.
@@ -28,15 +29,20 @@ struct BatchReader {
   std::int64_t stated_bytes = 0;
 };
 
-arrow::Result<BatchReader> open_batches(const Bytes& bytes) try {
-  const auto input = std::make_shared<arrow::io::BufferReader>(bytes);
-  const auto start = static_cast<std::string_view>(*bytes);
+arrow::Result<BatchReader> open_batches(const File& input, std::int64_t size) try {
+  ARROW_ASSIGN_OR_RAISE(const auto head, input->ReadAt(0, std::min<std::int64_t>(size, 8)));
+  const auto start = static_cast<std::string_view>(*head);
   BatchReader opened;
   if (start.starts_with("PAR1")) {
     opened.format = "Parquet";
     parquet::ReaderProperties properties(arrow::system_memory_pool());
     properties.set_page_checksum_verification(true);
+    properties.enable_buffered_stream();
+    parquet::ArrowReaderProperties batches;
+    batches.set_pre_buffer(false);  // which would keep every row group
+    batches.set_batch_size(4096);   // stays in the cache, and most scans stop early
     parquet::arrow::FileReaderBuilder builder;
+    builder.properties(batches);
     ARROW_RETURN_NOT_OK(builder.Open(input, properties));
     ARROW_ASSIGN_OR_RAISE(opened.parquet,
                           builder.memory_pool(arrow::system_memory_pool())->Build());
@@ -60,7 +66,9 @@ arrow::Result<BatchReader> open_batches(const Bytes& bytes) try {
                                               arrow::MakeFunctionIterator(next), reader->schema()));
   } else {
     opened.format = "Arrow stream";
-    ARROW_ASSIGN_OR_RAISE(opened.batches, arrow::ipc::RecordBatchStreamReader::Open(input));
+    ARROW_ASSIGN_OR_RAISE(const auto stream,
+                          arrow::io::RandomAccessFile::GetStream(input, 0, size));
+    ARROW_ASSIGN_OR_RAISE(opened.batches, arrow::ipc::RecordBatchStreamReader::Open(stream));
   }
   return opened;
 } catch (const parquet::ParquetException& failure) {
@@ -69,7 +77,8 @@ arrow::Result<BatchReader> open_batches(const Bytes& bytes) try {
 
 struct ArrowFile {
   std::string name;
-  Bytes bytes;
+  std::int64_t size;
+  std::function<arrow::Result<File>()> open_file;
   DataLimits limits;
 
   Status damaged(const arrow::Status& why) const {
@@ -79,9 +88,10 @@ struct ArrowFile {
   }
 
   Result<BatchReader> open() const {
-    arrow::Result<BatchReader> opened = open_batches(bytes);
+    arrow::Result<BatchReader> opened =
+        open_file().Map([this](const File& file) { return open_batches(file, size); });
     if (!opened.ok()) return damaged(opened.status());
-    ML_RETURN_IF_ERROR(check_unpacked(name, bytes->size(), opened->stated_bytes, limits));
+    ML_RETURN_IF_ERROR(check_unpacked(name, size, opened->stated_bytes, limits));
     return std::move(opened).ValueUnsafe();
   }
 
@@ -93,19 +103,34 @@ struct ArrowFile {
       if (!sound.ok()) return damaged(sound);
       const arrow::RecordBatch& batch = **next;
       values += batch.num_rows() * batch.num_columns();
-      ML_RETURN_IF_ERROR(check_unpacked(name, bytes->size(), sizeof(double) * values, limits));
+      ML_RETURN_IF_ERROR(check_unpacked(name, size, sizeof(double) * values, limits));
       if (!visit(batch)) break;
     }
     return ok();
   }
 };
 
+// A file on the disk is read as it is needed. What is packed, or comes through a pipe, cannot be.
+Result<ArrowFile> arrow_file_of(const Source& source, const DataLimits& limits) {
+  if (source.is_plain_file) {
+    return ArrowFile{source.name, source.size,
+                     [path = source.path]() -> arrow::Result<File> {
+                       return arrow::io::ReadableFile::Open(path, arrow::system_memory_pool());
+                     },
+                     limits};
+  }
+  ML_ASSIGN_OR_RETURN(std::string text, source.read_all(limits.unpacked_bytes, "unpacked_bytes"));
+  const std::shared_ptr<arrow::Buffer> bytes = arrow::Buffer::FromString(std::move(text));
+  return ArrowFile{
+      source.name, bytes->size(),
+      [bytes]() -> arrow::Result<File> { return std::make_shared<arrow::io::BufferReader>(bytes); },
+      limits};
+}
+
 }  // namespace
 
 Result<Table> open_arrow(const Source& source, const DataLimits& limits) {
-  ML_ASSIGN_OR_RETURN(std::string bytes, source.read_all(limits.unpacked_bytes, "unpacked_bytes"));
-  const ArrowFile scan{
-      .name = source.name, .bytes = arrow::Buffer::FromString(std::move(bytes)), .limits = limits};
+  ML_ASSIGN_OR_RETURN(const ArrowFile scan, arrow_file_of(source, limits));
   ML_ASSIGN_OR_RETURN(const BatchReader opened, scan.open());
   return arrow_table(source.name, concat(source.wrapping, opened.format), *opened.batches->schema(),
                      scan);

@@ -9,6 +9,7 @@
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_dict.h>
 #include <arrow/compute/cast.h>
+#include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 
@@ -23,9 +24,18 @@ using Array = std::shared_ptr<arrow::Array>;
 
 // Of a column of pandas' periods, and else empty.
 std::string frequency_of(const arrow::Field& field) {
-  const auto& notes = field.metadata();
-  if (!notes || notes->Get("ARROW:extension:name").ValueOr("") != "pandas.period") return "";
-  const Json type = Json::parse(notes->Get("ARROW:extension:metadata").ValueOr(""), nullptr, false);
+  std::string name;
+  std::string details;
+  // In a process with pandas, Arrow knows the type, and takes its notes off the field.
+  if (const auto* known = dynamic_cast<const arrow::ExtensionType*>(field.type().get())) {
+    name = known->extension_name();
+    details = known->Serialize();
+  } else if (const auto& notes = field.metadata()) {
+    name = notes->Get("ARROW:extension:name").ValueOr("");
+    details = notes->Get("ARROW:extension:metadata").ValueOr("");
+  }
+  if (name != "pandas.period") return "";
+  const Json type = Json::parse(details, nullptr, false);
   return type.contains("freq") && type["freq"].is_string() ? type["freq"].get<std::string>() : "?";
 }
 

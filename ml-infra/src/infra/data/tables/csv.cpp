@@ -65,6 +65,10 @@ bool is_data(const Cells& cells) {
          std::ranges::any_of(cells, is_number);
 }
 
+bool is_sparse_data(const Cells& cells) {
+  return cells.size() >= 2 && std::ranges::any_of(cells, looks_like_time);
+}
+
 std::size_t width_of(const Cells& cells) {
   std::size_t width = cells.size();
   while (width > 0 && cells[width - 1].empty()) --width;
@@ -100,14 +104,14 @@ struct Candidate {
   }
 };
 
-Candidate read_with(char separator, const FirstLines& top) {
+Candidate read_with(char separator, const FirstLines& top, bool is_sparse) {
   Candidate candidate{.separator = separator};
   std::vector<std::size_t> data;
   for (const FirstLines::Line& line : top.lines) {
     const std::size_t at = candidate.rows.size();
     const Cells& cells =
         candidate.rows.emplace_back(split_line(line.text, separator, candidate.unescaped));
-    if (is_data(cells)) {
+    if (is_sparse ? is_sparse_data(cells) : is_data(cells)) {
       data.push_back(at);
       candidate.values += std::ranges::count_if(cells, is_value);
     } else if (const int roles = count_roles(cells);
@@ -123,8 +127,9 @@ Candidate read_with(char separator, const FirstLines& top) {
 
   if (!candidate.header && !data.empty() && data.front() > 0) {
     const Cells& above = candidate.rows[data.front() - 1];
+    // A column of a sparse table may be named by a number, as pandas names one that has no name.
     if (width_of(above) >= width_of(candidate.rows[data.front()]) &&
-        std::ranges::none_of(above, is_value)) {
+        (is_sparse ? above.size() >= width : std::ranges::none_of(above, is_value))) {
       candidate.header = data.front() - 1;
     }
   }
@@ -152,8 +157,9 @@ Candidate best_reading(const FirstLines& top, RowsOf rows) {
   Candidate best;
   for (const char separator : kSeparators) {
     if (separator == ' ' && best.values > 0) break;
-    Candidate candidate =
-        rows == RowsOf::kTimes ? read_with(separator, top) : read_symbols_with(separator, top);
+    Candidate candidate = rows == RowsOf::kSymbols
+                              ? read_symbols_with(separator, top)
+                              : read_with(separator, top, rows == RowsOf::kSparseTimes);
     if (candidate.strength() > best.strength()) best = std::move(candidate);
   }
   return best;
@@ -210,7 +216,9 @@ Result<Table> open_csv(const Source& source, const DataLimits& limits, RowsOf ro
   if (!best.header && best.values == 0) {
     return not_bars(source.name, ": its first ", kFirstLines,
                     " lines hold no header and no row of a",
-                    " time and prices; add a header such as time,open,high,low,close,volume");
+                    rows == RowsOf::kSparseTimes
+                        ? " time and a value; add a header such as time,exposure"
+                        : " time and prices; add a header such as time,open,high,low,close,volume");
   }
 
   Table table{
@@ -234,8 +242,8 @@ Result<Table> open_csv(const Source& source, const DataLimits& limits, RowsOf ro
     table.header.assign(names.begin(),
                         names.begin() + (source.is_sheet ? names.size() : width_of(names)));
     if (lacks_index_name(best, names)) table.header.emplace(table.header.begin());
-    first = rows == RowsOf::kTimes ? join_header_rows(best, *best.header, table.header)
-                                   : *best.header + 1;
+    first = rows != RowsOf::kSymbols ? join_header_rows(best, *best.header, table.header)
+                                     : *best.header + 1;
     if (first == top.lines.size())
       return not_bars(source.name, ": the header has no rows below it");
   } else {

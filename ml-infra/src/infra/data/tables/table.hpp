@@ -81,7 +81,11 @@ struct Table {
 };
 
 // What a row stands for, which says how to find the header of a CSV file.
-enum class RowsOf : std::uint8_t { kTimes, kSymbols };
+enum class RowsOf : std::uint8_t {
+  kTimes,
+  kSparseTimes,  // whose other cells may all be empty
+  kSymbols,
+};
 
 // By the source's content, whatever its name.
 Result<Table> open_table(const Source& source, const DataOptions& options,

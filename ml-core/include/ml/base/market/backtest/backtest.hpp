@@ -11,6 +11,7 @@
 #include <ml/base/market/execution/actions.hpp>
 #include <ml/base/market/market.hpp>
 #include <ml/base/market/portfolio/panel.hpp>
+#include <ml/base/market/replay/replay.hpp>
 #include <ml/base/market/step.hpp>
 #include <ml/base/policy.hpp>
 #include <ml/base/status.hpp>
@@ -97,6 +98,10 @@ Result<Backtest> backtest(const Panel& panel, Span span, const Strategy& strateg
 // The same for a trained agent, run in fp32. It has the branches 5, 3, 3, or the exposure branch
 // alone, and then the router places its orders.
 Result<Backtest> backtest(const Panel& panel, Span span, Policy policy, std::uint64_t seed = 0);
+
+// The same with a strategy whose orders are filled by a replay of quotes.
+Result<Backtest> backtest(const Panel& panel, Span span, const Strategy& strategy,
+                          const QuoteReplay& replay);
 
 // What can be said before any trading about options that do not fit the data.
 // A backtest's warnings start with these. `span` must pass check_span().

@@ -18,6 +18,9 @@ struct TradedSpan {
   Panel panel;
   Span span;
   StrategyFactory make;
+  // A target may be larger than a full position. The limits on units and on gross and net exposure
+  // still hold.
+  bool allows_any_size = false;
 };
 
 // Runs a trained agent in fp32. It has the branches 5, 3, 3, or the exposure branch alone, and then

@@ -38,9 +38,10 @@ using BarColumns = std::vector<BarColumn>;
 
 // Columns that the reader adds of its own. The first holds each price over the price as it traded,
 // where bars were adjusted. The second holds the part of a joined bar's payments that fell due
-// after its start.
+// after its start. The third holds the ask less the bid at each close, where the data has quotes.
 inline constexpr const char* kAdjustmentColumn = "(adjustment)";
 inline constexpr const char* kPaidWithinColumn = "(paid within)";
+inline constexpr const char* kQuotedSpreadColumn = "(quoted spread)";
 
 // Empty where there is none of that name.
 std::span<const double> values_of(const BarColumns& columns, std::string_view name);

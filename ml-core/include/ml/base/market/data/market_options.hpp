@@ -88,6 +88,7 @@ struct OrderOptions {
   double dead_band = 0.1;
   double volume_share = 0.1;
   double trade_through = 0.1;
+  double latency_ms = 50;
 };
 
 enum class RewardKind : std::uint8_t { kLogReturn, kDifferentialSharpe };

@@ -12,8 +12,8 @@
 // backtest.
 namespace ml {
 
-// A bar's values in costs.spread_column and carry.funding_column. NaN where it has none. One for
-// which the options name no column is passed over.
+// A bar's values in costs.spread_column, or else kQuotedSpreadColumn, and in carry.funding_column.
+// NaN where it has none. One for which the options name no column is passed over.
 struct Quotes {
   double spread = std::numeric_limits<double>::quiet_NaN();
   double funding = std::numeric_limits<double>::quiet_NaN();

@@ -62,8 +62,9 @@ ML_HOST_DEVICE Real whole_lots(Real units, Real lot) {
   return std::trunc((units / lot) + std::copysign(Real(1e-4), units)) * lot;
 }
 
-// Where in the queue a limit order stands, in [0, 1). It goes by the bar's time, not its index, so
-// that it does not depend on where a file starts. `queue` is a Random of Stream::kQueue.
+// Where in the queue a limit order stands, or in the spread the close, in [0, 1). It goes by the
+// bar's time, not its index, so that it does not depend on where a file starts. `queue` is a Random
+// of Stream::kQueue.
 ML_HOST_DEVICE inline float queue_draw(Random queue, int environment, std::int64_t time_ns) {
   return queue.uniform(static_cast<std::uint64_t>(time_ns), environment);
 }
@@ -135,6 +136,19 @@ ML_HOST_DEVICE Fill<Real> fill_limit(Real units, Urgency urgency, const Rules<Re
   return {.units = units, .price = limit + (side * impact), .impact = impact, .rested = true};
 }
 
+// A bar does not say on which side of the spread its prices traded. So a move in the order's favour
+// counts only beyond the spread, and for half of all draws the far quote is a whole spread away.
+template <class Real>
+ML_HOST_DEVICE Fill<Real> fill_ioc(Real units, Urgency urgency, const Rules<Real>& rules,
+                                   const MarketBar<Real>& now, const MarketBar<Real>& next,
+                                   Real draw) {
+  const Real side = units > 0 ? 1 : -1;
+  const Real bounce = std::min(std::max(-side * next.open, Real(0)), 2 * now.half_spread);
+  const Fill<Real> taken = cross_spread(units, next.open + (side * bounce), rules, now);
+  const Real far_quote = (side * taken.price) + (2 * draw < 1 ? 0 : now.half_spread);
+  return far_quote > ioc_tolerance(urgency, now) ? Fill<Real>() : taken;
+}
+
 // The fill model for bars. step_market() takes any type with these two methods.
 template <class Real>
 struct BarFills {
@@ -153,11 +167,13 @@ struct BarFills {
     const bool capped = std::abs(order.units) > cap;
     const Real units = capped ? std::copysign(cap, order.units) : order.units;
 
-    Fill<Real> made = order.type == OrderType::kLimit
-                          ? fill_limit(units, order.urgency, rules, now, next, draw)
-                          : cross_spread(units, next.open, rules, now);
-    if (order.type == OrderType::kImmediateOrCancel) {
-      if ((units > 0 ? made.price : -made.price) > ioc_tolerance(order.urgency, now)) return {};
+    Fill<Real> made;
+    if (order.type == OrderType::kMarket) {
+      made = cross_spread(units, next.open, rules, now);
+    } else if (order.type == OrderType::kLimit) {
+      made = fill_limit(units, order.urgency, rules, now, next, draw);
+    } else {
+      made = fill_ioc(units, order.urgency, rules, now, next, draw);
     }
     made.capped = capped && made.units != 0;
     return made;

@@ -11,6 +11,9 @@ namespace ml {
 struct AccountView {
   bool drawdown = true;
   bool last_trade = true;  // its open profit, its age, its fill and its miss
+  // In the place of that miss. Pooled instruments differ in it, and an agent is not told which one
+  // it has.
+  bool cost = false;
 };
 
 // MarketOptions as a step reads them: fitted values filled in, basis points as shares, and a

@@ -9,6 +9,7 @@
 #include <ml/base/detail/ranking.hpp>
 #include <ml/base/market/account/order_record.hpp>
 #include <ml/base/market/data/detail/calendar.hpp>
+#include <ml/base/market/execution/quote_fills.hpp>
 #include <ml/base/market/execution/target.hpp>
 #include <ml/base/market/market.hpp>
 #include <ml/base/market/portfolio/volatility_target.hpp>
@@ -38,6 +39,7 @@ struct Arrival {
   int instrument = 0;
   MarketBar<double> bar;
   bool is_warm = true;
+  const ReplayedBar* replayed = nullptr;  // where quotes are to fill the orders
 };
 
 // What the step of one instrument is given.
@@ -48,7 +50,8 @@ struct StepInputs {
   MarketBar<double> now;
   MarketBar<double> next;
   double equity;
-  double long_value;  // of all the long positions together
+  double long_value;                  // of all the long positions together
+  double quoted_spread_multiple = 1;  // as QuoteFills::spread_multiple
 };
 
 // Makes a step harsher. The strategy has decided by then, and is not told.
@@ -84,7 +87,8 @@ class Portfolio {
   // Takes bars in which the account does nothing.
   void observe(std::int64_t time_ns, std::span<const Arrival> arrivals);
 
-  // Takes bars in which the orders are filled by the bar model. `queue` is of Stream::kQueue.
+  // Takes bars in which the orders are filled, by BarFills or by QuoteFills. `queue` is of
+  // Stream::kQueue.
   void step(std::int64_t time_ns, std::span<const Arrival> arrivals, Random queue,
             const Stress& stress, PortfolioStep& result);
 
@@ -134,8 +138,7 @@ class Portfolio {
 
   double begin_time(std::int64_t time_ns, std::span<const Arrival> arrivals);
   void end_time(std::span<const Arrival> arrivals);
-  void with_inputs(int instrument, const MarketBar<double>& next, const Stress& stress,
-                   const auto& use);
+  void with_inputs(const Arrival& arrival, double draw, const Stress& stress, const auto& use);
   void liquidate_where_due(std::span<const Arrival> arrivals, const Stress& stress,
                            PortfolioStep& result);
   void size_positions();

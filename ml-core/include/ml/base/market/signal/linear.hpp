@@ -35,6 +35,10 @@ struct LinearModel {
   // it found none.
   PolicyLayer forecast;
 
+  // Of several instruments: the share of their mean forecast that it takes out of each one's, since
+  // what all of them hold alike adds the most risk.
+  double hedge = 0;
+
   // Flat, unless it pays.
   Policy policy() const;
 };

@@ -37,7 +37,7 @@ Status too_short_for(const ForecastShape& shape);
 
 // At each of `origins`. Those are scored whose labels lie before the row `end`.
 Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& data, Span origins,
-                                 std::int64_t end, Feed feed);
+                                 std::int64_t end);
 
 // The scored forecasts of several instruments' bars as one, of which there is at least one.
 Forecasts join_forecasts(const std::vector<Forecasts>& parts);

@@ -20,7 +20,7 @@ struct Tiling {
   static constexpr int kN = 64;
   static constexpr int kWarpM = 16;
   static constexpr int kWarpN = 32;
-  static constexpr int kStages = 3;  // within the 64 KiB of shared memory that every card has
+  static constexpr int kStages = 3;
   static constexpr int kDepth = 128 / sizeof(T);
   static constexpr int kThreads = 32 * (kM / kWarpM) * (kN / kWarpN);
 
@@ -176,6 +176,7 @@ template <class Shape, bool kTransposeA, bool kTransposeB>
 void launch_tiled(const Card& card, std::span<const Gemm> gemms) {
   const Group group = group_of<Shape>(gemms);
   using Stage = typename Shape::template Stage<kTransposeA, kTransposeB>;
+  static_assert(Shape::kStages * sizeof(Stage) <= kPortableSharedBytes);
   enqueue(multiply<Shape, kTransposeA, kTransposeB>, card.stream, group.first_block[gemms.size()],
           Shape::kThreads, Shape::kStages * sizeof(Stage), group);
 }

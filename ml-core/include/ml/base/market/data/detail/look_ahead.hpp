@@ -14,4 +14,13 @@ namespace ml {
 std::optional<std::string> look_ahead_evidence(std::span<const Bar> bars,
                                                std::span<const double> values);
 
+struct ColumnOnBars {
+  std::span<const Bar> bars;
+  std::span<const double> values;  // one for each
+};
+
+// The same for the exposures of any number of instruments together. It finds what each has too few
+// trades or too few bars to show.
+std::optional<std::string> pooled_look_ahead_evidence(std::span<const ColumnOnBars> exposures);
+
 }  // namespace ml

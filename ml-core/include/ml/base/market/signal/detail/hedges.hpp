@@ -8,7 +8,9 @@ namespace ml {
 
 // The part of a bar's return that an agent is not rewarded for, where it learns from several
 // instruments. It would take the luck that they all share for evidence from each, so that is left
-// out. So is a share of whatever else differs from the pooled regression's forecast.
+// out. So is a share of whatever else differs from the pooled regression's forecast. And
+// the share of the common forecast that the regression hedges, since to act on it adds the most
+// risk.
 struct Hedge {
   float gap = 0;   // up to the open, as a share of the close before
   float body = 0;  // from there to the close
