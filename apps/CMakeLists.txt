@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS mltrade/*.cpp)
 add_executable(mltrade ${sources})
-ml_unite_folders(mltrade)
+ml_unite_sources(mltrade)
 target_include_directories(mltrade PRIVATE mltrade)
 target_compile_options(mltrade PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(mltrade PRIVATE ml::infra CLI11::CLI11 ${CMAKE_DL_LIBS} ml_warnings)

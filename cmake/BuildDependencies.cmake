@@ -4,10 +4,10 @@ foreach(name torch arrow)
                   OUTPUT_VARIABLE ml_${name}_hints OUTPUT_STRIP_TRAILING_WHITESPACE)
 endforeach()
 set(ML_ARROW AUTO CACHE STRING "Read Parquet and Feather: ON, OFF, or AUTO where Arrow is found")
+include("${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake")
 
 find_package(CLI11 REQUIRED)
-find_path(ML_PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
 
 # Only Open MPI's header is needed: its library is loaded at run time, and only under mpirun.
 set(ML_MPI AUTO CACHE STRING "Share studies under mpirun: ON, OFF, or AUTO where Open MPI is found")

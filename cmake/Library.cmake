@@ -14,25 +14,21 @@ function(ml_precompile_aten target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fPIC>")
 endfunction()
 
-# Headers and their templates take most of a small file's time, so the files of a folder are compiled
-# as one. Two of them must not define the same name, even in an unnamed namespace. A file stays apart
+# Headers and their templates take most of a small file's time, so a target's files are compiled in
+# batches. Two of them must not define the same name, even in an unnamed namespace. A file stays apart
 # if it is in cuda/, has options or definitions of its own, or is compiled by Highway for each
 # instruction set.
-option(ML_UNITY "Compile the files of each folder as one: faster from cold, slower after an edit" ON)
+option(ML_UNITY "Compile files in batches: faster from cold, slower after an edit" ON)
 
-function(ml_unite_folders target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ML_UNITY} UNITY_BUILD_MODE GROUP)
+function(ml_unite_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ML_UNITY} UNITY_BUILD_BATCH_SIZE 64)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
-  list(FILTER sources EXCLUDE REGEX "/cuda/([^/]*/)?[^/]*$")
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
     file(STRINGS "${source}" dispatches REGEX "^#define HWY_TARGET_INCLUDE")
-    if(NOT dispatches)
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(RELATIVE_PATH folder)
-      string(MAKE_C_IDENTIFIER "${folder}" group)
-      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+    if(dispatches OR source MATCHES "/cuda/([^/]*/)?[^/]*$")
+      set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     endif()
   endforeach()
   # GCC takes every included file for a header, in which an unnamed namespace would be a mistake.
@@ -76,7 +72,7 @@ function(ml_add_library name)
   endif()
 
   add_library(ml_${name} STATIC ${sources})
-  ml_unite_folders(ml_${name})
+  ml_unite_sources(ml_${name})
   ml_publish(${name} "${CMAKE_CURRENT_SOURCE_DIR}/include")
   install(DIRECTORY include/ml/${name} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ml)
   target_compile_features(ml_${name} PUBLIC cxx_std_20)
@@ -92,7 +88,7 @@ function(ml_add_library name)
 
   if(arg_FAST)
     add_library(ml_${name}_fast OBJECT ${fast_sources})
-    ml_unite_folders(ml_${name}_fast)
+    ml_unite_sources(ml_${name}_fast)
     target_include_directories(ml_${name}_fast PRIVATE include src)
     target_link_libraries(ml_${name}_fast PRIVATE ${arg_PUBLIC} ${arg_PRIVATE} ml_warnings)
     target_sources(ml_${name} PRIVATE $<TARGET_OBJECTS:ml_${name}_fast>)

@@ -11,7 +11,7 @@ install(FILES "${PROJECT_BINARY_DIR}/mltradeConfig.cmake" "${PROJECT_BINARY_DIR}
               cmake/RuntimeDependencies.cmake DESTINATION ${ml_package_dir})
 install(EXPORT mltradeRuntime NAMESPACE ml:: DESTINATION ${ml_package_dir})
 if(NOT ML_RUNTIME_ONLY)
-  install(FILES cmake/Dependencies.cmake DESTINATION ${ml_package_dir})
+  install(FILES cmake/Dependencies.cmake cmake/Torch.cmake DESTINATION ${ml_package_dir})
   install(EXPORT mltradeTraining NAMESPACE ml:: DESTINATION ${ml_package_dir})
 endif()
 install(DIRECTORY docs presets TYPE DOC)

@@ -9,6 +9,9 @@ if(ML_RUNTIME_ONLY)
   return()
 endif()
 
-ml_add_library(core ATEN PUBLIC ml::base ml_torch PRIVATE hwy::hwy)
+ml_add_library(core ATEN PUBLIC ml::base ml_torch PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
 set_source_files_properties(src/core/nn/cpu/kernels.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON)
+# LibTorch's header includes those of cuBLAS and others. Its wheel has them, and a bare nvcc has not.
+set_source_files_properties(src/core/nn/cuda/generic/card.cpp PROPERTIES
+  COMPILE_OPTIONS "-idirafter${ML_TORCH_INCLUDE}/../../nvidia/cu13/include")

@@ -6,7 +6,7 @@ find_package(nanobind 3 CONFIG REQUIRED PATHS "${nanobind_hint}/cmake")
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(ml_python NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
-ml_unite_folders(ml_python)
+ml_unite_sources(ml_python)
 target_link_libraries(ml_python PRIVATE ml::infra ml_warnings)
 target_compile_options(ml_python PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_options(ml_python PRIVATE LINKER:--exclude-libs,ALL)

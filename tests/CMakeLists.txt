@@ -1,4 +1,4 @@
-find_package(Catch2 2.13 REQUIRED)
+find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 add_library(ml_test_support STATIC support/main.cpp support/files.cpp)
@@ -65,7 +65,7 @@ execute_process(COMMAND "${PROJECT_SOURCE_DIR}/tools/setup" --readers-path
 execute_process(COMMAND "${PROJECT_SOURCE_DIR}/tools/setup" --prometheus-dir
                 OUTPUT_VARIABLE prometheus_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
 add_library(ml_test_peers STATIC support/peers.cpp)
-target_link_libraries(ml_test_peers PUBLIC ml_test_support nlohmann_json::nlohmann_json PkgConfig::httplib)
+target_link_libraries(ml_test_peers PUBLIC ml_test_support nlohmann_json::nlohmann_json ml_httplib)
 target_compile_options(ml_test_peers PRIVATE -O1)
 target_compile_definitions(ml_test_peers PRIVATE
   ML_READERS_PATH="${readers_path}" ML_PROMETHEUS_DIR="${prometheus_dir}")
@@ -101,6 +101,7 @@ set_tests_properties(infra cli supervised dqn PROPERTIES COST 100)
 add_test(NAME layers
   COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py")
 add_test(NAME tidy COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/tools/tidy_test.py")
+add_test(NAME setup COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/tools/setup_test.py")
 add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PROJECT_BINARY_DIR}")
 
 ml_add_tests(formats LIBRARIES ml::infra absl::strings ml_test_peers)

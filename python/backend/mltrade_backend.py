@@ -1,5 +1,6 @@
 """Builds the wheel with scikit-build-core, and puts in it the libraries that pip does not bring."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,8 @@ def build_wheel(
     config_settings: dict[str, list[str] | str] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
+    # conda-forge's libraries need a newer libstdc++ than the one that torch and pyarrow load.
+    os.environ["MLTRADE_PACKAGES"] = "system"
     subprocess.run(["tools/setup"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         plain = Path(scratch, build.build_wheel(scratch, config_settings, metadata_directory))

@@ -1,9 +1,9 @@
 #include <array>
 #include <cmath>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/random.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {

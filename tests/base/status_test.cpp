@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
-
 #include <ml/base/status.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {

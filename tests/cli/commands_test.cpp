@@ -1,11 +1,11 @@
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 
 #include <ml/base/build.hpp>
 
 #include "cli/program.hpp"
 #include "configuration_page.hpp"
 #include "support/bar_files.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

@@ -2,10 +2,9 @@
 #include <cmath>
 #include <string>
 
-#include <catch2/catch.hpp>
-
 #include "cli/program.hpp"
 #include "support/bar_files.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

@@ -6,9 +6,9 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 
 #include "cli/researcher.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

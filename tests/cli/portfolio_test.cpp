@@ -4,9 +4,9 @@
 #include <vector>
 
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 
 #include "cli/program.hpp"
+#include "support/catch.hpp"
 #include "support/panels.hpp"
 
 namespace ml::test {

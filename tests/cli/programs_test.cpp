@@ -4,9 +4,8 @@
 #include <sstream>
 #include <string>
 
-#include <catch2/catch.hpp>
-
 #include "cli/program.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

@@ -2,11 +2,10 @@
 #include <csignal>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/storage/detail/folder.hpp>
 
 #include "cli/researcher.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

@@ -1,9 +1,8 @@
 #include <utility>
 
-#include <catch2/catch.hpp>
-
 #include "cli/program.hpp"
 #include "support/bar_files.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

@@ -1,10 +1,9 @@
 #include <map>
 #include <sstream>
 
-#include <catch2/catch.hpp>
-
 #include "cli/program.hpp"
 #include "support/bar_files.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

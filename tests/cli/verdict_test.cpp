@@ -1,8 +1,8 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 
 #include "cli/researcher.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

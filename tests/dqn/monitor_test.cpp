@@ -1,8 +1,8 @@
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include "dqn/learner_case.hpp"
 #include "dqn/monitor.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 
 namespace ml::dqn {

@@ -6,8 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/options.hpp>
 #include <ml/core/env/wrappers.hpp>
 #include <ml/dqn/entry.hpp>
@@ -16,6 +14,7 @@
 #include "dqn/exploration/epsilon_greedy.hpp"
 #include "dqn/loop.hpp"
 #include "dqn/plan.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 #include "support/toy_envs.hpp"

@@ -6,7 +6,6 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 #include <httplib.h>
 #include <nlohmann/json.hpp>
 
@@ -18,6 +17,7 @@
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"
 

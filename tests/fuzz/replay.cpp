@@ -21,9 +21,9 @@ Market three_minutes() {
 void check_fills(const Market& market, const ReplayedBar& bar) {
   for (const double units : {-100.0, 100.0}) {
     for (const auto type : {OrderType::kMarket, OrderType::kLimit, OrderType::kImmediateOrCancel}) {
-      const Fill<double> fill = QuoteFills{&bar}.fill({units, type, Urgency::kAggressive},
-                                                      market.rules(), market.columns()[0],
-                                                      market.columns()[1]);
+      const Fill<double> fill =
+          QuoteFills{&bar}.fill({units, type, Urgency::kAggressive}, market.rules(),
+                                market.columns()[0], market.columns()[1]);
       require(fill.units / units >= 0 && fill.units / units <= 1);
       require(std::isfinite(fill.price) && fill.price > -1);
     }

@@ -1,7 +1,7 @@
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include "ppo/monitor.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 
 namespace ml::ppo {

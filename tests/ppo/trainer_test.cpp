@@ -5,11 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/build.hpp>
 #include <ml/ppo/trainer.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 #include "support/toy_envs.hpp"

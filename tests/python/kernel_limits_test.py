@@ -23,20 +23,20 @@ def threads_without_bounds(kernel):
 
 
 class Card(NamedTuple):
-    code: str  # which the driver takes for it
+    capability: int
     threads: int  # of a multiprocessor, like the next two
     blocks: int
     shared_kib: int
 
 
 CARDS = {
-    "Turing 7.5": Card("sm_75", 1024, 16, 64),
-    "Ampere 8.0": Card("sm_80", 2048, 32, 164),
-    "Ampere 8.6": Card("sm_80", 1536, 16, 100),
-    "Ada 8.9": Card("sm_80", 1536, 24, 100),
-    "Hopper 9.0": Card("sm_90a", 2048, 32, 228),
-    "Blackwell 10.0": Card("sm_90", 2048, 32, 228),
-    "Blackwell 12.0": Card("sm_90", 1536, 24, 100),
+    "Turing 7.5": Card(75, 1024, 16, 64),
+    "Ampere 8.0": Card(80, 2048, 32, 164),
+    "Ampere 8.6": Card(86, 1536, 16, 100),
+    "Ada 8.9": Card(89, 1536, 24, 100),
+    "Hopper 9.0": Card(90, 2048, 32, 228),
+    "Blackwell 10.0": Card(100, 2048, 32, 228),
+    "Blackwell 12.0": Card(120, 1536, 24, 100),
 }
 
 
@@ -76,10 +76,20 @@ def declared(ptx):
     return kernels
 
 
+def newest_for(card, codes, oldest):
+    """The driver takes the newest code that is no newer than the card."""
+    numbered = {int(re.sub(r"\D", "", arch)): code for arch, code in codes.items()}
+    usable = [number for number in numbered if oldest <= number <= card.capability]
+    return numbered[max(usable)] if usable else None
+
+
 @pytest.mark.parametrize("name", CARDS)
 def test_every_kernel_fits(name, program):
     card, (ptx, resources) = CARDS[name], program
-    kernels = declared(ptx["sm_90" if card.code.startswith("sm_90") else "sm_75"])
+    source = newest_for(card, ptx, 0)
+    if source is None:
+        pytest.skip("this build is for newer cards")
+    kernels = declared(source)
     assert len(kernels) > 50 and any(shared for _, _, shared in kernels.values())
     for kernel, (threads, blocks, shared) in kernels.items():
         assert threads <= MAX_BLOCK_THREADS and shared <= MAX_STATIC_SHARED, kernel
@@ -87,9 +97,11 @@ def test_every_kernel_fits(name, program):
         assert shared * blocks <= 1024 * card.shared_kib, kernel
 
     # Where the driver compiles the code, it fits the registers to the bounds itself.
-    if card.code in ("sm_75", "sm_90"):
+    compiled = {arch: text for arch, text in resources.items() if "REG:" in text}
+    machine_code = newest_for(card, compiled, card.capability // 10 * 10)
+    if machine_code is None:
         return
-    used = re.findall(r"Function (\w+):\s+REG:(\d+) STACK:\d+ SHARED:(\d+)", resources[card.code])
+    used = re.findall(r"Function (\w+):\s+REG:(\d+) STACK:\d+ SHARED:(\d+)", machine_code)
     assert len(used) > 50
     for kernel, registers, shared in used:
         threads, blocks, _ = kernels.get(kernel, (threads_without_bounds(kernel), 1, 0))

@@ -1,11 +1,11 @@
 #include <filesystem>
 
 #include <absl/strings/str_replace.h>
-#include <catch2/catch.hpp>
 
 #include <ml/runtime/trader.hpp>
 
 #include "support/bundles.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/markets.hpp"
 

@@ -2,13 +2,12 @@
 #include <chrono>
 #include <cmath>
 
-#include <catch2/catch.hpp>
-
 #include <ml/runtime/mltrade.h>
 #include <ml/runtime/paper_account.hpp>
 
 #include "runtime/scripted.hpp"
 #include "support/bundles.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/markets.hpp"
 
@@ -244,6 +243,46 @@ TEST_CASE_METHOD(Hourly, "C can set a limit, state the position and read why an 
   CHECK(decision.standing == MLT_UNTRUSTED);
   CHECK_THAT(mlt_distrust(own), Contains("broker's position"));
   mlt_close(own);
+}
+
+TEST_CASE_METHOD(Hourly, "in C, a copy and a restored trader decide as the one that warmed up") {
+  const TempDir dir;
+  must(write_bundle(bundle, dir.path()));
+  const char* folder = dir.path().c_str();
+  const auto next_bar = [&] {
+    const Bar bar = next(1);
+    return mlt_bar{bar.time_ns, bar.open, bar.high, bar.low, bar.close, bar.volume};
+  };
+  std::array<mlt_trader*, 3> traders{};
+  auto& [warmed, copied, restored] = traders;
+  REQUIRE(mlt_open(&folder, 1, nullptr, &warmed) == 0);
+  for (int count = 0; count < 100; ++count) {
+    const mlt_bar bar = next_bar();
+    REQUIRE(mlt_warm_up(warmed, &bar) == 0);
+  }
+  REQUIRE(mlt_copy(warmed, &copied) == 0);
+  std::string state(mlt_save(warmed, nullptr, 0), 0);
+  REQUIRE(mlt_save(warmed, state.data(), state.size()) == state.size());
+  REQUIRE(mlt_open(&folder, 1, nullptr, &restored) == 0);
+  CHECK(mlt_restore(restored, state.data(), state.size() / 2) != 0);
+  REQUIRE(mlt_restore(restored, state.data(), state.size()) == 0);
+
+  const mlt_account account{.equity = 1e5};
+  int orders = 0;
+  for (int count = 0; count < 30; ++count) {
+    const mlt_bar bar = next_bar();
+    mlt_decision expected{};
+    REQUIRE(mlt_decide(warmed, &bar, &account, &expected) == 0);
+    orders += expected.units != 0 ? 1 : 0;
+    for (mlt_trader* other : {copied, restored}) {
+      mlt_decision decision{};
+      REQUIRE(mlt_decide(other, &bar, &account, &decision) == 0);
+      CHECK(decision.units == expected.units);
+      CHECK(decision.confidence == expected.confidence);
+    }
+  }
+  CHECK(orders > 0);
+  for (mlt_trader* own : traders) mlt_close(own);
 }
 
 }  // namespace

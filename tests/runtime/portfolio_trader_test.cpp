@@ -2,10 +2,9 @@
 #include <algorithm>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/runtime/paper_portfolio.hpp>
 
+#include "support/catch.hpp"
 #include "support/live_portfolio.hpp"
 
 namespace ml::test {

@@ -1,13 +1,12 @@
 // Bundles of screened markets, and with slow returns.
 #include <array>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/storage/members.hpp>
 #include <ml/runtime/trader.hpp>
 
 #include "runtime/allocations.hpp"
 #include "support/bundles.hpp"
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

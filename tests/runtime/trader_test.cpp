@@ -1,12 +1,11 @@
 #include <ranges>
 
-#include <catch2/catch.hpp>
-
 #include <ml/runtime/paper_account.hpp>
 
 #include "runtime/allocations.hpp"
 #include "runtime/scripted.hpp"
 #include "support/bundles.hpp"
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

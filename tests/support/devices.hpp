@@ -3,10 +3,11 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/core/device/execution.hpp>
+
+#include "support/catch.hpp"
 
 // One test body for both devices: it sees `device`, and its CUDA copy carries the tag [gpu].
 #define ML_DEVICE_TEST(name) ML_DEVICE_TEST_AT(name, INTERNAL_CATCH_UNIQUE_NAME(device_test_))

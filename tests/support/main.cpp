@@ -1,4 +1,4 @@
-// The main of every test program. Catch2 2.13 cannot skip, so tests tagged [gpu] or [data] are
+// The main of every test program. Catch2 2 cannot skip, so tests tagged [gpu] or [data] are
 // left out here, and counted, where there is no GPU or MLTRADE_TEST_DATA is unset.
 // MLTRADE_REQUIRE_GPU=1 makes a missing GPU a failure.
 #include <algorithm>
@@ -9,8 +9,7 @@
 #include <vector>
 
 #define CATCH_CONFIG_RUNNER
-#include <catch2/catch.hpp>
-
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/gpu.hpp"
 
@@ -36,11 +35,17 @@ class FreshState : public Catch::TestEventListenerBase {
   using TestEventListenerBase::TestEventListenerBase;
 
   void sectionStarting(const Catch::SectionInfo& section) override {
-    if (m_sectionStack.empty()) setenv("XDG_STATE_HOME", state_.emplace().path().c_str(), 1);
+    if (depth_++ == 0) setenv("XDG_STATE_HOME", state_.emplace().path().c_str(), 1);
     TestEventListenerBase::sectionStarting(section);
   }
 
+  void sectionEnded(const Catch::SectionStats& section) override {
+    --depth_;
+    TestEventListenerBase::sectionEnded(section);
+  }
+
  private:
+  int depth_ = 0;
   std::optional<ml::test::TempDir> state_;
 };
 

@@ -7,11 +7,11 @@
 
 #include <ATen/ATen.h>  // before Catch2, whose CHECK must replace that of c10
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 
 #include <ml/infra/training/train.hpp>
 
 #include "support/bar_files.hpp"
+#include "support/catch.hpp"
 #include "support/results.hpp"
 #include "support/toy_model.hpp"
 

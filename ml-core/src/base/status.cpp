@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 namespace ml {
 namespace {
@@ -15,6 +16,13 @@ constexpr std::array kCodes = {
     Code::kInternal, Code::kCancelled};
 
 }  // namespace
+
+std::string TextPart::join(std::initializer_list<TextPart> parts) {
+  std::ostringstream text;
+  text.precision(10);
+  for (const TextPart& part : parts) part.write_(text, part.value_);
+  return std::move(text).str();
+}
 
 Status make_error(ErrorKind kind, std::string_view message) {
   return {kCodes.at(static_cast<std::size_t>(kind)), {message.data(), message.size()}};

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <ml/base/detail/state_archive.hpp>
+#include <ml/base/market/detail/reported.hpp>
 
 #include "runtime/broker.hpp"
 
@@ -100,11 +101,9 @@ void Instrument::reconcile(const Account& account, double price_before) {
   // A gain at a price that may be a bad print would set a peak that no later bar comes near.
   const double equity =
       feed_.awaits_price() ? std::min(account.equity, account_.equity) : account.equity;
-  position_.end_bar(std::exchange(ordered_, 0), filled, price_before * rules_.multiplier,
-                    account_.equity);
-  account_.mark_to_market(std::max(equity, kMinEquityShare * rules_.first_equity));
-  position_.last_miss = std::clamp(position_.last_miss, 0.0, 1.0);
-  if (is_breach(cause)) halt(cause, rules_, account_);
+  end_reported_bar(position_, std::exchange(ordered_, 0), filled, price_before * rules_.multiplier,
+                   account_.equity);
+  mark_reported(account_, rules_, equity, cause);
   is_ruined_ = is_ruined_ || cause == Liquidation::kRuin;
 }
 

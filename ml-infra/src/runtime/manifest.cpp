@@ -4,13 +4,15 @@
 
 #include <ml/base/options.hpp>
 
+#include "runtime/portfolio_json.hpp"
+
 namespace ml::runtime {
 namespace {
 
 using Json = nlohmann::json;
 
 constexpr const char* kFormat = "mltrade bundle";
-constexpr int kVersion = 1;
+constexpr int kManifestVersion = 1;
 constexpr int kMaxDepth = 8;
 constexpr bool kOptional = true;  // of a key that 0.1.0 did not write
 
@@ -49,41 +51,19 @@ Json definitions() {
       {"urgencies", {"patient", "normal", "aggressive"}}};
 }
 
-Json portfolio_json(const Bundle& bundle) {
-  Json json = {{"pooled", bundle.fit.pooled},
-               {"features", with_panel_features({})},
-               {"symbols", bundle.symbols},
-               {"fits", Json::object()}};
-  for (const auto& [symbol, fit] : bundle.fits) {
-    Json& own = json["fits"][symbol];
-    InstrumentFit::visit_fields(fit, [&](const char* key, const auto& field) { own[key] = field; });
-  }
-  if (bundle.market.instruments) json["instruments"] = *bundle.market.instruments;
-  return json;
-}
-
 Status read_portfolio(const Json& json, Bundle& bundle) {
   if (json.at("features") != Json(with_panel_features({})))
     return error(ErrorKind::kCheckpoint, "its features are not those of this build");
-  json.at("pooled").get_to(bundle.fit.pooled);
-  json.at("symbols").get_to(bundle.symbols);
-  for (const auto& entry : json.at("fits").items()) {
-    InstrumentFit::visit_fields(bundle.fits[entry.key()], [&](const char* key, auto& field) {
-      entry.value().at(key).get_to(field);
-    });
-  }
-  if (json.contains("instruments"))
-    bundle.market.instruments =
-        std::make_shared<const InstrumentTable>(json["instruments"].get<InstrumentTable>());
+  read_portfolio_json(json, bundle, bundle.market.instruments);
   if (!bundle.symbols.empty() && bundle.symbols.size() <= kMaxInstruments) return ok();
   return error(ErrorKind::kCheckpoint, "a portfolio has from 1 to ", kMaxInstruments, " symbols");
 }
 
 Result<Manifest> manifest_in(const Json& json) {
   if (json.at("format") != kFormat) return error(ErrorKind::kCheckpoint, "it is of no bundle");
-  if (json.at("version") != kVersion) {
+  if (json.at("version") != kManifestVersion) {
     return error(ErrorKind::kCheckpoint, "the bundle has format ", json["version"].dump(),
-                 ", and this build reads format ", kVersion, "; use a newer mltrade");
+                 ", and this build reads format ", kManifestVersion, "; use a newer mltrade");
   }
   if (json.at("definitions") != definitions()) {
     return error(ErrorKind::kCheckpoint, "its features or actions are not those of this build");
@@ -115,7 +95,7 @@ Result<Manifest> manifest_in(const Json& json) {
 
 std::string manifest_text(const Bundle& bundle, const std::map<std::string, std::string>& files) {
   Json json = {{"format", kFormat},
-               {"version", kVersion},
+               {"version", kManifestVersion},
                {"precision", bundle.is_int8() ? "int8" : "fp32"},
                {"definitions", definitions()},
                {"files", files}};
@@ -127,7 +107,10 @@ std::string manifest_text(const Bundle& bundle, const std::map<std::string, std:
       json["fit"]["signal"][key] = field;
     });
   }
-  if (bundle.is_portfolio()) json["portfolio"] = portfolio_json(bundle);
+  if (bundle.is_portfolio()) {
+    json["portfolio"] = portfolio_json<Json>(bundle, bundle.market.instruments);
+    json["portfolio"]["features"] = with_panel_features({});
+  }
   MarketOptions market = bundle.market;
   OptionSet keys;
   declare(keys, market);

@@ -4,10 +4,9 @@
 #include <numbers>
 #include <string>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/market_modes.hpp>
 
+#include "support/catch.hpp"
 #include "support/results.hpp"
 #include "support/samples.hpp"
 

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <limits>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/account/account_features.hpp>
 #include <ml/base/market/data/bars.hpp>
 #include <ml/base/market/step.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {
@@ -86,9 +86,8 @@ TEST_CASE("the 45 actions are numbered branch by branch, and have a plain view")
     CHECK(FactoredAction::from_index(index).index() == index);
   }
   CHECK(FactoredAction{kHalfLong, kImmediateOrCancel, kNormal}.index() == 34);
-  for (const auto plain : {TradingAction::kBuy, TradingAction::kHold, TradingAction::kSell}) {
-    CHECK(FactoredAction::from_plain(plain).plain() == plain);
-  }
+  CHECK(FactoredAction{kHalfLong}.plain() == TradingAction::kBuy);
+  CHECK(FactoredAction{}.plain() == TradingAction::kHold);
   CHECK(FactoredAction{kHalfShort}.plain() == TradingAction::kSell);
 }
 

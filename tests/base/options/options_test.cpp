@@ -1,11 +1,11 @@
 #include <bit>
 #include <cmath>
 
-#include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
 #include <ml/base/options.hpp>
 
+#include "support/catch.hpp"
 #include "support/results.hpp"
 
 namespace ml {

@@ -3,12 +3,12 @@
 #include <limits>
 #include <vector>
 
-#include <catch2/catch.hpp>
 #include <hwy/targets.h>
 
 #include <ml/base/policy.hpp>
 #include <ml/base/random.hpp>
 
+#include "support/catch.hpp"
 #include "support/results.hpp"
 
 namespace ml {

@@ -1,10 +1,10 @@
 #include <map>
 
-#include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
 #include <ml/base/search/detail/dimensions.hpp>
 
+#include "support/catch.hpp"
 #include "support/results.hpp"
 
 namespace ml {

@@ -5,9 +5,9 @@
 #include <numbers>
 #include <random>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/search/detail/swarm.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {

@@ -2,10 +2,10 @@
 #include <numeric>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/random.hpp>
 #include <ml/base/statistics/common_factor.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {

@@ -2,14 +2,14 @@
 #include <cmath>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/random.hpp>
 #include <ml/base/statistics/bootstrap.hpp>
 #include <ml/base/statistics/intercept.hpp>
 #include <ml/base/statistics/overfitting.hpp>
 #include <ml/base/statistics/returns.hpp>
 #include <ml/base/statistics/sharpe.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {

@@ -3,10 +3,10 @@
 #include <functional>
 #include <numeric>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/random.hpp>
 #include <ml/base/statistics/gated_regression.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {

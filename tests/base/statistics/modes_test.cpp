@@ -5,10 +5,9 @@
 #include <sstream>
 #include <string>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/statistics/modes.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"
 #include "support/samples.hpp"

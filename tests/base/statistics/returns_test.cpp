@@ -1,10 +1,10 @@
 #include <cmath>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/random.hpp>
 #include <ml/base/statistics/returns.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <numbers>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/random.hpp>
 #include <ml/base/statistics/sparse_regression.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 namespace {
@@ -32,10 +32,11 @@ TEST_CASE("one input gets the normal prior's shrinkage and Wakefield's Bayes fac
 
 TEST_CASE("separate effects are each found, twins share one, and a constant gets none") {
   const SparseRegression two = fit_sparse_regression(orthogonal({0.5, 12, -1, -8, 0}), 5);
-  CHECK_THAT(two.weights, Catch::Approx(std::vector<double>{0, 0.12, 0, -0.08, 0}).margin(0.002));
+  CHECK_THAT(two.weights,
+             Catch::Matchers::Approx(std::vector<double>{0, 0.12, 0, -0.08, 0}).margin(0.002));
   const RegressionMoments twins{kRegressionRows, {1, 1, 0, 1, 1, 0, 0, 0, 0}, {0.1, 0.1, 0}, 1};
   CHECK_THAT(fit_sparse_regression(twins, 5).weights,
-             Catch::Approx(std::vector{0.05, 0.05, 0.0}).margin(0.001));
+             Catch::Matchers::Approx(std::vector{0.05, 0.05, 0.0}).margin(0.001));
 }
 
 TEST_CASE("inputs without a penalty get their least-squares weights") {
@@ -43,7 +44,7 @@ TEST_CASE("inputs without a penalty get their least-squares weights") {
   const RegressionMoments moments{
       kRegressionRows, {1, 0.5, 0.2, 0.5, 2, 0.1, 0.2, 0.1, 1}, {0.0015, -0.001, 0.0003}, 1};
   CHECK_THAT(fit_sparse_regression(moments, 3, std::array{1, 0}).weights,
-             Catch::Approx(std::vector{0.002, -0.001, 0.0}).margin(1e-12));
+             Catch::Matchers::Approx(std::vector{0.002, -0.001, 0.0}).margin(1e-12));
   CHECK(fit_sparse_regression(moments, 3).weights == std::vector<double>(3));
 }
 

@@ -1,12 +1,12 @@
 #include <cstring>
 #include <filesystem>
 
-#include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
 #include <ml/base/storage/checkpoint.hpp>
 #include <ml/base/storage/detail/file.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"
 

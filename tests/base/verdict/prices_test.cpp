@@ -2,11 +2,10 @@
 #include <cmath>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/data/detail/spread.hpp>
 #include <ml/base/verdict/verdict.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 #include "support/traps.hpp"
 

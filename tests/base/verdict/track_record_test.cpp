@@ -2,11 +2,10 @@
 #include <cmath>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/verdict/track_record.hpp>
 
 #include "base/market/backtest/simulation.hpp"
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

@@ -3,10 +3,9 @@
 #include <map>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/verdict/verdict.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

@@ -1,5 +1,4 @@
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/device/detail/block_limits.hpp>
 #include <ml/core/device/device.hpp>
@@ -10,6 +9,7 @@
 #include <ml/core/training/accumulator.hpp>
 #include <ml/core/training/path.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

@@ -5,12 +5,12 @@
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/device/executor.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/core/training/accumulator.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

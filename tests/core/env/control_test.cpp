@@ -2,12 +2,12 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/env/control.hpp>
 #include <ml/core/env/episodes.hpp>
 
 #include "core/env/control_tasks.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 
@@ -28,7 +28,7 @@ void check_path(ControlState state, const std::vector<int>& actions, bool ends,
   CHECK(Task::ends(state) == ends);
   std::vector<float> observed(Task::kObserved);
   Task::observe(state, observed.data());
-  CHECK_THAT(observed, Catch::Approx(expected).margin(2e-4));
+  CHECK_THAT(observed, Catch::Matchers::Approx(expected).margin(2e-4));
 }
 
 TEST_CASE("CartPole and Acrobot move as in Gymnasium 1.4") {

@@ -3,10 +3,10 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/env/market_env.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/markets.hpp"
 #include "support/panels.hpp"

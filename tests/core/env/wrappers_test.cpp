@@ -2,7 +2,6 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 #include <torch/optim/adam.h>
 
 #include <ml/core/device/graph.hpp>
@@ -10,6 +9,7 @@
 #include <ml/core/env/wrappers.hpp>
 #include <ml/core/nn/network.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 #include "support/toy_envs.hpp"

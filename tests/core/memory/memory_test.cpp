@@ -2,7 +2,6 @@
 #include <string>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/device/memory.hpp>
 #include <ml/core/env/detail/sizing.hpp>
@@ -10,6 +9,7 @@
 #include <ml/core/tensor/detail/buffers.hpp>
 #include <ml/core/training/rollout.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"
 

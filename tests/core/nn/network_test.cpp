@@ -4,7 +4,6 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/base/build.hpp>
 #include <ml/core/device/detail/precision.hpp>
@@ -15,6 +14,7 @@
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/training/path.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

@@ -3,12 +3,12 @@
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
-#include <catch2/catch.hpp>
 #include <hwy/targets.h>
 
 #include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/tensor/ops.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 
 namespace ml {

@@ -2,12 +2,12 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/device/graph.hpp>
 #include <ml/core/optim/adam.hpp>
 #include <ml/core/tensor/ops.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

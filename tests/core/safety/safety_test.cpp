@@ -4,12 +4,12 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/safety/checks.hpp>
 #include <ml/core/tensor/state.hpp>
 #include <ml/core/training/trainable.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

@@ -2,11 +2,11 @@
 #include <span>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/device/graph.hpp>
 #include <ml/core/statistics/modes.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 #include "support/samples.hpp"

@@ -3,13 +3,13 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 #include <ml/core/training/detail/action_monitor.hpp>
 #include <ml/core/training/rollout.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 #include "support/toy_envs.hpp"

@@ -2,11 +2,11 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/optim/adam.hpp>
 
 #include "dqn/learner_case.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 
 namespace ml::dqn {

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/optim/adam.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "dqn/learner/categorical.hpp"
 #include "dqn/learner_case.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

@@ -1,12 +1,12 @@
 #include <cmath>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 #include <hwy/targets.h>
 
 #include <ml/core/tensor/ops.hpp>
 
 #include "dqn/learner/cpu/softmax.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 
 namespace ml::dqn {

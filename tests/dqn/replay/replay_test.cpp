@@ -5,12 +5,12 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/tensor/ops.hpp>
 #include <ml/dqn/replay/replay.hpp>
 #include <ml/dqn/replay/staging.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 

@@ -1,8 +1,8 @@
-#include <catch2/catch.hpp>
-#include <rapidcheck/catch.h>
+#include <rapidcheck.h>
 
 #include <ml/infra/config/run_config.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"
 #include "support/toy_model.hpp"
@@ -76,7 +76,7 @@ TEST_CASE("a wrong configuration gives its line and its cause") {
 }
 
 TEST_CASE("a saved configuration restores every value") {
-  rc::prop("whatever the text and the numbers", [](const std::string& text, std::uint64_t seed) {
+  CHECK(rc::check([](const std::string& text, std::uint64_t seed) {
     RunConfig config = must(from_yaml("toy.script: [1, 2]\nvalidation.patience: none\n"));
     config.options.data_file = text;
     config.options.seed = seed;
@@ -85,7 +85,7 @@ TEST_CASE("a saved configuration restores every value") {
     RC_ASSERT(restored.options.data_file == text);
     RC_ASSERT(restored.options.market.costs.impact == config.options.market.costs.impact);
     RC_ASSERT(yaml_of(restored) == yaml_of(config));
-  });
+  }));
 }
 
 TEST_CASE("the reference page covers a user's model") {

@@ -2,11 +2,10 @@
 #include <filesystem>
 #include <string>
 
-#include <catch2/catch.hpp>
-
 #include <ml/infra/data/read_panel.hpp>
 
 #include "infra/data/reading.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

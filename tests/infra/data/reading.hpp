@@ -6,10 +6,10 @@
 #include <vector>
 
 #include <absl/strings/str_join.h>
-#include <catch2/catch.hpp>
 
 #include <ml/infra/data/read_bars.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"
 

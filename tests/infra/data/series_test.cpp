@@ -177,7 +177,7 @@ TEST_CASE_METHOD(Reader, "extra features follow the market's, and gaps are fille
   const DataOptions options{.extra_features = {"=a,b"}};
   const BarFile file = must(read(text, options));
   CHECK(file.dropped == 1);
-  const FeatureTable table = must(features_of(file, {}));
+  const FeatureTable table = must(compute_features(file.bars, {}, file.extra_features));
   REQUIRE(table.width == kMarketFeatures + 1);
   CHECK(
       std::ranges::equal(table.row(2).first(kMarketFeatures), compute_features(file.bars).row(2)));

@@ -3,12 +3,12 @@
 #include <sstream>
 #include <string>
 
-#include <catch2/catch.hpp>
 #include <zlib.h>
 
 #include <ml/base/market/data/detail/spread.hpp>
 #include <ml/infra/data/read_bars.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/markets.hpp"
 

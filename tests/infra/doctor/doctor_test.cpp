@@ -1,9 +1,8 @@
-#include <catch2/catch.hpp>
-
 #include <ml/core/device/memory.hpp>
 #include <ml/infra/doctor.hpp>
 
 #include "infra/doctor/gpu_diagnostics.hpp"
+#include "support/catch.hpp"
 #include "support/peers.hpp"
 
 namespace ml::test {

@@ -4,11 +4,11 @@
 #include <optional>
 
 #include <absl/strings/escaping.h>
-#include <catch2/catch.hpp>
-#include <rapidcheck/catch.h>
+#include <rapidcheck.h>
 
 #include "infra/monitoring/post.hpp"
 #include "infra/monitoring/reporter.hpp"
+#include "support/catch.hpp"
 #include "support/peers.hpp"
 #include "support/results.hpp"
 
@@ -232,7 +232,7 @@ TEST_CASE_METHOD(Posting, "a malformed URL is an error at the start that shows n
 
 TEST_CASE_METHOD(Posting, "a URL's parts reach the listener") {
   const Listener listener(port);
-  rc::prop("whichever of them it has", [&] {
+  CHECK(rc::check([&] {
     const auto password = *rc::gen::container<std::string>(rc::gen::nonZero<char>());
     const auto target =
         *rc::gen::element<std::string>("", "/", "?a=b@c:1", "/x:y@z//?%", "/a/../b?c=d:///e");
@@ -245,7 +245,7 @@ TEST_CASE_METHOD(Posting, "a URL's parts reach the listener") {
     const Post post = listener.posts().back();
     RC_ASSERT(post.authorization == "Basic " + absl::Base64Escape("me:" + password));
     RC_ASSERT(post.target == (target.starts_with('/') ? target : "/" + target));
-  });
+  }));
   CHECK(warnings.empty());
   for (const char* url :
        {"https://[fd00::a]", "http://[fd00::a]:1/", "http://my_host.test:65535"}) {

@@ -2,9 +2,8 @@
 #include <csignal>
 #include <set>
 
-#include <catch2/catch.hpp>
-
 #include "infra/monitoring/reporter.hpp"
+#include "support/catch.hpp"
 #include "support/peers.hpp"
 #include "support/results.hpp"
 

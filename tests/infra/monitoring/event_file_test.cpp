@@ -1,9 +1,8 @@
 #include <set>
 
-#include <catch2/catch.hpp>
-
 #include "infra/monitoring/event_file.hpp"
 #include "infra/monitoring/tensorboard.hpp"
+#include "support/catch.hpp"
 #include "support/results.hpp"
 
 namespace ml::test {

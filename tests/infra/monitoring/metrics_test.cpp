@@ -2,10 +2,10 @@
 #include <optional>
 #include <sstream>
 
-#include <catch2/catch.hpp>
 #include <sys/resource.h>
 
 #include "infra/monitoring/reporter.hpp"
+#include "support/catch.hpp"
 #include "support/peers.hpp"
 #include "support/results.hpp"
 

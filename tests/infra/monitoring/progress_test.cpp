@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
-
 #include <ml/infra/monitoring/progress.hpp>
+
+#include "support/catch.hpp"
 
 namespace ml {
 

@@ -4,11 +4,11 @@
 #include <sstream>
 
 #include <absl/strings/escaping.h>
-#include <catch2/catch.hpp>
 
 #include <ml/base/storage/checkpoint.hpp>
 
 #include "infra/monitoring/tensorboard.hpp"
+#include "support/catch.hpp"
 #include "support/results.hpp"
 
 namespace ml::test {

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include <absl/strings/match.h>
-#include <catch2/catch.hpp>
 
 #include <ml/infra/report/report.hpp>
 
 #include "infra/report/chart.hpp"
 #include "infra/report/importance.hpp"
 #include "infra/text/csv.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/markets.hpp"
 

@@ -2,12 +2,11 @@
 #include <string>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/statistics/returns.hpp>
 
 #include "infra/report/chart.hpp"
 #include "infra/report/tear_sheet.hpp"
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

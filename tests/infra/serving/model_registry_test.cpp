@@ -3,11 +3,11 @@
 #include <set>
 #include <thread>
 
-#include <catch2/catch.hpp>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "infra/serving/registry_fixture.hpp"
+#include "support/catch.hpp"
 
 namespace ml::test {
 namespace {

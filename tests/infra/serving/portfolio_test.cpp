@@ -2,11 +2,10 @@
 #include <string>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/runtime/mltrade.h>
 
 #include "infra/serving/server_fixture.hpp"
+#include "support/catch.hpp"
 #include "support/live_portfolio.hpp"
 
 namespace ml::test {
@@ -114,6 +113,8 @@ TEST_CASE_METHOD(RegistryFixture, "a portfolio decides in C as in C++, also afte
     }
     broker.fill(bars, decisions);
   }
+  CHECK(mlt_portfolio_set_limit(portfolio, "account.max_drawdown", "0.1") == 0);
+  CHECK(mlt_portfolio_set_limit(portfolio, "costs.impact", "1") == 2);
   mlt_portfolio_close(portfolio);
   CHECK(broker.count > 20);
 }

@@ -3,12 +3,11 @@
 #include <set>
 #include <sstream>
 
-#include <catch2/catch.hpp>
-
 #include <ml/runtime/trader.hpp>
 
 #include "infra/export/conversions.hpp"
 #include "infra/serving/registry_fixture.hpp"
+#include "support/catch.hpp"
 #include "support/peers.hpp"
 
 namespace ml::test {
@@ -69,7 +68,7 @@ print(json.dumps([run.run(["scores"], {"observation": rows})[0].tolist() for run
     std::ranges::copy(runner.scores(last, plain.regimes.back()), std::back_inserter(side_by_side));
   }
   CHECK_THAT(scores.back().back().get<std::vector<float>>(),
-             Catch::Approx(side_by_side).margin(1e-4));
+             Catch::Matchers::Approx(side_by_side).margin(1e-4));
   for (std::size_t model = 0; model < policies.size(); ++model) {
     PolicyRunner runner = must(PolicyRunner::create(policies[model]));
     for (std::int64_t bar = 0; bar < wide.size(); ++bar) {
@@ -79,7 +78,7 @@ print(json.dumps([run.run(["scores"], {"observation": rows})[0].tolist() for run
                   &observation[kMarketFeatures]);
       const auto ours = runner.scores(observation, plain.regimes[bar]);
       REQUIRE_THAT(scores[model][bar].get<std::vector<float>>(),
-                   Catch::Approx(std::vector(ours.begin(), ours.end())).margin(1e-4));
+                   Catch::Matchers::Approx(std::vector(ours.begin(), ours.end())).margin(1e-4));
     }
   }
 }

@@ -5,9 +5,8 @@
 #include <ranges>
 #include <thread>
 
-#include <catch2/catch.hpp>
-
 #include "infra/serving/server_fixture.hpp"
+#include "support/catch.hpp"
 #include "support/peers.hpp"
 
 namespace ml::test {

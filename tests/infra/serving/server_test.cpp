@@ -2,7 +2,6 @@
 #include <future>
 #include <set>
 
-#include <catch2/catch.hpp>
 #include <httplib.h>
 #include <malloc.h>
 
@@ -10,6 +9,7 @@
 
 #include "infra/monitoring/bounded_server.hpp"
 #include "infra/serving/server_fixture.hpp"
+#include "support/catch.hpp"
 #include "support/peers.hpp"
 
 namespace ml::test {

@@ -1,5 +1,4 @@
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/base/search/detail/dimensions.hpp>
@@ -7,6 +6,7 @@
 #include <ml/infra/catalog.hpp>
 #include <ml/infra/config/run_config.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 #include "support/results.hpp"
 

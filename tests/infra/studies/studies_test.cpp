@@ -6,7 +6,6 @@
 #include <set>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include <ml/infra/catalog.hpp>
@@ -14,6 +13,7 @@
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
+#include "support/catch.hpp"
 #include "support/run_fixture.hpp"
 
 namespace ml {

@@ -2,13 +2,13 @@
 #include <cmath>
 
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include <ml/infra/evaluate.hpp>
 #include <ml/infra/training/train.hpp>
 
 #include "support/bar_files.hpp"
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 #include "support/toy_model.hpp"
 

@@ -7,7 +7,6 @@
 
 #include <ATen/ATen.h>  // before Catch2, whose CHECK must replace that of c10
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 
 #include <ml/base/options.hpp>
 #include <ml/core/env/wrappers.hpp>
@@ -15,6 +14,7 @@
 #include <ml/core/tensor/state.hpp>
 #include <ml/infra/catalog.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"

@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include <ml/infra/evaluate.hpp>
 
 #include "support/bar_files.hpp"
+#include "support/catch.hpp"
 #include "support/results.hpp"
 #include "support/run_fixture.hpp"
 

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 #include <ml/infra/catalog.hpp>
 
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/results.hpp"
 #include "support/toy_envs.hpp"

@@ -3,13 +3,13 @@
 #include <vector>
 
 #include <ATen/ATen.h>
-#include <catch2/catch.hpp>
 
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/nn/detail/fused_network.hpp>
 #include <ml/core/tensor/ops.hpp>
 
 #include "ppo/learner/learner.hpp"
+#include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/markets.hpp"
 #include "support/results.hpp"

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <sstream>
+#include <initializer_list>
+#include <ostream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,13 +30,26 @@ enum class ErrorKind : std::uint8_t {
   kStopped,  // on request, with all that is needed to go on saved
 };
 
+// Any value that a stream can write. With it, each of the many calls of concat() compiles to
+// little.
+class TextPart {
+ public:
+  template <class T>
+  explicit TextPart(const T& value)
+      : value_(&value),
+        write_([](std::ostream& out, const void* own) { out << *static_cast<const T*>(own); }) {}
+
+  static std::string join(std::initializer_list<TextPart> parts);
+
+ private:
+  const void* value_;
+  void (*write_)(std::ostream&, const void*);
+};
+
 // Writes the parts one after another, as a stream would.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  text.precision(10);
-  (text << ... << parts);
-  return std::move(text).str();
+  return TextPart::join({TextPart(parts)...});
 }
 
 Status make_error(ErrorKind kind, std::string_view message);

@@ -72,7 +72,7 @@ class PackedLayer {
 };
 
 // What a runner's copies share.
-struct Weights {
+struct PackedPolicy {
   Policy policy;
   std::vector<int> groups;
   std::vector<std::vector<PackedLayer>> stages;
@@ -112,7 +112,7 @@ constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
 }  // namespace
 
 struct PolicyRunner::State {
-  std::shared_ptr<const Weights> weights;
+  std::shared_ptr<const PackedPolicy> weights;
   std::vector<std::vector<float>> outputs;  // of each stage: before the ReLU, and kBlock longer
   std::vector<Input> live;
   std::vector<float> shift;  // what dueling adds to each row of a branch, padded like the support
@@ -125,7 +125,7 @@ Result<PolicyRunner> PolicyRunner::create(Policy policy) {
 }
 
 PolicyRunner::PolicyRunner(Policy policy) : state_(std::make_unique<State>()) {
-  auto weights = std::make_shared<Weights>();
+  auto weights = std::make_shared<PackedPolicy>();
   std::size_t widest = policy.observation_size;
   for (const std::vector<PolicyLayer>& layers : policy.stages) {
     std::vector<PackedLayer>& stage = weights->stages.emplace_back();

@@ -12,8 +12,8 @@
 namespace ml {
 namespace {
 
-using Weights = std::vector<double>;  // of a Design's columns
-using Values = std::vector<float>;    // of its rows
+using Coefficients = std::vector<double>;  // of a Design's columns
+using Values = std::vector<float>;         // of its rows
 
 constexpr int kBackfittingSweeps = 4;
 // How far the argument of a gate's tanh moves with one deviation of its inputs.
@@ -47,7 +47,7 @@ Values tanh_of(Values values) {
 }
 
 // The last weight is the bias, and stays.
-Weights pruned(Weights weights) {
+Coefficients pruned(Coefficients weights) {
   const std::span slopes = std::span(weights).first(weights.size() - 1);
   double largest = 0;
   for (const double slope : slopes) largest = std::max(largest, std::abs(slope));
@@ -79,8 +79,8 @@ UnitScales least_squares(const Values& value, const Values& gate, const Values& 
 // value * (tanh(gate) + offset). With its own offset, an effect that holds on one side alone is
 // paid for once, and not again in the plain sum.
 struct Unit {
-  Weights value;
-  Weights gate;
+  Coefficients value;
+  Coefficients gate;
   double offset = 0;
   int first_gate = 0;  // the column whose threshold it started from
   Values output;
@@ -96,7 +96,7 @@ class Backfitting {
         sum_(design.columns()),
         sum_output_(residual_.size()) {}
 
-  const Weights& sum() const { return sum_; }
+  const Coefficients& sum() const { return sum_; }
   const std::vector<Unit>& units() const { return units_; }
   const Values& residual() const { return residual_; }
   double noise_variance() const { return moments_.target_variance; }
@@ -107,14 +107,14 @@ class Backfitting {
     moments_.with_target = design_.products_with(centered(target));
     const SparseRegression fit = fit_sparse_regression(moments_, effects_);
     const bool is_found = fit.log_bayes_factor > std::log(min_bayes_factor);
-    sum_ = is_found ? pruned(fit.weights) : Weights(sum_.size());
+    sum_ = is_found ? pruned(fit.weights) : Coefficients(sum_.size());
     sum_output_ = design_.times(sum_);
     residual_ = combined(target, sum_output_, std::minus());
     return is_found;
   }
 
   void add_unit(const GateCandidate& candidate) {
-    Unit unit{Weights(sum_.size()), Weights(sum_.size()), 0, candidate.gate};
+    Unit unit{Coefficients(sum_.size()), Coefficients(sum_.size()), 0, candidate.gate};
     unit.value[candidate.value] = 1;
     unit.gate[candidate.gate] = kFirstSteepness;
     unit.gate.back() = -kFirstSteepness * candidate.threshold;
@@ -150,12 +150,12 @@ class Backfitting {
     const Values target = combined(residual_, unit.output, std::plus());
     unit.value = pruned(regress(design_.moments(target, factors_of(unit))).weights);
     const Values value = design_.times(unit.value);
-    const Weights before = unit.gate;
-    const Weights proposed = gauss_newton_gate(unit, value, target);
+    const Coefficients before = unit.gate;
+    const Coefficients proposed = gauss_newton_gate(unit, value, target);
     UnitScales best;
     for (const double step : {1.0, 0.5, 0.0}) {
       for (const double steepening : {0.6, 1.0, 1.6}) {
-        Weights gate(before.size());
+        Coefficients gate(before.size());
         std::ranges::transform(before, proposed, gate.begin(), [&](double from, double to) {
           return steepening * std::lerp(from, to, step);
         });
@@ -173,7 +173,7 @@ class Backfitting {
   }
 
   // A sparse regression on the unit's derivatives by its gate's weights, and by its offset.
-  Weights gauss_newton_gate(const Unit& unit, const Values& value, Values target) const {
+  Coefficients gauss_newton_gate(const Unit& unit, const Values& value, Values target) const {
     const Values argument = design_.times(unit.gate);
     Values slopes = tanh_of(argument);
     for (std::size_t row = 0; row < slopes.size(); ++row) {
@@ -182,7 +182,7 @@ class Backfitting {
       target[row] += (slopes[row] * argument[row]) - (value[row] * gate);
     }
     const std::array unpenalized = {unit.first_gate, design_.ones(), design_.columns()};
-    Weights weights = regress(design_.moments(target, slopes, value), unpenalized).weights;
+    Coefficients weights = regress(design_.moments(target, slopes, value), unpenalized).weights;
     weights.pop_back();
     return pruned(std::move(weights));
   }
@@ -191,13 +191,13 @@ class Backfitting {
   int effects_;
   Values residual_;
   RegressionMoments moments_;
-  Weights sum_;
+  Coefficients sum_;
   Values sum_output_;
   std::vector<Unit> units_;
 };
 
 GatedRegression result_of(const Backfitting& fit, const Design& design) {
-  Weights sum = fit.sum();
+  Coefficients sum = fit.sum();
   GatedRegression result{.fitted = design.times(sum)};
   for (const Unit& unit : fit.units()) {
     if (dot(unit.output, unit.output) == 0) continue;
@@ -217,7 +217,7 @@ GatedRegression result_of(const Backfitting& fit, const Design& design) {
 GatedRegression fit_gated_regression(std::span<const float> inputs, int width,
                                      std::span<const float> target,
                                      const GatedRegressionOptions& options) {
-  if (target.empty()) return {.sum = Weights(width + 1)};
+  if (target.empty()) return {.sum = Coefficients(width + 1)};
   const Design design(inputs, width);
   Backfitting fit(design, {target.begin(), target.end()}, options.effects);
   bool is_found = fit.fit_sum(options.min_bayes_factor);

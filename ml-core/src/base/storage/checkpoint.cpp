@@ -13,7 +13,7 @@ namespace ml {
 namespace {
 
 constexpr const char* kVersionKey = "mltrade.format";
-constexpr const char* kVersion = "1";
+constexpr const char* kCheckpointVersion = "1";
 constexpr const char* kDigestKey = "mltrade.sha256";
 constexpr std::size_t kMaxFileBytes = std::size_t{64} << 30U;
 
@@ -57,7 +57,7 @@ std::string content_sha256(const Checkpoint& checkpoint) {
 
 Result<safetensors::Encoded> encode_with_digest(const Checkpoint& checkpoint) {
   auto metadata = checkpoint.metadata;
-  if (!metadata.emplace(kVersionKey, kVersion).second ||
+  if (!metadata.emplace(kVersionKey, kCheckpointVersion).second ||
       !metadata.emplace(kDigestKey, content_sha256(checkpoint)).second) {
     return error(ErrorKind::kCheckpoint, "the metadata keys ", kVersionKey, " and ", kDigestKey,
                  " are reserved");
@@ -72,9 +72,10 @@ Result<Checkpoint> decode_checkpoint(std::string_view bytes) {
   const auto version = checkpoint.metadata.extract(kVersionKey);
   const auto digest = checkpoint.metadata.extract(kDigestKey);
   if (!version && !digest) return checkpoint;
-  if (version && version.mapped() != kVersion) {
+  if (version && version.mapped() != kCheckpointVersion) {
     return error(ErrorKind::kCheckpoint, "the checkpoint has format ", version.mapped(),
-                 ", and this build reads format ", kVersion, "; use the version that wrote it");
+                 ", and this build reads format ", kCheckpointVersion,
+                 "; use the version that wrote it");
   }
   if (!version || !digest || digest.mapped() != content_sha256(checkpoint)) {
     return error(ErrorKind::kCheckpoint,

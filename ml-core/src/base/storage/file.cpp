@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace ml {
@@ -140,7 +141,8 @@ Result<std::unique_ptr<Draft>> Draft::open(const std::filesystem::path& file,
   path.replace_filename(concat(kDraftPrefix, std::hash<std::string>()(file.filename())));
   draft->lock_ = std::make_unique<LockFile>(path, if_taken);
   if (draft->lock_->state() == LockFile::State::kUnguarded) {
-    draft->lock_ = std::make_unique<LockFile>(path.concat(concat("-", ::gettid())), if_taken);
+    draft->lock_ =
+        std::make_unique<LockFile>(path.concat(concat("-", ::syscall(SYS_gettid))), if_taken);
   }
   if (draft->lock_->state() == LockFile::State::kTaken) {
     return error(ErrorKind::kConfiguration, file.string(),

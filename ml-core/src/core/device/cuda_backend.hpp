@@ -8,6 +8,10 @@
 namespace ml::cuda {
 
 int device_count();
+
+// A device error if the LibTorch that is loaded was built for another major version of CUDA.
+Status check_libtorch();
+
 Capabilities capabilities_of(Device device);
 std::int64_t free_bytes(Device device);
 MemoryUse memory_use(Device device);

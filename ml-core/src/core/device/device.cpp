@@ -31,6 +31,7 @@ int cuda_device_count() {
 
 Result<Device> select_device(std::string_view name) {
   if (name == "cpu") return Device(c10::kCPU);
+  if constexpr (kBuiltWithCuda) ML_RETURN_IF_ERROR(cuda::check_libtorch());
   const int count = cuda_device_count();
   if (name == "auto") return count > 0 ? Device(c10::kCUDA, 0) : Device(c10::kCPU);
 
@@ -46,7 +47,7 @@ Result<Device> select_device(std::string_view name) {
   }
   return error(ErrorKind::kDevice, "device '", name, "' is not here: ",
                kBuiltWithCuda ? "no NVIDIA GPU with a driver for CUDA 13 was found"
-                              : "this build has no CUDA, because nvcc was not found",
+                              : "this build has no CUDA, see mltrade doctor",
                "; use the device cpu");
 }
 

@@ -157,7 +157,8 @@ std::string BarExposures::csv() const {
 std::vector<double> BarExposures::standing(int instrument) const {
   std::vector<double> values;
   double last = 0;
-  for (const double decided : panel_->bars_of(instrument, span_).of(decisions_[instrument]))
+  const Span own = panel_->bars_of(instrument, span_);
+  for (const double decided : own.of(decisions_[instrument]))
     values.push_back(last = std::isnan(decided) ? last : decided);
   return values;
 }

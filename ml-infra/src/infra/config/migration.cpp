@@ -17,6 +17,11 @@ std::optional<std::string> assumed_cost(std::string_view key) {
   return std::nullopt;
 }
 
+bool is_stored_default(std::string_view key, std::string_view value) {
+  return (key == "instrument.lot" && value == "0") || (key == "env.cost_ramp" && value == "0.4") ||
+         key == "features.select" || key == "env.router";
+}
+
 void migrate_from_version_1(Settings& settings, const std::string& file) {
   const auto has = [&](const std::string& key) {
     return std::ranges::count(settings, key, &Setting::key) > 0;

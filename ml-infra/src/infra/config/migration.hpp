@@ -27,6 +27,9 @@ inline constexpr std::array<std::pair<const char*, const char*>, 5> kVersion1Val
      {"reward.risk_aversion", "auto"}}};
 inline constexpr std::pair kVersion1Forecaster = {"forecast.skip_gain", "0"};
 
+// Whether a stored run may have this value without anyone having asked for it.
+bool is_stored_default(std::string_view key, std::string_view value);
+
 // Gives the settings of a file of version 1 its synthetic market. Where a run resolved them, they
 // also keep its costs assumed and its features unscreened.
 void migrate_from_version_1(Settings& settings, const std::string& file);

@@ -21,7 +21,7 @@
 namespace ml {
 namespace {
 
-constexpr std::string_view kFormatVersion = "2";
+constexpr std::string_view kConfigurationVersion = "2";
 constexpr std::uintmax_t kMaxBytes = 1U << 20U;
 // Aliases let a small file nest without end, or repeat a map exponentially.
 constexpr std::size_t kMaxKeyLength = 200;
@@ -62,9 +62,9 @@ class Flattener {
   Status add_value(const YAML::Node& node, Setting setting) {
     if (setting.key == "version") {
       is_version_1_ = node.Scalar() == "1";
-      if (is_version_1_ || node.Scalar() == kFormatVersion) return ok();
+      if (is_version_1_ || node.Scalar() == kConfigurationVersion) return ok();
       return refuse(setting.origin, "this mltrade reads configurations of version 1 or ",
-                    kFormatVersion, ", not '", node.Scalar(), "'");
+                    kConfigurationVersion, ", not '", node.Scalar(), "'");
     }
     if (node.IsScalar()) setting.value = node.Scalar();
     if (node.IsSequence()) {
@@ -140,7 +140,7 @@ std::string in_quotes(std::string_view text) {
 
 }  // namespace
 
-std::string yaml_version() { return concat("version: ", kFormatVersion, "\n"); }
+std::string yaml_version() { return concat("version: ", kConfigurationVersion, "\n"); }
 
 std::string yaml_comment(std::string_view text) {
   constexpr std::size_t kWidth = 98;

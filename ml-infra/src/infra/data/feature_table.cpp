@@ -55,14 +55,10 @@ Status write_rows(std::span<const NamedFeatures> all, std::ostream& out) {
 
 }  // namespace
 
-Result<FeatureTable> features_of(const BarFile& file, const SessionOptions& session) {
-  ML_ASSIGN_OR_RETURN(FeatureTable market, compute_features(file.bars, session));
-  return with_extra_features(std::move(market), file.bars, file.extra_features);
-}
-
 Result<NamedFeatures> named_features(const BarFile& file, const SessionOptions& session,
                                      const FeatureOptions& chosen) {
-  ML_ASSIGN_OR_RETURN(FeatureTable table, features_of(file, session));
+  ML_ASSIGN_OR_RETURN(FeatureTable table,
+                      compute_features(file.bars, session, file.extra_features));
   return choose_features(std::move(table), file.bars, "", chosen);
 }
 

@@ -1,7 +1,6 @@
 #include <ml/infra/doctor.hpp>
 
 #include <ATen/Version.h>
-#include <protozero/version.hpp>
 #include <torch/version.h>
 
 #include <ml/core/device/guarded.hpp>
@@ -77,7 +76,6 @@ DoctorReport doctor() {
                       .host_bytes = host.bytes,
                       .container_limit_bytes = host.container_limit};
   report.libraries.emplace(report.libraries.begin(), "libtorch", TORCH_VERSION);
-  report.libraries.emplace_back("protozero", PROTOZERO_VERSION_STRING);
 
   const GpuDiagnostics diagnostics = diagnose_gpu();
   if (diagnostics.driver_cuda) report.driver_cuda = cuda_version_text(*diagnostics.driver_cuda);

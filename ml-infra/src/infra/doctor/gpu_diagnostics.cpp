@@ -118,8 +118,8 @@ std::vector<std::string> explain_missing_gpu(const GpuDiagnostics& diagnostics) 
   if (const auto fault = machine_problem(diagnostics)) advice.push_back(*fault);
   if (!diagnostics.is_built_with_cuda) {
     advice.emplace_back(
-        "this build has no CUDA; to use a GPU, put CUDA 13's nvcc on the PATH, remove build/ and "
-        "build again");
+        "this build has no CUDA; to use a GPU, build it with MLTRADE_CUDA=ON ./run, or give CMake "
+        "-DML_CUDA=ON");
   }
   if (advice.empty()) {
     advice.emplace_back(

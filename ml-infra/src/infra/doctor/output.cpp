@@ -12,11 +12,11 @@
 namespace ml {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kDoctorVersion = 1;
 constexpr std::size_t kColumns = 100;
 constexpr int kLabelColumns = 12;
 
-std::string line(const std::string& label, const std::string& text) {
+std::string doctor_line(const std::string& label, const std::string& text) {
   return absl::StrFormat("%-*s%s\n", kLabelColumns, label, text);
 }
 
@@ -31,7 +31,7 @@ std::string fact_lines(const char* label, const DoctorReport::Facts& facts) {
       lines.back() += ", " + fact;
     }
   }
-  return line(label, absl::StrJoin(lines, '\n' + std::string(kLabelColumns, ' ')));
+  return doctor_line(label, absl::StrJoin(lines, '\n' + std::string(kLabelColumns, ' ')));
 }
 
 // A line for each outcome that a path had, with the precisions that had it.
@@ -48,22 +48,22 @@ std::string attempt_lines(std::vector<DoctorReport::Attempt> attempts) {
       precisions += concat(precisions.empty() ? "" : ", ", name_of(attempt.precision));
     }
     std::erase_if(attempts, is_alike);
-    text += line(concat("  ", name_of(first.path)),
-                 first.failure ? concat("not in ", precisions, ": ", *first.failure)
-                               : "runs in " + precisions);
+    text += doctor_line(concat("  ", name_of(first.path)),
+                        first.failure ? concat("not in ", precisions, ": ", *first.failure)
+                                      : "runs in " + precisions);
   }
   return text;
 }
 
 std::string device_lines(const DoctorReport::Hardware& found) {
-  if (found.failure) return line(found.device, "cannot be opened: " + *found.failure);
+  if (found.failure) return doctor_line(found.device, "cannot be opened: " + *found.failure);
   const std::string processors =
       found.compute_capability == 0
           ? data::counted(found.processors, "thread")
           : concat("compute capability ", found.compute_capability / 10, ".",
                    found.compute_capability % 10, ", ", found.processors, " multiprocessors");
-  return line(found.device, concat(found.name, ", ", processors, ", ",
-                                   describe_bytes(found.free_bytes), " free")) +
+  return doctor_line(found.device, concat(found.name, ", ", processors, ", ",
+                                          describe_bytes(found.free_bytes), " free")) +
          attempt_lines(found.attempts);
 }
 
@@ -95,15 +95,17 @@ Json device_json(const DoctorReport::Hardware& found) {
 std::string to_text(const DoctorReport& report) {
   const auto& limit = report.container_limit_bytes;
   std::string text =
-      line("mltrade", kVersion) + fact_lines("Build", report.build) +
+      doctor_line("mltrade", kVersion) + fact_lines("Build", report.build) +
       fact_lines("Libraries", report.libraries) +
-      line("Memory", concat(describe_bytes(report.host_bytes), " on the host, ",
-                            limit ? "of which the container may use " + describe_bytes(*limit)
-                                  : "and no container's limit"));
-  if (report.driver_cuda) text += line("Driver", "runs CUDA up to " + *report.driver_cuda);
+      doctor_line("Memory",
+                  concat(describe_bytes(report.host_bytes), " on the host, ",
+                         limit ? "of which the container may use " + describe_bytes(*limit)
+                               : "and no container's limit"));
+  if (report.driver_cuda) text += doctor_line("Driver", "runs CUDA up to " + *report.driver_cuda);
   for (const DoctorReport::Hardware& found : report.devices) text += '\n' + device_lines(found);
   for (const std::string& advice : report.advice) {
-    text += &advice == report.advice.data() ? '\n' + line("No GPU", advice) : line("", advice);
+    text += &advice == report.advice.data() ? '\n' + doctor_line("No GPU", advice)
+                                            : doctor_line("", advice);
   }
   return text;
 }
@@ -111,7 +113,7 @@ std::string to_text(const DoctorReport& report) {
 std::string to_json(const DoctorReport& report) {
   Json devices = Json::array();
   for (const DoctorReport::Hardware& found : report.devices) devices.push_back(device_json(found));
-  const Json json = {{"version", kFormatVersion},
+  const Json json = {{"version", kDoctorVersion},
                      {"mltrade", kVersion},
                      {"build", facts_json(report.build)},
                      {"libraries", facts_json(report.libraries)},

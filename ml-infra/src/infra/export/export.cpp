@@ -65,8 +65,8 @@ void warn_of_unstated_steps(const runtime::Bundle& bundle, std::vector<std::stri
   }
 }
 
-Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, const fs::path& folder,
-                            const ExportOptions& options) {
+Result<ExportSummary> write_export(const fs::path& source, const Catalog& catalog,
+                                   const fs::path& folder, const ExportOptions& options) {
   ML_ASSIGN_OR_RETURN(const fs::path run, run_of(source));
   ML_ASSIGN_OR_RETURN(const SavedRun saved, open_run(run, catalog));
   ML_RETURN_IF_ERROR(check_request(saved, options));
@@ -117,7 +117,7 @@ Result<ExportSummary> write(const fs::path& source, const Catalog& catalog, cons
 
 Result<ExportSummary> export_bundle(const fs::path& run, const Catalog& catalog,
                                     const fs::path& folder, const ExportOptions& options) {
-  return guarded([&] { return write(run, catalog, folder, options); });
+  return guarded([&] { return write_export(run, catalog, folder, options); });
 }
 
 std::string to_text(const ExportSummary& summary) {

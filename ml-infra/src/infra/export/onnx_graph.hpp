@@ -5,6 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "infra/text/protobuf.hpp"
+
 namespace ml::onnx {
 
 using Value = std::string;  // its name in the graph
@@ -36,7 +38,7 @@ class Graph {
   Value fresh_name() { return "v" + std::to_string(names_++); }
   Value constant(int type, const Ints& shape, const void* data, std::size_t bytes);
 
-  std::string fields_;  // of the GraphProto
+  ProtobufMessage fields_;  // of the GraphProto
   int names_ = 0;
 };
 

@@ -140,9 +140,16 @@ bool BoundedServer::answer_one(httplib::Stream& stream, bool is_last, Connection
   connection.slow_from = Clock::now() + kSlowRequest;
   BoundedStream bounded(stream, Clock::now() + request_timeout_, connection.is_reading);
   bool is_closed = false;
-  return process_request(bounded, is_last, is_closed,
-                         [&](httplib::Request&) { bounded.end_head(); }) &&
-         !is_closed && bounded.can_go_on();
+  const auto end_head = [&](httplib::Request&) { bounded.end_head(); };
+  // Later versions of httplib also take both ends' addresses, which no handler here reads.
+  const auto process = [&](auto& server) {
+    if constexpr (requires { server.process_request(bounded, is_last, is_closed, end_head); }) {
+      return server.process_request(bounded, is_last, is_closed, end_head);
+    } else {
+      return server.process_request(bounded, "", 0, "", 0, is_last, is_closed, end_head);
+    }
+  };
+  return process(*this) && !is_closed && bounded.can_go_on();
 }
 
 }  // namespace ml::monitoring

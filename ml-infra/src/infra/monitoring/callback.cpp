@@ -16,7 +16,7 @@ namespace {
 
 using std::chrono::microseconds;
 
-constexpr int kFormatVersion = 1;
+constexpr int kCallbackVersion = 1;
 constexpr std::chrono::milliseconds kFirstBackoff(100);  // it doubles
 
 microseconds from_seconds(double seconds) {
@@ -48,7 +48,7 @@ Json status_json(const Snapshot& snapshot, std::int64_t sequence, const char* st
                        {"healthy", state.healthy},
                        {"metrics", state.metrics}});
   }
-  return {{"version", kFormatVersion},
+  return {{"version", kCallbackVersion},
           {"mltrade", kVersion},
           {"sequence", sequence},
           {"time", format_time(absl::ToUnixSeconds(absl::Now()) * kNanosPerSecond)},

@@ -11,7 +11,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/strip.h>
 #include <absl/time/clock.h>
-#include <protozero/pbf_writer.hpp>
+
+#include "infra/text/protobuf.hpp"
 
 namespace ml {
 namespace {
@@ -22,15 +23,15 @@ constexpr const char* kPrefix = "events.out.tfevents.";
 constexpr const char* kSuffix = ".mltrade";
 
 // Field numbers in TensorFlow's event.proto and summary.proto.
-constexpr protozero::pbf_tag_type kEventWallTime = 1;
-constexpr protozero::pbf_tag_type kEventStep = 2;
-constexpr protozero::pbf_tag_type kEventFileVersion = 3;
-constexpr protozero::pbf_tag_type kEventSummary = 5;
-constexpr protozero::pbf_tag_type kEventSessionLog = 7;
-constexpr protozero::pbf_tag_type kSessionLogStatus = 1;
-constexpr protozero::pbf_tag_type kSummaryValue = 1;
-constexpr protozero::pbf_tag_type kValueTag = 1;
-constexpr protozero::pbf_tag_type kValueNumber = 2;
+constexpr int kEventWallTime = 1;
+constexpr int kEventStep = 2;
+constexpr int kEventFileVersion = 3;
+constexpr int kEventSummary = 5;
+constexpr int kEventSessionLog = 7;
+constexpr int kSessionLogStatus = 1;
+constexpr int kSummaryValue = 1;
+constexpr int kValueTag = 1;
+constexpr int kValueNumber = 2;
 constexpr int kStatusStart = 1;
 
 std::uint32_t masked_crc32c(std::string_view bytes) {
@@ -48,13 +49,10 @@ std::string bytes_of(Number number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-// An Event with what `fill` writes into it, framed as a TFRecord.
-std::string record(std::int64_t step, const auto& fill) {
-  std::string payload;
-  protozero::pbf_writer event(payload);
+// An Event with these fields, framed as a TFRecord.
+std::string record(std::int64_t step, ProtobufMessage event) {
   event.add_double(kEventWallTime, absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()));
-  event.add_int64(kEventStep, step);
-  fill(event);
+  const std::string& payload = event.add_integer(kEventStep, step).bytes();
   const std::string length = bytes_of<std::uint64_t>(payload.size());
   return length + bytes_of(masked_crc32c(length)) + payload + bytes_of(masked_crc32c(payload));
 }
@@ -83,13 +81,12 @@ fs::path next_file(const fs::path& folder) {
 }  // namespace
 
 Result<EventFile> EventFile::create(const fs::path& folder, std::int64_t first_step) {
-  const std::string version = record(0, [](protozero::pbf_writer& event) {
-    event.add_string(kEventFileVersion, "brain.Event:2");
-  });
+  const std::string version =
+      record(0, ProtobufMessage().add_bytes(kEventFileVersion, "brain.Event:2"));
   // The first file has one too, since TensorBoard takes only a second START for a restart.
-  const std::string start = record(first_step, [](protozero::pbf_writer& event) {
-    protozero::pbf_writer(event, kEventSessionLog).add_enum(kSessionLogStatus, kStatusStart);
-  });
+  const ProtobufMessage log = ProtobufMessage().add_integer(kSessionLogStatus, kStatusStart);
+  const std::string start =
+      record(first_step, ProtobufMessage().add_message(kEventSessionLog, log));
   EventFile events(next_file(folder));
   ML_RETURN_IF_ERROR(events.append(version + start));
   return events;
@@ -99,14 +96,13 @@ bool EventFile::is_one(const fs::path& file) { return stamp_of(file).has_value()
 
 Status EventFile::add(std::string_view group, std::int64_t step,
                       const std::map<std::string, double>& figures) {
-  return append(record(step, [&](protozero::pbf_writer& event) {
-    protozero::pbf_writer summary(event, kEventSummary);
-    for (const auto& [name, figure] : figures) {
-      protozero::pbf_writer value(summary, kSummaryValue);
-      value.add_string(kValueTag, std::string(group) + '/' + name);
-      value.add_float(kValueNumber, static_cast<float>(figure));
-    }
-  }));
+  ProtobufMessage summary;
+  for (const auto& [name, figure] : figures) {
+    ProtobufMessage value;
+    value.add_bytes(kValueTag, std::string(group) + '/' + name);
+    summary.add_message(kSummaryValue, value.add_float(kValueNumber, static_cast<float>(figure)));
+  }
+  return append(record(step, ProtobufMessage().add_message(kEventSummary, summary)));
 }
 
 EventFile::EventFile(fs::path file) : file_(std::move(file)), out_(file_, std::ios::binary) {}

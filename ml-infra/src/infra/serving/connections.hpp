@@ -21,7 +21,10 @@ class Connections final : public httplib::TaskQueue {
   Connections(int max_open, std::function<void()> make_room)
       : max_open_(max_open), make_room_(std::move(make_room)) {}
 
-  void enqueue(std::function<void()> connection) override {
+  // Later versions of httplib ask whether the connection was taken.
+  using Taken = decltype(std::declval<TaskQueue&>().enqueue({}));
+
+  Taken enqueue(std::function<void()> connection) override {
     std::unique_lock lock(mutex_);
     while (open_ >= max_open_) {
       make_room_();
@@ -39,6 +42,7 @@ class Connections final : public httplib::TaskQueue {
       lock.unlock();
       connection();
     }
+    return static_cast<Taken>(true);
   }
 
   void shutdown() override {

@@ -8,6 +8,7 @@
 #include <ml/runtime/keys.hpp>
 
 #include "infra/text/json.hpp"
+#include "runtime/portfolio_json.hpp"
 
 namespace ml {
 namespace {
@@ -41,30 +42,6 @@ void visit_linear(auto& linear, const auto& visit) {
   visit("pays", linear.pays);
   visit("band", linear.rule.band);
   visit("volatility", linear.rule.volatility);
-}
-
-Json portfolio_json(const Provenance& provenance) {
-  Json json = {
-      {"pooled", provenance.fit.pooled}, {"symbols", provenance.symbols}, {"fits", Json::object()}};
-  for (const auto& [symbol, fit] : provenance.fits) {
-    Json& own = json["fits"][symbol];
-    InstrumentFit::visit_fields(fit, [&](const char* key, const auto& field) { own[key] = field; });
-  }
-  if (provenance.instruments) json["instruments"] = *provenance.instruments;
-  return json;
-}
-
-void read_portfolio(const Json& json, Provenance& provenance) {
-  json.at("pooled").get_to(provenance.fit.pooled);
-  json.at("symbols").get_to(provenance.symbols);
-  for (const auto& entry : json.at("fits").items()) {
-    InstrumentFit::visit_fields(provenance.fits[entry.key()], [&](const char* key, auto& field) {
-      entry.value().at(key).get_to(field);
-    });
-  }
-  if (json.contains("instruments"))
-    provenance.instruments =
-        std::make_shared<const InstrumentTable>(json["instruments"].get<InstrumentTable>());
 }
 
 std::string bars_sha256(const InstrumentBars& data) {
@@ -121,7 +98,7 @@ Result<Provenance> Provenance::read(const Checkpoint& checkpoint) {
                    [&](const char* key, auto& field) { linear->at(key).get_to(field); });
     }
     if (const auto portfolio = json.find("portfolio"); portfolio != json.end())
-      read_portfolio(*portfolio, provenance);
+      read_portfolio_json(*portfolio, provenance, provenance.instruments);
     return provenance;
   } catch (const Json::exception& failure) {
     return error(ErrorKind::kCheckpoint, "its normaliser is damaged: ", failure.what());
@@ -142,7 +119,7 @@ void Provenance::write(Checkpoint& checkpoint) const {
   if (linear) {
     visit_linear(*linear, [&](const char* key, const auto& field) { json["linear"][key] = field; });
   }
-  if (!symbols.empty()) json["portfolio"] = portfolio_json(*this);
+  if (!symbols.empty()) json["portfolio"] = portfolio_json<Json>(*this, instruments);
   visit_provenance(*this, [&](const char* key, const auto& field) { json[key] = field; });
   checkpoint.metadata[kMetadataKey] = dump(json);
 }

@@ -12,29 +12,28 @@ namespace ml {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace study_files;  // NOLINT(google-build-using-namespace)
-
 constexpr int kLedgerVersion = 1;
 constexpr std::size_t kMaxLedgerBytes = std::size_t{4} << 30U;
 constexpr std::string_view kTitle = "# The resolved configuration of mltrade ";
 
 fs::path model_file(const fs::path& folder, std::int64_t number) {
-  return folder / kModels / concat(number, ".safetensors");
+  return folder / study_files::kModels / concat(number, ".safetensors");
 }
 
 Result<std::string> ledger_text(const fs::path& folder) {
-  if (std::error_code absent; !fs::exists(folder / kLedger, absent)) return "";
-  return read_file(folder / kLedger, kMaxLedgerBytes, ErrorKind::kCheckpoint);
+  if (std::error_code absent; !fs::exists(folder / study_files::kLedger, absent)) return "";
+  return read_file(folder / study_files::kLedger, kMaxLedgerBytes, ErrorKind::kCheckpoint);
 }
 
 // Empty, or left by a process that was killed before it had written its configuration.
-bool is_unused(const fs::path& folder) {
+bool holds_no_study(const fs::path& folder) {
   std::error_code absent;
   return std::ranges::all_of(
       fs::directory_iterator(folder, absent), [&](const fs::directory_entry& entry) {
         const fs::path name = entry.path().filename();
-        return is_scratch(name) || (name == kModels && fs::is_empty(entry.path(), absent)) ||
-               (name == kOrigin && Origin::read(entry.path()).ok());
+        return is_scratch(name) ||
+               (name == study_files::kModels && fs::is_empty(entry.path(), absent)) ||
+               (name == study_files::kOrigin && Origin::read(entry.path()).ok());
       });
 }
 
@@ -66,7 +65,7 @@ Status check(const Destination& destination, std::string_view command) {
   const fs::path resumed = study_to_resume(destination);
   const std::string found = command_in(resumed.empty() ? folder : resumed);
   if (found.empty()) {
-    if (is_unused(folder)) return ok();
+    if (holds_no_study(folder)) return ok();
     return refuse("this folder is not empty and holds no study; choose a new or empty one");
   }
   if (destination.replace || (destination.resume && found == command)) return ok();
@@ -80,9 +79,10 @@ std::string number_cell(const std::optional<double>& number) { return number ? d
 
 std::string command_in(const fs::path& folder) {
   std::string title;
-  std::getline(std::ifstream(folder / kConfig), title);
+  std::getline(std::ifstream(folder / study_files::kConfig), title);
   std::error_code absent;
-  const bool is_study = title.starts_with(kTitle) && fs::is_directory(folder / kModels, absent);
+  const bool is_study =
+      title.starts_with(kTitle) && fs::is_directory(folder / study_files::kModels, absent);
   return is_study ? title.substr(kTitle.size()) : "";
 }
 
@@ -91,7 +91,7 @@ Result<Settings> StudyFolder::settings_to_resume(const Destination& destination,
   ML_RETURN_IF_ERROR(check(destination, command));
   const fs::path study = study_to_resume(destination);
   if (study.empty()) return Settings();
-  Result<Settings> settings = read_settings(study / kConfig);
+  Result<Settings> settings = read_settings(study / study_files::kConfig);
   if (!settings.ok()) return error(ErrorKind::kCheckpoint, message_of(settings.status()));
   return settings;
 }
@@ -108,7 +108,7 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
 
   if (const fs::path study = study_to_resume(destination); !study.empty()) {
     folder->writing_to_ = study;
-    ML_ASSIGN_OR_RETURN(const Origin before, Origin::read(study / kOrigin));
+    ML_ASSIGN_OR_RETURN(const Origin before, Origin::read(study / study_files::kOrigin));
     ML_RETURN_IF_ERROR(before.check_same(origin));
     folder->warnings_ = before.warnings(origin);
     ML_RETURN_IF_ERROR(folder->read_ledger());
@@ -122,9 +122,10 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
     if (!command_in(path).empty()) folder->writing_to_ = staging_folder(path);
   }
   const fs::path& to = folder->writing_to_;
-  ML_RETURN_IF_ERROR(make_folder(to / kModels));
-  ML_RETURN_IF_ERROR(origin.write(to / kOrigin));
-  ML_RETURN_IF_ERROR(write_file_atomically(to / kConfig, concat(kTitle, command, "\n", yaml)));
+  ML_RETURN_IF_ERROR(make_folder(to / study_files::kModels));
+  ML_RETURN_IF_ERROR(origin.write(to / study_files::kOrigin));
+  ML_RETURN_IF_ERROR(
+      write_file_atomically(to / study_files::kConfig, concat(kTitle, command, "\n", yaml)));
   return folder;
 }
 
@@ -132,13 +133,10 @@ Result<std::unique_ptr<StudyFolder>> StudyFolder::claim(const Destination& desti
 Status StudyFolder::commit(std::string_view summary) const {
   ML_RETURN_IF_ERROR(write_file_atomically(writing_to_ / run_files::kSummary, summary));
   if (writing_to_ == path_) return ok();
-  std::vector<fs::path> old = {kTable,
-                               kBestConfig,
-                               run_files::kReport,
-                               run_files::kEquity,
-                               run_files::kOrders,
-                               run_files::kPositions};
-  for (const char* run : {kBestRun, kFinalRun}) {
+  std::vector<fs::path> old = {study_files::kTable, study_files::kBestConfig,
+                               run_files::kReport,  run_files::kEquity,
+                               run_files::kOrders,  run_files::kPositions};
+  for (const char* run : {study_files::kBestRun, study_files::kFinalRun}) {
     for (const fs::path& name : files_of_run(path_ / run)) old.push_back(run / name);
   }
   for (const auto& [number, outcome] : read_outcomes(path_).value_or(Outcomes())) {
@@ -148,7 +146,7 @@ Status StudyFolder::commit(std::string_view summary) const {
 }
 
 Result<Outcomes> read_outcomes(const fs::path& folder) {
-  const fs::path file = folder / kLedger;
+  const fs::path file = folder / study_files::kLedger;
   ML_ASSIGN_OR_RETURN(const std::string text, ledger_text(folder));
   Outcomes outcomes;
   std::size_t begin = 0;
@@ -172,7 +170,8 @@ Status StudyFolder::read_ledger() {
   ML_ASSIGN_OR_RETURN(outcomes_, read_outcomes(writing_to_));
   ML_ASSIGN_OR_RETURN(const std::string text, ledger_text(writing_to_));
   if (text.empty() || text.ends_with('\n')) return ok();
-  return write_file_atomically(writing_to_ / kLedger, text.substr(0, text.rfind('\n') + 1));
+  return write_file_atomically(writing_to_ / study_files::kLedger,
+                               text.substr(0, text.rfind('\n') + 1));
 }
 
 Status StudyFolder::record(Outcome outcome) {
@@ -184,7 +183,7 @@ Status StudyFolder::record(Outcome outcome) {
   }
   Json line = {{"version", kLedgerVersion}};
   line.update(json_of(outcome));
-  const fs::path file = writing_to_ / kLedger;
+  const fs::path file = writing_to_ / study_files::kLedger;
   if (!(std::ofstream(file, std::ios::app) << dump(line) + '\n' << std::flush)) {
     return error(ErrorKind::kOther, file.string(), ": cannot write it; check the disk's free ",
                  "space, and go on with --resume");
@@ -201,7 +200,7 @@ Result<Checkpoint> model_of(const fs::path& folder, const Trial& trial) {
   if (model.ok() && weights_sha256(*model) == trial.weights_sha256) return model;
   return error(ErrorKind::kCheckpoint,
                model.ok() ? file.string() + ": it has other weights" : message_of(model.status()),
-               "; delete the line of number ", trial.number, " from ", kLedger,
+               "; delete the line of number ", trial.number, " from ", study_files::kLedger,
                ", and --resume trains it again");
 }
 
@@ -228,7 +227,7 @@ Status StudyFolder::write_table(const std::vector<std::string>& keys) const {
     }
     table += concat(",", text_cell(trial.failure), "\n");
   }
-  return write_file_atomically(writing_to_ / kTable, table);
+  return write_file_atomically(writing_to_ / study_files::kTable, table);
 }
 
 }  // namespace ml

@@ -15,12 +15,12 @@
 namespace ml {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kStudySummaryVersion = 1;
 
 Json head(const char* command, const std::filesystem::path& folder, std::int64_t planned_steps,
           double seconds) {
-  return {{"version", kFormatVersion}, {"mltrade", kVersion},         {"command", command},
-          {"study", folder.string()},  {"steps_each", planned_steps}, {"seconds", seconds}};
+  return {{"version", kStudySummaryVersion}, {"mltrade", kVersion},         {"command", command},
+          {"study", folder.string()},        {"steps_each", planned_steps}, {"seconds", seconds}};
 }
 
 std::int64_t count_of(const TuneSummary& summary, TrialState state) {

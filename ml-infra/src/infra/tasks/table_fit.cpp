@@ -14,8 +14,8 @@
 namespace ml {
 namespace {
 
-constexpr const char* kMetadataKey = "table";
-constexpr int kFormatVersion = 1;
+constexpr const char* kTableFitKey = "table";
+constexpr int kTableFitVersion = 1;
 constexpr double kMaxDeviations = 1e9;  // its square must fit fp32 with room to spare
 
 // One list of keys, for writing and for reading.
@@ -55,12 +55,12 @@ TableFit TableFit::of(const NumberTable& table, const Spans& spans) {
 }
 
 Result<TableFit> TableFit::read(const Checkpoint& checkpoint) {
-  const auto text = checkpoint.metadata.find(kMetadataKey);
+  const auto text = checkpoint.metadata.find(kTableFitKey);
   if (text == checkpoint.metadata.end()) {
     return error(ErrorKind::kCheckpoint, "it has no scales, so mltrade train did not write it");
   }
   try {
-    ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text->second, kFormatVersion, "scales"));
+    ML_ASSIGN_OR_RETURN(const Json json, parse_stored(text->second, kTableFitVersion, "scales"));
     TableFit fit;
     visit_fields(fit, [&](const char* key, auto& field) { json.at(key).get_to(field); });
     return fit;
@@ -70,9 +70,9 @@ Result<TableFit> TableFit::read(const Checkpoint& checkpoint) {
 }
 
 void TableFit::write(Checkpoint& checkpoint) const {
-  Json json = {{"version", kFormatVersion}};
+  Json json = {{"version", kTableFitVersion}};
   visit_fields(*this, [&](const char* key, const auto& field) { json[key] = field; });
-  checkpoint.metadata[kMetadataKey] = dump(json);
+  checkpoint.metadata[kTableFitKey] = dump(json);
 }
 
 Result<ScaledSeries> TableFit::standardize(const NumberTable& table) const {

@@ -6,6 +6,7 @@
 #include <ml/core/device/memory.hpp>
 
 #include "infra/config/keys.hpp"
+#include "infra/config/migration.hpp"
 #include "infra/tasks/kinds.hpp"
 
 namespace ml {
@@ -61,11 +62,7 @@ Status check_unused_keys(const RunOptions& options,
   const RunOptions usual{.synthetic = unasked_synthetic(options)};
   for (const auto& changes : {changed_keys(options, usual), changed_keys(options.forecast)}) {
     for (const auto& [key, value] : changes) {
-      // As in every run of 0.1.0.
-      const bool is_stored_default = (key == "instrument.lot" && value == "0") ||
-                                     (key == "env.cost_ramp" && value == "0.4") ||
-                                     key == "features.select" || key == "env.router";
-      if (is_unused_key(key) && !is_stored_default)
+      if (is_unused_key(key) && !is_stored_default(key, value))
         return error(ErrorKind::kConfiguration, key, " clashes with ", clashes_with);
     }
   }

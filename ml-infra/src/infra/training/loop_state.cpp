@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kLoopStateVersion = 1;
 constexpr const char* kKey = "run/loop";
-constexpr std::string_view kPrefix = "run/";
+constexpr std::string_view kLoopPrefix = "run/";
 
 // One list of keys, for writing and for reading.
 void visit_loop_state(auto& state, const auto& visit) {
@@ -24,7 +24,7 @@ void visit_loop_state(auto& state, const auto& visit) {
 Json put(const ScoredCheckpoint& scored, std::string_view name, Checkpoint& saved) {
   if (!scored.checkpoint) return nullptr;
   for (const auto& [key, tensor] : scored.checkpoint->tensors) {
-    saved.tensors[concat(kPrefix, name, "/", key)] = tensor;
+    saved.tensors[concat(kLoopPrefix, name, "/", key)] = tensor;
   }
   return {{"steps", scored.steps},
           {"score_bits", std::bit_cast<std::uint64_t>(scored.validation.score)},  // may be infinite
@@ -36,7 +36,7 @@ ScoredCheckpoint take(const Json& json, std::string_view name, Checkpoint& saved
   if (json.is_null()) return {};
   Checkpoint checkpoint;
   json.at("metadata").get_to(checkpoint.metadata);
-  const std::string prefix = concat(kPrefix, name, "/");
+  const std::string prefix = concat(kLoopPrefix, name, "/");
   for (auto next = saved.tensors.lower_bound(prefix);
        next != saved.tensors.end() && next->first.starts_with(prefix);
        next = saved.tensors.erase(next)) {
@@ -51,7 +51,8 @@ ScoredCheckpoint take(const Json& json, std::string_view name, Checkpoint& saved
 }  // namespace
 
 void LoopState::put_into(Checkpoint& saved) const {
-  std::erase_if(saved.tensors, [](const auto& entry) { return entry.first.starts_with(kPrefix); });
+  std::erase_if(saved.tensors,
+                [](const auto& entry) { return entry.first.starts_with(kLoopPrefix); });
   Json json = {{"version", kLoopStateVersion},
                {"best", put(best, "best", saved)},
                {"last", put(last, "last", saved)},

@@ -2,8 +2,7 @@
 #include <string>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml {
@@ -99,7 +98,7 @@ TEST_CASE("the agent sees how much of the nearer limit is used, and all of it wh
               seen.push_back(situation.observation[kMarketFeatures + 2]);
               return FactoredAction{Exposure::kLong};
             });
-  CHECK_THAT(seen, Catch::Approx(std::vector{0.0F, 0.25F, 1.0F, 1.0F}));
+  CHECK_THAT(seen, Catch::Matchers::Approx(std::vector{0.0F, 0.25F, 1.0F, 1.0F}));
 }
 
 }  // namespace

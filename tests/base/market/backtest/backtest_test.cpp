@@ -3,12 +3,12 @@
 #include <utility>
 #include <vector>
 
-#include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
 #include <ml/base/market/backtest/backtest.hpp>
 #include <ml/base/market/backtest/baselines.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml {

@@ -2,11 +2,10 @@
 #include <cmath>
 #include <numbers>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/backtest/ensemble.hpp>
 #include <ml/base/storage/members.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 #include "support/policies.hpp"
 

@@ -1,10 +1,9 @@
 #include <array>
 #include <cmath>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/backtest/strategies.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

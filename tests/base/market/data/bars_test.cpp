@@ -1,11 +1,10 @@
 #include <cmath>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/data/bars.hpp>
 #include <ml/base/market/data/spans.hpp>
 #include <ml/base/market/features/features.hpp>
 
+#include "support/catch.hpp"
 #include "support/results.hpp"
 
 namespace ml {

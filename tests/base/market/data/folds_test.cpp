@@ -1,8 +1,8 @@
-#include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
 #include <ml/base/market/data/detail/folds.hpp>
 
+#include "support/catch.hpp"
 #include "support/results.hpp"
 
 namespace ml {

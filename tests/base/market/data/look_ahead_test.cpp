@@ -3,12 +3,11 @@
 #include <map>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/data/detail/look_ahead.hpp>
 #include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/base/verdict/verdict.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 #include "support/results.hpp"
 #include "support/traps.hpp"

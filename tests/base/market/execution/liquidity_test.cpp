@@ -1,8 +1,7 @@
 // Bars that cannot fill every order.
 #include <vector>
 
-#include <catch2/catch.hpp>
-
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 #include "support/traps.hpp"
 

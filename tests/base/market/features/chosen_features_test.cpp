@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/features/chosen_features.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

@@ -2,10 +2,9 @@
 #include <memory>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/features/cross_section.hpp>
 
+#include "support/catch.hpp"
 #include "support/panels.hpp"
 
 namespace ml::test {

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include <absl/strings/str_split.h>
-#include <catch2/catch.hpp>
 
 #include <ml/base/market/features/features.hpp>
 #include <ml/base/market/features/normalizer.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/markets.hpp"
 
@@ -112,7 +112,7 @@ TEST_CASE("features do not depend on the units of price or volume, and none is c
            bar.low * 1e4, bar.close * 1e4, bar.volume / 37};
   }
   const FeatureTable table = compute_features(bars);
-  CHECK_THAT(compute_features(scaled).values, Catch::Approx(table.values).margin(1e-5));
+  CHECK_THAT(compute_features(scaled).values, Catch::Matchers::Approx(table.values).margin(1e-5));
   CHECK(std::ranges::count(Normalizer::fit(table, {kWarmupBars, 3000}).scale, 0.0F) == 0);
 }
 

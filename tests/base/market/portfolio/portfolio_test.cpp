@@ -4,12 +4,11 @@
 #include <map>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/backtest/baselines.hpp>
 #include <ml/base/market/backtest/strategies.hpp>
 #include <ml/base/statistics/returns.hpp>
 
+#include "support/catch.hpp"
 #include "support/panels.hpp"
 #include "support/policies.hpp"
 

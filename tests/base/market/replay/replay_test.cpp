@@ -4,11 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/replay/calibration.hpp>
 #include <ml/base/verdict/verdict.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 #include "support/ticks.hpp"
 

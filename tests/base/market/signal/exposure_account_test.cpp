@@ -1,9 +1,8 @@
 #include <cmath>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/signal/detail/exposure_account.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

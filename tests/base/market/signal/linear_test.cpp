@@ -1,14 +1,13 @@
 #include <cmath>
 #include <numeric>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/backtest/backtest.hpp>
 #include <ml/base/market/backtest/baselines.hpp>
 #include <ml/base/market/backtest/strategies.hpp>
 #include <ml/base/market/signal/linear.hpp>
 #include <ml/base/statistics/returns.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

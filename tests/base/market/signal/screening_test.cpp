@@ -2,13 +2,12 @@
 #include <array>
 #include <cmath>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/account/reward.hpp>
 #include <ml/base/market/backtest/strategies.hpp>
 #include <ml/base/market/signal/importance.hpp>
 #include <ml/base/market/signal/screening.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml::test {

@@ -3,13 +3,12 @@
 #include <cmath>
 #include <vector>
 
-#include <catch2/catch.hpp>
-
 #include <ml/base/market/backtest/baselines.hpp>
 #include <ml/base/market/synthetic/detail/benchmark_market.hpp>
 #include <ml/base/market/synthetic/synthetic.hpp>
 #include <ml/base/statistics/returns.hpp>
 
+#include "support/catch.hpp"
 #include "support/markets.hpp"
 
 namespace ml {

@@ -174,9 +174,8 @@ Result<std::vector<FeatureTable>> compute_features(std::span<const InstrumentBar
   std::vector<FeatureTable> tables(instruments.size());
   ML_RETURN_IF_ERROR(run_in_parallel(tables.size(), [&](std::size_t at) -> Status {
     const InstrumentBars& own = instruments[at];
-    ML_ASSIGN_OR_RETURN(FeatureTable market, compute_features(own.bars, sessions[at]));
-    Result<FeatureTable> table = with_extra_features(
-        std::move(market), own.bars, own.extra_features, pooled ? kPanelFeatures : 0);
+    Result<FeatureTable> table =
+        compute_features(own.bars, sessions[at], own.extra_features, pooled ? kPanelFeatures : 0);
     if (!table.ok()) return with_context(table.status(), concat("'", own.symbol, "'"));
     tables[at] = *std::move(table);
     if (pooled) write_trends(own.bars, tables[at]);

@@ -37,6 +37,32 @@ double angle_within(std::int64_t period_ns, std::int64_t time_ns) {
          static_cast<double>(period_ns);
 }
 
+Result<FeatureTable> with_extra_features(FeatureTable market, std::span<const Bar> bars,
+                                         const BarColumns& extra, int spare) {
+  if (extra.empty() && spare == 0) return market;
+  FeatureTable table{.width = market.width + static_cast<int>(extra.size()) + spare};
+  for (const auto& [name, values] : extra) {
+    if (values.size() != bars.size()) {
+      return error(ErrorKind::kShape, "the feature '", name, "' has ", values.size(),
+                   " values for ", bars.size(), " bars");
+    }
+    table.extra_names.push_back(name);
+  }
+  table.values.resize(bars.size() * table.width);
+  for (std::int64_t bar = 0; bar < std::ssize(bars); ++bar) {
+    auto place = std::ranges::copy(market.row(bar), table.values.begin() + (bar * table.width)).out;
+    for (const auto& [name, values] : extra) {
+      if (std::abs(values[bar]) > std::numeric_limits<float>::max()) {
+        return error(ErrorKind::kData, "the feature '", name, "' is ", values[bar], " at ",
+                     format_time(bars[bar].time_ns), ", too large for fp32; rescale it");
+      }
+      *place++ = static_cast<float>(values[bar]);
+    }
+  }
+  table.regimes = std::move(market.regimes);
+  return table;
+}
+
 }  // namespace
 
 class FeatureStream::Writer {
@@ -137,7 +163,8 @@ void FeatureStream::write_volume(const Bar& bar, Writer& out) {
 
 FeatureTable compute_features(std::span<const Bar> bars) { return *compute_features(bars, {}); }
 
-Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOptions& session) {
+Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOptions& session,
+                                      const BarColumns& extra, int spare) {
   ML_ASSIGN_OR_RETURN(const Calendar calendar, Calendar::create(session));
   FeatureTable table;
   table.values.reserve(bars.size() * kMarketFeatures);
@@ -149,33 +176,7 @@ Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOp
     table.values.insert(table.values.end(), features.begin(), features.end());
     table.regimes.push_back(regime_of(features));
   }
-  return table;
-}
-
-Result<FeatureTable> with_extra_features(FeatureTable market, std::span<const Bar> bars,
-                                         const BarColumns& extra, int spare) {
-  if (extra.empty() && spare == 0) return market;
-  FeatureTable table{.width = market.width + static_cast<int>(extra.size()) + spare};
-  for (const auto& [name, values] : extra) {
-    if (values.size() != bars.size()) {
-      return error(ErrorKind::kShape, "the feature '", name, "' has ", values.size(),
-                   " values for ", bars.size(), " bars");
-    }
-    table.extra_names.push_back(name);
-  }
-  table.values.resize(bars.size() * table.width);
-  for (std::int64_t bar = 0; bar < std::ssize(bars); ++bar) {
-    auto place = std::ranges::copy(market.row(bar), table.values.begin() + (bar * table.width)).out;
-    for (const auto& [name, values] : extra) {
-      if (std::abs(values[bar]) > std::numeric_limits<float>::max()) {
-        return error(ErrorKind::kData, "the feature '", name, "' is ", values[bar], " at ",
-                     format_time(bars[bar].time_ns), ", too large for fp32; rescale it");
-      }
-      *place++ = static_cast<float>(values[bar]);
-    }
-  }
-  table.regimes = std::move(market.regimes);
-  return table;
+  return with_extra_features(std::move(table), bars, extra, spare);
 }
 
 }  // namespace ml

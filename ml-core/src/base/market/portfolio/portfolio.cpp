@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <ml/base/detail/state_archive.hpp>
+#include <ml/base/market/detail/reported.hpp>
 
 namespace ml {
 namespace {
@@ -248,14 +249,12 @@ void Portfolio::reconcile(std::int64_t time_ns, std::span<const Arrival> arrival
   const double before = account_.equity;
   for (const Arrival& arrival : arrivals) {
     Holding& own = holdings_[arrival.instrument];
-    own.position.end_bar(own.order.units, std::exchange(slots_[arrival.instrument].filled, 0),
-                         own.unit_value(), before);
-    own.position.last_miss = std::clamp(own.position.last_miss, 0.0, 1.0);
+    end_reported_bar(own.position, own.order.units,
+                     std::exchange(slots_[arrival.instrument].filled, 0), own.unit_value(), before);
   }
   const Liquidation failure =
       account_failure(rules_, account_, equity, lowest_equity, any_is_open(arrivals));
-  account_.mark_to_market(std::max(equity, kMinEquityShare * rules_.first_equity));
-  if (is_breach(failure)) halt(failure, rules_, account_);
+  mark_reported(account_, rules_, equity, failure);
   is_ruined_ = is_ruined_ || failure == Liquidation::kRuin;
   if (gross_value_ > 0) volatility_.update(std::log(account_.equity / before), years);
   end_time(arrivals);

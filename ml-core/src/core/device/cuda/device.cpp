@@ -5,6 +5,7 @@
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDAStream.h>
+#include <dlfcn.h>
 
 #include <ml/core/device/launch.hpp>
 
@@ -29,6 +30,22 @@ int device_count() {
   if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
   static_cast<void>(cudaGetLastError());
   return 0;
+}
+
+// Through its handle, the function is that of the runtime which LibTorch was linked with.
+Status check_libtorch() {
+  void* const library = dlopen("libc10_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return ok();
+  const auto get_version =
+      reinterpret_cast<decltype(&cudaRuntimeGetVersion)>(dlsym(library, "cudaRuntimeGetVersion"));
+  int version = 0;
+  const bool is_known = get_version != nullptr && get_version(&version) == cudaSuccess;
+  dlclose(library);
+  static_cast<void>(cudaGetLastError());
+  if (!is_known || version / 1000 == CUDART_VERSION / 1000) return ok();
+  return error(ErrorKind::kDevice, "this LibTorch is for CUDA ", version / 1000,
+               ", and mltrade for CUDA ", CUDART_VERSION / 1000,
+               "; install PyPI's torch, or use the device cpu");
 }
 
 Capabilities capabilities_of(Device device) {

@@ -12,9 +12,6 @@
 
 namespace ml {
 
-// The market's features, and then the file's extra ones.
-Result<FeatureTable> features_of(const BarFile& file, const SessionOptions& session);
-
 // One instrument's features before they are normalised, without those that are excluded.
 struct NamedFeatures {
   std::string symbol;

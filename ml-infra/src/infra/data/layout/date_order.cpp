@@ -8,7 +8,7 @@ namespace ml::data {
 namespace {
 
 // The dates as one order reads them.
-struct Candidate {
+struct OrderCandidate {
   TimeFormat order = TimeFormat::kAuto;
   std::vector<std::int64_t> days;
   double impossible = 0;
@@ -17,8 +17,8 @@ struct Candidate {
   double unevenness = 0;  // the longest gap over the usual one
 };
 
-Candidate read_as(TimeFormat order, const std::vector<WrittenDate>& dates) {
-  Candidate candidate{.order = order};
+OrderCandidate read_as(TimeFormat order, const std::vector<WrittenDate>& dates) {
+  OrderCandidate candidate{.order = order};
   std::array<double, 2> steps{};  // back and forth
   for (const WrittenDate& date : dates) {
     const std::optional<std::int64_t> day = date.days(order);
@@ -58,33 +58,35 @@ bool DateOrder::is_settled() const {
 }
 
 DateOrder::Resolution DateOrder::resolve() const {
-  std::vector<Candidate> candidates;
+  std::vector<OrderCandidate> candidates;
   candidates.reserve(kDateOrders.size());
   for (const TimeFormat order : kDateOrders) candidates.push_back(read_as(order, dates_));
 
   // A test rules a candidate out only where it is many times worse than the best.
   struct Test {
-    double Candidate::* measure;
+    double OrderCandidate::* measure;
     double factor;
     const char* reason;
   };
-  std::vector<Test> tests = {{&Candidate::impossible, 1, "no other order gives valid dates"},
-                             {&Candidate::turns, 4, "no other order keeps the rows in order"},
-                             {&Candidate::unevenness, 8, "no other order spaces the rows evenly"}};
+  std::vector<Test> tests = {
+      {&OrderCandidate::impossible, 1, "no other order gives valid dates"},
+      {&OrderCandidate::turns, 4, "no other order keeps the rows in order"},
+      {&OrderCandidate::unevenness, 8, "no other order spaces the rows evenly"}};
   if (rows_ >= 2 * std::ssize(dates_) && dates_.size() >= 3) {
-    tests.push_back({&Candidate::usual_gap, 20, "any other order puts months between its days"});
+    tests.push_back(
+        {&OrderCandidate::usual_gap, 20, "any other order puts months between its days"});
   }
   for (const Test& test : tests) {
     const double best = std::ranges::min(candidates, {}, test.measure).*test.measure;
     std::erase_if(candidates,
-                  [&](const Candidate& r) { return r.*test.measure > test.factor * best; });
-    if (std::ranges::count(candidates, candidates[0].days, &Candidate::days) ==
+                  [&](const OrderCandidate& r) { return r.*test.measure > test.factor * best; });
+    if (std::ranges::count(candidates, candidates[0].days, &OrderCandidate::days) ==
         std::ssize(candidates)) {
       return {.orders = {candidates[0].order}, .reason = test.reason};
     }
   }
   Resolution open;
-  for (const Candidate& candidate : candidates) open.orders.push_back(candidate.order);
+  for (const OrderCandidate& candidate : candidates) open.orders.push_back(candidate.order);
   return open;
 }
 

@@ -55,12 +55,6 @@ struct FactoredAction {
     if (exposure == Exposure::kFlat) return TradingAction::kHold;
     return exposure > Exposure::kFlat ? TradingAction::kBuy : TradingAction::kSell;
   }
-
-  // A market order for the full size.
-  static constexpr FactoredAction from_plain(TradingAction action) {
-    if (action == TradingAction::kHold) return {};
-    return {.exposure = action == TradingAction::kBuy ? Exposure::kLong : Exposure::kShort};
-  }
 };
 
 // What the risk limits allow. To go flat by a market order is always legal.

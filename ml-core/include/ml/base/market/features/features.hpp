@@ -92,11 +92,9 @@ struct FeatureTable {
 // With the time of day and week in UTC.
 FeatureTable compute_features(std::span<const Bar> bars);
 
-// With the time of day and week in the session's zone.
-Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOptions& session);
-
-// The table with the user's own features, and then `spare` columns of zeros.
-Result<FeatureTable> with_extra_features(FeatureTable market, std::span<const Bar> bars,
-                                         const BarColumns& extra, int spare = 0);
+// With the time of day and week in the session's zone. The user's own features follow the market's,
+// and then `spare` columns of zeros.
+Result<FeatureTable> compute_features(std::span<const Bar> bars, const SessionOptions& session,
+                                      const BarColumns& extra = {}, int spare = 0);
 
 }  // namespace ml

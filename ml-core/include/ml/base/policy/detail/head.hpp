@@ -30,8 +30,10 @@ inline std::vector<int> row_groups(const PolicyHead& head) {
 }
 
 inline std::int64_t action_rows(const PolicyHead& head) {
-  const std::vector<int> groups = row_groups(head);
-  return std::accumulate(groups.begin(), groups.end(), std::int64_t{0});
+  const std::vector<int>& branches = head.branches;
+  return head.joint
+             ? std::accumulate(branches.begin(), branches.end(), std::int64_t{1}, std::multiplies())
+             : std::accumulate(branches.begin(), branches.end(), std::int64_t{0});
 }
 
 inline int last_outputs(const Policy& policy) {
