@@ -1,4 +1,9 @@
-option(ML_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+# Each release of a compiler warns of other things, so warnings stop only those that are tested.
+set(ml_is_tested OFF)
+if(PROJECT_IS_TOP_LEVEL AND "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^GNU 1[24]\\.")
+  set(ml_is_tested ON)
+endif()
+option(ML_WERROR "Treat warnings as errors" ${ml_is_tested})
 
 # Designated initialisers leave fields at their defaults on purpose, so that warning is off.
 add_library(ml_warnings INTERFACE)

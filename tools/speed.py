@@ -39,6 +39,7 @@ class Row:
     seconds_to_goal: float | None
     train_share: float
     peer_us: float
+    peer_seconds_to_goal: float | None
 
 
 def json_of(*command: object) -> Any:
@@ -50,7 +51,7 @@ def measure(workload: str, args: argparse.Namespace) -> Row:
     device = ("--device", args.device)
     bench = json_of(args.bin / "mltrade-bench", workload, *device, "--seconds", args.seconds)
     os.environ["JAX_PLATFORMS"] = "cpu" if bench["device"] == "cpu" else "cuda"
-    peer_us = json_of(sys.executable, PEER, workload, "--seconds", args.seconds)["iteration_us"]
+    peer = json_of(sys.executable, PEER, workload, "--seconds", args.seconds)
     rate = bench["env_steps_per_s"]
     settings = f"{WORKLOADS[workload]} validation.patience=none steps={round(rate * args.seconds)}"
     flags = [word for setting in settings.split() for word in ("--set", setting)]
@@ -59,7 +60,8 @@ def measure(workload: str, args: argparse.Namespace) -> Row:
         os.environ["XDG_STATE_HOME"] = folder  # this is no look of the user's
         run = json_of(args.bin / "mltrade", "train", "--json", *device, "--out", out, *flags)
     share = run["steps"] / run["seconds"] / rate
-    return Row(workload, bench["iteration_us"], rate, bench["seconds_to_goal"], share, peer_us)
+    ours = bench["iteration_us"], rate, bench["seconds_to_goal"], share
+    return Row(workload, *ours, peer["iteration_us"], peer["seconds_to_goal"])
 
 
 def table_line(row: Row) -> str:
@@ -70,8 +72,9 @@ def table_line(row: Row) -> str:
         f"{row.peer_us / row.iteration_us:.1f}",
         f"{row.steps_per_s:,.0f}",
         f"{row.train_share:.0%}",
-        "not reached" if row.seconds_to_goal is None else f"{row.seconds_to_goal:.2f} s",
     ]
+    for seconds in (row.seconds_to_goal, row.peer_seconds_to_goal):
+        cells.append("not reached" if seconds is None else f"{seconds:.2f} s")
     return f"| {' | '.join(cells)} |"
 
 
@@ -107,8 +110,10 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     args = parser.parse_args()
 
-    print("| Workload | mltrade | JAX | Times as fast | Steps a second | `train` | To 0.030 |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Workload | mltrade | JAX | Times as fast | Steps a second | `train` | To 0.030 | JAX to it |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
     rows = []
     for workload in args.workloads:
         rows.append(measure(workload, args))

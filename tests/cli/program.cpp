@@ -19,7 +19,7 @@ nlohmann::json Outcome::json() const {
 
 Outcome Program::spawn(const Words& arguments, const Words& variables,
                        const std::string& err) const {
-  Words words = {"env"};
+  Words words = {"env", "--chdir", dir_.path()};
   words.insert(words.end(), variables.begin(), variables.end());
   words.push_back(std::filesystem::read_symlink("/proc/self/exe").replace_filename(name_));
   words.insert(words.end(), arguments.begin(), arguments.end());
@@ -30,7 +30,6 @@ Outcome Program::spawn(const Words& arguments, const Words& variables,
   constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, dir_.path().c_str());
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), kFlags, 0600);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), kFlags, 0600);
   pid_t child = 0;

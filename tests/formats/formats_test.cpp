@@ -35,6 +35,19 @@ std::vector<fs::path> versions() {
   return folders;
 }
 
+// What every version has in these folders.
+std::vector<fs::path> stored_in(std::initializer_list<const char*> folders) {
+  std::vector<fs::path> examples;
+  for (const fs::path& version : versions()) {
+    for (const char* folder : folders) {
+      if (!fs::exists(version / folder)) continue;
+      examples.insert(examples.end(), fs::directory_iterator(version / folder), {});
+    }
+  }
+  std::ranges::sort(examples);
+  return examples;
+}
+
 // Works in a copy of a version's folder.
 class Stored {
  public:
@@ -67,6 +80,14 @@ std::vector<std::string> column(const std::string& csv, const std::string& name)
   return cells;
 }
 
+std::vector<double> exposures_in(const std::string& csv) {
+  const std::vector<std::string> cells = column(csv, "exposure");
+  std::vector<double> exposures(cells.size() - 1);
+  std::transform(cells.begin() + 1, cells.end(), exposures.begin(),
+                 [](const std::string& cell) { return std::stod(cell); });
+  return exposures;
+}
+
 // Keys may be added, and another CPU may round otherwise.
 void check_holds(const json& now, const json& before) {
   const json flat = now.flatten();
@@ -94,9 +115,10 @@ bool warns_of(const json& result, const std::string& words) {
 }
 
 TEST_CASE("a stored run scores as it did or says why not, and goes on from its state") {
-  const Stored stored(GENERATE(from_range(versions())));
-  const fs::path run = fs::path("runs") / GENERATE("dqn", "ppo", "dlinear", "table");
-  CAPTURE(run);
+  const fs::path example = GENERATE(from_range(stored_in({"runs", "more"})));
+  const Stored stored(example.parent_path().parent_path());
+  const fs::path run = example.parent_path().filename() / example.filename();
+  CAPTURE(example);
   const json before = json_in(run / "summary.json");
   const json now = json::parse(to_json(must(evaluate(run, default_catalog()))));
   for (const char* key : {"baselines", "weights_sha256", "verdict"}) {
@@ -110,6 +132,7 @@ TEST_CASE("a stored run scores as it did or says why not, and goes on from its s
     check_holds(now.at("test"), before.at("test"));
     CHECK_FALSE(warns_of(now, "the score has changed"));
   }
+  if (run == "more/backtest" || run == "more/linear") return;  // neither has steps to go on with
 
   const std::string metrics = read_text(run / "metrics.jsonl");
   std::map<fs::path, std::string> headers;
@@ -118,11 +141,11 @@ TEST_CASE("a stored run scores as it did or says why not, and goes on from its s
   }
   Settings settings = must(settings_to_resume(run));
   Settings changed = settings;
-  changed.push_back({"ensemble.size", "2"});
+  changed.push_back({"ensemble.size", "3"});
   CHECK_THAT(message_of(train(must(configure(changed, default_catalog())), default_catalog(),
                               {.folder = run, .resume = true})
                             .status()),
-             Catch::Contains("ensemble.size was '1'"));
+             Catch::Contains(concat("ensemble.size was '", run == "more/ensemble" ? 2 : 1, "'")));
   settings.push_back({"steps", concat(2 * before.at("steps").get<int>())});
   must(train(must(configure(settings, default_catalog())), default_catalog(),
              {.folder = run, .resume = true}));
@@ -142,19 +165,22 @@ TEST_CASE("a stored configuration trains, and the stored runs beside it count as
 }
 
 TEST_CASE("a stored bundle takes the decisions that it took") {
-  const Stored stored(GENERATE(from_range(versions())));
-  const std::string name = GENERATE("dqn", "ppo", "dlinear");
+  const fs::path example = GENERATE(from_range(stored_in({"bundles"})));
+  const Stored stored(example.parent_path().parent_path());
+  const std::string name = example.filename();
+  CAPTURE(example);
   const std::string before = read_text("decisions/" + name + ".csv");
   const runtime::Bundle bundle = must(runtime::read_bundle("bundles/" + name));
   std::istringstream unused;
   std::ostringstream now;
   must(predict({&bundle, 1},
-               {.data = {{"data.file", "bars.csv"}},
+               {.data = {{"data.file", bundle.is_portfolio() ? "prices" : "bars.csv"}},
                 .from = column(before, "time").at(1),
                 .trader = {.make_adviser = advisers_from(default_catalog())}},
                unused, now));
   CHECK_THAT(now.str(), Catch::StartsWith(lines_of(before).front()));
-  CHECK(column(now.str(), "action") == column(before, "action"));
+  if (!bundle.is_portfolio()) CHECK(column(now.str(), "action") == column(before, "action"));
+  CHECK_THAT(exposures_in(now.str()), Catch::Matchers::Approx(exposures_in(before)).margin(1e-4));
   const runtime::PublicKey key = must(runtime::PublicKey::read("public.pem"));
   CHECK(runtime::read_bundle("bundles/" + name, key).ok() == (name == "dqn"));
 }

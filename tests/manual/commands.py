@@ -23,6 +23,7 @@ TUTORIAL = ROOT / "docs/tutorial.md"
 SHORTENED = """#!/bin/sh
 case $1 in
   tests) exit ;;
+  bench) shift; exec "$REAL_MLTRADE-bench" "$@" ;;
   train) set -- "$@" --steps 8 ;;
   tune) set -- "$@" --steps 8 --trials 2 ;;
   walkforward) set -- "$@" --steps 8 --folds 2 --seeds 1 ;;

@@ -32,16 +32,17 @@ std::size_t leave_out(Catch::Session& session, const std::string& tag) {
 // Each run of a test is a new user, with an empty ledger of looks.
 class FreshState : public Catch::TestEventListenerBase {
  public:
-  using TestEventListenerBase::TestEventListenerBase;
+  using Base = Catch::TestEventListenerBase;
+  using Base::Base;
 
   void sectionStarting(const Catch::SectionInfo& section) override {
     if (depth_++ == 0) setenv("XDG_STATE_HOME", state_.emplace().path().c_str(), 1);
-    TestEventListenerBase::sectionStarting(section);
+    Base::sectionStarting(section);
   }
 
   void sectionEnded(const Catch::SectionStats& section) override {
     --depth_;
-    TestEventListenerBase::sectionEnded(section);
+    Base::sectionEnded(section);
   }
 
  private:

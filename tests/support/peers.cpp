@@ -111,7 +111,8 @@ Process::Process(std::vector<std::string> words, const std::string& input) {
   const std::string programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   const char* path = std::getenv("PATH");
   words.insert(words.begin(),
-               {"setpriv", "--pdeathsig", "KILL", "env", "CALLBACK_ENDPOINT=", "OMP_NUM_THREADS=1",
+               {"setpriv", "--pdeathsig", "KILL", "env", "--chdir", streams_.path(),
+                "CALLBACK_ENDPOINT=", "OMP_NUM_THREADS=1",
                 "PATH=" + programs + ":" ML_PROMETHEUS_DIR ":" + (path == nullptr ? "" : path),
                 "PYTHONPATH=" ML_READERS_PATH, "TMPDIR=" + streams_.path().string()});
   std::vector<char*> argv(words.size() + 1);
@@ -120,11 +121,17 @@ Process::Process(std::vector<std::string> words, const std::string& input) {
   streams_.write("in", input);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, streams_.path().c_str());
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "in", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "out", O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "err", O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  const auto open_as = [&](int descriptor, const char* name, int flags) {
+    posix_spawn_file_actions_addopen(&actions, descriptor, (streams_.path() / name).c_str(), flags,
+                                     0600);
+  };
+  open_as(STDIN_FILENO, "in", O_RDONLY);
+  open_as(STDOUT_FILENO, "out", O_WRONLY | O_CREAT);
+  open_as(STDERR_FILENO, "err", O_WRONLY | O_CREAT);
+  for (const std::filesystem::path& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.filename());
+    if (descriptor > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, descriptor);
+  }
   const int failure = posix_spawnp(&id_, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw std::runtime_error("cannot run setpriv");

@@ -15,6 +15,7 @@ BRANCHES = (5, 3, 3)  # exposure, order type, urgency
 V_MAX, GAMMA, N_STEP = 10.0, 0.99, 3
 REPLAY, PER_ALPHA, PER_BETA = 1 << 20, 0.6, 0.4
 LEARNING_RATE, MAX_GRAD_NORM, TARGET_TAU = 3e-4, 10.0, 0.005
+GOAL_REWARD = 0.030
 GAE_LAMBDA, PPO_CLIP, ENTROPY, VALUE_WEIGHT = 0.95, 0.2, 0.01, 0.5
 BARS, EPISODE, REWARD_SCALE = 1 << 18, 512, 100.0
 HALF_SPREAD, TAKER_FEE, MAKER_FEE, IMPACT = 2e-5, 2e-5, 5e-6, 1e-5
@@ -108,6 +109,7 @@ def report(
     peer: str, name: str, iterate: Callable[[], Any], per_call: int, seconds: float, runs: int = 1
 ) -> None:
     """Times `iterate`, which runs `per_call` iterations and waits for their mean reward."""
+    began, to_goal = time.perf_counter(), None
     first = float(iterate())
     iterate()
     times: list[float] = []
@@ -116,6 +118,8 @@ def report(
         start = time.perf_counter()
         last = float(iterate())
         times.append((time.perf_counter() - start) / per_call)
+        if to_goal is None and last >= GOAL_REWARD:
+            to_goal = time.perf_counter() - began
     median = statistics.median(times)
     row = {
         "workload": name,
@@ -125,5 +129,6 @@ def report(
         "env_steps_per_s": round(runs * WORKLOADS[name].steps / median),
         "first_reward": round(first, 4),
         "last_reward": round(last, 4),
+        "seconds_to_goal": to_goal,
     }
     print(json.dumps(row), flush=True)

@@ -17,10 +17,9 @@ using Catch::Contains;
 using test::must;
 
 template <class T>
-HostTensor tensor(DType dtype, const std::vector<std::int64_t>& shape,
-                  const std::vector<T>& values) {
+HostTensor tensor(DType dtype, std::vector<std::int64_t> shape, const std::vector<T>& values) {
   const auto bytes = std::as_bytes(std::span(values));
-  return {.dtype = dtype, .shape = shape, .bytes = {bytes.begin(), bytes.end()}};
+  return {.dtype = dtype, .shape = std::move(shape), .bytes = {bytes.begin(), bytes.end()}};
 }
 
 Checkpoint sample() {

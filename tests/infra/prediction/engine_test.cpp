@@ -120,7 +120,8 @@ ML_DEVICE_TEST("the engine gives an exposure policy's output, scaled, banded and
   for (int row = 0; row < 100; ++row) {
     engine.context(row) = {.mask = {Exposure::kHalfShort}, .volatility = 0.02F, .held = 0.25F};
   }
-  for (const auto& [row, target] : must(engine.run(100))) {
+  const auto ranked = must(engine.run(100));
+  for (const auto& [row, target] : ranked) {
     const at::Tensor out =
         at::tensor(layer.weight).view({6, 48}).mv(rows[row]) + at::tensor(layer.bias);
     const at::Tensor score =
@@ -141,7 +142,8 @@ ML_DEVICE_TEST("in bf16 the engine's gains stay near those of fp32") {
         InferenceEngine::create(*model, device, {.instruments = 1000, .precision = precision}));
     load(engine, uniform({1000, 48}, 0));
     std::vector<float> own;
-    for (const Scored& row : must(engine.run(1000))) own.push_back(row.target.gain);
+    const auto ranked = must(engine.run(1000));
+    for (const Scored& row : ranked) own.push_back(row.target.gain);
     gains.push_back(at::tensor(own));
   }
   CHECK(relative_error(gains[0], gains[1]) < 0.02);
@@ -165,7 +167,8 @@ ML_DEVICE_TEST("a forecaster's state moves on only for instruments with a good, 
     if (bar == 2) rows[2][0] = INFINITY;
     load(engine, rows);
     engine.context(1).is_active = bar % 2 == 1;
-    for (const auto& [row, target] : must(engine.run(3))) {
+    const auto ranked = must(engine.run(3));
+    for (const auto& [row, target] : ranked) {
       REQUIRE(std::isnan(target.gain) == ((row == 1 && bar % 2 == 0) || (row == 2 && bar == 2)));
       if (std::isnan(target.gain)) continue;
       const at::Tensor made = must(alone.advance(rows[row].view({1, 1, 42}), states[row]));

@@ -125,8 +125,12 @@ TEST_CASE_METHOD(ServerFixture, "requests, connections and swaps leave nothing o
       REQUIRE(client.post(json{{"instrument", concat(round)}}.dump(), {}, "/v1/reset").status ==
               200);
     }
-    const struct mallinfo2 heap = mallinfo2();
-    return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+#if __GLIBC_PREREQ(2, 33)
+    const auto heap = mallinfo2();
+#else
+    const auto heap = mallinfo();
+#endif
+    return static_cast<std::int64_t>(heap.uordblks) + static_cast<std::int64_t>(heap.hblkhd);
   };
   // The allocator's caches fill for a while, but a leak never stops. The smallest block has 32
   // bytes.

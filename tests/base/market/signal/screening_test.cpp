@@ -37,7 +37,8 @@ TEST_CASE("screening keeps both features of a signal that flips, and its fit doe
   const Market all = market_of(bars, {}, kScreened);
   const Market market = screen_features(all, kScreened);
   CHECK(market.fit().signal.value_or(SignalFit()).is_found());
-  CHECK_THAT(shown_in(market), Catch::Contains(std::vector<std::string>{"return_over_10", "adx"}));
+  CHECK_THAT(shown_in(market), Catch::VectorContains<std::string>("return_over_10") &&
+                                   Catch::VectorContains<std::string>("adx"));
   CHECK(shown_in(market).size() <= 6);
   // tanh(2 x) of a standard normal has a root mean square of 0.8.
   CHECK(market.fit().signal.value_or(SignalFit()).strength ==

@@ -1,0 +1,151 @@
+# The resolved configuration of an mltrade run.
+version: 2
+seed: 0
+
+data:
+  file: "bars.csv"
+  symbol: ""
+  symbols: []
+  on_bad_row: error
+  extra_features: []
+  trusted_features: []
+  interval: ""
+  adjust: true
+  check_moves: true
+  rows: auto
+  time_format: auto
+  timezone: ""
+  stamp: start
+  encoding: ""
+  sheet: ""
+  decimal: auto
+  price_divisor: auto
+  columns.time: ""
+  columns.clock: ""
+  columns.open: ""
+  columns.high: ""
+  columns.low: ""
+  columns.close: ""
+  columns.volume: ""
+  columns.adjusted_close: ""
+  columns.symbol: ""
+  columns.contract: ""
+  columns.split: ""
+  columns.bid: ""
+  columns.ask: ""
+  columns.bid_size: ""
+  columns.ask_size: ""
+  limits.line_bytes: 1048576
+  limits.columns: 10000
+  limits.json_depth: 32
+  limits.json_bytes: 268435456
+  limits.unpacked_bytes: 34359738368
+  limits.unpacked_ratio: 200
+  volume_unit: contracts
+
+account:
+  equity: 100000
+  leverage: 1
+  allow_short: true
+  max_position: none
+  max_drawdown: none
+  max_daily_loss: none
+  rearm_days: never
+  max_gross: auto
+  max_net: none
+
+sizing:
+  target_volatility: none
+  portfolio_volatility: none
+  weights: auto
+  top_k: none
+
+instrument:
+  multiplier: 1
+  lot: 1
+  tick: 0.01
+  currency: ""
+
+costs:
+  spread_bps: auto
+  taker_fee_bps: auto
+  maker_fee_bps: auto
+  impact: auto
+  fee_per_unit: 0
+  min_fee: 0
+  spread_ticks: none
+  spread_column: ""
+  spread_column_unit: price
+
+carry:
+  long_rate: 0
+  short_rate: 0
+  cash_rate: 0
+  funding_column: ""
+  funding_hours: none
+
+session:
+  zone: "UTC"
+  open: ""
+  close: ""
+  days: ["mon", "tue", "wed", "thu", "fri"]
+  flat_at_close: false
+  flat_at_weekend: false
+
+orders:
+  dead_band: 0.1
+  volume_share: 0.1
+  trade_through: 0.1
+  latency_ms: 50
+
+reward:
+  kind: log_return
+  scale: auto
+  drawdown_penalty: 0
+  turnover_penalty_bps: 0
+  sharpe_rate: 0.01
+  risk_aversion: auto
+
+features:
+  exclude: []
+  returns_over: []
+
+instruments:
+  file: ""
+
+synthetic:
+  bars: 200000
+  signal: 0.003
+  signal_kind: trend
+  first_price: 100
+  volatility_bps: 40
+  interval_s: 3600
+  value_traded: 1000000000000
+  drift_bps: 0
+  seed: 0
+  instruments: 1
+  correlation: 0.3
+
+split:
+  validation: 0.15
+  test: 0.15
+  gap: 8
+  train_from: ""
+  validation_from: ""
+  test_from: ""
+  test_until: ""
+
+test:
+  enabled: true
+  prior_trials: 0
+
+replay:
+  quotes: ""
+  trades: ""
+  symbol: ""
+  timezone: ""
+  time_column: ""
+
+backtest:
+  order: market
+  urgency: normal
