@@ -71,7 +71,7 @@ class AnyTrader {
 
   std::vector<nb::dict> decide(const std::vector<PythonBar>& bars, double equity,
                                const std::vector<PythonFill>& fills,
-                               const std::map<std::string, double>& positions) {
+                               const std::optional<std::map<std::string, double>>& positions) {
     const DefaultFloat fp32;
     const std::vector<runtime::SymbolInput> inputs = inputs_of(bars);
     std::vector<runtime::SymbolTrade> trades;
@@ -82,15 +82,18 @@ class AnyTrader {
       std::vector<runtime::Trade> own(trades.size());
       std::ranges::transform(trades, own.begin(), &runtime::SymbolTrade::trade);
       runtime::Account account{equity, own};
-      if (!positions.empty()) account.position = positions.begin()->second;
+      if (positions) account.position = positions->at("");
       return {fields_of(checked(one->decide(inputs.at(0).input, account)), "")};
     }
     std::vector<runtime::SymbolPosition> held;
-    held.reserve(positions.size());
-    for (const auto& [symbol, units] : positions) held.push_back({symbol, units});
+    runtime::PortfolioAccount account{.equity = equity, .fills = trades};
+    if (positions) {
+      for (const auto& [symbol, units] : *positions) held.push_back({symbol, units});
+      account.positions = held;
+    }
     std::vector<nb::dict> decisions;
-    for (const auto& own : checked(std::get<runtime::PortfolioTrader>(trader_).decide(
-             inputs, {.equity = equity, .fills = trades, .positions = held})))
+    for (const auto& own :
+         checked(std::get<runtime::PortfolioTrader>(trader_).decide(inputs, account)))
       decisions.push_back(fields_of(own, own.symbol));
     return decisions;
   }
@@ -163,7 +166,7 @@ void bind_traders(nb::module_& module) {
                    })
       .def("warm_up", &AnyTrader::warm_up, nb::arg("bars"))
       .def("decide", &AnyTrader::decide, nb::arg("bars"), nb::arg("equity"), nb::arg("fills"),
-           nb::arg("positions"))
+           nb::arg("positions").none())
       .def("save", &AnyTrader::save)
       .def("restore", &AnyTrader::restore, nb::arg("state"));
   nb::class_<PolicyRunner>(module, "Policy")

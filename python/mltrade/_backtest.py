@@ -51,6 +51,13 @@ Exposure: TypeAlias = (
 )
 
 
+def _time_text(time: str | datetime.date) -> str:
+    try:
+        return text_of(datetime.datetime.fromisoformat(time) if isinstance(time, str) else time)
+    except ValueError:  # the library says what it takes
+        return str(time)
+
+
 def _native_strategy(decide: Strategy, failures: Failures) -> Callable[..., float]:
     def call(symbol: str, time_ns: int, bar: list[float], seen: npt.NDArray[np.float32]) -> float:
         with failures.noted():
@@ -129,7 +136,7 @@ def backtest(
             column,
             positions,
             strategy,
-            "" if start is None else text_of(start),
+            "" if start is None else _time_text(start),
             optional_path(out),
             force,
         )

@@ -143,14 +143,14 @@ class _Account:
         bars: Iterable[Bar],
         equity: float,
         fills: Iterable[Fill],
-        positions: Mapping[str, float],
+        positions: Mapping[str, float] | None,
     ) -> list[Decision]:
         trades = [Fill(*fill) for fill in fills]
         decisions = self._native.decide(
             [self._bar_of(bar) for bar in bars],
             equity,
             [(own.symbol, own.units, own.price, own.forced) for own in trades],
-            dict(positions),
+            None if positions is None else dict(positions),
         )
         return [Decision(**{**own, "order": _ORDER_TYPES[own["order"]]}) for own in decisions]
 
@@ -176,7 +176,7 @@ class Trader(_Account):
         `position` is what the broker says is held. While it is not the sum of the fills, no order
         adds risk. A bar that is refused changes nothing.
         """
-        return self._decide([bar], equity, fills, {} if position is None else {"": position})[0]
+        return self._decide([bar], equity, fills, None if position is None else {"": position})[0]
 
 
 class PortfolioTrader(_Account):
@@ -191,5 +191,8 @@ class PortfolioTrader(_Account):
         fills: Iterable[Fill] = (),
         positions: Mapping[str, float] | None = None,
     ) -> list[Decision]:
-        """Takes the bars of one time, and gives a decision for each. See `Trader.decide`."""
-        return self._decide(bars, equity, fills, positions or {})
+        """Takes the bars of one time, and gives a decision for each. See `Trader.decide`.
+
+        `positions` is all that the broker holds, so a symbol that is left out of it is flat.
+        """
+        return self._decide(bars, equity, fills, positions)

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
 #include <ml/base/build.hpp>
@@ -163,12 +164,13 @@ TEST_CASE_METHOD(Program,
   CHECK(version.exit_code == 0);
   CHECK(version.out == concat("mltrade ", kVersion, "\n"));
   const std::string all = run({"--help"}).out;
-  const std::size_t list = all.find("Subcommands:\n");
+  // Later versions of CLI11 write it in capitals.
+  const std::size_t list = absl::AsciiStrToLower(all).find("subcommands:\n");
   int commands = 0;
   for (const absl::string_view line :
        absl::StrSplit(all.substr(list, all.find("\n\n", list) - list), "\n  ")) {
     const std::string command(line.substr(0, line.find(' ')));
-    if (command.empty() || command == "Subcommands:") continue;
+    if (command.empty() || command.ends_with(':')) continue;
     ++commands;
     const Outcome help = run({command, "--help"});
     CHECK(help.exit_code == 0);

@@ -38,6 +38,12 @@ TEST_CASE_METHOD(Researcher, "every run that scored the same bars is a look, whe
 
   fs::remove_all(ledger());  // the folders beside it still know theirs
   CHECK(run({"evaluate", "runs/a", "--json"}).json().at("looks") == 3);
+
+  // Carried to another machine, a run keeps the count that it had.
+  fs::create_directories(dir().path() / "away");
+  fs::rename(dir().path() / "runs/b", dir().path() / "away/b");
+  fs::remove_all(ledger());
+  CHECK(run({"evaluate", "away/b", "--json"}).json().at("looks") == 4);
 }
 
 TEST_CASE_METHOD(Researcher, "a run without a test spends no look at it until it is evaluated") {

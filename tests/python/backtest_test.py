@@ -55,7 +55,10 @@ def test_each_way_to_give_exposures_has_the_same_result():
     plain = bars.reset_index(names="date")
     for frame, exposure in [
         (bars, signal),
-        (bars, signal[::-1].tz_localize("UTC").tz_convert("America/New_York")),
+        (
+            bars,
+            signal.sample(frac=1, random_state=0).tz_localize("UTC").tz_convert("America/New_York"),
+        ),
         (bars, rule),
         (bars.assign(signal=signal), "signal"),
         ("bars.csv", signal.to_frame("weight")),
@@ -144,6 +147,24 @@ def test_exposures_that_could_belong_to_other_bars_are_refused():
     newest_first = bars.reset_index(names="date")[::-1]
     with pytest.raises(mltrade.DataError, match="is not that of the bars"):
         mltrade.backtest(newest_first, pd.Series(np.ones(300)))
+
+
+def test_exposures_computed_on_rows_that_start_with_the_newest_are_refused():
+    bars = walk(3000)[::-1]
+    leak = bars["close"] < bars["close"].rolling(500).mean()
+    plain = bars.reset_index(names="date")
+    for frame, exposure in [
+        (bars, leak),
+        (bars.sort_index(), leak),
+        (bars, leak.to_numpy()),
+        (bars.assign(signal=leak * 1.0), "signal"),
+        (plain, leak.set_axis(plain.index)),
+    ]:
+        with pytest.raises(mltrade.DataError, match="Sort the bars oldest first"):
+            mltrade.backtest(frame, exposure)
+    honest = trend(bars.sort_index())
+    run = mltrade.backtest(bars, honest, start=str(honest.index[300]))
+    assert list(run.equity["exposure"]) == list(honest[300:])
 
 
 def test_frames_as_users_have_them_give_the_result_of_clean_ones():

@@ -68,6 +68,46 @@ TEST_CASE("a portfolio goes on from a saved state, and a refused call changes no
   CHECK(broker.count > 100);
 }
 
+TEST_CASE("a deposit, or an equity that was mistyped once, is not taken for volatility") {
+  const LivePortfolio live({.sizing = {.portfolio_volatility = 0.1}});
+  // The gross exposure over the 20 times after the equity was changed for `times`.
+  const auto gross_after = [&](double factor, int times) {
+    runtime::PortfolioTrader trader = must(runtime::PortfolioTrader::create(live.bundle));
+    FullFills broker;
+    double gross = 0;
+    for (int time = 0; time < 225; ++time) {
+      const std::vector<runtime::SymbolInput> bars = live.bars_at(time);
+      const double equity = time >= 200 && time < 200 + times ? factor * 1e5 : 1e5;
+      const auto decisions = must(trader.decide(bars, {equity, broker.fills}));
+      broker.fill(bars, decisions);
+      for (const auto& decision : decisions) gross += time < 205 ? 0 : std::abs(decision.exposure);
+    }
+    return gross;
+  };
+  const double usual = gross_after(1, 0);
+  REQUIRE(usual > 1);
+  CHECK(gross_after(1.25, 1000) == Approx(usual).epsilon(0.1));
+  CHECK(gross_after(0.5, 1) == Approx(usual).epsilon(0.1));
+}
+
+TEST_CASE("a position that the broker's list leaves out is a mismatch") {
+  const LivePortfolio live;
+  runtime::PortfolioTrader holding = must(runtime::PortfolioTrader::create(live.bundle));
+  const std::vector<runtime::SymbolInput> first = {live.bars_at(0).front()};
+  const std::vector<runtime::SymbolInput> second = {live.bars_at(1).front()};
+  const runtime::SymbolPosition held{"S001", 5};
+  const runtime::SymbolPosition other{"S002", 0};
+  must(holding.decide(first, {.equity = 1e5, .positions = std::span(&held, 1)}));
+  const auto distrust = [&](std::optional<std::span<const runtime::SymbolPosition>> positions) {
+    runtime::PortfolioTrader trader = holding;
+    return must(trader.decide(second, {.equity = 1e5, .positions = positions}))[0].distrust;
+  };
+  CHECK(distrust(std::nullopt) == runtime::Distrust::kNone);
+  CHECK(distrust(std::span(&held, 1)) == runtime::Distrust::kNone);
+  CHECK(distrust(std::span(&other, 1)) == runtime::Distrust::kPositionMismatch);
+  CHECK(distrust(std::span(&other, 0)) == runtime::Distrust::kPositionMismatch);
+}
+
 TEST_CASE("a position that was closed by force still counts at its bar's worst price") {
   const LivePortfolio live({.account = {.max_drawdown = 0.01}});
   runtime::PortfolioTrader trader = must(runtime::PortfolioTrader::create(live.bundle));

@@ -197,6 +197,32 @@ TEST_CASE("exposures between the five are traded live as in the backtest") {
   CHECK(between > 20);
 }
 
+TEST_CASE("a rule that reads its lookback of bars trades as in the backtest, across restarts") {
+  constexpr int kLookback = 25;
+  const Market market = market_of(thin_bars(500), real_account());
+  const Strategy rule(
+      [](const Situation& now) {
+        const auto bars = now.history.last(std::min<std::size_t>(kLookback, now.history.size()));
+        return now.route(std::tanh(100 * (bars.back().close / bars.front().open - 1)))
+            .within(now.mask);
+      },
+      kLookback);
+  const Span span{300, market.size()};
+  const Backtest expected = must(backtest(market, span, rule));
+  const Bundle bundle = bundle_of(random_policy({.branches = {5}}), market);
+  const TraderOptions options{.make_adviser = [&](const Bundle&) { return Strategy(rule); },
+                              .guards = false};
+  const PaperAccount fresh = must(PaperAccount::create(trader_of(bundle, options), bundle));
+  PaperAccount paper = fresh;
+  for (std::int64_t bar = 0; bar < span.begin; ++bar) must(paper.warm_up(input_at(market, bar)));
+  for (std::int64_t bar = span.begin; bar < span.end; ++bar) {
+    if (bar % 7 == 0) must(paper.restore(std::exchange(paper, fresh).save()));
+    REQUIRE(must(paper.decide(input_at(market, bar))).exposure ==
+            expected.rows[bar - span.begin].exposure);
+  }
+  CHECK(expected.performance.trades > 10);
+}
+
 TEST_CASE("output that is not finite or breaks a limit goes flat") {
   Live live({.account = {.allow_short = false}});
   live.step(1e5, {{10, 100}});

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <iostream>
 #include <stdexcept>
 #include <utility>
 
@@ -150,6 +151,14 @@ int Process::wait() {
 int Process::stop(int signal) {
   if (id_ != 0) kill(id_, signal);
   return wait();
+}
+
+bool has_promtool() {
+  const char* packages = std::getenv("MLTRADE_PACKAGES");
+  if (packages == nullptr || std::string_view(packages) != "conda") return true;
+  if (Process({"promtool", "--version"}).wait() == 0) return true;
+  std::cout << "1 check skipped: no promtool\n";
+  return false;
 }
 
 }  // namespace ml::test

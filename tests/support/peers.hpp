@@ -99,4 +99,7 @@ class Process {
   int id_ = 0;
 };
 
+// conda-forge's Prometheus lacks it. There this says that its check is skipped.
+bool has_promtool();
+
 }  // namespace ml::test

@@ -23,6 +23,8 @@ struct ToyOptions {
   int diverge_at = 1 << 30;
   int lookahead = 1;
   bool broken = false;
+  bool has_tensors = true;
+  int environments = kToyEnvironments;
 };
 
 class ToyTrainer final : public Trainable {
@@ -60,6 +62,7 @@ class ToyTrainer final : public Trainable {
     Checkpoint checkpoint{.metadata = {{"model", "toy"}}};
     checkpoint.tensors["weights"] = {.shape = {weights_.numel()},
                                      .bytes = {bytes, bytes + weights_.nbytes()}};
+    if (!options_.has_tensors) checkpoint.tensors.clear();
     if (!options_.script.empty() && steps() > 0) {
       checkpoint.metadata["exposure"] = concat(options_.script.at(checkpoints_++));
     }
@@ -114,10 +117,12 @@ class ToyRecipe final : public Recipe {
     set.add("toy.diverge_at", options_.diverge_at, "");
     set.add("toy.lookahead", options_.lookahead, "");
     set.add("toy.broken", options_.broken, "");
+    set.add("toy.has_tensors", options_.has_tensors, "");
+    set.add("toy.environments", options_.environments, "");
   }
 
   Result<Sizing> fit(const Task& task) override {
-    Sizing sizing{.environments = kToyEnvironments,
+    Sizing sizing{.environments = options_.environments,
                   .steps = task.steps.value_or(800),
                   .lookahead_bars = options_.lookahead};
     if (task.bars < 500) sizing.warnings.emplace_back("the toy has few bars");

@@ -11,7 +11,7 @@ from pathlib import Path
 TIDY = Path(__file__).resolve().parents[2] / "tools/tidy.py"
 LINTER = """#!/bin/sh
 echo "$5" >> linted
-! c++ -E "${4#--extra-arg=}" "$PWD/$5" | grep FINDING
+! "${CXX:-c++}" -E "${4#--extra-arg=}" "$PWD/$5" | grep FINDING
 """
 
 

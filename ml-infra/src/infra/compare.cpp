@@ -15,8 +15,8 @@
 #include <ml/core/device/guarded.hpp>
 #include <ml/infra/data/read_table.hpp>
 
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/evaluation/saved_run.hpp"
-#include "infra/evaluation/summary_json.hpp"
 #include "infra/storage/origin.hpp"
 #include "infra/studies/folds.hpp"
 #include "infra/studies/study_folder.hpp"
@@ -179,6 +179,10 @@ std::string conclusion_of(const Comparison& comparison, const ComparedRun& best)
   return concat(
       "On the ", times.size(), " bars from ", format_time(times.front()), " to ",
       format_time(times.back()), ", ", best.folder.string(), " has the highest Sharpe ratio.",
+      best.common &&
+              std::ranges::count(best.common->returns, 0.0) == std::ssize(best.common->returns)
+          ? " It stayed flat, which counts as 0."
+          : "",
       beaten.empty()
           ? ""
           : concat(" Its lead over ", absl::StrJoin(beaten, ", "), " is more than luck explains."),

@@ -38,7 +38,7 @@ Result<RunSummary> score_folds_again(const fs::path& study, const Catalog& catal
 
   if (knows_terms) note_in_ledger(looks_of(traded, trained));
   const std::vector<Look> looks = looks_of(traded, options);
-  AssessedScore result = score_with_verdict(traded.seeds, looks, options, study);
+  AssessedScore result = score_with_verdict(traded.seeds, looks, options, study, saved.summary);
   result.score.span = ScoredSpan::kFolds;
   RunSummary summary{.folder = study,
                      .training = saved.folds.outcomes[result.median_seed].back().training,

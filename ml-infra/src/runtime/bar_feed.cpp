@@ -59,6 +59,7 @@ BarFeed::BarFeed(const Bundle& bundle, const MarketOptions& market, const Column
       slow_returns_(market.features),
       columns_(columns),
       features_(static_cast<std::size_t>(rows) * width_),
+      history_(rows),
       guard_(interval_s_) {}
 
 Bar BarFeed::vetted(const Bar& bar) const {
@@ -160,11 +161,19 @@ Status BarFeed::advance(const Input& given) {
                          [](double value) { return static_cast<float>(value); });
   slow_returns_.update(bar, market, std::span(features_).last(slow_returns_.size()));
   remembered_ = std::min(remembered_ + 1, rows_);
+  // NOLINTNEXTLINE(modernize-use-ranges): as above
+  *std::shift_left(history_.begin(), history_.end(), 1) = bar;
+  known_bars_ = std::min(known_bars_ + 1, rows_);
   return ok();
 }
 
 std::span<const float> BarFeed::features(int ago) const {
   return std::span(features_).subspan(static_cast<std::size_t>(rows_ - 1 - ago) * width_, width_);
+}
+
+std::span<const Bar> BarFeed::history(int ago) const {
+  if (ago >= known_bars_) return {&bar_, 1};
+  return std::span(history_).last(known_bars_).first(known_bars_ - ago);
 }
 
 std::span<float> BarFeed::panel_features() {
@@ -188,6 +197,15 @@ void BarFeed::serialize_memory(StateArchive& archive) {
   remembered_ = std::min(remembered_, rows_);
 }
 
-void BarFeed::serialize_guard(StateArchive& archive) { archive(guard_, volatility_); }
+void BarFeed::serialize_guard_and_history(StateArchive& archive) {
+  archive(guard_, volatility_, known_bars_);
+  known_bars_ = std::clamp(known_bars_, 0, kMaxRows);
+  Bar unwanted;
+  for (int back = 1; back <= known_bars_; ++back) {
+    Bar& bar = back <= rows_ ? history_[rows_ - back] : unwanted;
+    archive(bar.time_ns, bar.open, bar.high, bar.low, bar.close, bar.volume);
+  }
+  known_bars_ = std::min(known_bars_, rows_);
+}
 
 }  // namespace ml::runtime

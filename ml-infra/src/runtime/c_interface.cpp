@@ -137,7 +137,8 @@ Status decide(mlt_portfolio& own, std::span<const SymbolInput> bars,
   ML_ASSIGN_OR_RETURN(const auto positions,
                       converted<SymbolPosition>(given.positions, given.position_count,
                                                 std::mem_fn(&mlt_symbol_position::units)));
-  PortfolioAccount account{.equity = given.equity, .fills = fills, .positions = positions};
+  PortfolioAccount account{.equity = given.equity, .fills = fills};
+  if (given.positions != nullptr) account.positions = positions;
   if (given.lowest_equity != 0) account.lowest_equity = given.lowest_equity;
   ML_ASSIGN_OR_RETURN(own.decided, own.trader.decide(bars, account));
   own.decisions.clear();

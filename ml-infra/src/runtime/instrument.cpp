@@ -115,8 +115,8 @@ Situation Instrument::situation(const MarketFit& fit, std::span<float> observati
   learned.max_daily_loss = trained_.max_daily_loss;
   learned.account_view = fit.account_view();
   write_account_features(learned, account_, position_, now(), &observation[kMarketFeatures]);
-  return {0,      {&feed_.bar(), 1}, observation, legal_actions(rules_, account_, now()),
-          rules_, account_,          position_,   now()};
+  return {0,      feed_.history(ago), observation, legal_actions(rules_, account_, now()),
+          rules_, account_,           position_,   now()};
 }
 
 Order<double> Instrument::order(const Target& target) {
@@ -155,7 +155,7 @@ void Instrument::serialize(StateArchive& archive) {
 
 void Instrument::serialize_safeguards(StateArchive& archive) {
   Limits limits = limits_;
-  feed_.serialize_guard(archive);
+  feed_.serialize_guard_and_history(archive);
   archive(unreported_, limits);
   tighten_limits(limits);
 }

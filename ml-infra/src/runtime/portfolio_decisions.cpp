@@ -75,7 +75,8 @@ Status PortfolioTrader::check(const PortfolioAccount& account,
     ML_RETURN_IF_ERROR(of_symbol(check_fill(trade), symbol));
     ML_RETURN_IF_ERROR(of_symbol(check_priced(symbol, trade.units), symbol));
   }
-  for (const auto& [symbol, units] : account.positions) {
+  for (const auto& [symbol, units] :
+       account.positions.value_or(std::span<const SymbolPosition>())) {
     ML_RETURN_IF_ERROR(of_symbol(check_position(units), symbol));
     ML_RETURN_IF_ERROR(of_symbol(check_priced(symbol, units), symbol));
   }
@@ -120,23 +121,32 @@ void PortfolioTrader::restart_strategy() {
   for (Member& member : members_) member.is_current = false;
 }
 
+void PortfolioTrader::compare_positions(std::span<const SymbolPosition> positions) {
+  std::vector<double> stated(members_.size());
+  for (const auto& [symbol, units] : positions) {
+    if (const std::optional<int> place = place_of(symbol)) stated[*place] += units;
+  }
+  for (int place = 0; place < std::ssize(members_); ++place) {
+    const PositionState<double>& position = portfolio_.holdings()[place].position;
+    if (!portfolio_.has_traded() && position.units == 0 && stated[place] != 0)
+      portfolio_.report_fill(place, stated[place], feed_at(place).bar().close, /*forced=*/false);
+    members_[place].unreported = unreported_units(stated[place], position.units);
+  }
+}
+
 void PortfolioTrader::reconcile(const PortfolioAccount& account) {
   std::vector<double> forced(members_.size());  // at the close, so the bar was held without them
+  double trading_profit = 0;
   for (const auto& [symbol, trade] : account.fills) {
     const std::optional<int> place = place_of(symbol);
     if (!place || trade.units == 0) continue;
+    const Holding& own = portfolio_.holdings()[*place];
+    trading_profit -= trade.units * own.rules.multiplier * (trade.price - own.now.price);
     portfolio_.report_fill(*place, trade.units, trade.price, trade.forced);
     forced[*place] += trade.forced ? trade.units : 0;
     members_[*place].unreported = unreported_after(members_[*place].unreported, trade);
   }
-  for (const auto& [symbol, units] : account.positions) {
-    const std::optional<int> place = place_of(symbol);
-    if (!place) continue;
-    const PositionState<double>& position = portfolio_.holdings()[*place].position;
-    if (!portfolio_.has_traded() && position.units == 0 && units != 0)
-      portfolio_.report_fill(*place, units, feed_at(*place).bar().close, /*forced=*/false);
-    members_[*place].unreported = unreported_units(units, position.units);
-  }
+  if (account.positions) compare_positions(*account.positions);
   double equity = account.equity;
   double worst = 0;
   for (const Arrival& arrival : arrivals_) {
@@ -144,6 +154,8 @@ void PortfolioTrader::reconcile(const PortfolioAccount& account) {
     const BarFeed& feed = feed_at(arrival.instrument);
     const double held = own.position.units - forced[arrival.instrument];
     const double price = held > 0 ? feed.bar().low : feed.bar().high;
+    trading_profit +=
+        own.position.units * own.rules.multiplier * (feed.bar().close - own.now.price);
     worst += held * own.rules.multiplier * (price - feed.bar().close);
     // A gain at a price that may be a bad print would set a peak that no later bar comes near.
     if (feed.awaits_price() && own.position.units != 0 && portfolio_.has_traded())
@@ -151,7 +163,8 @@ void PortfolioTrader::reconcile(const PortfolioAccount& account) {
   }
   portfolio_.reconcile(
       last_time_ns_.value_or(0), arrivals_, equity,
-      std::isnan(account.lowest_equity) ? account.equity + worst : account.lowest_equity);
+      std::isnan(account.lowest_equity) ? account.equity + worst : account.lowest_equity,
+      trading_profit);
 }
 
 Situation PortfolioTrader::situation(int place, std::span<float> observation, int ago) const {
@@ -160,8 +173,8 @@ Situation PortfolioTrader::situation(int place, std::span<float> observation, in
   const AccountState<double>& account = portfolio_.account();
   write_observation(settings_->bundle.fit.normalizer, feed.features(ago), observation.data());
   write_account_features(own.rules, account, own.position, own.now, &observation[kMarketFeatures]);
-  return {0,         {&feed.bar(), 1}, observation,  legal_actions(own.rules, account, own.now),
-          own.rules, account,          own.position, own.now,
+  return {0,         feed.history(ago), observation,  legal_actions(own.rules, account, own.now),
+          own.rules, account,           own.position, own.now,
           place};
 }
 

@@ -150,7 +150,7 @@ void PortfolioTrader::serialize(int place, StateArchive& archive) {
   Member& member = members_[place];
   member.feed.serialize_streams(archive);
   member.feed.serialize_memory(archive);
-  member.feed.serialize_guard(archive);
+  member.feed.serialize_guard_and_history(archive);
   archive(member.drift, member.unreported);
   section_.serialize(place, archive);
   portfolio_.serialize(place, archive);

@@ -111,6 +111,7 @@ TEST_CASE_METHOD(Declarations, "an unknown key suggests the nearest, if one is n
   const auto message = [&](const char* key) { return message_of(options.set(key, "1")); };
   CHECK(message("dqn.atom") == "unknown key 'dqn.atom'; did you mean 'dqn.atoms'?");
   CHECK(message("gamma") == "unknown key 'gamma'; did you mean 'dqn.gamma'?");
+  CHECK(message("market.bps") == "unknown key 'market.bps'; did you mean 'market.drift_bps'?");
   CHECK(message("market.drift") == "unknown key 'market.drift'; did you mean 'market.drift_bps'?");
   CHECK(message("weather.today") == "unknown key 'weather.today'");
 }

@@ -16,12 +16,11 @@ using Answers = std::map<std::string, std::multiset<double>>;  // by the title o
 class Prometheus {
  public:
   explicit Prometheus(const Port& target)
-      : process_(
-            {"prometheus", "--config.file=/dev/stdin", "--storage.tsdb.path=data",
-             "--web.listen-address=" + port_.address(), "--scrape.discovery-reload-interval=100ms"},
-            "global: {scrape_interval: 200ms}\nscrape_configs: [{job_name: mltrade, "
-            "static_configs: [{targets: ['" +
-                target.address() + "']}]}]\n") {}
+      : process_({"prometheus", "--config.file=/dev/stdin", "--storage.tsdb.path=data",
+                  "--web.listen-address=" + port_.address()},
+                 "global: {scrape_interval: 200ms}\nscrape_configs: [{job_name: mltrade, "
+                 "static_configs: [{targets: ['" +
+                     target.address() + "']}]}]\n") {}
 
   void await(const std::string& condition) const {
     INFO(condition);
@@ -115,8 +114,8 @@ TEST_CASE("Prometheus answers each of the dashboard's queries, with 0 where ther
     const bool is_trouble = title == "Unhealthy workers" || title == "Skipped updates";
     CHECK(values.contains(0) == is_trouble);
   }
-  Process promtool({"promtool", "check", "metrics"}, get(port, "/metrics").body);
-  CHECK(promtool.wait() == 0);
+  if (has_promtool())
+    CHECK(Process({"promtool", "check", "metrics"}, get(port, "/metrics").body).wait() == 0);
 
   run.stop(SIGKILL);
   prometheus.await("up == 0");

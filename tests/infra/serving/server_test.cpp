@@ -259,6 +259,7 @@ TEST_CASE_METHOD(ServerFixture, "promtool accepts the server's metrics", "[forks
   const std::string page = client.get("/metrics");
   CHECK_THAT(page,
              Contains("decisions_total{standing=\"warming_up\"} 2") && Contains("seconds_count 3"));
+  if (!has_promtool()) return;
   Process promtool({"promtool", "check", "metrics"}, page);
   CHECK(promtool.wait() == 0);
 }

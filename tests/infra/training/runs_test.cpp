@@ -156,6 +156,9 @@ TEST_CASE_METHOD(RunFixture, "a run is replaced only when asked, and only by one
               "by step 256: the loss was not finite in 3 intervals");
   check_error(run({{"toy.nan_weight_at", "50"}}, true), ErrorKind::kNumerical,
               "'weights' has 1 of 48 values that are not finite, first NaN at [0]");
+  check_error(run({{"toy.environments", "0"}}, true), ErrorKind::kConfiguration,
+              "in 0 environments");
+  check_error(run({{"toy.has_tensors", "false"}}, true), ErrorKind::kCheckpoint, "has no tensor");
   const Result<RunSummary> thrown = run({{"toy.broken", "true"}}, true);
   CHECK_THAT(message_of(thrown.status()), Contains("size mismatch") && !Contains("frame #"));
   CHECK(contents_of(out) == before);

@@ -39,8 +39,8 @@ struct ExposureRule {
 // branch. Without a support a row is one number, the score. With one it holds a logit for each
 // atom, and the score is the mean of the lowest share `tail` of that distribution.
 //
-// With an exposure rule there is one score, an exposure. The outputs are then a sum, the log of a
-// scale, and any number of pairs of a value and a gate, and the score is
+// With an exposure rule `branches` is {1}, and its one score is an exposure. The outputs are then a
+// sum, the log of a scale, and any number of pairs of a value and a gate, and the score is
 //   exp(log_scale) * (sum + value_1 * tanh(gate_1) + value_2 * tanh(gate_2) + ...)
 struct PolicyHead {
   std::vector<int> branches;  // the number of actions in each

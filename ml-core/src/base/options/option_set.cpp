@@ -24,11 +24,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
 
-// A wrong or missing section, or a missing unit, counts as two typos however long it is.
+// A wrong or missing section, or a missing unit or first word, counts as two typos however long it
+// is.
 std::size_t typo_distance(std::string_view typed, std::string_view key) {
   const std::size_t edits = edit_distance(typed, key);
   const std::size_t in_name = edit_distance(last_part(typed), last_part(key));
-  return std::min(edits, key.starts_with(typed) ? 2 : 2 + in_name);
+  return std::min(edits, key.starts_with(typed) || key.ends_with(concat('_', last_part(typed)))
+                             ? 2
+                             : 2 + in_name);
 }
 
 }  // namespace

@@ -15,8 +15,9 @@ namespace ml::runtime {
 // The bars of one instrument as they come: their checks, their features and their columns.
 class BarFeed {
  public:
-  // Under the bundle's terms for `symbol`, which is empty but in a portfolio. It keeps the features
-  // of `memory` bars before the last. Without `guards` it trusts every bar, as a backtest does.
+  // Under the bundle's terms for `symbol`, which is empty but in a portfolio. It keeps `memory`
+  // bars before the last, and their features. Without `guards` it trusts every bar, as a backtest
+  // does.
   static Result<BarFeed> create(const Bundle& bundle, const std::string& symbol, int memory,
                                 bool guards);
 
@@ -53,6 +54,8 @@ class BarFeed {
   int extra_features() const { return extra_features_; }
   // Of the bar `ago` bars before the last, not normalised.
   std::span<const float> features(int ago = 0) const;
+  // The remembered bars, up to that one. It has at least the last.
+  std::span<const Bar> history(int ago = 0) const;
   // Where those of the panel go among the last bar's. Empty unless the model is pooled.
   std::span<float> panel_features();
 
@@ -69,7 +72,7 @@ class BarFeed {
   // Its state is in three parts, between which a Trader's has others.
   void serialize_streams(StateArchive& archive);
   void serialize_memory(StateArchive& archive);
-  void serialize_guard(StateArchive& archive);
+  void serialize_guard_and_history(StateArchive& archive);
 
  private:
   BarFeed(const Bundle& bundle, const MarketOptions& market, const ColumnStream& columns, int rows,
@@ -88,6 +91,8 @@ class BarFeed {
   ColumnStream columns_;
   std::vector<float> features_;  // [rows, width], the newest last
   int remembered_ = 0;
+  std::vector<Bar> history_;  // [rows], the newest last
+  int known_bars_ = 0;        // fewer than are remembered after a state of format 1, which has none
   std::int64_t bars_ = 0;
   Bar bar_;
   MarketBar<double> now_;

@@ -104,7 +104,7 @@ typedef struct {
   const mlt_symbol_fill* fills;
   size_t fill_count;
   double lowest_equity;
-  const mlt_symbol_position* positions;
+  const mlt_symbol_position* positions; /* unless NULL, all that the broker holds */
   size_t position_count;
 } mlt_portfolio_account;
 

@@ -37,8 +37,8 @@ struct PortfolioAccount {
   std::span<const SymbolTrade> fills;
   // NaN values every position at its bar's worst price.
   double lowest_equity = std::numeric_limits<double>::quiet_NaN();
-  // What the broker says is held, of any of the symbols.
-  std::span<const SymbolPosition> positions;
+  // All that the broker says is held, so a symbol that is left out is flat.
+  std::optional<std::span<const SymbolPosition>> positions;
 };
 
 // Its exposure is a share of equity, and its order lives until the instrument's next bar has ended.
@@ -114,6 +114,7 @@ class PortfolioTrader {
   Result<std::vector<Member>> check(std::span<const SymbolInput> bars, bool decides) const;
   Status check(const PortfolioAccount& account, std::span<const SymbolInput> bars) const;
   Status advance(std::span<const SymbolInput> bars, std::vector<Member> joining);
+  void compare_positions(std::span<const SymbolPosition> positions);
   void reconcile(const PortfolioAccount& account);
   void restart_strategy();
   Situation situation(int place, std::span<float> observation, int ago) const;

@@ -14,8 +14,8 @@
 #include "infra/config/study_options.hpp"
 #include "infra/evaluation/csv_files.hpp"
 #include "infra/evaluation/looks.hpp"
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/evaluation/scoring.hpp"
-#include "infra/evaluation/summary_json.hpp"
 #include "infra/tasks/task.hpp"
 
 namespace ml {
@@ -71,9 +71,9 @@ Result<TradedExposures> trade_exposures(RunOptions options, const Exposures& exp
   return traded;
 }
 
-RunSummary judge(const TradedExposures& traded, const fs::path& folder) {
+RunSummary judge(const TradedExposures& traded, const fs::path& folder, const Json& stored = {}) {
   AssessedScore result =
-      score_with_verdict({&traded.record, 1}, {&traded.look, 1}, traded.options, folder);
+      score_with_verdict({&traded.record, 1}, {&traded.look, 1}, traded.options, folder, stored);
   result.score.span = ScoredSpan::kGiven;
   RunSummary summary{.folder = folder,
                      .training = {.model = kExposuresModel, .seed = traded.options.seed},
@@ -147,7 +147,7 @@ Result<RunSummary> evaluate_exposures(const fs::path& folder, const Catalog& cat
       TradedExposures traded,
       trade_exposures(std::move(options), {.file = folder / run_files::kGivenExposures}));
   ML_RETURN_IF_ERROR(check_changes_apply(changes, traded.options.market));
-  RunSummary summary = judge(traded, folder);
+  RunSummary summary = judge(traded, folder, stored);
   warn_of_changed_score(stored, changes, summary);
   if (!report.empty())
     ML_RETURN_IF_ERROR(write_run_report(summary, std::move(traded.record), {}, report));

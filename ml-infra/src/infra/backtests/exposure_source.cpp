@@ -161,7 +161,7 @@ Result<ExposureInputs> load_exposures(RunOptions options, const Exposures& expos
     if (options.data_file.empty())
       return error(ErrorKind::kConfiguration,
                    "--exposure names a column of a file; give one with --data");
-    data.extra_columns.push_back({exposures.column});
+    data.extra_columns.push_back({.name = exposures.column, .holds_exposures = true});
   }
   ML_ASSIGN_OR_RETURN(PreparedMarket market, prepare_market(std::move(options)));
   std::ranges::move(file.warnings, std::back_inserter(market.warnings));

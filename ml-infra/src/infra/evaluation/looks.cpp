@@ -11,7 +11,7 @@
 #include <ml/base/storage/detail/file.hpp>
 #include <ml/runtime/keys.hpp>
 
-#include "infra/evaluation/summary_json.hpp"
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/storage/run_folder.hpp"
 
 namespace ml {

@@ -12,6 +12,7 @@
 
 #include "infra/config/keys.hpp"
 #include "infra/evaluation/analysis.hpp"
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/evaluation/summary_json.hpp"
 #include "infra/storage/run_folder.hpp"
 

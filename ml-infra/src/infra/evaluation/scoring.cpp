@@ -9,6 +9,7 @@
 
 #include "infra/config/keys.hpp"
 #include "infra/evaluation/looks.hpp"
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/storage/provenance.hpp"
 #include "infra/text/json.hpp"
 
@@ -227,13 +228,14 @@ std::vector<std::string> score_warnings(const TrackRecord& record) {
 
 AssessedScore score_with_verdict(std::span<const TrackRecord> seeds, std::span<const Look> looks,
                                  const RunOptions& options, const std::filesystem::path& folder,
-                                 std::int64_t in_sample_bars) {
+                                 const Json& stored, std::int64_t in_sample_bars) {
   std::vector<std::string> warnings = note_in_ledger(looks);
   std::vector<LookId> own(looks.size());
   std::ranges::transform(looks, own.begin(), &Look::id);
   const LookCount count = count_looks(folder, bars_of(seeds.front()), own);
+  const std::int64_t counted = std::max(count.looks, looks_counted_in(stored));
   const Assessment assessment =
-      assess(seeds, {options.test.prior_trials + count.looks, in_sample_bars});
+      assess(seeds, {options.test.prior_trials + counted, in_sample_bars});
 
   const TrackRecord& median = seeds[assessment.median_seed];
   Scorecard score = make_scorecard(median, options);

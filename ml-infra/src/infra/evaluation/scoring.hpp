@@ -13,6 +13,7 @@
 #include <ml/infra/evaluation/summary.hpp>
 
 #include "infra/evaluation/look.hpp"
+#include "infra/text/json.hpp"
 
 // What all commands that score share, so that they give the same numbers:
 //
@@ -58,9 +59,10 @@ struct AssessedScore {
 };
 
 // Notes the looks, one for each seed, in the user's ledger, counts the others, and gives the
-// verdict.
+// verdict. There are no fewer looks than the `stored` summary of the same bars counted, whose
+// ledger may be on another machine.
 AssessedScore score_with_verdict(std::span<const TrackRecord> seeds, std::span<const Look> looks,
                                  const RunOptions& options, const std::filesystem::path& folder,
-                                 std::int64_t in_sample_bars = 0);
+                                 const Json& stored = {}, std::int64_t in_sample_bars = 0);
 
 }  // namespace ml

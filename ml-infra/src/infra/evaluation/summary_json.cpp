@@ -3,16 +3,13 @@
 #include <cmath>
 
 #include <ml/base/build.hpp>
-#include <ml/base/storage/detail/file.hpp>
 
 #include "infra/evaluation/analysis.hpp"
 #include "infra/evaluation/names.hpp"
+#include "infra/evaluation/read_summary.hpp"
 
 namespace ml {
 namespace {
-
-constexpr int kSummaryVersion = 1;  // of the summary, and of the CSV files beside it
-constexpr std::size_t kMaxSummaryBytes = 1U << 26U;
 
 // One list of keys, for writing and for reading.
 void visit_record(auto& record, const auto& visit) {
@@ -234,11 +231,6 @@ void add_score(const Scorecard& score, Json& json) {
                      {"prior_trials", score.basis.prior_trials}};
 }
 
-VerdictBasis verdict_basis_from(const Json& summary) {
-  const Json& json = summary.at(kBasisKey);
-  return {json.at("settings"), json.at("looks"), json.at("prior_trials")};
-}
-
 Json json_of(const Performance& performance) {
   return {{"bars", performance.bars},
           {"net_log_return", performance.net_log_return},
@@ -297,22 +289,6 @@ std::string to_json(const RunSummary& summary) {
   add_analysis(summary.analysis, json);
   json["warnings"] = summary.warnings;
   return dump(json, 2) + '\n';
-}
-
-Result<Json> read_summary(const std::filesystem::path& file) {
-  ML_ASSIGN_OR_RETURN(const std::string text,
-                      read_file(file, kMaxSummaryBytes, ErrorKind::kCheckpoint));
-  try {
-    Result<Json> json = parse_stored(text, kSummaryVersion, "runs");
-    if (!json.ok()) return with_context(json.status(), file.string());
-    return json;
-  } catch (const Json::exception& failure) {
-    return damaged_summary(file, failure);
-  }
-}
-
-Status damaged_summary(const std::filesystem::path& file, const Json::exception& failure) {
-  return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());
 }
 
 }  // namespace ml

@@ -7,8 +7,8 @@
 
 #include "infra/evaluation/looks.hpp"
 #include "infra/evaluation/names.hpp"
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/evaluation/scoring.hpp"
-#include "infra/evaluation/summary_json.hpp"
 #include "infra/storage/run_folder.hpp"
 
 namespace ml {

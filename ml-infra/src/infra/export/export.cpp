@@ -47,9 +47,10 @@ void warn_of_unstated_steps(const runtime::Bundle& bundle, std::vector<std::stri
       return own.ok() && (!own->instrument.lot || !own->instrument.tick);
     };
     if (const auto count = std::ranges::count_if(bundle.symbols, lacks_steps); count > 0) {
-      warnings.push_back(concat(count,
-                                " instruments have no stated lot or tick, so their orders may be",
-                                " for fractions; give both in instruments.file, and train again"));
+      warnings.push_back(
+          concat(count, " instruments lack a stated lot or a stated tick, so an order's size or",
+                 " limit price may be off the exchange's steps; give both in instruments.file, and "
+                 "train again"));
     }
     return;
   }

@@ -196,7 +196,8 @@ void PortfolioRequest::read_account(const Json& json) {
       positions_.push_back({symbol_in(position), position.number("units")});
     }
   }
-  account = {given.number("equity"), fills_, given.number("lowest_equity", NAN), positions_};
+  account = {given.number("equity"), fills_, given.number("lowest_equity", NAN)};
+  if (given.has("positions")) account->positions = positions_;
 }
 
 Json json_of(const runtime::Decision& decision, const std::vector<std::string>& features) {

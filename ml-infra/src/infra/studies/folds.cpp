@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/evaluation/scoring.hpp"
-#include "infra/evaluation/summary_json.hpp"
 #include "infra/storage/provenance.hpp"
 #include "infra/studies/study_folder.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "infra/evaluation/csv_files.hpp"
 #include "infra/evaluation/looks.hpp"
+#include "infra/evaluation/read_summary.hpp"
 #include "infra/evaluation/scoring.hpp"
 #include "infra/evaluation/summary_json.hpp"
 #include "infra/studies/folds.hpp"

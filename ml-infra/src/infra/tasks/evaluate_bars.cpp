@@ -73,9 +73,8 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   ML_ASSIGN_OR_RETURN(const Panel panel, panel_with_fit(fit, fits, std::move(data), options));
   // Only now, since features that do not fit the run say more than that the data has changed.
   ML_RETURN_IF_ERROR(with_data_name(span.status(), options));
-  ML_ASSIGN_OR_RETURN(
-      const SpanStrategy trading,
-      saved.model->strategy_over(panel, *span, options.forecast.cost_margin));
+  ML_ASSIGN_OR_RETURN(const SpanStrategy trading,
+                      saved.model->strategy_over(panel, *span, options.forecast.cost_margin));
   if (trading.forecasts) summary.forecast = trading.forecasts->score;
   ML_ASSIGN_OR_RETURN(
       TrackRecord record,
@@ -88,8 +87,8 @@ Status evaluate_bars(const Evaluation& evaluation, RunSummary& summary) {
   // The ledger may not know the run: it may be another user's, or older than the ledger.
   if (own_data && options.test.enabled) note_in_ledger(std::vector{Look{trained, look.probes}});
   const std::int64_t seen = trained_on_file ? bars_seen(bars, provenance) : 0;
-  AssessedScore result =
-      score_with_verdict({&record, 1}, {&look, 1}, options, summary.folder, seen);
+  AssessedScore result = score_with_verdict({&record, 1}, {&look, 1}, options, summary.folder,
+                                            own_data ? saved.summary : Json(), seen);
   result.score.span = own_data ? ScoredSpan::kTest : ScoredSpan::kAll;
   summary.score = std::move(result.score);
   const auto warnings = std::back_inserter(summary.warnings);

@@ -89,6 +89,12 @@ Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
     share.memory.source += concat(" for each of the ", members, " members of ensemble.size");
   }
   ML_ASSIGN_OR_RETURN(Sizing sizing, config.recipe->fit(share));
+  const bool needs_environments = config.recipe->learns_from() == LearnsFrom::kEnvironment;
+  if (sizing.steps < 1 || (needs_environments && sizing.environments < 1)) {
+    return error(ErrorKind::kConfiguration, "the recipe's fit() gave ", sizing.steps, " steps in ",
+                 sizing.environments,
+                 " environments; a run needs a step, and an agent an environment");
+  }
   for (MemoryEstimate::Part& part : sizing.memory.parts) {
     const bool is_shared =
         part.kind == MemoryEstimate::Kind::kTemporary || part.name == kFeaturesPart;

@@ -146,6 +146,11 @@ class TrainingLoop {
 
   Status start_validation() {
     ML_ASSIGN_OR_RETURN(Checkpoint checkpoint, trainer_.checkpoint());
+    if (checkpoint.tensors.empty()) {
+      return error(ErrorKind::kCheckpoint,
+                   "the model's checkpoint has no tensor; keep its parameters",
+                   " in tensors, since the count of looks tells models apart by them");
+    }
     training_.task->add_provenance(checkpoint);
     state_.pending.push_back({std::make_shared<Checkpoint>(std::move(checkpoint)), state_.steps});
     score(state_.pending.back());

@@ -48,6 +48,16 @@ Profit<double> sum_of(const std::vector<Profit<double>>& profits, double interes
   return sum;
 }
 
+// The log return of a broker's equity. Where that moved by more than trading and its costs can
+// explain, the rest is a deposit, a withdrawal or a mistake, and no volatility.
+double return_of_trading(double before, double equity, double trading_profit) {
+  constexpr double kMaxCostShare = 0.01;
+  const double change = equity - before;
+  const bool is_explained = std::abs(change) <= std::abs(trading_profit) + (kMaxCostShare * before);
+  return std::log(is_explained ? equity / before
+                               : std::max(1 + (trading_profit / before), kMinEquityShare));
+}
+
 }  // namespace
 
 Result<Portfolio> Portfolio::create(const MarketOptions& options, const MarketFit& fit,
@@ -238,7 +248,7 @@ void Portfolio::report_fill(int instrument, double units, double price, bool for
 }
 
 void Portfolio::reconcile(std::int64_t time_ns, std::span<const Arrival> arrivals, double equity,
-                          double lowest_equity) {
+                          double lowest_equity, double trading_profit) {
   const double years = begin_time(time_ns, arrivals);
   if (!std::exchange(has_traded_, true)) {
     rules_.first_equity = equity;
@@ -256,7 +266,8 @@ void Portfolio::reconcile(std::int64_t time_ns, std::span<const Arrival> arrival
       account_failure(rules_, account_, equity, lowest_equity, any_is_open(arrivals));
   mark_reported(account_, rules_, equity, failure);
   is_ruined_ = is_ruined_ || failure == Liquidation::kRuin;
-  if (gross_value_ > 0) volatility_.update(std::log(account_.equity / before), years);
+  if (gross_value_ > 0)
+    volatility_.update(return_of_trading(before, account_.equity, trading_profit), years);
   end_time(arrivals);
 }
 

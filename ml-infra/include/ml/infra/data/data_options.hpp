@@ -65,6 +65,7 @@ enum class Aggregation : std::uint8_t {
 struct ExtraColumn {
   std::string name;
   Aggregation aggregation = Aggregation::kLast;
+  bool holds_exposures = false;  // which are refused in a file that starts with the newest row
 };
 
 // declare() describes each field.

@@ -17,7 +17,7 @@ namespace ml {
 // What a strategy knows of one instrument at a bar's close.
 struct Situation {
   std::int64_t index;                  // of the bar, in its market
-  std::span<const Bar> history;        // up to this bar; in a backtest, from the market's first
+  std::span<const Bar> history;        // up to this bar: all in a backtest, and live the lookback
   std::span<const float> observation;  // what an agent sees
   ActionMask mask;
   const Rules<double>& rules;
@@ -51,8 +51,8 @@ class Strategy {
   // Empty, until another is assigned to it.
   Strategy() = default;
 
-  // A strategy whose state follows from its last `lookback` observations says so. After a restart
-  // or a missed bar, a fresh copy is then first shown the earlier ones, and its answers are
+  // A strategy whose state follows from its last `lookback` observations or bars says so. After a
+  // restart or a missed bar, a fresh copy is then first shown the earlier ones, and its answers are
   // ignored.
   explicit Strategy(Batched decide, int lookback = 0)
       : decide_(std::move(decide)), lookback_(lookback) {}

@@ -93,9 +93,10 @@ class Portfolio {
             const Stress& stress, PortfolioStep& result);
 
   // Takes bars with a broker's equity, once report_fill() has had its fills. The first sets the
-  // account up.
+  // account up. `trading_profit` is what the prices and the fills made since the last, before
+  // costs.
   void reconcile(std::int64_t time_ns, std::span<const Arrival> arrivals, double equity,
-                 double lowest_equity);
+                 double lowest_equity, double trading_profit);
   void report_fill(int instrument, double units, double price, bool forced);
 
   // Closes the position in an instrument that has ended, at its last price and without costs.
