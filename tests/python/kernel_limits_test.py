@@ -40,8 +40,8 @@ CARDS = {
 }
 
 
-def sections(flag):
-    """What cuobjdump prints, by architecture."""
+def sections(flag, mark):
+    """What cuobjdump prints, for each architecture for which that has the mark."""
     package = distribution("nvidia-cuda-cuobjdump")
     tool = next(package.locate_file(own) for own in package.files if own.name == "cuobjdump")
     words = [tool, flag, os.environ["MLTRADE"]]
@@ -50,15 +50,15 @@ def sections(flag):
     found = {}
     for arch, body in zip(parts[1::2], parts[2::2]):
         found[arch] = found.get(arch, "") + body
-    return found
+    return {arch: text for arch, text in found.items() if mark in text}
 
 
 @pytest.fixture(scope="module")
 def program():
-    ptx = sections("--dump-ptx")
+    ptx = sections("--dump-ptx", ".entry")
     if not ptx:
         pytest.skip("this build has no CUDA code")
-    return ptx, sections("--dump-resource-usage")
+    return ptx, sections("--dump-resource-usage", "REG:")
 
 
 def declared(ptx):
@@ -97,8 +97,7 @@ def test_every_kernel_fits(name, program):
         assert shared * blocks <= 1024 * card.shared_kib, kernel
 
     # Where the driver compiles the code, it fits the registers to the bounds itself.
-    compiled = {arch: text for arch, text in resources.items() if "REG:" in text}
-    machine_code = newest_for(card, compiled, card.capability // 10 * 10)
+    machine_code = newest_for(card, resources, card.capability // 10 * 10)
     if machine_code is None:
         return
     used = re.findall(r"Function (\w+):\s+REG:(\d+) STACK:\d+ SHARED:(\d+)", machine_code)

@@ -58,8 +58,8 @@ TEST_CASE("a span's forecasts are those of single rows, on any number of threads
   const auto loaded = must(load_forecaster(trained(data.series, small(model), 5, at::kCPU)));
   const Span origins{40, 200};
   const at::Tensor single = must(forecast_rows(*loaded, data.series.inputs, origins, 1));
-  CHECK(relative_error(must(make_forecasts(*loaded, data, origins, origins.end)).values,
-                       single) < 1e-4);
+  CHECK(relative_error(must(make_forecasts(*loaded, data, origins, origins.end)).values, single) <
+        1e-4);
 
   const int threads = at::get_num_threads();
   const auto on_threads = [&](int count) {

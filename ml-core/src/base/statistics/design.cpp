@@ -71,7 +71,8 @@ RegressionMoments Design::moments(std::span<const float> target, std::span<const
     float* column = x.data();
     for (const float* own = block(at); own < block(at) + (std::int64_t{columns()} * kBlockRows);
          own += kBlockRows)
-      column = std::ranges::transform(by, std::span(own, kBlockRows), column, std::multiplies()).out;
+      column =
+          std::ranges::transform(by, std::span(own, kBlockRows), column, std::multiplies()).out;
     if (!extra.empty()) column = std::ranges::copy(part_of(extra, at), column).out;
     std::ranges::copy(part_of(target, at), column);
     for (std::size_t a = 0; a < width; ++a)

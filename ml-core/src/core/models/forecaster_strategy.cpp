@@ -170,7 +170,8 @@ Result<Strategy> Forecaster::strategy(const TradingTerms& terms) const {
 }
 
 // No forecast depends on the account, so they are made once, for all the backtests of a verdict.
-Result<SpanStrategy> Forecaster::strategy_over(const Panel& panel, Span span, double cost_margin) const {
+Result<SpanStrategy> Forecaster::strategy_over(const Panel& panel, Span span,
+                                               double cost_margin) const {
   ML_RETURN_IF_ERROR(check_forecasts_returns(shape(), {panel.fit()}));
   const auto paths = std::make_shared<std::vector<std::pair<Span, at::Tensor>>>();
   std::vector<Forecasts> scored;

@@ -25,9 +25,9 @@ int rows_at_once(const Forecaster& model) {
 Status check_causal(const Forecaster& model, const at::Tensor& inputs, Span origins,
                     const at::Tensor& values) {
   constexpr double kRounding = 1e-3;
-  ML_ASSIGN_OR_RETURN(const at::Tensor alone,
-                      forecast_rows(model, inputs, {origins.begin, origins.begin + 1},
-                                    rows_at_once(model)));
+  ML_ASSIGN_OR_RETURN(
+      const at::Tensor alone,
+      forecast_rows(model, inputs, {origins.begin, origins.begin + 1}, rows_at_once(model)));
   const auto largest = [](const at::Tensor& own) { return own.abs().max().item<double>(); };
   if (largest(alone[0] - values[0]) <= kRounding * std::max(largest(alone), 1.0)) return ok();
   return error(ErrorKind::kNumerical, "a forecast of '", model.metadata().name,

@@ -156,7 +156,8 @@ class BarsTask final : public TrainingTask {
       }
       return TradedSpan{panel_, span, copies_of(trading.strategy)};
     };
-    ML_ASSIGN_OR_RETURN(TradedSpan traded, prepare(spans_.validation, run_files::kValidationPredictions));
+    ML_ASSIGN_OR_RETURN(TradedSpan traded,
+                        prepare(spans_.validation, run_files::kValidationPredictions));
     if (options_.test.enabled) {
       ML_ASSIGN_OR_RETURN(traded, prepare(spans_.test, run_files::kPredictions));
     }

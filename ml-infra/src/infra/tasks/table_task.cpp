@@ -69,10 +69,7 @@ TableScore table_score(const RunOptions& options, const ScaledSeries& data, Span
 class TableTask final : public TrainingTask {
  public:
   TableTask(RunOptions options, ScaledSeries data, Spans spans, TableFit fit)
-      : options_(std::move(options)),
-        data_(std::move(data)),
-        spans_(spans),
-        fit_(std::move(fit)) {}
+      : options_(std::move(options)), data_(std::move(data)), spans_(spans), fit_(std::move(fit)) {}
 
   std::string description() const override {
     return concat(spans_.train.size(), " rows of the table ", options_.data_file);
@@ -92,8 +89,7 @@ class TableTask final : public TrainingTask {
   void add_provenance(Checkpoint& checkpoint) const override { fit_.write(checkpoint); }
 
   Result<Validation> validate(const Model& model) const override {
-    ML_ASSIGN_OR_RETURN(const Forecasts forecasts,
-                        forecast_table(model, data_, spans_.validation));
+    ML_ASSIGN_OR_RETURN(const Forecasts forecasts, forecast_table(model, data_, spans_.validation));
     return Validation{-forecasts.score.loss, json_of(forecasts.score)};
   }
 
@@ -163,8 +159,7 @@ Result<OpenTask> open_table(RunConfig config, Device device, DataCache& cache) {
   TableFit fit = TableFit::of(table, spans);
   ML_ASSIGN_OR_RETURN(ScaledSeries data, with_data_name(fit.standardize(table), options));
   make_data_path_absolute(options);
-  const auto own =
-      std::make_shared<TableTask>(options, std::move(data), spans, std::move(fit));
+  const auto own = std::make_shared<TableTask>(options, std::move(data), spans, std::move(fit));
   return OpenTask{own, ResolvedConfig(std::move(config)), std::move(task), std::move(sizing),
                   std::move(table.warnings)};
 }

@@ -47,7 +47,8 @@ class Model {
   virtual Result<Strategy> strategy(const TradingTerms& terms) const = 0;
 
   // The same for backtests of one span, for which a model may do its work beforehand.
-  virtual Result<SpanStrategy> strategy_over(const Panel& panel, Span /*span*/, double cost_margin) const {
+  virtual Result<SpanStrategy> strategy_over(const Panel& panel, Span /*span*/,
+                                             double cost_margin) const {
     ML_ASSIGN_OR_RETURN(Strategy own, strategy({panel.fit(), cost_margin}));
     return SpanStrategy{std::move(own)};
   }
