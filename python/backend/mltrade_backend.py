@@ -30,6 +30,10 @@ def build_wheel(
     metadata_directory: str | None = None,
 ) -> str:
     # conda-forge's libraries need a newer libstdc++ than the one that torch and pyarrow load.
+    if "MLTRADE_PREFIX" in os.environ:
+        sys.exit(
+            "a wheel needs the system's compiler; run pip in a shell without tools/environment"
+        )
     os.environ["MLTRADE_PACKAGES"] = "system"
     subprocess.run(["tools/setup"], check=True)
     with tempfile.TemporaryDirectory() as scratch:

@@ -57,7 +57,9 @@ def test_each_way_to_give_exposures_has_the_same_result():
         (bars, signal),
         (
             bars,
-            signal.sample(frac=1, random_state=0).tz_localize("UTC").tz_convert("America/New_York"),
+            signal.iloc[np.r_[100 : len(signal), :100]]
+            .tz_localize("UTC")
+            .tz_convert("America/New_York"),
         ),
         (bars, rule),
         (bars.assign(signal=signal), "signal"),
@@ -156,6 +158,9 @@ def test_exposures_computed_on_rows_that_start_with_the_newest_are_refused():
     for frame, exposure in [
         (bars, leak),
         (bars.sort_index(), leak),
+        (bars, leak.iloc[np.r_[1, 0, 2:3000]]),
+        (bars, leak.sample(frac=1, random_state=0)),
+        (bars, pd.concat([part[::-1] for _, part in leak.groupby(np.arange(3000) // 30)])),
         (bars, leak.to_numpy()),
         (bars.assign(signal=leak * 1.0), "signal"),
         (plain, leak.set_axis(plain.index)),

@@ -59,10 +59,42 @@ class SetupTest(Machine):
     def test_cuda_is_built_for_the_cards_that_can_run_it(self):
         self.assertEqual(self.chosen(), ["system", "OFF"])
         self.cards("8.9, 580.65.06", "9.0, 580.65.06", "8.9, 580.65.06", "6.1, 580.65.06")
-        self.assertEqual(self.chosen(), ["system", "ON", "89;90a-real;90-virtual"])
-        self.assertEqual(self.chosen(MLTRADE_CUDA="OFF")[1], "OFF")
+        self.program("nvcc", "echo release 12.8")
+        self.assertEqual(self.chosen(), ["system", "OFF"])
+        self.assertIn("nvcc of CUDA 13", self.bash(". tools/environment").stderr)
+        self.program("nvcc", "echo release 13.0")
+        self.assertEqual(self.chosen(CDPATH="."), ["system", "ON", "89;90a-real;90-virtual"])
+        self.assertEqual(self.chosen(CUDAARCHS="80"), ["system", "ON", "80"])
+        self.assertEqual(self.chosen(MLTRADE_CUDA="ON"), ["system", "ON"])
+        self.assertEqual(self.chosen(MLTRADE_CUDA="OFF"), ["system", "OFF"])
         self.cards("NVIDIA-SMI has failed")
         self.assertEqual(self.chosen(), ["system", "OFF"])
+
+    def test_a_shell_that_has_chosen_can_choose_again(self):
+        script = """before=$PATH
+            MLTRADE_PACKAGES=conda && . tools/environment && [[ $CXX = *conda-cpu* ]]
+            MLTRADE_CUDA=ON && . tools/environment
+            [[ $PATH$CMAKE_PREFIX_PATH != *conda-cpu* && $CUDACXX = *conda-cuda* ]]
+            MLTRADE_PACKAGES=system && . tools/environment
+            [[ $PATH = "$before" ]] && echo "${CXX:-none} $CMAKE_PREFIX_PATH"
+        """
+        self.assertEqual(self.bash(script, CMAKE_PREFIX_PATH="/own").stdout, "none /own\n")
+
+    def test_run_follows_the_card_until_the_user_chooses(self):
+        shutil.copy(ROOT / "run", self.root)
+        self.write("tools/setup", "#!/bin/sh\n")
+        self.program("nproc", "echo 1")
+        self.program("nvcc", "echo release 13.0")
+        self.program(
+            "cmake", '[ "$1" = --build ] || { echo "$4 $5" >>calls; touch build/build.ninja; }'
+        )
+        self.bash("./run || ./run")
+        self.cards("8.6, 580.65.06")
+        self.bash("./run || MLTRADE_CUDA=OFF ./run || ./run")
+        self.assertEqual(
+            (self.root / "calls").read_text().split(),
+            ["-DML_CUDA=OFF", "-DML_CUDA=ON", "-DCMAKE_CUDA_ARCHITECTURES=86", "-DML_CUDA=OFF"],
+        )
 
     def test_an_old_driver_gets_a_cpu_build_and_a_note(self):
         self.cards("8.6, 550.54.14")

@@ -36,7 +36,7 @@ class TextPart {
  public:
   template <class T>
   explicit TextPart(const T& value)
-      : value_(&value),
+      : value_(static_cast<const void*>(&value)),
         write_([](std::ostream& out, const void* own) { out << *static_cast<const T*>(own); }) {}
 
   static std::string join(std::initializer_list<TextPart> parts);

@@ -14,7 +14,7 @@
 #include "infra/data/bytes/sources.hpp"
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/layout/layout.hpp"
-#include "infra/data/series/cleaning.hpp"
+#include "infra/data/series/exposure_order.hpp"
 
 namespace ml {
 namespace data {
@@ -122,9 +122,7 @@ class ExposureReader {
     ExposureFile file{.has_symbols = symbol_ || input_.layout.extra.size() > 1,
                       .warnings = std::move(findings_.warnings)};
     for (auto& [name, entries] : entries_) {
-      if (entries.front().time_ns > entries.back().time_ns &&
-          std::ranges::is_sorted(entries, std::greater(), &Entry::time_ns))
-        return newest_first_fault(input_.table.name);
+      ML_RETURN_IF_ERROR(check_exposures_run_forward<Entry>(entries, input_.table.name));
       std::ranges::stable_sort(entries, {}, &Entry::time_ns);
       ExposureSeries& series = file.series.emplace_back(name);
       for (const auto& [time_ns, value, row] : std::exchange(entries, {})) {

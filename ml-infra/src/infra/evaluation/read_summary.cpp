@@ -30,12 +30,13 @@ VerdictBasis verdict_basis_from(const Json& summary) {
   return {json.at("settings"), json.at("looks"), json.at("prior_trials")};
 }
 
-std::int64_t looks_counted_in(const Json& summary) {
-  const Json::json_pointer stated = Json::json_pointer() / kBasisKey / "prior_trials";
-  if (!summary.contains(stated) || !summary.contains("looks")) return 0;
-  const Json& all = summary.at("looks");
-  if (!all.is_number_unsigned() || !summary.at(stated).is_number_unsigned()) return 0;
-  return all.get<std::int64_t>() - summary.at(stated).get<std::int64_t>();
+std::int64_t looks_counted_in(const Json& summary, std::int64_t prior_trials) {
+  const auto count_at = [&](const Json::json_pointer& key, std::int64_t otherwise) {
+    const bool is_count = summary.contains(key) && summary.at(key).is_number_unsigned();
+    return is_count ? summary.at(key).get<std::int64_t>() : otherwise;
+  };
+  const Json::json_pointer top;
+  return count_at(top / "looks", 0) - count_at(top / kBasisKey / "prior_trials", prior_trials);
 }
 
 }  // namespace ml

@@ -21,7 +21,7 @@ Status damaged_summary(const std::filesystem::path& file, const Json::exception&
 // Throws a Json::exception where a key is missing.
 VerdictBasis verdict_basis_from(const Json& summary);
 
-// Without those that the user stated, and 0 where it has no count.
-std::int64_t looks_counted_in(const Json& summary);
+// Without those that the user stated, which are `prior_trials` where the summary does not say.
+std::int64_t looks_counted_in(const Json& summary, std::int64_t prior_trials);
 
 }  // namespace ml

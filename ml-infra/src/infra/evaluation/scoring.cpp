@@ -233,7 +233,8 @@ AssessedScore score_with_verdict(std::span<const TrackRecord> seeds, std::span<c
   std::vector<LookId> own(looks.size());
   std::ranges::transform(looks, own.begin(), &Look::id);
   const LookCount count = count_looks(folder, bars_of(seeds.front()), own);
-  const std::int64_t counted = std::max(count.looks, looks_counted_in(stored));
+  const std::int64_t counted =
+      std::max(count.looks, looks_counted_in(stored, options.test.prior_trials));
   const Assessment assessment =
       assess(seeds, {options.test.prior_trials + counted, in_sample_bars});
 

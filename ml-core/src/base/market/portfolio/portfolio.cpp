@@ -50,10 +50,8 @@ Profit<double> sum_of(const std::vector<Profit<double>>& profits, double interes
 
 // The log return of a broker's equity. Where that moved by more than trading and its costs can
 // explain, the rest is a deposit, a withdrawal or a mistake, and no volatility.
-double return_of_trading(double before, double equity, double trading_profit) {
-  constexpr double kMaxCostShare = 0.01;
-  const double change = equity - before;
-  const bool is_explained = std::abs(change) <= std::abs(trading_profit) + (kMaxCostShare * before);
+double return_of_trading(double before, double equity, double trading_profit, double max_costs) {
+  const bool is_explained = std::abs(equity - before) <= std::abs(trading_profit) + max_costs;
   return std::log(is_explained ? equity / before
                                : std::max(1 + (trading_profit / before), kMinEquityShare));
 }
@@ -257,17 +255,21 @@ void Portfolio::reconcile(std::int64_t time_ns, std::span<const Arrival> arrival
     return end_time(arrivals);
   }
   const double before = account_.equity;
+  // Generous bounds on small charges, on a year's carry, and on the cost of trading.
+  double max_costs = (0.001 * before) + (0.5 * years * (before + gross_value_));
   for (const Arrival& arrival : arrivals) {
     Holding& own = holdings_[arrival.instrument];
     end_reported_bar(own.position, own.order.units,
                      std::exchange(slots_[arrival.instrument].filled, 0), own.unit_value(), before);
+    max_costs += 0.01 * std::abs(own.position.last_fill) * before;
   }
   const Liquidation failure =
       account_failure(rules_, account_, equity, lowest_equity, any_is_open(arrivals));
   mark_reported(account_, rules_, equity, failure);
   is_ruined_ = is_ruined_ || failure == Liquidation::kRuin;
   if (gross_value_ > 0)
-    volatility_.update(return_of_trading(before, account_.equity, trading_profit), years);
+    volatility_.update(return_of_trading(before, account_.equity, trading_profit, max_costs),
+                       years);
   end_time(arrivals);
 }
 

@@ -18,10 +18,6 @@ namespace ml::data {
 // whether they do. In a file that starts with the newest, records of one time are reversed too.
 bool put_oldest_first(Records& records, std::size_t first);
 
-// A rolling window or a shift over rows that start with the newest reads later bars. With a long
-// window that shows in no test of the values, so such exposures are refused.
-Status newest_first_fault(std::string_view name);
-
 // For bars that run in no one direction: an error if that seems to come of wrongly written times,
 // which sorting would hide.
 Status check_disorder(std::span<const Bar> bars, std::string_view name);

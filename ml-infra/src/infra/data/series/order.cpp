@@ -50,13 +50,6 @@ bool put_oldest_first(Records& records, std::size_t first) {
   return true;
 }
 
-Status newest_first_fault(std::string_view name) {
-  return fault(name,
-               ": the exposures run from the newest row to the oldest, and a rolling window or",
-               " a shift over such rows reads the future. Sort the bars oldest first, as with",
-               " sort_index(), and then compute the exposures again");
-}
-
 Status check_disorder(std::span<const Bar> bars, std::string_view name) {
   constexpr std::size_t kMinBars = 10;  // fewer could fit by chance
   if (bars.size() < kMinBars) return ok();

@@ -6,6 +6,7 @@
 
 #include "infra/data/cells/messages.hpp"
 #include "infra/data/series/cleaning.hpp"
+#include "infra/data/series/exposure_order.hpp"
 #include "infra/data/series/row_parser.hpp"
 
 namespace ml::data {
@@ -101,13 +102,11 @@ Result<Records> parse_rows(std::span<const Input> inputs, const Conventions& con
                     .clock_digits = layout.clock_digits,
                     .times_repeat = !layout.has_bars() || layout.roles[Role::kPublisher]});
     ML_RETURN_IF_ERROR(BlockPipeline(rules, parallelism, whole).run());
-    const bool starts_late =
-        records.size() > first && records.bars[first].time_ns > records.bars.back().time_ns;
-    const bool is_ordered = put_oldest_first(records, first);
-    if (is_ordered && starts_late &&
-        std::ranges::any_of(options.extra_columns, &ExtraColumn::holds_exposures))
-      return newest_first_fault(input.table.name);
-    if (!is_ordered) {
+    if (std::ranges::any_of(options.extra_columns, &ExtraColumn::holds_exposures)) {
+      ML_RETURN_IF_ERROR(check_exposures_run_forward<Bar>(std::span(records.bars).subspan(first),
+                                                          input.table.name));
+    }
+    if (!put_oldest_first(records, first)) {
       ML_RETURN_IF_ERROR(check_disorder(std::span(records.bars).subspan(first), input.table.name));
       sort_by_time(records, first);
       whole.findings.warn("the rows were not in order of time, and have been sorted");
