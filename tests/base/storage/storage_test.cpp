@@ -17,6 +17,7 @@ using Catch::Contains;
 using test::must;
 
 template <class T>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved
 HostTensor tensor(DType dtype, std::vector<std::int64_t> shape, const std::vector<T>& values) {
   const auto bytes = std::as_bytes(std::span(values));
   return {.dtype = dtype, .shape = std::move(shape), .bytes = {bytes.begin(), bytes.end()}};

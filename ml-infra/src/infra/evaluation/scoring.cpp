@@ -179,7 +179,9 @@ Look look_of(const TrackRecord& record, std::string weights_sha256, const std::s
                   look_id(std::move(weights_sha256), data, span_of(record), options));
 }
 
-Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
+namespace {
+
+Scorecard scorecard_without_replay(const TrackRecord& record, const RunOptions& options) {
   Scorecard score{.data_file = options.data_file,
                   .symbol = options.data.symbol,
                   .first_time_ns = record.backtest.rows.front().time_ns,
@@ -193,16 +195,24 @@ Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
                   .portfolio = portfolio_score(record),
                   .execution = execution_quality(record.backtest, record.spans.front().panel),
                   .is_spread_quoted = record.spans.front().panel.market().fit().has_quotes};
-  if (record.replayed) {
-    const QuoteReplay& replay = *record.options.replay;
-    score.replayed = {options.replay.quotes, replay.quotes, replay.trades,
-                      std::make_shared<const Scorecard>(make_scorecard(*record.replayed, options))};
-  }
   for (const Track& rival : record.baselines) {
     score.baselines.push_back({rival.name, rival.performance});
     if (rival.name == "oracle" && rival.performance.sharpe > 0) {
       score.oracle_share = score.agent.sharpe.value_or(0) / rival.performance.sharpe.value_or(1);
     }
+  }
+  return score;
+}
+
+}  // namespace
+
+Scorecard make_scorecard(const TrackRecord& record, const RunOptions& options) {
+  Scorecard score = scorecard_without_replay(record, options);
+  if (record.replayed) {
+    const QuoteReplay& replay = *record.options.replay;
+    score.replayed = {
+        options.replay.quotes, replay.quotes, replay.trades,
+        std::make_shared<const Scorecard>(scorecard_without_replay(*record.replayed, options))};
   }
   return score;
 }
