@@ -1,4 +1,6 @@
 // The one file that knows CLI11.
+#include <map>
+
 #include <CLI/CLI.hpp>
 #include <dlfcn.h>
 
@@ -23,14 +25,14 @@ class Parser {
   explicit Parser(const std::vector<Command>& commands) {
     app_.set_version_flag("--version", concat("mltrade ", kVersion));
     app_.require_subcommand(0, 1);
-    app_.footer(
+    examples_[&app_] =
         examples_of({"mltrade inspect bars.csv", "mltrade train --data bars.csv --out runs/first",
-                     "mltrade evaluate runs/first", "mltrade train --help"}));
+                     "mltrade evaluate runs/first", "mltrade train --help"});
     for (const Command& command : commands) {
       CLI::App& added = *app_.add_subcommand(command.name, command.help);
       names_ += concat(names_.empty() ? "" : ", ", command.name);
       added.callback([this, &command] { chosen_ = &command; });
-      added.footer(examples_of(command.examples));
+      examples_[&added] = examples_of(command.examples);
       for (const Flag& flag : command.flags) {
         std::visit([&](const auto& target) { add(added, flag, target)->required(flag.required); },
                    flag.target);
@@ -44,7 +46,8 @@ class Parser {
     } catch (const CLI::CallForVersion& version) {
       return concat(version.what(), "\n");
     } catch (const CLI::Success&) {
-      return app_.help();
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      return concat(app_.help(), examples_.at(chosen.empty() ? &app_ : chosen.front()), "\n");
     } catch (const CLI::ParseError& failure) {
       if (!app_.get_subcommands().empty()) return usage_error(failure.what());
     }
@@ -109,6 +112,8 @@ class Parser {
   CLI::App app_{
       "Trains trading agents on market bars, says whether they have an edge, and runs them.",
       "mltrade"};
+  // Not as footers, whose lines later versions of CLI11 wrap and strip.
+  std::map<const CLI::App*, std::string> examples_;
   std::string names_;
   const Command* chosen_ = nullptr;
   std::string config_;
