@@ -47,7 +47,9 @@ class Parser {
       return concat(version.what(), "\n");
     } catch (const CLI::Success&) {
       const std::vector<CLI::App*> chosen = app_.get_subcommands();
-      return concat(app_.help(), examples_.at(chosen.empty() ? &app_ : chosen.front()), "\n");
+      const std::string help = app_.help();
+      return concat(help.substr(0, help.find_last_not_of(" \n") + 1), "\n\n",
+                    examples_.at(chosen.empty() ? &app_ : chosen.front()), "\n");
     } catch (const CLI::ParseError& failure) {
       if (!app_.get_subcommands().empty()) return usage_error(failure.what());
     }
