@@ -100,6 +100,11 @@ function(ml_add_library name)
     target_include_directories(ml_${name}_kernels PRIVATE include src)
     target_link_libraries(ml_${name}_kernels PRIVATE ${arg_PUBLIC} ml_warnings)
     target_compile_options(ml_${name}_kernels PRIVATE --expt-relaxed-constexpr -lineinfo)
+    # Those that train have a form for one run and one for a population. The compiler would fuse
+    # other multiplications and additions in each, and a run's weights would depend on its company.
+    list(FILTER kernels EXCLUDE REGEX "/(statistics|recurrence|inference|prediction)/cuda/[^/]*$")
+    set_source_files_properties(${kernels} PROPERTIES
+      COMPILE_OPTIONS -fmad=false COMPILE_DEFINITIONS ML_POPULATIONS)
     target_sources(ml_${name} PRIVATE $<TARGET_OBJECTS:ml_${name}_kernels>)
   endif()
 endfunction()

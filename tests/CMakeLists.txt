@@ -39,7 +39,7 @@ target_include_directories(test-base PRIVATE ../ml-core/src)
 ml_add_tests(core ATEN LIBRARIES ml::core hwy::hwy)
 target_include_directories(test-core PRIVATE ../ml-core/src)
 ml_add_tests(infra ATEN FOLDERS infra/backtests infra/config infra/prediction infra/studies infra/tasks infra/training
-             LIBRARIES ml::infra ml::ppo absl::strings nlohmann_json::nlohmann_json)
+             LIBRARIES ml::infra ml::direct ml::dqn ml::ppo absl::strings nlohmann_json::nlohmann_json)
 target_sources(test-infra PRIVATE support/toy_model.cpp)
 target_compile_definitions(test-infra PRIVATE ML_PRESETS="${PROJECT_SOURCE_DIR}/presets")
 ml_add_tests(report FOLDERS infra/report LIBRARIES ml::infra absl::strings)

@@ -196,13 +196,13 @@ TEST_CASE_METHOD(Program, "train takes a real file as it is", "[data]") {
   CHECK(result.at("periods_per_year").get<double>() == Approx(8766).epsilon(0.01));
 }
 
-TEST_CASE_METHOD(Program, "on a GPU train runs fused in bf16, and repeats itself", "[gpu]") {
+TEST_CASE_METHOD(Program, "on a GPU train runs fused in fp16, and repeats itself", "[gpu]") {
   const json first = run({"train", "--set", "synthetic.bars=20000", "--steps", "200000", "--out",
                           "first", "--json"})
                          .json();
   CHECK(first.at("device") == "cuda:0");
   CHECK(first.at("path") == "fused");
-  CHECK(first.at("precision") == "bf16");
+  CHECK(first.at("precision") == "fp16");
   const json second = run({"train", "first/config.yaml", "--json"}).json();
   CHECK(second.at("weights_sha256") == first.at("weights_sha256"));
   CHECK(second.at("last_weights_sha256") == first.at("last_weights_sha256"));

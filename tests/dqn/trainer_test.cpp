@@ -8,6 +8,7 @@
 
 #include <ml/base/options.hpp>
 #include <ml/core/env/wrappers.hpp>
+#include <ml/core/tensor/ops.hpp>
 #include <ml/dqn/entry.hpp>
 #include <ml/dqn/trainer.hpp>
 
@@ -176,6 +177,20 @@ TEST_CASE("a state that moves between ways of acting records each step once") {
     saved = state_after(4, small_options(), acting, /*is_late=*/true, std::move(saved));
   }
   check_each_step_is_recorded_once(saved);
+}
+
+TEST_CASE("C51 can start with one narrow distribution around 0 for every action and state") {
+  const QShape shape{48, {5, 3}, {16}, 8, 51, 10};
+  const QNetwork network = must(QNetwork::create(shape));
+  const Random random(1, Stream::kUser);
+  const at::Tensor states = random_uniform({9, 48}, -2, 2, random, 0);
+  const at::Tensor mass =
+      at::cat(network.outputs({network.initialize_near_zero(random), states}, {}), 1).softmax(2);
+  const at::Tensor atoms = at::arange(51) - 25;
+  CHECK((mass - mass[0][0]).abs().max().item<double>() < 1e-6);
+  CHECK((mass[0][0] * atoms).sum().item<double>() == Approx(0).margin(1e-4));
+  CHECK(mass[0][0].narrow(0, 21, 9).sum().item<double>() == Approx(0.973).margin(0.005));
+  CHECK(mass.min().item<double>() > 1e-5);
 }
 
 TEST_CASE("batches act on a GPU, where they cover the environments") {

@@ -69,18 +69,22 @@ ML_DEVICE_TEST(
 }
 
 ML_DEVICE_TEST("each kernel family that is asked for learns as the reference does, or is refused") {
-  const Kernels kernels = GENERATE(Kernels::kAten, Kernels::kTiled, Kernels::kGeneric,
-                                   Kernels::kSm90, Kernels::kPaths, Kernels::kPerceptron);
+  const Kernels kernels =
+      GENERATE(Kernels::kAten, Kernels::kTiled, Kernels::kGeneric, Kernels::kNarrow, Kernels::kSm90,
+               Kernels::kPaths, Kernels::kPerceptron);
   CAPTURE(name_of(kernels));
   Options options = small_options();
   options.trunk = {16, 16};
   const bool is_sm90 = name_of(kernels).starts_with("sm90");
-  const Execution execution{.precision = is_sm90 ? Precision::kBf16 : Precision::kFp32,
+  const bool needs_16_bits = is_sm90 || kernels == Kernels::kNarrow;
+  const Execution execution{.precision = needs_16_bits ? Precision::kBf16 : Precision::kFp32,
                             .kernels = kernels};
   Result<Trainer> trainer = Trainer::create(
       std::make_shared<Matching>(37, std::vector{4, 2}, device), options, execution);
-  const bool can_run = is_sm90 ? capabilities_of(device).compute_capability == 90 && kBuiltForHopper
-                               : kernels != Kernels::kTiled || device.is_cpu();
+  const int capability = capabilities_of(device).compute_capability;
+  const bool can_run_in_16_bits = is_sm90 ? capability == 90 && kBuiltForHopper : capability >= 80;
+  const bool can_run =
+      needs_16_bits ? can_run_in_16_bits : kernels != Kernels::kTiled || device.is_cpu();
   if (!can_run) {
     CHECK(kind_of(trainer.status()) == ErrorKind::kConfiguration);
     CHECK_THAT(message_of(trainer.status()),
@@ -91,7 +95,8 @@ ML_DEVICE_TEST("each kernel family that is asked for learns as the reference doe
   CHECK(trainer->execution().kernels == kernels);
   const at::Tensor expected = change_after(
       1, trainer_of(device, options, {.path = Path::kReference, .precision = Precision::kFp32}));
-  CHECK(relative_error(change_after(1, *std::move(trainer)), expected) < (is_sm90 ? 0.2 : 1e-3));
+  CHECK(relative_error(change_after(1, *std::move(trainer)), expected) <
+        (needs_16_bits ? 0.2 : 1e-3));
 }
 
 ML_DEVICE_TEST("past the KL limit an iteration takes no more updates, and the next starts afresh") {

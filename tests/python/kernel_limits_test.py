@@ -106,3 +106,16 @@ def test_every_kernel_fits(name, program):
         threads, blocks, _ = kernels.get(kernel, (threads_without_bounds(kernel), 1, 0))
         assert 8 * math.ceil(int(registers) / 8) * threads * blocks <= REGISTERS, kernel
         assert int(shared) <= MAX_STATIC_SHARED, kernel
+
+
+def test_a_kernel_rounds_alike_alone_and_in_a_population(program):
+    """By the PTX manual, only an addition or a multiplication that names no rounding may be fused."""
+    for arch, ptx in program[0].items():
+        bodies = dict(re.findall(r"\.entry (\w+)\((.*?)^}", ptx, re.DOTALL | re.MULTILINE))
+        shared = [name for name in bodies if re.search(r"^[^E]*ILb1E.*4Runs", name)]
+        assert len(shared) > 50, arch
+        for name in shared:
+            for form in (name, name.replace("ILb1E", "ILb0E", 1)):
+                assert not re.search(
+                    r"\b(add|sub|mul)(\.ftz)?(\.sat)?\.f(32|64)\b", bodies[form]
+                ), form

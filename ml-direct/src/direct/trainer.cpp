@@ -3,6 +3,7 @@
 // and follows that gradient.
 #include <ml/direct/trainer.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -30,13 +31,13 @@ class Loop final : public Trainable {
         parts_(std::move(parts)),
         learner_(make_learner(parts_.setup)),
         random_(seed, Stream::kEpisodeStart),
-        update_([this] { update(); }) {
-    if (execution().path != Path::kReference) update_ = captured(parts_.draws.device(), update_);
-  }
+        update_(parts_.draws.device(),
+                {{[this] { update(); }, execution().path != Path::kReference}}) {}
 
   Result<Metrics> train(std::int64_t iterations) override {
     parts_.totals.zero_();
-    for (const std::int64_t end = done_ + iterations; done_ < end; ++done_) update_();
+    update_.repeat(iterations);
+    done_ += std::max<std::int64_t>(iterations, 0);
     Metrics metrics;
     parts_.adam.add_metrics(metrics);
     if (iterations <= 0) return metrics;
@@ -80,14 +81,15 @@ class Loop final : public Trainable {
                        .inputs = setup.inputs.data_ptr<float>()});
     learner_->differentiate();
     learner_->step(parts_.adam);
-    parts_.totals.add_(setup.moments);
+    launch(setup.rows.device(), static_cast<int>(setup.moments.numel()),
+           AddMoments{setup.moments.data_ptr<float>(), parts_.totals.data_ptr<float>()});
   }
 
   Start start_;
   Components parts_;
   std::unique_ptr<Learner> learner_;
   Random random_;
-  Step update_;
+  Iteration update_;
   std::int64_t done_ = 0;
 };
 

@@ -29,26 +29,34 @@ void Loop::learn() {
   Learner& learner = *parts_.learner;
   Replay& replay = parts_.replay;
   const int rows = plan.sizes.part_rows();
+  const auto store = [&] {
+    replay.record_outcome(env_->buffers());
+    parts_.rewards.add();
+  };
+  // A step that is already taken need not wait for the first batch's priorities, unless it could
+  // take the place of one of that batch's transitions.
+  const bool stores_first = parts_.acting == Acting::kInBatches && plan.options.n_step > 1;
+  if (stores_first) streams_.beside_forward(store);
   for (int batch = 0; batch < plan.batches(); ++batch) {
     const bool is_last = batch + 1 == plan.batches();
     learner.forward(noise_of(batch),
                     /*first_acting=*/std::min(batch * rows, plan.spec.count - rows));
     streams_.beside_backward(is_last, [&] {
       replay.reprioritize(parts_.setup.errors);
-      if (batch == 0) replay.record_outcome(env_->buffers());  // store
+      if (batch == 0 && !stores_first) store();
       replay.sample();
-      if (batch == plan.batches() / 2) parts_.rewards.add();  // this batch's side has the time
       if (!is_last) parts_.losses.add();
     });
     learner.backward(/*accumulate=*/batch % plan.sizes.accumulation > 0);
     if ((batch + 1) % plan.sizes.accumulation == 0) {
       streams_.await_actions();
-      learner.step(parts_.adam, noise_of(batch + 1));  // update, the target network too
-    }
-    if (is_last) {
-      parts_.losses.add();  // here the side has no time to spare
-      parts_.noise.redraw();
-      learner.prepare(noise_of(0));
+      // The step also makes the next batch's weights, and reads their noise while the launch before
+      // it still runs. So the redraw must not be that launch.
+      if (is_last) {
+        parts_.noise.redraw();
+        parts_.losses.add();  // here the side has no time to spare
+      }
+      learner.step(parts_.adam, noise_of((batch + 1) % plan.batches()));  // the target network too
     }
     streams_.end_batch();
   }
@@ -83,18 +91,24 @@ Result<Metrics> Loop::train(std::int64_t iterations) {
   const Plan& plan = parts_.plan;
   Metrics metrics;
   Step finish_inspection;
-  std::int64_t learned = 0;
-  for (const std::int64_t end = done_ + iterations; done_ < end; ++done_) {
-    if (done_ < plan.warmup_iterations) {
-      warm_up();
-      continue;
-    }
-    if (end - done_ == kMonitorLead && learned > 0) finish_inspection = inspect(metrics);
+  const std::int64_t end = done_ + iterations;
+  for (; done_ < std::min(end, plan.warmup_iterations); ++done_) warm_up();
+  const std::int64_t learned = end - done_;
+  if (learned > 0) {
     align_environments();
-    if (learned == 0) parts_.learner->prepare(noise_of(0));  // a state may have been loaded
-    iterate_();
-    ++learned;
-    if ((done_ - plan.warmup_iterations) % kIterationsPerSort == 0) parts_.replay.rerank();
+    parts_.learner->prepare(noise_of(0));  // a state may have been loaded
+  }
+  const std::int64_t inspection = learned > kMonitorLead ? end - kMonitorLead : end;
+  while (done_ < end) {
+    if (done_ == inspection) finish_inspection = inspect(metrics);
+    const std::int64_t stop = done_ < inspection ? inspection : end;
+    const std::int64_t sorted =
+        plan.warmup_iterations + round_up(done_ - plan.warmup_iterations, kIterationsPerSort) + 1;
+    const bool sorts = plan.options.replay == Sampling::kRank && sorted <= stop;
+    const std::int64_t next = sorts ? sorted : stop;
+    iterate_.repeat(next - done_);
+    done_ = next;
+    if (sorts) parts_.replay.rerank();
   }
 
   (finish_inspection ? finish_inspection : inspect(metrics))();
@@ -110,7 +124,11 @@ namespace {
 // The monitor must see the first weights.
 Components initialized(Components parts) {
   const LearnerSetup& setup = parts.setup;
-  setup.online.copy_(setup.network.initialize(Random(parts.plan.seed, Stream::kInitialization)));
+  const Random random(parts.plan.seed, Stream::kInitialization);
+  // On a market, which alone has regimes, values stay near 0. Acrobot's end far from it, and it
+  // does better from the usual start.
+  setup.online.copy_(parts.plan.spec.has_regimes ? setup.network.initialize_near_zero(random)
+                                                 : setup.network.initialize(random));
   setup.target.copy_(setup.online);
   parts.noise.redraw();
   return parts;
@@ -132,7 +150,6 @@ Loop::Loop(std::shared_ptr<Environment> env, std::vector<int> branches, Componen
 }
 
 at::Tensor Loop::noise_of(int batch) const {
-  if (batch == parts_.plan.batches()) return {};
   return parts_.noise.values().narrow(0, 1 + (kPasses * batch), kPasses);
 }
 

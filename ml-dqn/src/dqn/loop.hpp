@@ -40,7 +40,7 @@ class Loop final : public Trainable {
   Components parts_;
   StreamSchedule streams_;
   Monitor monitor_;
-  Step iterate_;  // collect(), then learn()
+  Iteration iterate_;  // collect(), then learn()
   std::int64_t done_ = 0;
   bool is_ahead_ = false;  // the environments took a step whose outcome the replay still lacks
 };

@@ -29,6 +29,8 @@ void StreamSchedule::collect(Acting acting, const Step& act, const Step& step) {
   }
 }
 
+void StreamSchedule::beside_forward(const Step& work) { await_step_ = side_stream_(work); }
+
 void StreamSchedule::beside_backward(bool is_last_batch, const Step& work) {
   const Step step = is_last_batch ? std::exchange(postponed_step_, nullptr) : nullptr;
   await_batch_ = side_stream_([work, step] {

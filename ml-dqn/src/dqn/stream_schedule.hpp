@@ -36,7 +36,9 @@ class StreamSchedule {
   // `act`.
   void collect(Acting acting, const Step& act, const Step& step);
 
-  // Starts `work` after what is queued so far, beside what follows until end_batch().
+  // Both start `work` after what is queued so far, beside what follows until end_batch(). The first
+  // is only for kInBatches.
+  void beside_forward(const Step& work);
   void beside_backward(bool is_last_batch, const Step& work);
 
   // The weights must not change before the actions are chosen.

@@ -54,14 +54,14 @@ Result<Metrics> Loop::train(std::int64_t iterations) {
     monitor_.inspect(metrics);
     metrics["reward"] = parts_.rollout.rewards().take() / static_cast<double>(iterations);
   };
-  for (const std::int64_t end = done_ + iterations; done_ < end; ++done_) {
-    collect_();
+  if (iterations > 0) {
     // The monitor reads the last rollout while it is learned from.
-    const Step finish_inspection = done_ + 1 == end ? deferred(device(), inspect) : Step([] {});
-    learn_();
+    Step finish_inspection;
+    iterate_.repeat(iterations, [&] { finish_inspection = deferred(device(), inspect); });
     finish_inspection();
+    done_ += iterations;
+    take_statistics(metrics);
   }
-  if (iterations > 0) take_statistics(metrics);
   parts_.adam.add_metrics(metrics);
   return metrics;
 }
@@ -70,13 +70,14 @@ Loop::Loop(Options options, Components parts, std::uint64_t seed)
     : options_(std::move(options)),
       parts_(std::move(parts)),
       monitor_(parts_.setup.spec, parts_.rollout.experience(), seed),
-      collect_(replayed([this] { collect(); }, parts_.setup.spec.capturable)),
-      learn_(replayed([this] { learn(); })) {}
+      iterate_(make_iteration()) {}
 
-// An iteration is two graphs, so that the large one is launched while the rollout runs.
-Step Loop::replayed(Step step, bool can_capture) const {
-  if (execution().path == Path::kReference || !can_capture) return step;
-  return captured(device(), std::move(step));
+// It is two graphs, so that the large one is launched while the rollout runs.
+Iteration Loop::make_iteration() {
+  const bool captures = execution().path != Path::kReference;
+  return {device(),
+          {{[this] { collect(); }, captures && parts_.setup.spec.capturable},
+           {[this] { learn(); }, captures}}};
 }
 
 void Loop::check_kl(bool opens_iteration) const {

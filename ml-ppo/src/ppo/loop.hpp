@@ -31,14 +31,13 @@ class Loop final : public Trainable {
   void update(const Experience& minibatch, int index);
   void check_kl(bool opens_iteration) const;
   void take_statistics(Metrics& metrics) const;
-  Step replayed(Step step, bool can_capture = true) const;
+  Iteration make_iteration();
   Device device() const { return parts_.totals.device(); }
 
   Options options_;
   Components parts_;
   Monitor monitor_;
-  Step collect_;
-  Step learn_;
+  Iteration iterate_;
   std::int64_t done_ = 0;
 };
 

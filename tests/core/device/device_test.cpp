@@ -1,3 +1,6 @@
+#include <stdexcept>
+#include <vector>
+
 #include <ATen/ATen.h>
 
 #include <ml/core/device/detail/block_limits.hpp>
@@ -50,6 +53,33 @@ ML_DEVICE_TEST("a captured step of ATen ops and kernels runs once for each call"
   CHECK(doubled.cpu().equal(at::full({3}, 10.0F)));
   CHECK(accumulator.take() == 1 + 2 + 3 + 4 + 5);
   CHECK(accumulator.take() == 0);
+}
+
+ML_DEVICE_TEST(
+    "an iteration runs its parts as often as it is asked, and says when the end is near") {
+  const bool captures_first = GENERATE(false, true);
+  const at::Tensor one = at::ones({3}, device);
+  const Accumulator first(one);
+  const Accumulator second(one);
+  const Iteration iteration(device,
+                            {{[&] { first.add(); }, captures_first}, {[&] { second.add(); }}});
+  for (const int count : {0, 1, 1, 7, 8, 9, 16, 35}) {
+    CAPTURE(count);
+    iteration.repeat(count);
+    CHECK(first.take() == count);
+    CHECK(second.take() == count);
+    std::vector<double> seen;
+    iteration.repeat(count, [&] { seen.insert(seen.end(), {first.take(), second.take()}); });
+    CHECK(seen == (count > 0 ? std::vector{1.0 * count, count - 1.0} : std::vector<double>()));
+    CHECK(first.take() == 0);
+    CHECK(second.take() == (count > 0 ? 1 : 0));
+  }
+}
+
+TEST_CASE("that cuBLAS finds no room is a memory error, after which a study goes on") {
+  const std::runtime_error failure(
+      "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`");
+  CHECK(kind_of(to_status(failure)) == ErrorKind::kMemory);
 }
 
 ML_DEVICE_TEST("running out of memory is a memory error of one line") {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <tuple>
@@ -190,6 +191,63 @@ ML_DEVICE_TEST("the fused network agrees with autograd at ragged sizes") {
   CHECK(relative_error(gradient, 2 * once) < 1e-7);
 }
 
+TEST_CASE("the kernels for plain layers agree with autograd, and keep their input", "[gpu]") {
+  const Device device(at::kCUDA, 0);
+  const auto [precision, bound] =
+      GENERATE(table<Precision, double>({{Precision::kFp16, 4e-3}, {Precision::kBf16, 2e-2}}));
+  const auto [rows, inputs, widths] =
+      GENERATE(table<int, int, std::vector<int>>({{1, 1, {3, 1}},
+                                                  {37, 13, {64, 16}},
+                                                  {515, 64, {24, 64, 9}},
+                                                  {2100, 41, {50, 17, 2}},
+                                                  {70'001, 8, {64, 64, 6}},
+                                                  {1, 1, {3, 65, 1}},
+                                                  {300, 96, {200, 72, 16}},
+                                                  {4100, 67, {256, 256, 9}}}));
+  CAPTURE(name_of(precision), rows);
+  const Network network(inputs, trunk_stages(inputs, widths));
+  const Kernels kernels = GENERATE(Kernels::kNarrow, Kernels::kGeneric);
+  CAPTURE(name_of(kernels));
+  const bool can_run =
+      kernels == Kernels::kGeneric ||
+      (std::ranges::max(widths) <= 64 && capabilities_of(device).compute_capability >= 80);
+  REQUIRE(choose_kernels(kernels, network, precision, device).ok() == can_run);
+  if (!can_run) return;
+  FusedNetwork fused(network, {.rows = rows, .passes = 2, .differentiable = true}, precision,
+                     device, kernels);
+  std::array<FusedNetwork::Pass, 2> passes;
+  std::array<at::Tensor, 2> exact;
+  std::array<at::Tensor, 2> outputs;
+  for (int pass = 0; pass < 2; ++pass) {
+    const at::Tensor parameters = network.initialize(kNetworkRandom.fork(pass));
+    for (const auto& [name, part] : network.named(parameters))
+      part.add_(random_uniform(part.sizes(), 0, 0.05F, kNetworkRandom, 5));  // the biases too
+    const at::Tensor input = random_uniform({rows, inputs}, -2, 2, kNetworkRandom, pass);
+    passes.at(pass) = {.parameters = parameters.to(device), .input = input.to(device)};
+    exact.at(pass) = parameters.to(at::kDouble).requires_grad_();
+    outputs.at(pass) =
+        padded(network.forward(exact.at(pass), input.to(at::kDouble), {}, precision));
+  }
+  fused.output().fill_(NAN);
+  fused.forward(passes);
+  CHECK(relative_error(fused.output(), at::stack(outputs)) < bound);
+
+  // Of one sign, so that no sum cancels to what a few units near 0 decide.
+  const at::Tensor upstream =
+      padded({random_uniform({rows, widths.back()}, 0, 0.1F, kNetworkRandom, 2)});
+  upstream_of(fused).copy_(upstream);
+  outputs[0].backward(upstream.to(at::kDouble));
+  passes[0].input.fill_(NAN);
+  const at::Tensor gradient = at::full_like(passes[0].parameters, NAN);
+  fused.backward(gradient, /*accumulate=*/false);
+  const auto expected = network.named(exact[0].grad());
+  for (const auto& [name, actual] : network.named(gradient)) {
+    CAPTURE(name);
+    CHECK(relative_error(actual, expected.at(name)) < bound);
+  }
+  CHECK(relative_error(gradient, exact[0].grad()) < bound);
+}
+
 // Past WeightGradients::kMaxLayers, Hopper too takes older cards' kernel for the weights'
 // gradients.
 ML_DEVICE_TEST("the fused network agrees with autograd on fourteen layers") {
@@ -296,6 +354,7 @@ TEST_CASE("a network that cannot be fused says why") {
 
 ML_DEVICE_TEST("auto takes the fastest kernels, and those that were asked for never fall back") {
   const Network narrow(48, trunk_stages(48, {64, 64, 12}));
+  const Network middling(48, trunk_stages(48, {72, 64, 12}));
   const Network wide(48, trunk_stages(48, {512, 512, 12}));
   const auto choose = [&](const Execution& asked, FusedModel model) {
     return choose_execution(asked, device, std::nullopt, model);
@@ -304,11 +363,15 @@ ML_DEVICE_TEST("auto takes the fastest kernels, and those that were asked for ne
     return must(choose({.precision = precision}, model)).kernels;
   };
   const bool is_hopper = kBuiltForHopper && capabilities_of(device).compute_capability == 90;
+  const Kernels for_narrow =
+      capabilities_of(device).compute_capability >= 80 ? Kernels::kNarrow : Kernels::kGeneric;
   CHECK(fastest(Precision::kFp32, {&narrow}) ==
         (device.is_cpu() ? Kernels::kTiled : Kernels::kGeneric));
   CHECK(fastest(Precision::kFp16, {&narrow, true}) ==
-        (is_hopper ? Kernels::kPerceptron : Kernels::kGeneric));
-  CHECK(fastest(Precision::kFp16, {&narrow}) == (is_hopper ? Kernels::kPaths : Kernels::kGeneric));
+        (is_hopper ? Kernels::kPerceptron : for_narrow));
+  CHECK(fastest(Precision::kFp16, {&narrow}) == for_narrow);
+  CHECK(fastest(Precision::kFp16, {&middling}) ==
+        (is_hopper ? Kernels::kPaths : Kernels::kGeneric));
   CHECK(fastest(Precision::kFp16, {&wide, true}) ==
         (is_hopper ? Kernels::kSm90 : Kernels::kGeneric));
   CHECK(must(choose({.path = Path::kReference}, {&wide})).kernels == Kernels::kAten);

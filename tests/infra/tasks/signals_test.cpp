@@ -5,12 +5,14 @@
 #include <nlohmann/json.hpp>
 
 #include <ml/base/storage/members.hpp>
+#include <ml/core/device/graph.hpp>
 #include <ml/infra/catalog.hpp>
 #include <ml/infra/evaluate.hpp>
 #include <ml/infra/export/export.hpp>
 #include <ml/infra/studies/tune.hpp>
 #include <ml/infra/studies/walkforward.hpp>
 
+#include "support/devices.hpp"
 #include "support/run_fixture.hpp"
 
 namespace ml::test {
@@ -99,17 +101,19 @@ TEST_CASE_METHOD(SignalFixture, "a feature that is left out is hidden from the b
               "settled by training");
 }
 
-TEST_CASE_METHOD(SignalFixture,
-                 "an ensemble is one run and one look, and its first member is the plain run") {
-  const std::string words =
-      GENERATE("model=direct steps=40000", "model=ppo steps=20000", "model=tcn steps=8");
+ML_DEVICE_TEST("an ensemble is one run and one look, and its first member is the plain run") {
+  const SignalFixture fixture;
+  const std::filesystem::path& out = fixture.out;
+  const std::string model =
+      GENERATE("direct steps=40000", "ppo steps=20000", "dqn steps=20000", "tcn steps=8");
+  const std::string words = concat("device=", device.str(), " model=", model);
   CAPTURE(words);
-  const Settings settings = of(words + " ensemble.size=3 validation.count=1");
-  const RunSummary summary = must(run(settings));
+  const Settings settings = SignalFixture::of(words + " ensemble.size=3 validation.count=1");
+  const RunSummary summary = must(fixture.run(settings));
   CHECK(summary.scorecard().basis.looks.size() == 1);
-  CHECK(stored().at("ensemble").at("size") == 3);
+  CHECK(fixture.stored().at("ensemble").at("size") == 3);
   CHECK_THAT(read_text(out / "report.html"), Catch::Contains("How far the members agree"));
-  CHECK(must(evaluate(out, catalog)).scorecard().agent.net_log_return ==
+  CHECK(must(evaluate(out, fixture.catalog)).scorecard().agent.net_log_return ==
         summary.scorecard().agent.net_log_return);
   const auto members =
       must(members_of(must(load_checkpoint(out / "checkpoints" / "best.safetensors"))));
@@ -118,12 +122,27 @@ TEST_CASE_METHOD(SignalFixture,
   std::stop_source stop;
   const RunObserver observer{.on_progress = [&](const Progress&) { stop.request_stop(); },
                              .stop = stop.get_token()};
-  CHECK(kind_of(train_into({dir.path() / "stopped"}, settings, observer).status()) ==
-        ErrorKind::kStopped);
-  CHECK(must(train_into({.folder = dir.path() / "stopped", .resume = true}, settings, {}))
+  CHECK(
+      kind_of(fixture.train_into({fixture.dir.path() / "stopped"}, settings, observer).status()) ==
+      ErrorKind::kStopped);
+  CHECK(must(fixture.train_into({.folder = fixture.dir.path() / "stopped", .resume = true},
+                                settings, {}))
             .weights_sha256 == summary.weights_sha256);
-  CHECK(must(run(of(words + " validation.count=1"), true)).weights_sha256 ==
+  CHECK(must(fixture.run(SignalFixture::of(words + " validation.count=1"), true)).weights_sha256 ==
         weights_sha256(members[0]));
+}
+
+TEST_CASE("on a GPU the members of an ensemble, and the folds of a study, share their launches",
+          "[gpu]") {
+  const SignalFixture fixture;
+  const std::string words = "device=cuda model=direct steps=20000000 validation.count=1 ";
+  const std::int64_t before = shared_iterations();
+  must(fixture.run(SignalFixture::of(words + "ensemble.size=3")));
+  const std::int64_t between = shared_iterations();
+  CHECK(between > before);
+  must(walk_forward(SignalFixture::of(words + "walkforward.folds=4"), fixture.catalog,
+                    {fixture.dir.path() / "study"}));
+  CHECK(shared_iterations() > between);
 }
 
 TEST_CASE_METHOD(SignalFixture, "direct is tuned, walks forward, and is exported in int8") {

@@ -117,10 +117,11 @@ ML_DEVICE_TEST("the fused loss, its statistics and its gradient agree with fp64 
 
 ML_DEVICE_TEST("in 16 bits the fused gradient and statistics stay near fp64") {
   // On Hopper all but the last keep their weights in shared memory.
-  const Case sizes =
-      GENERATE(Case{9001, 48, {5, 3, 3}, {256, 256, 12}},
-               Case{40'001, 55, {2, 7, 1, 5}, {70, 200, 16}, 0.3F},
-               Case{1500, 3, {4}, {136, 30, 5}, 0.3F}, Case{2000, 57, {4}, {64, 64, 5}});
+  const Case sizes = GENERATE(
+      Case{9001, 48, {5, 3, 3}, {256, 256, 12}},
+      Case{40'001, 55, {2, 7, 1, 5}, {70, 200, 16}, 0.3F}, Case{1500, 3, {4}, {136, 30, 5}, 0.3F},
+      Case{2000, 57, {4}, {64, 64, 5}}, Case{40'001, 88, {5, 3, 3}, {256, 256, 12}},
+      Case{1300, 71, {4}, {200, 72, 5}}, Case{2000, 89, {4}, {64, 64, 5}});
   const Found exact = differentiate(sizes, Path::kReference, at::kCPU);
   const Network network(sizes.inputs, trunk_stages(sizes.inputs, sizes.widths));
   const auto expected = network.named(exact.gradient);
@@ -140,10 +141,21 @@ ML_DEVICE_TEST("in 16 bits the fused gradient and statistics stay near fp64") {
 
 ML_DEVICE_TEST("a fused rollout holds what its actions give in a second market, and in fp64") {
   constexpr int kHorizon = 21;
-  const auto [count, router] = GENERATE(table<int, bool>({{1, false}, {203, false}, {64, true}}));
+  const auto [count, router, extra] = GENERATE(table<int, bool, int>(
+      {{1, false, 0}, {203, false, 0}, {64, true, 0}, {203, false, 40}, {70, true, 11}}));
+  const Bars bars = test::thin_bars(900);
+  BarColumns columns(extra);
+  for (int at = 0; at < extra; ++at) {
+    columns[at].name = concat("extra_", at);
+    for (std::size_t bar = 0; bar < bars.size(); ++bar)
+      columns[at].values.push_back(kRandom.normal(bar, at));
+  }
+  const Span span = must(whole_span(std::ssize(bars)));
+  const Market market =
+      must(Market::create(bars, must(compute_features(bars, {}, columns)), {}, span));
   const auto make_env =
       [&, options = MarketEnvOptions{.count = count, .episode_bars = 8, .router = router}] {
-        return must(MarketEnv::create(test::thin_bars(900), options, device));
+        return must(MarketEnv::create(market, span, options, device));
       };
   const auto env = make_env();
   const EnvSpec& spec = env->spec();

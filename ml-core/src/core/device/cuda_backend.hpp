@@ -17,11 +17,17 @@ std::int64_t free_bytes(Device device);
 MemoryUse memory_use(Device device);
 void synchronize(Device device);
 Step captured(Device device, Step step);
+std::function<void(std::int64_t, const Step&)> repeated(Device device,
+                                                        const std::vector<Step>& parts);
+std::int64_t shared_iterations();
 Step on_side_stream(Device device, Step side);
 Step deferred(Device device, Step work);
+void run_apart(Device device, const Step& work);
 
 // From now on this thread queues its work for `device` on a stream that no other thread has.
-void use_own_stream(Device device);
+// It is one of so many `runs` that share the card, and 1 on any other thread.
+void use_own_stream(Device device, int runs);
+int runs_on_card();
 
 // Gives back what LibTorch keeps for reuse, on every GPU. No thread may be capturing.
 void release_cached_memory();

@@ -8,8 +8,6 @@
 #include <thread>
 #include <utility>
 
-#include <ATen/Parallel.h>
-#include <c10/core/AutogradState.h>
 #include <sched.h>
 
 #include <ml/base/build.hpp>
@@ -17,6 +15,7 @@
 #include <ml/core/device/memory.hpp>
 
 #include "core/device/cuda_backend.hpp"
+#include "core/device/worker_thread.hpp"
 
 namespace ml {
 namespace {
@@ -36,19 +35,6 @@ int cores_for_each_of(int processes) {
 int default_workers(const ExecutorOptions& options, Device device) {
   const int cores = cores_for_each_of(options.processes) / static_cast<int>(options.devices.size());
   return device.is_cuda() ? std::clamp(cores, 2, kMaxGpuWorkers) : cores;
-}
-
-// Every setting here holds for this thread alone, which at::set_num_threads() would not.
-void set_up_worker_thread(Device device) {
-  at::internal::lazy_init_num_threads();  // or it would later undo the next line
-#ifdef _OPENMP
-  omp_set_num_threads(1);
-#endif
-  // Else one thread would run the backward passes of all workers of a GPU.
-  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
-  if constexpr (kBuiltWithCuda) {
-    if (device.is_cuda()) cuda::use_own_stream(device);
-  }
 }
 
 void release_cached_memory(Device device) {
@@ -172,7 +158,7 @@ class Executor::Pool {
     changed_.notify_all();
     lock.unlock();
     Status status = guarded([&] {
-      set_up_worker_thread(load.device);
+      set_up_worker_thread(load.device, load.workers);
       return entry.job(load.device);
     });
     lock.lock();

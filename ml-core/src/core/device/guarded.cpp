@@ -17,7 +17,7 @@ Status to_status(const std::exception& exception) {
   };
 
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr || says("out of memory") ||
-      says("can't allocate memory")) {
+      says("can't allocate memory") || says("CUBLAS_STATUS_ALLOC_FAILED")) {
     return error(ErrorKind::kMemory, "out of memory; lower the replay, the batch or the number ",
                  "of environments (", message.substr(0, message.find(" GPU ")), ")");
   }

@@ -68,6 +68,7 @@ class MeanOfForecasts final : public Members<Forecaster> {
 
   const ForecastShape& shape() const override { return list().front()->shape(); }
   bool is_recurrent() const override { return list().front()->is_recurrent(); }
+  int windows_on_gpu() const override { return list().front()->windows_on_gpu(); }
 
   Result<std::unique_ptr<Forecaster>> to(Device device) const override {
     List moved;

@@ -183,7 +183,7 @@ Result<SpanStrategy> Forecaster::strategy_over(const Panel& panel, Span span,
     const Span origins{history, history + own.size()};
     if (own.size() <= shape().horizon) {  // it is traded, but has no forecast to score
       ML_ASSIGN_OR_RETURN(const at::Tensor values,
-                          forecast_rows(*this, data.series.inputs, origins, 1));
+                          forecast_span(*this, data.series.inputs, origins));
       path = paths_of(values, shape());
       continue;
     }

@@ -7,10 +7,16 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/host_device.hpp>
+#include <ml/core/device/guarded.hpp>
 #include <ml/core/device/memory.hpp>
 
 namespace ml {
 namespace {
+
+Device device_of(const Forecaster& model) {
+  const ForecastState state = model.start(1);
+  return state.empty() ? Device(c10::kCPU) : state.front().device();
+}
 
 int rows_at_once(const Forecaster& model) {
   constexpr int kRecurrentBlock = 512;
@@ -25,9 +31,8 @@ int rows_at_once(const Forecaster& model) {
 Status check_causal(const Forecaster& model, const at::Tensor& inputs, Span origins,
                     const at::Tensor& values) {
   constexpr double kRounding = 1e-3;
-  ML_ASSIGN_OR_RETURN(
-      const at::Tensor alone,
-      forecast_rows(model, inputs, {origins.begin, origins.begin + 1}, rows_at_once(model)));
+  ML_ASSIGN_OR_RETURN(const at::Tensor alone,
+                      forecast_span(model, inputs, {origins.begin, origins.begin + 1}));
   const auto largest = [](const at::Tensor& own) { return own.abs().max().item<double>(); };
   if (largest(alone[0] - values[0]) <= kRounding * std::max(largest(alone), 1.0)) return ok();
   return error(ErrorKind::kNumerical, "a forecast of '", model.metadata().name,
@@ -96,6 +101,28 @@ ForecastScore score_of(const Forecaster& model, const ScaledSeries& data, Span s
 
 }  // namespace
 
+Result<at::Tensor> forecast_span(const Forecaster& model, const at::Tensor& inputs, Span origins) {
+  return guarded([&]() -> Result<at::Tensor> {
+    const Device device = device_of(model);
+    if (device.is_cpu()) return forecast_rows(model, inputs, origins, rows_at_once(model));
+
+    // A GPU holds a piece of the series at a time, unless each row depends on all before it.
+    constexpr std::int64_t kBlocksInPiece = 32;
+    const int block = std::max(model.windows_on_gpu(), 1);
+    const std::int64_t piece = model.is_recurrent() ? origins.size() : kBlocksInPiece * block;
+    std::vector<at::Tensor> pieces;
+    for (std::int64_t first = origins.begin; first < origins.end; first += piece) {
+      const std::int64_t begin = std::max<std::int64_t>(first - model.shape().lookback + 1, 0);
+      const std::int64_t end = std::min(first + piece, origins.end);
+      ML_ASSIGN_OR_RETURN(const at::Tensor values,
+                          forecast_rows(model, inputs.slice(0, begin, end).to(device),
+                                        {first - begin, end - begin}, block));
+      pieces.push_back(values.cpu());
+    }
+    return at::cat(pieces);
+  });
+}
+
 Status too_short_for(const ForecastShape& shape) {
   return error(ErrorKind::kData, "the span is too short for one forecast of ", shape.horizon,
                " rows; use more data, or lower forecast.horizon");
@@ -109,8 +136,7 @@ Result<Forecasts> make_forecasts(const Forecaster& model, const ScaledSeries& da
   const std::int64_t numbers = origins.size() * shape.horizon * shape.targets * shape.outputs();
   ML_RETURN_IF_ERROR(check_memory(c10::kCPU, kCopies * kBytesOf<float> * numbers, "the forecasts",
                                   "forecast.horizon"));
-  ML_ASSIGN_OR_RETURN(const at::Tensor values,
-                      forecast_rows(model, data.series.inputs, origins, rows_at_once(model)));
+  ML_ASSIGN_OR_RETURN(const at::Tensor values, forecast_span(model, data.series.inputs, origins));
   if (const at::Tensor sums = values.flatten(1).sum(1); !sums.isfinite().all().item<bool>()) {
     const auto row =
         origins.begin + sums.isfinite().logical_not().nonzero()[0].item<std::int64_t>();

@@ -8,12 +8,13 @@
 #include <ml/core/nn/detail/fused_network.hpp>
 
 #include "core/nn/cuda/sm90/sm90.hpp"
+#include "core/nn/narrow_plan.hpp"
 
 namespace ml {
 namespace {
 
-constexpr std::array kFastestFirst = {Kernels::kPerceptron, Kernels::kPaths, Kernels::kSm90,
-                                      Kernels::kTiled};
+constexpr std::array kFastestFirst = {Kernels::kPerceptron, Kernels::kNarrow, Kernels::kPaths,
+                                      Kernels::kSm90, Kernels::kTiled};
 
 // What the family needs and does not have.
 std::optional<std::string_view> unmet_need(Kernels kernels, [[maybe_unused]] const Network& network,
@@ -25,6 +26,16 @@ std::optional<std::string_view> unmet_need(Kernels kernels, [[maybe_unused]] con
     if (device.is_cpu() && precision == Precision::kFp32) return std::nullopt;
     return "a CPU, and products in fp32";
   }
+  if (kernels == Kernels::kNarrow) {
+    if constexpr (kBuiltWithCuda) {
+      if (device.is_cuda() && precision != Precision::kFp32 && fits_narrow(network) &&
+          cuda::card_of(device, precision).shared_bytes >= cuda::NarrowNetwork::kSharedBytes)
+        return std::nullopt;
+    }
+    return "a GPU from Ampere on, products in bf16 or fp16, and one or two hidden layers of at "
+           "most "
+           "64 with 64 inputs and 16 outputs";
+  }
   if constexpr (kBuiltWithCuda) {
     if (device.is_cuda() && cuda::card_of(device, precision).uses_wgmma) {
       if (kernels == Kernels::kPaths && !cuda::fits_paths(network)) {
@@ -32,7 +43,7 @@ std::optional<std::string_view> unmet_need(Kernels kernels, [[maybe_unused]] con
       }
       if (kernels == Kernels::kPerceptron &&
           !(has_perceptron_learner && cuda::fits_perceptron(network))) {
-        return "PPO with two hidden layers of at most 256, 56 inputs and 15 actions";
+        return "PPO with two hidden layers of at most 256, 88 inputs and 15 actions";
       }
       return std::nullopt;
     }

@@ -12,7 +12,9 @@
 #include <ml/core/tensor/ops.hpp>
 
 #include "core/nn/cpu/tiled_network.hpp"
+#include "core/nn/cuda/generic/streamed_plan.hpp"
 #include "core/nn/cuda/sm90/sm90.hpp"
+#include "core/nn/narrow_plan.hpp"
 #include "core/nn/network_weights.hpp"
 #include "core/nn/products.hpp"
 
@@ -21,10 +23,14 @@ namespace {
 
 // A weight gradient has few outputs and a long sum, so a GPU splits the batch to keep itself busy.
 // The slices' results should stay in its cache.
-int slices_of(int rows, int weights, bool has_paths, Device device) {
+int slices_of(int rows, int weights, Kernels kernels, Device device) {
   constexpr int kMaxResults = 1 << 22;
-  const int wanted = rows / (has_paths ? 512 : 256);  // paths split the trunk's once more
-  return device.is_cuda() ? std::clamp(std::min(wanted, kMaxResults / weights), 1, 16) : 1;
+  if (!device.is_cuda()) return 1;
+  if (kernels == Kernels::kNarrow) return narrow_slices(rows);
+  // Paths split the trunk's once more.
+  const int wanted = rows / (kernels == Kernels::kPaths ? 512 : 256);
+  return std::clamp(std::min(wanted, kMaxResults / weights), 1,
+                    kernels == Kernels::kGeneric ? 32 : 16);
 }
 
 // In how many parts the gradient of each stage's outputs comes: a trunk has one from each path.
@@ -41,22 +47,33 @@ at::Tensor inputs_of(const PlacedLayer& layer, const at::Tensor& stage_input) {
 }  // namespace
 
 struct FusedNetwork::Plan {
+  Network network;
   Shape shape;
   Precision precision;
   Kernels kernels;
   std::vector<int> parts;
   NetworkWeights weights;
-  std::vector<at::Tensor> activations;  // the input, then each stage's [passes, rows, width]
+  std::vector<at::Tensor> activations;  // the input, then each kept stage's [passes, rows, width]
   at::Tensor output_gradient;
   ProductChain forward;
   ProductChain backward;
   std::vector<Product> weight_products;
+  bool is_streamed = false;  // of the generic family, by its kernels for a whole pass
+  at::Tensor gates;          // which they keep
 
   void add_forward(const Network::Stage& stage, bool is_last);
   at::Tensor add_backward(const Network::Stage& stage, std::size_t index, const at::Tensor& dy);
   void multiply(std::span<const Product> products) const;
   void multiply(const ProductChain& chain) const;
+  bool reads_inputs() const {
+    return kernels == Kernels::kPaths || kernels == Kernels::kNarrow || is_streamed;
+  }
+  void multiply_inputs(std::span<const at::Tensor> inputs) const;
   void multiply_backward() const;
+  cuda::NarrowNetwork narrow() const {
+    return narrow_view(network, weights, shape.rows,
+                       shape.differentiable ? activations.front() : at::Tensor());
+  }
 };
 
 void FusedNetwork::Plan::multiply(std::span<const Product> products) const {
@@ -73,10 +90,31 @@ void FusedNetwork::Plan::multiply(const ProductChain& chain) const {
   for (const std::vector<Product>& stage : chain.stages) multiply(stage);
 }
 
+// The forward pass of the kernels that read the fp32 inputs themselves.
+void FusedNetwork::Plan::multiply_inputs(
+    [[maybe_unused]] std::span<const at::Tensor> inputs) const {
+  if constexpr (kBuiltWithCuda) {
+    if (kernels == Kernels::kPaths) return cuda::forward_by_paths(forward, inputs, precision);
+    if (is_streamed) return cuda::forward_streamed(forward, inputs, gates, precision);
+    cuda::NarrowForward work{
+        narrow(), shape.passes, network.inputs(), {}, activations.back().data_ptr<float>()};
+    std::ranges::transform(inputs, work.inputs.begin(),
+                           [](const at::Tensor& input) { return input.data_ptr<float>(); });
+    cuda::launch_narrow(cuda::card_of(inputs.front().device(), precision), work);
+  }
+}
+
 // The gradients of the activations, and then those of the weights.
 void FusedNetwork::Plan::multiply_backward() const {
-  if (kernels != Kernels::kPaths) multiply(backward);
+  if (!reads_inputs()) multiply(backward);
   if constexpr (kBuiltWithCuda) {
+    if (kernels == Kernels::kNarrow) {
+      const at::Tensor slices = weights.slices_of(network.stages().front().front());
+      return cuda::launch_narrow(
+          cuda::card_of(slices.device(), precision),
+          {narrow(), output_gradient.data_ptr(), slices.data_ptr(), int_size(slices, 0)});
+    }
+    if (is_streamed) cuda::backward_streamed(backward, gates, precision);
     if (kernels == Kernels::kPaths) cuda::backward_by_paths(backward, precision);
     if (kernels != Kernels::kGeneric && cuda::try_weight_gradients(weight_products, precision))
       return;
@@ -176,8 +214,9 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
   const bool has_paths = *chosen == Kernels::kPaths;
   const std::vector<int> parts = parts_of(network, has_paths);
   std::vector<int> slices = shape.differentiable ? parts : std::vector<int>();
-  for (int& count : slices) count *= slices_of(shape.rows, network.mean_size(), has_paths, device);
+  for (int& count : slices) count *= slices_of(shape.rows, network.mean_size(), *chosen, device);
   plan_ = std::make_unique<Plan>(Plan{
+      .network = network,
       .shape = shape,
       .precision = precision,
       .kernels = *chosen,
@@ -186,11 +225,23 @@ FusedNetwork::FusedNetwork(const Network& network, Shape shape, Precision precis
       .activations = {make_buffer({shape.passes, shape.rows, padded_width(network.inputs())},
                                   operands, device)},
   });
+  if constexpr (kBuiltWithCuda) {
+    plan_->is_streamed = *chosen == Kernels::kGeneric && device.is_cuda() &&
+                         precision != Precision::kFp32 && cuda::fits_streamed(network);
+    if (plan_->is_streamed && shape.differentiable)
+      plan_->gates = cuda::make_gates(shape.rows, device);
+  }
   const auto& stages = network.stages();
-  for (const Network::Stage& stage : stages) plan_->add_forward(stage, &stage == &stages.back());
+  if (*chosen == Kernels::kNarrow) {
+    plan_->activations.push_back(make_buffer(
+        {shape.passes, shape.rows, stages.back().front().columns()}, at::kFloat, device));
+  } else {
+    for (const Network::Stage& stage : stages) plan_->add_forward(stage, &stage == &stages.back());
+  }
   if (!shape.differentiable) return;
 
   plan_->output_gradient = make_buffer({1, shape.rows, output().size(2)}, operands, device);
+  if (*chosen == Kernels::kNarrow) return;
   plan_->forward.kept_passes = plan_->backward.kept_passes = 1;
   at::Tensor dy = plan_->output_gradient;
   for (std::size_t index = stages.size(); index-- > 0;) {
@@ -215,11 +266,9 @@ void FusedNetwork::forward(std::span<const Pass> passes) {
     prepare.sources.at(inputs.size()).input = pass.input.data_ptr<float>();
     inputs.push_back(pass.input);
   }
-  if constexpr (kBuiltWithCuda) {
-    if (plan_->kernels == Kernels::kPaths) {
-      launch(input.device(), prepare.weight_quads, prepare);
-      return cuda::forward_by_paths(plan_->forward, inputs, plan_->precision);
-    }
+  if (plan_->reads_inputs()) {
+    launch(input.device(), prepare.weight_quads, prepare);
+    return plan_->multiply_inputs(inputs);
   }
   prepare.input_quads = static_cast<int>(input.size(1) * input.size(2) / 4);
   prepare.inputs = inputs_;

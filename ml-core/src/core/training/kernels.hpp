@@ -19,6 +19,12 @@ struct Accumulate {
   ML_HOST_DEVICE void operator()(int index) const { sums[index] += values[index]; }
 };
 
+struct Increment {
+  std::int64_t* counts;
+
+  ML_HOST_DEVICE void operator()(int index) const { ++counts[index]; }
+};
+
 // What followed from one row of experience.
 struct alignas(16) Outcome {
   float reward;
@@ -175,7 +181,7 @@ struct EstimateAdvantages {
       }
       ML_UNROLL(kAtOnce)
       for (int i = 0; i < kAtOnce; ++i) {
-        if (i > last) break;
+        if (i > last) continue;
         const int row = ((last - i) * count) + env;
         const Outcome& outcome = read[i];
         const float following = outcome.terminated ? 0 : gamma * outcome.next_value;

@@ -47,14 +47,15 @@ Result<ExecutionChoice> choose_execution(const Execution& asked, Device device,
                "' cannot run on the path '", name_of(choice.path), "' (", choice.reason, ")");
 }
 
-Step iteration_of(Path path, const Environment& env, Step collect, Step learn) {
+Iteration iteration_of(Path path, const Environment& env, Step collect, Step learn) {
   const bool captures = path != Path::kReference;
-  if (captures && !env.spec().capturable) learn = captured(env.device(), std::move(learn));
+  if (!captures || !env.spec().capturable)
+    return {env.device(), {{std::move(collect), false}, {std::move(learn), captures}}};
   Step both = [collect = std::move(collect), learn = std::move(learn)] {
     collect();
     learn();
   };
-  return captures && env.spec().capturable ? captured(env.device(), std::move(both)) : both;
+  return {env.device(), {{std::move(both)}}};
 }
 
 }  // namespace ml

@@ -179,7 +179,7 @@ void Rollout::shuffle() {
     shuffle.origins = shuffled_.state_row.data_ptr<int>();
   }
   launch(env_->device(), ceil_div(static_cast<int>(rows), Shuffle::kRows), shuffle);
-  shuffles_.add_(1);
+  launch(env_->device(), 1, Increment{shuffles_.data_ptr<std::int64_t>()});
 }
 
 void Rollout::declare(State& state) const {

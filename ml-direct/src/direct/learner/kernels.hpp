@@ -1,11 +1,10 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
 #include <ml/base/market/signal/detail/exposure_account.hpp>
-#include <ml/base/market/signal/linear.hpp>
 #include <ml/base/policy/detail/decode.hpp>
 #include <ml/base/random.hpp>
 #include <ml/core/device/workgroup.hpp>
@@ -17,7 +16,7 @@
 namespace ml::direct {
 
 struct WindowKernel {
-  static constexpr int kThreads = 128;
+  static constexpr int kThreads = 64;
   static constexpr int kLanes = 32;
   static constexpr int kSumFloats = kThreads / kLanes;
 };
@@ -47,16 +46,31 @@ struct DrawWindows : WindowKernel {
                                random.below(span_bars - window_bars + 1, draws[window], stretch);
     const std::int64_t own = std::int64_t{window} * window_bars;
     for (const int bar : workgroup.each(window_bars)) rows[own + bar] = first + bar;
-    for (const int at : workgroup.each(window_bars * width))
-      inputs[(own * width) + at] = features[(first * width) + at];
+    const float* __restrict from = features + (first * width);
+    float* __restrict to = inputs + (own * width);
+    ML_UNROLL(8)
+    for (const int at : workgroup.each(window_bars * width)) to[at] = from[at];
     workgroup.sync();
     if (workgroup.leads()) ++draws[window];
   }
 };
 
+struct AddMoments {
+  const float* moments;
+  float* totals;
+
+  ML_HOST_DEVICE void operator()(int index) const { totals[index] += moments[index]; }
+};
+
 // What the forward and the backward pass through the account both read.
 struct Windows : WindowKernel {
-  using Outputs = std::array<float, 2 + (2 * kMaxGates)>;
+  // The head's, for one row.
+  struct Outputs {
+    const float* __restrict of_network;
+    const float* __restrict offsets;
+
+    ML_HOST_DEVICE float operator[](int at) const { return of_network[at] + offsets[at]; }
+  };
 
   int window_bars;
   int in_stretch;
@@ -78,10 +92,7 @@ struct Windows : WindowKernel {
   }
 
   ML_HOST_DEVICE Outputs outputs_at(std::int64_t row) const {
-    Outputs sums{};
-    for (int at = 0; at < count; ++at)
-      sums[at] = outputs[(row * stride) + at] + offsets[(rows[row] * count) + at];
-    return sums;
+    return {outputs + (row * stride), offsets + (rows[row] * count)};
   }
 
   // `own` and `after` start at the window's first bar.
@@ -91,24 +102,34 @@ struct Windows : WindowKernel {
 };
 
 struct TradeWindows : Windows {
-  int scratch_floats() const { return window_bars; }
+  int scratch_floats() const { return 2 * window_bars; }
 
+  // A bar clamps what is held to a range, so the thread that runs along them has little to do.
   template <class Workgroup>
   ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* scratch) const {
     const std::int64_t first = first_row(window);
     const ExposureBar* own = bars + rows[first];
-    float* after = scratch;  // the scores, until each is traded
-    for (const int bar : workgroup.each(window_bars))
-      after[bar] = exposure_score(outputs_at(first + bar).data(), count);
+    float* __restrict after = scratch;  // the ranges' lower ends, until each bar is traded
+    float* __restrict upper_ends = scratch + window_bars;
+    for (const int bar : workgroup.each(window_bars)) {
+      const float score = exposure_score(outputs_at(first + bar), count);
+      const float furthest = bar == 0 || own[bar - 1].closes ? 0 : INFINITY;
+      const ExposureBar now = own[bar];  // a GPU reads a copy in few loads
+      after[bar] = now.exposure_after(0 - furthest, score, band);
+      upper_ends[bar] = now.exposure_after(furthest, score, band);
+    }
     workgroup.sync();
     if (workgroup.leads()) {
+      float held = 0;
+      ML_UNROLL(8)
       for (int bar = 0; bar < window_bars; ++bar)
-        after[bar] = own[bar].exposure_after(held_before(bar, own, after), after[bar], band);
+        after[bar] = held = std::min(std::max(held, after[bar]), upper_ends[bar]);
     }
     workgroup.sync();
     for (const int bar : workgroup.each(window_bars)) {
-      returns[first + bar] = own[bar].net_return(held_before(bar, own, after), after[bar]);
-      hedged[first + bar] = after[bar] * own[bar].hedged;
+      const ExposureBar now = own[bar];
+      returns[first + bar] = now.net_return(held_before(bar, own, after), after[bar]);
+      hedged[first + bar] = after[bar] * now.hedged;
       exposures[first + bar] = after[bar];
     }
   }
@@ -126,7 +147,7 @@ struct SumWindows : Windows {
     for (const int bar : workgroup.each(window_bars)) {
       float change = 0;
       float left_out = 0;
-      ML_UNROLL(8)
+      ML_UNROLL(16)
       for (int window = 0; window < in_stretch; ++window) {
         change += returns[first + first_row(window) + bar];
         left_out += hedged[first + first_row(window) + bar];
@@ -151,7 +172,7 @@ struct DifferentiateWindows : Windows {
   const float* loss_scale;
   Operand gradient;  // laid out like `outputs`
 
-  int scratch_floats() const { return kSumFloats + (3 * window_bars); }
+  int scratch_floats() const { return kSumFloats + (4 * window_bars); }
 
   template <class Workgroup>
   ML_HOST_DEVICE void operator()(Workgroup workgroup, int window, float* scratch) const {
@@ -163,13 +184,14 @@ struct DifferentiateWindows : Windows {
     const float* after = exposures + first;
     const float* together = totals + first_row(window / in_stretch);
 
-    // Of each bar: the loss's slope by its exposure and by the one before, and whether it is that
-    // one.
-    float* by_exposure = scratch + kSumFloats;
-    float* by_held = by_exposure + window_bars;
-    float* is_kept = by_held + window_bars;
+    // Of each bar: the loss's slope by its exposure and by the one before, and its exposure's slope
+    // by that one and by the score.
+    float* __restrict by_exposure = scratch + kSumFloats;
+    float* __restrict by_held = by_exposure + window_bars;
+    float* __restrict with_held = by_held + window_bars;
+    float* __restrict with_score = with_held + window_bars;
     for (const int bar : workgroup.each(window_bars)) {
-      const ExposureBar& now = own[bar];
+      const ExposureBar now = own[bar];
       const float held = held_before(bar, own, after);
       const float by_return =
           *loss_scale * share * (slopes.by_mean + (2 * slopes.by_square * together[bar]));
@@ -177,23 +199,22 @@ struct DifferentiateWindows : Windows {
       const float closing = now.closes ? marginal_cost(now, after[bar]) : 0;
       by_exposure[bar] = by_return * (now.gain - now.carry_at(after[bar]) - trading - closing) -
                          (*loss_scale * share * slopes.by_mean * now.hedged);
-      by_held[bar] = by_return * trading;
-      is_kept[bar] = source_of(now, held, outputs_at(first + bar)) == Source::kHeld ? 1 : 0;
+      const bool carries_over = bar > 0 && !own[bar - 1].closes;
+      const Source source = source_of(now, held, outputs_at(first + bar));
+      by_held[bar] = carries_over ? by_return * trading : 0;
+      with_held[bar] = carries_over && source == Source::kHeld ? 1 : 0;
+      with_score[bar] = source == Source::kScore ? now.sizing : 0;
     }
     workgroup.sync();
     if (workgroup.leads()) {
-      for (int bar = window_bars - 1; bar > 0; --bar) {
-        if (!own[bar - 1].closes)
-          by_exposure[bar - 1] += by_held[bar] + (is_kept[bar] * by_exposure[bar]);
-      }
+      float later = by_exposure[window_bars - 1];
+      ML_UNROLL(8)
+      for (int bar = window_bars - 1; bar > 0; --bar)
+        later = by_exposure[bar - 1] += by_held[bar] + (with_held[bar] * later);
     }
     workgroup.sync();
-    for (const int bar : workgroup.each(window_bars)) {
-      const Outputs values = outputs_at(first + bar);
-      const bool follows =
-          source_of(own[bar], held_before(bar, own, after), values) == Source::kScore;
-      store_gradient(first + bar, values, follows ? own[bar].sizing * by_exposure[bar] : 0);
-    }
+    for (const int bar : workgroup.each(window_bars))
+      store_gradient(first + bar, outputs_at(first + bar), with_score[bar] * by_exposure[bar]);
   }
 
  private:
@@ -204,7 +225,7 @@ struct DifferentiateWindows : Windows {
   // it.
   ML_HOST_DEVICE Source source_of(const ExposureBar& now, float held, const Outputs& values) const {
     if (!now.takes_orders) return Source::kHeld;
-    const float wanted = now.sizing * exposure_score(values.data(), count);
+    const float wanted = now.sizing * exposure_score(values, count);
     const float edge = within_band(held, wanted, band);
     if (edge < now.lowest || edge > now.highest) return Source::kLimit;
     return held > wanted - band && held < wanted + band ? Source::kHeld : Source::kScore;
@@ -228,7 +249,7 @@ struct DifferentiateWindows : Windows {
                                      float by_score) const {
     const float by_sum = by_score * std::exp(values[1]);
     gradient.store(row * stride, by_sum);
-    gradient.store((row * stride) + 1, by_score * exposure_score(values.data(), count));
+    gradient.store((row * stride) + 1, by_score * exposure_score(values, count));
     for (int at = 2; at < count; at += 2) {
       const float gate = std::tanh(values[at + 1]);
       gradient.store((row * stride) + at, by_sum * gate);

@@ -12,7 +12,7 @@
 namespace ml::direct {
 
 inline constexpr const char* kWindowsKey = "direct.windows";
-inline constexpr int kMaxWindowBars = 2048;  // three numbers for each lie in shared memory
+inline constexpr int kMaxWindowBars = 2048;  // four numbers for each lie in shared memory
 
 // What a learner works on. The tensors are shared with the trainer, and never move.
 struct LearnerSetup {

@@ -108,7 +108,7 @@ class FusedLearner final : public Learner {
   void backward(bool accumulate) override { learning_->backward(setup_.gradient, accumulate); }
 
   void step(Adam& adam, const at::Tensor& next_noise) override {
-    next_noise.defined() ? learning_->step(adam, passes_under(next_noise)) : learning_->step(adam);
+    learning_->step(adam, passes_under(next_noise));
   }
 
  private:

@@ -74,7 +74,7 @@ class Learner {
   // Writes the gradient of the last forward()'s loss, or adds it to what is there.
   virtual void backward(bool accumulate) = 0;
 
-  // `next_noise` is that of the next forward(), if that follows in this iteration.
+  // `next_noise` is that of the next forward().
   virtual void step(Adam& adam, const at::Tensor& /*next_noise*/) { adam.step(); }
 
   virtual void declare(State& /*state*/) const {}

@@ -83,6 +83,24 @@ at::Tensor QNetwork::initialize(Random random) const {
   return at::cat({own, embedding});
 }
 
+// From the usual start, C51's distributions are flat over the whole support. A reward then barely
+// moves them, and it takes thousands of updates until they have contracted enough to tell actions
+// apart. They start narrow instead, and alike for all actions, so that none is ruled out untried.
+at::Tensor QNetwork::initialize_near_zero(Random random) const {
+  constexpr double kDeviationInAtoms = 2;
+  constexpr double kLowestLogit = -8;  // so that any atom can still gain mass
+  at::Tensor weights = initialize(random);
+  if (shape_.head != Head::kCategorical) return weights;
+  const at::Tensor deviations =
+      (at::arange(shape_.points) - ((shape_.points - 1) / 2.0)) / kDeviationInAtoms;
+  const at::Tensor logits = (-0.5 * deviations.square()).clamp_min(kLowestLogit);
+  for (const PlacedLayer& layer : layers_.stages().back()) {
+    layer.in(weights).weight.zero_();
+    layer.in(weights).bias.unflatten(0, {-1, shape_.points}).copy_(logits);
+  }
+  return weights;
+}
+
 // [..., the trunk's width]
 at::Tensor QNetwork::embed(const at::Tensor& parameters, const at::Tensor& levels,
                            Precision precision) const {

@@ -43,6 +43,7 @@ class QNetwork {
   }
 
   at::Tensor initialize(Random random) const;
+  at::Tensor initialize_near_zero(Random random) const;  // which differs only for C51
 
   struct Input {
     at::Tensor parameters;

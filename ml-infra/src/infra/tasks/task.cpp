@@ -95,9 +95,11 @@ Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
                  sizing.environments,
                  " environments; a run needs a step, and an agent an environment");
   }
+  // On a GPU the members run at once, or each graph keeps what its member needs for a moment.
+  const bool take_turns = task.device.is_cpu();
   for (MemoryEstimate::Part& part : sizing.memory.parts) {
     const bool is_shared =
-        part.kind == MemoryEstimate::Kind::kTemporary || part.name == kFeaturesPart;
+        (take_turns && part.kind == MemoryEstimate::Kind::kTemporary) || part.name == kFeaturesPart;
     part.bytes *= is_shared ? 1 : members;
   }
   config.options.steps = sizing.steps;

@@ -19,6 +19,7 @@ int validation_lag(const OpenTask& open, Device device) {
   constexpr std::int64_t kStepsPerDecision = 1000;
   constexpr std::int64_t kMaxLag = 16;
   if (!device.is_cuda()) return 0;
+  if (open.sizing.validates_on_gpu) return 1;  // where they run one at a time
   const std::int64_t busy = kStepsPerDecision * open.task->validation_steps() * options.count;
   return static_cast<int>(std::min(ceil_div(busy, open.sizing.steps), kMaxLag));
 }
@@ -59,7 +60,7 @@ Result<Training> start_training(OpenTask open, Device device) {
                         open.task->training_data(open.sizing, device, execution.seed));
     ML_ASSIGN_OR_RETURN(members.emplace_back(), open.config.recipe().make_trainer(data, execution));
   }
-  std::unique_ptr<Trainable> trainer = ensemble_trainer(std::move(members));
+  std::unique_ptr<Trainable> trainer = ensemble_trainer(std::move(members), device);
   open.config = open.config.as_run(device, trainer->execution(), validation_lag(open, device));
   return Training{std::move(open), device, with_watchdog(std::move(trainer))};
 }

@@ -24,6 +24,7 @@ enum class Kernels : std::uint8_t {
   kAten,        // LibTorch's own, on the reference and graph paths
   kTiled,       // a CPU in fp32
   kGeneric,     // any device and precision, stage by stage
+  kNarrow,      // on a GPU in 16 bits: up to two plain hidden layers, at most 64 wide
   kSm90,        // any network
   kPaths,       // a trunk and heads, at most 256 wide
   kPerceptron,  // three plain layers whose weights stay in shared memory
@@ -33,8 +34,8 @@ enum class Kernels : std::uint8_t {
 inline constexpr std::array<std::string_view, 4> kPathNames = {"auto", "reference", "graph",
                                                                "fused"};
 inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"auto", "fp32", "bf16", "fp16"};
-inline constexpr std::array<std::string_view, 7> kKernelsNames = {
-    "auto", "aten", "tiled", "generic", "sm90", "sm90-paths", "sm90-perceptron"};
+inline constexpr std::array<std::string_view, 8> kKernelsNames = {
+    "auto", "aten", "tiled", "generic", "narrow", "sm90", "sm90-paths", "sm90-perceptron"};
 
 constexpr std::string_view name_of(Kernels kernels) {
   return kKernelsNames.at(static_cast<int>(kernels));

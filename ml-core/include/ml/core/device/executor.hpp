@@ -29,7 +29,7 @@ struct ExecutorOptions {
 
 // Runs jobs side by side, such as trainings. Each worker is one thread, on which LibTorch starts no
 // others, and on a GPU it has a stream of its own. So what a job computes does not depend on how
-// many workers there are.
+// many workers there are. On a GPU, trainings of one shape share their launches: see Iteration.
 //
 //   Executor executor({.devices = devices});
 //   std::future<Status> done = executor.submit([](Device device) { return train_on(device); });

@@ -1,23 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <stdexcept>
-#include <string>
+#include <type_traits>
 
 #include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 
 #include <ml/core/device/detail/block_limits.hpp>
+#include <ml/core/device/detail/kernel_call.hpp>
 #include <ml/core/device/workgroup.hpp>
 
 // The CUDA side of launch.hpp. Only .cu files include this.
 namespace ml::cuda {
-
-inline void check(cudaError_t status) {
-  if (status != cudaSuccess) {
-    throw std::runtime_error(std::string("CUDA error: ") + cudaGetErrorString(status));
-  }
-}
 
 // Every kernel passed to enqueue() calls this before it touches global memory. From Hopper on, a
 // kernel is launched while the one before still runs (programmatic dependent launch), and this is
@@ -32,39 +27,67 @@ __device__ inline void await_earlier_kernels([[maybe_unused]] bool launches_next
 #endif
 }
 
-template <class... Parameters, class... Arguments>
+template <class... Parameters>
 void enqueue(void (*kernel)(Parameters...), void* stream, int blocks, int threads, int shared_bytes,
-             const Arguments&... arguments) {
-  if (blocks == 0) return;
-  cudaFuncAttributes compiled{};
-  check(cudaFuncGetAttributes(&compiled, kernel));
-  if (shared_bytes > compiled.maxDynamicSharedSizeBytes) {
-    // All threads share this limit, so it goes to the card's own: none may lower it for another.
-    int device = 0;
-    int most = 0;
-    check(cudaGetDevice(&device));
-    check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
-    if (shared_bytes > most - static_cast<int>(compiled.sharedSizeBytes)) {
-      throw std::runtime_error("a kernel needs " + std::to_string(shared_bytes) +
-                               " bytes of shared memory, and this card has " +
-                               std::to_string(most) + "; use fewer atoms or actions, or the CPU");
-    }
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               most - static_cast<int>(compiled.sharedSizeBytes)));
-  }
-  // Only code that was compiled for Hopper or later waits, so only that may be launched early.
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
+             const std::type_identity_t<Parameters>&... arguments) {
+  const void* const pointers[] = {&arguments...};
+  enqueue_call(stream, {reinterpret_cast<const void*>(kernel), blocks, threads, shared_bytes, {}},
+               pointers);
+}
 
-  cudaLaunchConfig_t config{};
-  config.gridDim = dim3(blocks);
-  config.blockDim = dim3(threads);
-  config.dynamicSmemBytes = shared_bytes;
-  config.stream = static_cast<cudaStream_t>(stream);
-  config.attrs = &overlap;
-  config.numAttrs = compiled.ptxVersion >= 90 ? 1 : 0;
-  check(cudaLaunchKernelEx(&config, kernel, arguments...));
+// The one parameter of a kernel that a population can share: see Iteration, in graph.hpp. Such a
+// kernel has two forms, with one body that reads only blockIdx.x and gridDim.x:
+//
+//   template <bool kShared>
+//   __global__ void mine(const __grid_constant__ Runs<kShared, Mine> runs) {
+//     if (runs.takes_part()) body(runs.own());
+//   }
+//   enqueue(Forms{mine<false>, mine<true>}, stream, blocks, threads, 0, Mine{...});
+//
+// The two round alike only if they are compiled with -fmad=false. So launch() makes the second only
+// in a file that also defines ML_POPULATIONS.
+template <bool kShared, class Arguments>
+struct Runs {
+  Arguments only;
+
+  __device__ static bool takes_part() { return true; }
+  __device__ const Arguments& own() const { return only; }
+};
+
+// The arguments stay a kernel's parameters, so they cost no registers, and may hold tensor maps.
+template <class Arguments>
+struct Runs<true, Arguments> {
+  static constexpr int kMaxBytes = 32'764;  // of a kernel's parameters, from Volta on
+  static constexpr int kFirst = std::max(sizeof(void*), alignof(Arguments));
+  static constexpr int kCapacity =
+      std::min<int>(kMaxPopulation, (kMaxBytes - kFirst) / sizeof(Arguments));
+
+  const unsigned* mask;
+  Arguments each[kCapacity];
+
+  __device__ bool takes_part() const { return (__ldg(mask) >> blockIdx.y) % 2 != 0; }
+  __device__ const Arguments& own() const { return each[blockIdx.y]; }
+};
+
+template <class Arguments>
+struct Forms {
+  void (*alone)(Runs<false, Arguments>);
+  void (*shared)(Runs<true, Arguments>);  // may be null
+};
+template <class Arguments>
+Forms(void (*)(Runs<false, Arguments>), void (*)(Runs<true, Arguments>)) -> Forms<Arguments>;
+
+template <class Arguments>
+void enqueue(Forms<Arguments> forms, void* stream, int blocks, int threads, int shared_bytes,
+             const Arguments& arguments) {
+  using Shared = Runs<true, Arguments>;
+  KernelCall call{reinterpret_cast<const void*>(forms.alone), blocks, threads, shared_bytes, {}};
+  if (forms.shared != nullptr) {
+    call.for_population = {reinterpret_cast<const void*>(forms.shared), Shared::kCapacity,
+                           Shared::kFirst, sizeof(Arguments)};
+  }
+  const void* const pointer = &arguments;
+  enqueue_call(stream, call, &pointer);
 }
 
 // A warp or a whole block, as a workgroup. SingleThread, in workgroup.hpp, documents the
@@ -160,36 +183,59 @@ struct Workgroup {
 };
 
 template <class Kernel>
-__global__ void each_element(int count, const __grid_constant__ Kernel kernel) {
+struct Items {
+  Kernel kernel;
+  int count;
+  int scratch_floats;  // of each workgroup
+};
+
+template <bool kShared, class Kernel>
+__global__ void each_element(const __grid_constant__ Runs<kShared, Items<Kernel>> runs) {
+  if (!runs.takes_part()) return;
+  const Items<Kernel>& items = runs.own();
   await_earlier_kernels();
   const int index = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
-  if (index < count) kernel(index);
+  if (index < items.count) items.kernel(index);
 }
 
-template <class Kernel>
-__global__ void each_workgroup(int count, int scratch_floats,
-                               const __grid_constant__ Kernel kernel) {
+template <bool kShared, class Kernel>
+__global__ void each_workgroup(const __grid_constant__ Runs<kShared, Items<Kernel>> runs) {
   extern __shared__ __align__(16) float workgroup_scratch[];
+  if (!runs.takes_part()) return;
+  const Items<Kernel>& items = runs.own();
   await_earlier_kernels();
   const int workgroup = static_cast<int>(threadIdx.x / Kernel::kThreads);
   const int item = static_cast<int>(blockIdx.x * (blockDim.x / Kernel::kThreads)) + workgroup;
-  if (item < count) {
-    kernel(Workgroup<Kernel::kThreads, Kernel::kLanes>{}, item,
-           workgroup_scratch + workgroup * scratch_floats);
+  if (item < items.count) {
+    items.kernel(Workgroup<Kernel::kThreads, Kernel::kLanes>{}, item,
+                 workgroup_scratch + workgroup * items.scratch_floats);
+  }
+}
+
+template <bool kShared, class Kernel>
+auto each_item() {
+  if constexpr (WorkgroupKernel<Kernel>) {
+    return each_workgroup<kShared, Kernel>;
+  } else {
+    return each_element<kShared, Kernel>;
   }
 }
 
 template <class Kernel>
 void launch(void* stream, int count, const Kernel& kernel) {
+  Forms<Items<Kernel>> forms{each_item<false, Kernel>(), nullptr};
+#ifdef ML_POPULATIONS
+  forms.shared = each_item<true, Kernel>();
+#endif
   if constexpr (WorkgroupKernel<Kernel>) {
     const int floats = round_up(kernel.scratch_floats(), 4);
     const int workgroups = workgroups_in_block(Kernel::kThreads, floats);
-    enqueue(each_workgroup<Kernel>, stream, ceil_div(count, workgroups),
-            workgroups * Kernel::kThreads, workgroups * floats * static_cast<int>(sizeof(float)),
-            count, floats, kernel);
+    enqueue(forms, stream, ceil_div(count, workgroups), workgroups * Kernel::kThreads,
+            workgroups * floats * static_cast<int>(sizeof(float)),
+            Items<Kernel>{kernel, count, floats});
   } else {
-    enqueue(each_element<Kernel>, stream, ceil_div(count, kBlockThreads), kBlockThreads, 0, count,
-            kernel);
+    enqueue(forms, stream, ceil_div(count, kBlockThreads), kBlockThreads, 0,
+            Items<Kernel>{kernel, count, 0});
   }
 }
 

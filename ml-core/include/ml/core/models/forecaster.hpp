@@ -38,6 +38,10 @@ class Forecaster : public Model {
   // Whether it sums up all earlier rows in a state of fixed size, or else reads a window of them.
   virtual bool is_recurrent() const = 0;
 
+  // How many of its windows a GPU takes at a time, where its recipe sets Sizing::validates_on_gpu.
+  // At 0, as for a model that must go row by row, the CPU validates.
+  virtual int windows_on_gpu() const { return 0; }
+
   // A loaded forecaster is on the CPU.
   virtual Result<std::unique_ptr<Forecaster>> to(Device device) const = 0;
 

@@ -51,7 +51,8 @@ struct Sizing {
   std::int64_t steps = 0;
   int lookahead_bars = 0;  // how far a training target reaches ahead: the gap between spans
   std::vector<std::string> warnings;
-  MemoryEstimate memory;  // from fit_memory(); empty where the recipe cannot tell
+  MemoryEstimate memory;          // from fit_memory(); empty where the recipe cannot tell
+  bool validates_on_gpu = false;  // a forecaster's, with its windows_on_gpu()
 };
 
 // The user's steps, or else 500,000 off the market. On one they are `per_bar` times its bars and at

@@ -28,6 +28,6 @@ Result<ExecutionChoice> choose_execution(const Execution& asked, Device device,
 
 // Runs `collect`, which steps `env`, and then `learn`, with as much of them in one graph as the
 // path and the environment allow.
-Step iteration_of(Path path, const Environment& env, Step collect, Step learn);
+Iteration iteration_of(Path path, const Environment& env, Step collect, Step learn);
 
 }  // namespace ml

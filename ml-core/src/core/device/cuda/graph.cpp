@@ -1,9 +1,9 @@
 #include <cstdint>
-#include <map>
+#include <deque>
 #include <memory>
-#include <mutex>
-#include <type_traits>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include <ATen/Context.h>
 #include <ATen/cuda/CUDAEvent.h>
@@ -11,68 +11,18 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDAStream.h>
 
+#include "core/device/cuda/kernel_graph.hpp"
+#include "core/device/cuda/population.hpp"
+#include "core/device/cuda/streams.hpp"
 #include "core/device/cuda_backend.hpp"
+#include "core/device/in_turn.hpp"
 
 namespace ml::cuda {
 namespace {
 
 namespace allocator = c10::cuda::CUDACachingAllocator;
 using c10::cuda::CUDAStream;
-
-template <class Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
-
-enum class Role : std::uint8_t { kMain, kSide, kDeferred };
-using StreamKey = std::pair<c10::DeviceIndex, Role>;
-
-// LibTorch files cached memory and cuBLAS's workspaces under their stream, so a stream is never
-// destroyed: it passes from a thread that ended to the next that needs one.
-struct StreamPool {
-  std::mutex mutex;
-  std::multimap<StreamKey, cudaStream_t> streams;
-};
-
-cudaStream_t create_stream(StreamKey key) {
-  const c10::cuda::CUDAGuard guard(key.first);
-  cudaStream_t stream = nullptr;
-  C10_CUDA_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
-class ThreadStreams {
- public:
-  explicit ThreadStreams(std::shared_ptr<StreamPool> pool) : pool_(std::move(pool)) {}
-  ~ThreadStreams() {
-    const std::scoped_lock lock(pool_->mutex);
-    pool_->streams.merge(streams_);
-  }
-  ThreadStreams(const ThreadStreams&) = delete;
-  ThreadStreams& operator=(const ThreadStreams&) = delete;
-
-  cudaStream_t stream(StreamKey key) {
-    if (!streams_.contains(key)) {
-      const std::scoped_lock lock(pool_->mutex);
-      auto spare = pool_->streams.extract(key);
-      streams_.emplace(key, spare ? spare.mapped() : create_stream(key));
-    }
-    return streams_.at(key);
-  }
-
- private:
-  std::shared_ptr<StreamPool> pool_;
-  std::map<StreamKey, cudaStream_t> streams_;
-};
-
-// A stream that is this thread's alone while it lives. Those of LibTorch's pool are handed out in
-// turn, so another thread's work could land in a capture.
-CUDAStream own_stream(Device device, Role role) {
-  static const auto pool = std::make_shared<StreamPool>();
-  thread_local ThreadStreams streams(pool);
-  const c10::DeviceIndex index = device.has_index() ? device.index() : c10::cuda::current_device();
-  return c10::cuda::getStreamFromExternal(streams.stream({index, role}), index);
-}
 
 void make_wait(const CUDAStream& waiting, const CUDAStream& awaited) {
   at::cuda::CUDAEvent reached;
@@ -105,7 +55,13 @@ class GraphMemory {
 // one thread could capture at a time.
 class CapturedStep {
  public:
-  CapturedStep(Device device, Step step) : device_(device), step_(std::move(step)) {}
+  CapturedStep(Device device, Step step, bool is_warm = false)
+      : device_(device), step_(std::move(step)), warm_(is_warm) {}
+
+  bool is_captured() const { return graph_ != nullptr; }
+
+  // Null unless it is captured, and a population can share all its launches.
+  const std::shared_ptr<const KernelGraph>& kernels() const { return kernels_; }
 
   void run() {
     const CUDAStream caller = c10::cuda::getCurrentCUDAStream(device_.index());
@@ -130,7 +86,8 @@ class CapturedStep {
     const CUDAStream stream = own_stream(device_, Role::kMain);
     const c10::cuda::CUDAStreamGuard guard(stream);
     memory_ = std::make_unique<GraphMemory>(stream, own_stream(device_, Role::kSide));
-    Owned<cudaGraph_t> recorded(nullptr, cudaGraphDestroy);
+    OwnedGraph recorded;
+    KernelRecorder recorder;  // NOLINT(misc-const-correctness): the launches write to it
     const auto finish = [&] {
       cudaGraph_t graph = nullptr;
       const cudaError_t status = cudaStreamEndCapture(stream, &graph);
@@ -148,71 +105,78 @@ class CapturedStep {
       throw;
     }
     C10_CUDA_CHECK(finish());
-    cudaGraphExec_t ready = nullptr;
-    C10_CUDA_CHECK(cudaGraphInstantiate(&ready, recorded.get()));
-    graph_.reset(ready);
+    graph_ = instantiate(recorded.get());
+    kernels_ = recorder.kernels_of(recorded.get());
   }
 
   Device device_;
   Step step_;
-  bool warm_ = false;
+  bool warm_;
   std::unique_ptr<GraphMemory> memory_;
-  Owned<cudaGraphExec_t> graph_{nullptr, cudaGraphExecDestroy};
+  ExecutableGraph graph_;
+  std::shared_ptr<const KernelGraph> kernels_;
 };
 
-struct SideWork {
-  Step work;
-  std::shared_ptr<SideWork> earlier;
-  at::cuda::CUDAEvent start;
-  at::cuda::CUDAEvent end;
+// The card pauses between two graphs, so a short iteration is also captured several times over.
+constexpr int kUnrolled = 8;
+constexpr int kMaxUnrolledLaunches = 128;
 
-  // NOLINTNEXTLINE(misc-no-recursion): as deep as sides were started without a wait
-  void queue(const CUDAStream& branch) {
-    if (!work) return;
-    if (earlier) std::exchange(earlier, nullptr)->queue(branch);
-    const c10::cuda::CUDAStreamGuard guard(branch);
-    start.block(branch);
-    std::exchange(work, nullptr)();
-    end.record(branch);
+class CapturedIteration {
+ public:
+  CapturedIteration(Device device, const std::vector<Step>& steps)
+      : device_(device),
+        unrolled_(device, [steps] { run_in_turn(steps, kUnrolled, nullptr); }, /*is_warm=*/true) {
+    for (const Step& step : steps)
+      replays_.emplace_back([part = &parts_.emplace_back(device, step)] { part->run(); });
   }
-};
 
-thread_local std::weak_ptr<SideWork> newest_side;
+  void repeat(std::int64_t count, const Step& near_end) {
+    for (; count > 0 && !parts_.back().is_captured(); --count) {
+      run_in_turn(replays_, 1, count == 1 ? near_end : nullptr);
+    }
+    if (count <= 0) return;
+    const KernelGraphs kernels = shareable_kernels();
+    const bool shares_card = runs_on_card() > 1;
+    if (!kernels.empty() && shares_card && !member_) member_.emplace(device_, kernels);
+    if (member_ && shares_card && !member_->is_alone()) {
+      member_->repeat(count, [this] { run_in_turn(replays_, 1, nullptr); });
+      if (near_end) near_end();
+      return;
+    }
+    if (!kernels.empty() && !shares_card && launches_in(kernels) <= kMaxUnrolledLaunches) {
+      for (; count >= kUnrolled + (near_end ? 1 : 0); count -= kUnrolled) unrolled_.run();
+    }
+    run_in_turn(replays_, count, near_end);
+  }
+
+ private:
+  // Of every part, or of none.
+  KernelGraphs shareable_kernels() const {
+    KernelGraphs all;
+    for (const CapturedStep& part : parts_) {
+      if (!part.kernels()) return {};
+      all.push_back(part.kernels());
+    }
+    return all;
+  }
+
+  Device device_;
+  std::deque<CapturedStep> parts_;
+  std::vector<Step> replays_;
+  CapturedStep unrolled_;
+  std::optional<PopulationMember> member_;
+};
 
 }  // namespace
-
-void use_own_stream(Device device) {
-  c10::cuda::set_device(device.index());
-  c10::cuda::setCurrentCUDAStream(own_stream(device, Role::kMain));
-}
 
 Step captured(Device device, Step step) {
   return [graph = std::make_shared<CapturedStep>(device, std::move(step))] { graph->run(); };
 }
 
-// A side is queued only when it is waited for. The driver then keeps the trunk of a graph in one
-// queue, and only within a queue does it launch a kernel while the one before still runs.
-Step on_side_stream(Device device, Step side) {
-  const CUDAStream trunk = c10::cuda::getCurrentCUDAStream(device.index());
-  const CUDAStream branch = own_stream(device, Role::kSide);
-  const auto job = std::make_shared<SideWork>(std::move(side), newest_side.lock());
-  job->start.record(trunk);
-  newest_side = job;
-  return [job, trunk, branch] {
-    job->queue(branch);
-    job->end.block(trunk);
-  };
-}
-
-Step deferred(Device device, Step work) {
-  const auto start = std::make_shared<at::cuda::CUDAEvent>();
-  start->record(c10::cuda::getCurrentCUDAStream(device.index()));
-  return [start, stream = own_stream(device, Role::kDeferred), work = std::move(work)] {
-    const c10::cuda::CUDAStreamGuard guard(stream);
-    start->block(stream);
-    work();
-    stream.synchronize();
-  };
+std::function<void(std::int64_t, const Step&)> repeated(Device device,
+                                                        const std::vector<Step>& parts) {
+  return std::bind_front(&CapturedIteration::repeat,
+                         std::make_shared<CapturedIteration>(device, parts));
 }
 
 }  // namespace ml::cuda

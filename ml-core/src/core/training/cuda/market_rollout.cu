@@ -16,9 +16,10 @@ constexpr int kWidth = PerceptronWeights::kMaxOutputs;
 
 // What one step writes and the next reads, for a block's environments. It stays in shared memory,
 // where a read takes a tenth of the time.
+template <bool kWide>
 struct Locals {
   MarketEpisode episodes[kSlab];
-  alignas(16) float observation[kSlab * PerceptronWeights::kMaxInputs];
+  alignas(16) float observation[kSlab * (kWide ? PerceptronWeights::kMaxInputs : kSlab - 8)];
   float outputs[2][kSlab * kWidth];  // as the two of Act::Outputs
   float parts[kSlab * 3];
   std::int64_t market_steps[kSlab];
@@ -66,10 +67,17 @@ __device__ void prefetch_bar(const Market& market, int env, int half) {
   prefetch(market.features + bar * market.width, 4 * market.width);
 }
 
-template <class T, int kSlabs>
+struct RolloutWork {
+  MarketRollout rollout;
+  int in_warp;  // environments
+};
+
+template <class Form>
 __device__ void run_block(const MarketRollout& rollout, int in_warp) {
-  const ResidentWeights<T, kSlabs> weights(rollout.actor, first_slab());
-  Locals& locals = *pointer<Locals>(first_slab() + kResidentBytes);
+  using Weights = ResidentWeights<Form>;
+  static_assert(kThreads == Weights::kThreads);
+  const Weights weights(rollout.actor, first_slab());
+  auto& locals = *pointer<Locals<Form::kWide>>(first_slab() + Weights::kBytes);
   const int group = own_group();
   const int first = static_cast<int>(blockIdx.x) * kWarps * in_warp;
   const int size = min(kWarps * in_warp, rollout.act.count - first);
@@ -106,8 +114,8 @@ __device__ void run_block(const MarketRollout& rollout, int in_warp) {
       const float* states = group == 0
                                 ? locals.observation
                                 : market.final_observation + std::int64_t{first} * market.width;
-      Fragment<T> fragments[kMaxFragments];
-      fragments[0] = weights.with_ones(weights.read_input(states, {0, size}));
+      Fragment<typename Form::Number> fragments[kMaxFragments];
+      weights.add_ones(weights.read_input(states, {0, size}), fragments);
       weights.forward(fragments).write(locals.outputs[group], kWidth);
     }
     __syncthreads();
@@ -125,25 +133,27 @@ __device__ void run_block(const MarketRollout& rollout, int in_warp) {
   });
 }
 
-template <class T, int kSlabs>
+template <bool kShared, class Form>
 __global__ void __launch_bounds__(kThreads, 1)
-    roll_out([[maybe_unused]] const __grid_constant__ MarketRollout rollout,
-             [[maybe_unused]] int in_warp) {
-  ML_ON_HOPPER(run_block<T, kSlabs>(rollout, in_warp));
+    roll_out(const __grid_constant__ Runs<kShared, RolloutWork> runs) {
+  if (runs.takes_part()) ML_ON_HOPPER(run_block<Form>(runs.own().rollout, runs.own().in_warp));
 }
 
 }  // namespace
 
 void launch_rollout(const Card& card, const MarketRollout& rollout) {
-  static_assert(kThreads == ResidentWeights<__half, 2>::kThreads);
-  const auto kernel =
-      form_for(card.precision == Precision::kBf16, rollout.actor.slabs(),
-               []<class T, class Slabs>(T, Slabs) { return roll_out<T, Slabs::value>; });
   // A warp runs every branch that one of its environments takes, so few are spread out.
-  const int spread = ceil_div(rollout.act.count, kWarps * card.multiprocessors / 4);
+  const int spread = ceil_div(rollout.act.count, kWarps * card.share / 4);
   const int in_warp = min(spread, MarketKernel::kEnvironments);
-  enqueue(kernel, card.stream, ceil_div(rollout.act.count, kWarps * in_warp), kThreads,
-          kResidentBytes + sizeof(Locals) + 1024, rollout, in_warp);
+  const PerceptronWeights& actor = rollout.actor;
+  with_form(
+      card.precision, actor, max(actor.first_width, actor.second_width), [&]<class Form>(Form) {
+        constexpr int kBytes = ResidentWeights<Form>::kBytes + sizeof(Locals<Form::kWide>) + 1024;
+        static_assert(kBytes <= 227 * 1024, "a block's shared memory on Hopper");
+        enqueue(Forms{roll_out<false, Form>, roll_out<true, Form>}, card.stream,
+                ceil_div(rollout.act.count, kWarps * in_warp), kThreads, kBytes,
+                RolloutWork{rollout, in_warp});
+      });
 }
 
 }  // namespace ml::cuda

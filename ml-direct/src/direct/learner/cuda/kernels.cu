@@ -4,6 +4,7 @@
 
 namespace ml::cuda {
 
+template void launch(void*, int, const direct::AddMoments&);
 template void launch(void*, int, const direct::DrawWindows&);
 template void launch(void*, int, const direct::TradeWindows&);
 template void launch(void*, int, const direct::SumWindows&);

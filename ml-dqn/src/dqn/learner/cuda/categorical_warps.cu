@@ -108,7 +108,7 @@ __device__ int best_action(const float* scratch, int size, bool is_legal) {
   for (int n = 0; n < 16; ++n) {
     const float weight = fast_exp(logits[n / 4].at[n % 4] - top);
     mass += weight;
-    moment += weight * static_cast<float>(n / 4 * 16 + n % 4);
+    moment = fmaf(weight, static_cast<float>(n / 4 * 16 + n % 4), moment);
   }
   moment += mass * static_cast<float>(lane() % 4 * 4);
   for (int distance : {1, 2}) {
@@ -139,11 +139,18 @@ __device__ bool is_legal(const RowLayout::Branch& branch, const std::uint8_t* ro
   return lane() / 4 < branch.size && row_mask[branch.first_action + lane() / 4] != 0;
 }
 
+struct GreedyWork {
+  const void* outputs;
+  ChooseGreedy<CategoricalHead> kernel;
+};
+
 // A block is a row, in both kernels.
-template <class Output>
-__global__ void choose_greedy(const void* outputs,
-                              const __grid_constant__ ChooseGreedy<CategoricalHead> kernel) {
+template <bool kShared, class Output>
+__global__ void choose_greedy(const __grid_constant__ cuda::Runs<kShared, GreedyWork> runs) {
   extern __shared__ __align__(16) float warps_scratch[];
+  if (!runs.takes_part()) return;
+  const void* const outputs = runs.own().outputs;
+  const ChooseGreedy<CategoricalHead>& kernel = runs.own().kernel;
   const RowLayout& layout = kernel.layout;
   const std::int64_t row = blockIdx.x;
   const int index = static_cast<int>(threadIdx.x / 32);
@@ -184,12 +191,21 @@ __device__ void project(const Support& support, const Atoms& log_p, float reward
   }
 }
 
+struct LossWork {
+  const void* outputs;
+  Loss<CategoricalHead> loss;
+  ChooseGreedy<CategoricalHead> choose;
+};
+
 // With 80 registers, 1,024 rows of three branches are all on an H100 at once.
-template <class Output, class T>
+template <bool kShared, class Output, class T>
 __global__ void __maxnreg__(80)
-    measure_loss(const void* outputs, const __grid_constant__ Loss<CategoricalHead> loss,
-                 const __grid_constant__ ChooseGreedy<CategoricalHead> choose) {
+    measure_loss(const __grid_constant__ cuda::Runs<kShared, LossWork> runs) {
   extern __shared__ __align__(16) float warps_scratch[];
+  if (!runs.takes_part()) return;
+  const void* const outputs = runs.own().outputs;
+  const Loss<CategoricalHead>& loss = runs.own().loss;
+  const ChooseGreedy<CategoricalHead>& choose = runs.own().choose;
   const RowLayout& layout = loss.layout;
   const std::int64_t row = blockIdx.x;
   const int index = static_cast<int>(threadIdx.x / 32);
@@ -282,34 +298,41 @@ __global__ void __maxnreg__(80)
   if (threadIdx.x == blockDim.x - 1) loss.errors[row] = branch_share * over_branches(kError);
 }
 
-template <class Kernel, class... More>
-void launch_rows(void (*function)(const void*, Kernel, More...), void* stream, WarpOutputs outputs,
-                 const Kernel& kernel, const More&... more) {
-  const int branches = kernel.layout.branch_count;
-  cuda::enqueue(function, stream, kernel.rows, 32 * branches, 4 * kWarpFloats * branches,
-                outputs.rows, kernel, more...);
+template <class Work>
+void launch_rows(cuda::Forms<Work> forms, void* stream, int rows, int branches, const Work& work) {
+  cuda::enqueue(forms, stream, rows, 32 * branches, 4 * kWarpFloats * branches, work);
+}
+
+template <class Output>
+cuda::Forms<GreedyWork> greedy_of() {
+  return {choose_greedy<false, Output>, choose_greedy<true, Output>};
+}
+
+template <class Output, class T>
+cuda::Forms<LossWork> loss_of() {
+  return {measure_loss<false, Output, T>, measure_loss<true, Output, T>};
 }
 
 template <class T>
-auto loss_for(WarpOutputs outputs) {
-  return outputs.is_fp16 ? measure_loss<__half, T> : measure_loss<float, T>;
+cuda::Forms<LossWork> loss_for(WarpOutputs outputs) {
+  return outputs.is_fp16 ? loss_of<__half, T>() : loss_of<float, T>();
 }
 
 }  // namespace
 
 void launch_in_warps(void* stream, WarpOutputs outputs,
                      const ChooseGreedy<CategoricalHead>& kernel) {
-  launch_rows(outputs.is_fp16 ? choose_greedy<__half> : choose_greedy<float>, stream, outputs,
-              kernel);
+  launch_rows(outputs.is_fp16 ? greedy_of<__half>() : greedy_of<float>(), stream, kernel.rows,
+              kernel.layout.branch_count, GreedyWork{outputs.rows, kernel});
 }
 
 void launch_in_warps(void* stream, WarpOutputs outputs, const Loss<CategoricalHead>& loss,
                      const ChooseGreedy<CategoricalHead>& choose) {
   const Precision precision = loss.gradient.precision;
   const auto wider =
-      precision == Precision::kFp16 ? loss_for<__half>(outputs) : measure_loss<float, float>;
+      precision == Precision::kFp16 ? loss_for<__half>(outputs) : loss_of<float, float>();
   launch_rows(precision == Precision::kBf16 ? loss_for<__nv_bfloat16>(outputs) : wider, stream,
-              outputs, loss, choose);
+              loss.rows, loss.layout.branch_count, LossWork{outputs.rows, loss, choose});
 }
 
 }  // namespace ml::dqn

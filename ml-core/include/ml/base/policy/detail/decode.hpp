@@ -8,7 +8,8 @@
 namespace ml {
 
 // The score of a head with an exposure rule. `count` is even.
-ML_HOST_DEVICE inline float exposure_score(const float* outputs, int count) {
+template <class Outputs>
+ML_HOST_DEVICE float exposure_score(const Outputs& outputs, int count) {
   float sum = outputs[0];
   for (int at = 2; at < count; at += 2) sum += outputs[at] * std::tanh(outputs[at + 1]);
   return std::exp(outputs[1]) * sum;

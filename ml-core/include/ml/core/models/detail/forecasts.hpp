@@ -32,6 +32,9 @@ struct Forecasts {
   std::vector<std::string> symbols;  // [scored], of a portfolio
 };
 
+// As forecast_rows(), of a model on any device. The inputs and the forecasts are on the CPU.
+Result<at::Tensor> forecast_span(const Forecaster& model, const at::Tensor& inputs, Span origins);
+
 // The error for a span that holds no forecast with all its labels.
 Status too_short_for(const ForecastShape& shape);
 

@@ -24,17 +24,6 @@ __device__ __forceinline__ void each_fragment(int count, Visit visit) {
   }
 }
 
-template <class T>
-using Pair = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
-
-// All ones in each half that holds a number above 0.
-template <class T>
-__device__ std::uint32_t positive_in(std::uint32_t bits) {
-  Pair<T> pair;
-  memcpy(static_cast<void*>(&pair), &bits, sizeof(pair));
-  return __hgt2_mask(pair, Pair<T>(T(0.0F), T(0.0F)));
-}
-
 // Keeps the making of an operand ahead of the next begin_products().
 template <int kCount>
 __device__ void pin(std::uint32_t (&pairs)[kCount]) {

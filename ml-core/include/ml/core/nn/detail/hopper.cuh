@@ -4,9 +4,8 @@
 #include <type_traits>
 
 #include <cuda.h>
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
 
+#include <ml/core/nn/detail/pairs.cuh>
 #include <ml/core/nn/detail/slab.hpp>
 
 // The body of a kernel that is launched only where Card::uses_wgmma holds.
@@ -162,23 +161,7 @@ struct Operand {
   __device__ std::uint64_t bits() const { return (1ULL << 62U) | (64ULL << 32U) | low; }
 };
 
-// Two 16-bit numbers in one register, through the ReLU if kRectify. That keeps a NaN.
-template <class T, bool kRectify>
-__device__ std::uint32_t pack(float first, float second) {
-  std::uint32_t bits = 0;
-#define ML_CONVERT(kind) asm("cvt.rn." kind " %0, %2, %1;" : "=r"(bits) : "f"(first), "f"(second))
-  if constexpr (std::is_same_v<T, __half>) {
-    if constexpr (kRectify) ML_CONVERT("relu.f16x2.f32");
-    if constexpr (!kRectify) ML_CONVERT("f16x2.f32");
-  } else {
-    if constexpr (kRectify) ML_CONVERT("relu.bf16x2.f32");
-    if constexpr (!kRectify) ML_CONVERT("bf16x2.f32");
-  }
-#undef ML_CONVERT
-  return bits;
-}
-
-// A group's sums of 64 rows by 8, 16 or 64 columns. at[4 * i + 2 * h + j] is of the row
+// A group's sums of 64 rows by 8, 16, 32 or 64 columns. at[4 * i + 2 * h + j] is of the row
 // own_row() + 8 * h and the column own_column() + 8 * i + j.
 template <int kColumns = kSlab>
 struct Sums {
@@ -187,12 +170,11 @@ struct Sums {
 #define ML_4(c, i) c(at[i]), c(at[i + 1]), c(at[i + 2]), c(at[i + 3])
 #define ML_OUTPUTS_8(c) ML_4(c, 0)
 #define ML_OUTPUTS_16(c) ML_4(c, 0), ML_4(c, 4)
-#define ML_OUTPUTS_64(c) \
-  ML_OUTPUTS_16(c), ML_4(c, 8), ML_4(c, 12), ML_4(c, 16), ML_4(c, 20), ML_4(c, 24), ML_4(c, 28)
+#define ML_OUTPUTS_32(c) ML_OUTPUTS_16(c), ML_4(c, 8), ML_4(c, 12)
+#define ML_OUTPUTS_64(c) ML_OUTPUTS_32(c), ML_4(c, 16), ML_4(c, 20), ML_4(c, 24), ML_4(c, 28)
 #define ML_8 "{%0,%1,%2,%3,%4,%5,%6,%7"
-#define ML_32                                                                                     \
-  ML_8 ",%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%" \
-       "30,%31"
+#define ML_16 ML_8 ",%8,%9,%10,%11,%12,%13,%14,%15"
+#define ML_32 ML_16 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
 #define ML_ASM(n, type, before, adds, after, c)                                           \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type " " before \
                ", " adds ", 1, 1, " after ";"                                             \
@@ -213,6 +195,7 @@ struct Sums {
   // the compiler must know which one that is.
   template <class T, bool kDeepA, bool kDeepB>
   __device__ __forceinline__ void add(Operand a, Operand b, bool is_first = false) {
+    static_assert(kColumns != 32);
 #define ML_INPUTS "l"(a.bits()), "l"(b.bits()), "n"(kDeepA ? 1 : 0), "n"(kDeepB ? 1 : 0)
     ML_WGMMA(8, "{%0,%1,%2,%3}, %4, %5", "%6, %7")
     ML_WGMMA(16, ML_8 "}, %8, %9", "%10, %11")
@@ -226,6 +209,7 @@ struct Sums {
     static_assert(kColumns > 8);
 #define ML_INPUTS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.bits()), "n"(kDeepB ? 1 : 0)
     ML_WGMMA(16, ML_8 "}, {%8,%9,%10,%11}, %12", "%13")
+    ML_WGMMA(32, ML_16 "}, {%16,%17,%18,%19}, %20", "%21")
     ML_WGMMA(64, ML_32 "}, {%32,%33,%34,%35}, %36", "%37")
 #undef ML_INPUTS
   }
@@ -233,8 +217,10 @@ struct Sums {
 #undef ML_WGMMA
 #undef ML_ASM
 #undef ML_32
+#undef ML_16
 #undef ML_8
 #undef ML_OUTPUTS_64
+#undef ML_OUTPUTS_32
 #undef ML_OUTPUTS_16
 #undef ML_OUTPUTS_8
 #undef ML_4
@@ -256,6 +242,15 @@ struct Sums {
     for (int step = 0; step < 4; ++step) {
       add<T, kDeepB>(&a[4 * step], b + step * (kDeepB ? 2048 : 32), is_first && step == 0);
     }
+  }
+
+  // With other columns: fewer, or further ones of 0.
+  template <int kOther>
+  __device__ Sums<kOther> resized() const {
+    Sums<kOther> other;
+#pragma unroll
+    for (int n = 0; n < (kOther < kColumns ? kOther : kColumns) / 2; ++n) other.at[n] = at[n];
+    return other;
   }
 
   // Keeps the compiler from moving a use of the sums across begin_products() or await_products().

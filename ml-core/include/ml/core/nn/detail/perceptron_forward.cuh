@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <ml/core/device/launch.cuh>
 #include <ml/core/nn/detail/card.hpp>
 #include <ml/core/nn/detail/resident_weights.cuh>
@@ -15,17 +17,24 @@
 namespace ml::cuda {
 namespace hopper {
 
-// Three slabs to write through, and the gradient of the outputs.
-inline constexpr int kWorkerBytes = 3 * kSlabBytes + 2048;
+// A worker has slabs to write through, and then the gradient of the outputs. The wide form's
+// weights leave room for only two.
+template <class Form>
+struct WorkerMemory {
+  static constexpr int kSlabs = Form::kWide ? 2 : 3;
+  static constexpr int kFirst = round_up(ResidentWeights<Form>::kBytes, 1024);
+  static constexpr int kSlopes = kSlabs * kSlabBytes;
+  static constexpr int kBytes = kSlopes + 2048;
+};
 
 // Writes the last layer's gradient over a group's rows to `matrix`, or adds it to what this thread
 // wrote there. The rows are the depth of these products, so their operands cross shared memory.
 template <class T, int kSlabs>
 __device__ __forceinline__ void sum_last_gradient(const Fragment<T> (&hidden)[kMaxFragments],
                                                   const std::uint32_t (&slopes)[4], Address own,
-                                                  int group, float* matrix, bool is_first) {
+                                                  Address slopes_slab, int group, float* matrix,
+                                                  bool is_first) {
   constexpr int kWidth = PerceptronWeights::kMaxOutputs;
-  const Address slopes_slab = own + 3 * kSlabBytes;
   const Operand across = Operand::at(slopes_slab);
   const std::uint32_t one = pack<T, false>(1, 1);
   std::uint32_t ones[4] = {one, one, one, one};
@@ -72,14 +81,17 @@ __device__ __forceinline__ void sum_last_gradient(const Fragment<T> (&hidden)[kM
   __syncwarp();
 }
 
-template <class T, int kSlabs, class Loss>
+template <class Form, class Loss>
 __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) {
+  using T = typename Form::Number;
+  using Memory = WorkerMemory<Form>;
+  constexpr int kSlabs = Form::kSlabs;
   const int group = own_group();
   const int worker = group * pass.blocks + static_cast<int>(blockIdx.x);
-  const Address own = first_slab() + kResidentBytes + group * kWorkerBytes;
+  const Address own = first_slab() + Memory::kFirst + group * Memory::kBytes;
   const Address third = own + 2 * kSlabBytes;
   if (threadIdx.x < 2) prefetch(threadIdx.x == 0 ? pass.kept_input : pass.second_gradient);
-  const ResidentWeights<T, kSlabs> weights(pass.weights, first_slab());
+  const ResidentWeights<Form> weights(pass.weights, first_slab());
   typename Loss::Thread loss(whole_loss);
   const auto sources_of = [&](int row) {
     OwnRows rows(row, pass.rows);
@@ -92,7 +104,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
   OwnRows sources = sources_of(worker * kSlab);
   await_earlier_kernels();
 
-  Sums<> input;
+  typename ResidentWeights<Form>::Input input;
   const auto read = [&](int row) {
     input = weights.read_input(pass.input, sources);
     loss.read(row);
@@ -110,8 +122,11 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
     const int next_row = row + pass.workers * kSlab;
     sources = sources_of(next_row);
     Fragment<T> fragments[kMaxFragments];
-    fragments[0] = weights.with_ones(input);
-    Outlet{pass.kept_input, 0, row, 0}.send(third, 1, [&] { fragments[0].write(third); });
+    weights.add_ones(input, fragments);
+    const Address kept = Form::kWide ? own : third;
+    Outlet{pass.kept_input, 0, row, 0}.send(kept, 1 + Form::kWide, [&] {
+      each_fragment(1 + Form::kWide, [&](int n) { fragments[n].write(kept + n * kSlabBytes); });
+    });
     auto outputs = weights.forward(fragments);
     if (is_awaited) pass_first(256);
     is_awaited = false;
@@ -119,6 +134,8 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
       const int inputs = pass.weights.inputs;
       const float* ahead = pass.input + source * inputs + min(8 * own_column(), inputs - 1);
       if (next_row < pass.rows) prefetch_to_l2(ahead);
+      if (Form::kWide && next_row < pass.rows && kSlab + 8 * own_column() < inputs)
+        prefetch_to_l2(ahead + kSlab);
     }
     loss.backward(outputs);
     std::uint32_t slopes[4];
@@ -128,7 +145,7 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
 
     pin(slopes);
 
-    // The second layer's gradient leaves in two lots, so that neither waits for a slab.
+    // The second layer's gradient leaves in two lots. With three slabs, neither waits for one.
     const auto send = [&](int first, int count, Address slabs) {
       Sums<> sums[kMaxFragments];
       multiply([&] {
@@ -142,35 +159,52 @@ __device__ void run_forward(const PerceptronPass& pass, const Loss& whole_loss) 
         });
       });
     };
-    send(0, 1, third);
-    sum_last_gradient<T, kSlabs>(fragments, slopes, own, group,
+    if constexpr (Form::kWide) {
+      await_stores();
+      __syncwarp();
+    } else {
+      send(0, 1, third);
+    }
+    sum_last_gradient<T, kSlabs>(fragments, slopes, own, own + Memory::kSlopes, group,
                                  pass.last_gradients + worker * PerceptronPass::kLastFloats,
                                  /*is_first=*/row == worker * kSlab);
-    send(1, kSlabs - 1, own);
+    if constexpr (Form::kWide) {
+      send(0, 2, own);
+      send(2, 2, own);
+    } else {
+      send(1, kSlabs - 1, own);
+    }
     if (next_row >= pass.rows) break;
     read(row = next_row);
   }
-  loss.finish(worker, pointer<float>(own + 3 * kSlabBytes), [&] { sync_group(group); });
+  loss.finish(worker, pointer<float>(own + Memory::kSlopes), [&] { sync_group(group); });
   await_stores();
 }
 
 }  // namespace hopper
 
-template <class T, int kSlabs, class Loss>
+template <class Loss>
+struct PassToLoss {
+  PerceptronPass pass;
+  Loss loss;
+};
+
+template <bool kShared, class Form, class Loss>
 __global__ void __launch_bounds__(128 * PerceptronPass::kGroups, 1)
-    perceptron_forward([[maybe_unused]] const __grid_constant__ PerceptronPass pass,
-                       [[maybe_unused]] const __grid_constant__ Loss loss) {
-  ML_ON_HOPPER(hopper::run_forward<T, kSlabs>(pass, loss));
+    perceptron_forward(const __grid_constant__ Runs<kShared, PassToLoss<Loss>> runs) {
+  if (runs.takes_part()) ML_ON_HOPPER(hopper::run_forward<Form>(runs.own().pass, runs.own().loss));
 }
 
 template <class Loss>
 void launch_forward(const Card& card, const PerceptronPass& pass, const Loss& loss) {
-  const auto kernel = hopper::form_for(
-      card.precision == Precision::kBf16, pass.weights.slabs(),
-      []<class T, class Slabs>(T, Slabs) { return perceptron_forward<T, Slabs::value, Loss>; });
-  enqueue(kernel, card.stream, pass.blocks, 128 * PerceptronPass::kGroups,
-          hopper::kResidentBytes + PerceptronPass::kGroups * hopper::kWorkerBytes + 1024, pass,
-          loss);
+  const int width = std::max(pass.weights.first_width, pass.weights.second_width);
+  hopper::with_form(card.precision, pass.weights, width, [&]<class Form>(Form) {
+    using Memory = hopper::WorkerMemory<Form>;
+    enqueue(Forms{perceptron_forward<false, Form, Loss>, perceptron_forward<true, Form, Loss>},
+            card.stream, pass.blocks, 128 * PerceptronPass::kGroups,
+            Memory::kFirst + PerceptronPass::kGroups * Memory::kBytes + 1024,
+            PassToLoss<Loss>{pass, loss});
+  });
 }
 
 }  // namespace ml::cuda

@@ -2,16 +2,22 @@
 
 #include <cuda.h>
 
+#include <ml/core/nn/detail/slab.hpp>
+
 // What the kernels see of a Perceptron. Its layers are called first, second and last, and all
 // widths but `inputs` are padded.
 namespace ml::cuda {
 
 struct PerceptronWeights {
-  static constexpr int kMaxInputs = 56;  // a further column of ones brings in the first bias
+  // A further column of ones brings in the first bias. What does not fit in one slab is the rest,
+  // and the kernels have a wide form for it.
+  static constexpr int kRestColumns = 32;
+  static constexpr int kMaxInputs = kSlab + kRestColumns - 8;
   static constexpr int kMaxWidth = 256;
   static constexpr int kMaxOutputs = 16;
 
   CUtensorMap first;   // with its bias
+  CUtensorMap rest;    // the same, in slabs of kRestColumns rows
   CUtensorMap second;  // without
   const void* second_bias;
   const void* last;  // [second_width + 1, outputs]
@@ -21,8 +27,7 @@ struct PerceptronWeights {
   int second_width;
   int outputs;
 
-  // The kernels take both hidden layers as this many times 64 wide.
-  int slabs() const { return first_width > 128 || second_width > 128 ? 4 : 2; }
+  bool is_wide() const { return one >= kSlab; }
 };
 
 // The forward kernel reads `input` and writes the rest, for the backward kernel to go on from.
@@ -38,7 +43,7 @@ struct PerceptronPass {
   int rows;
   int blocks;
   int workers;
-  CUtensorMap kept_input;       // of [rows, 64], with the ones; both in slabs of 16 rows
+  CUtensorMap kept_input;       // of [rows, 64 or 96], with the ones; both in slabs of 16 rows
   CUtensorMap second_gradient;  // of [rows, second_width], before the ReLU
   float* last_gradients;        // [workers, kLastFloats]
 };

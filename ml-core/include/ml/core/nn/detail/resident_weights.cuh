@@ -1,17 +1,43 @@
 #pragma once
 
 #include <ml/base/host_device.hpp>
+#include <ml/core/device/execution.hpp>
 #include <ml/core/nn/detail/fragment.cuh>
 #include <ml/core/nn/detail/perceptron_view.hpp>
 
 namespace ml::cuda::hopper {
 
-inline constexpr int kResidentBytes = 20 * kSlabBytes + 13 * 1024;
+// What a kernel is compiled for: it takes the hidden layers as kSlabs times 64 wide.
+template <class T, int kSlabCount, bool kIsWide>
+struct Form {
+  using Number = T;
+  static constexpr int kSlabs = kSlabCount;
+  static constexpr bool kWide = kIsWide;
+};
+
+// Calls pick(Form{}) for a kernel that takes `width` hidden units of these weights.
+template <class Pick>
+void with_form(Precision precision, const PerceptronWeights& weights, int width, Pick pick) {
+  const auto in = [&]<class T>(T) {
+    if (weights.is_wide()) return pick(Form<T, 4, true>{});
+    return width > 2 * kSlab ? pick(Form<T, 4, false>{}) : pick(Form<T, 2, false>{});
+  };
+  return precision == Precision::kBf16 ? in(__nv_bfloat16{}) : in(__half{});
+}
+
+using RestSums = Sums<PerceptronWeights::kRestColumns>;
+inline constexpr int kRestSteps = PerceptronWeights::kRestColumns / 16;
 
 // A Perceptron's weights in a block's shared memory, and its forward pass over them.
-template <class T, int kSlabs>
+template <class Form>
 class ResidentWeights {
+  using T = typename Form::Number;
+  static constexpr int kSlabs = Form::kSlabs;
+  static constexpr int kRestBytes = Form::kWide ? kRestSteps * 2048 : 0;  // for 64 units
+
  public:
+  // The sets, the rest, the biases, the last layer and the barriers.
+  static constexpr int kBytes = kMaxFragments * (5 * kSlabBytes + kRestBytes + 3 * 1024) + 64;
   static constexpr int kThreads = 256;
   using Outputs = Sums<PerceptronWeights::kMaxOutputs>;
 
@@ -55,16 +81,30 @@ class ResidentWeights {
     __syncthreads();
   }
 
-  __device__ Sums<> read_input(const float* matrix, OwnRows rows) const {
-    return read_floats(matrix, weights_.inputs, rows, weights_.inputs);
+  struct Input {
+    Sums<> first;
+    RestSums rest;
+  };
+
+  __device__ Input read_input(const float* matrix, OwnRows rows) const {
+    const int inputs = weights_.inputs;
+    Input input{read_floats(matrix, inputs, rows, inputs), {}};
+    if constexpr (Form::kWide) {
+      input.rest = read_floats(matrix + kSlab, inputs, rows, inputs - kSlab)
+                       .template resized<PerceptronWeights::kRestColumns>();
+    }
+    return input;
   }
 
-  __device__ Fragment<T> with_ones(Sums<> input) const {
+  // Makes the first of the fragments, or in the wide form the first two.
+  __device__ void add_ones(Input input, Fragment<T> (&fragments)[kMaxFragments]) const {
+    float* const last = Form::kWide ? input.rest.at : input.first.at;
 #pragma unroll
-    for (int i = 1; i < 8; ++i) {
-      if (own_column() + 8 * i == weights_.one) input.at[4 * i] = input.at[4 * i + 2] = 1;
+    for (int i = Form::kWide ? 0 : 1; i < (Form::kWide ? 2 * kRestSteps : 8); ++i) {
+      if (own_column() + 8 * i == weights_.one % kSlab) last[4 * i] = last[4 * i + 2] = 1;
     }
-    return Fragment<T>::of(input);
+    fragments[0] = Fragment<T>::of(input.first);
+    if constexpr (Form::kWide) fragments[1] = Fragment<T>::of(input.rest.template resized<kSlab>());
   }
 
   // Takes one group. `fragments` has the input first, and gets the second layer's activations.
@@ -72,6 +112,18 @@ class ResidentWeights {
     Sums<> sums[kMaxFragments];
     Fragment<T> lower[kMaxFragments];
     multiply_layer<T, kSlabs, true>(sums, fragments, 1, NoBias{}, Sets{*this, 0, 0});
+    if constexpr (Form::kWide) {
+      multiply(
+          [&] {
+            each_fragment(kSlabs, [&](int n) {
+              each_fragment(kRestSteps, [&](int k) {
+                sums[n].add<T, true>(&fragments[1].pairs[4 * k],
+                                     Operand::at(rest_at(n)) + 2048 * k);
+              });
+            });
+          },
+          sums[0], sums[1], sums[2], sums[3]);
+    }
     each_fragment(kSlabs, [&](int n) { lower[n] = Fragment<T>::rectified(sums[n]); });
     // Two slabs at a time leave the caller some registers.
 #pragma unroll
@@ -99,7 +151,8 @@ class ResidentWeights {
 
   // A set is the weights from 64 inputs: first those of the first layer, and then the second's.
   __device__ Address set_at(int set) const { return place_ + set * kMaxFragments * kSlabBytes; }
-  __device__ Biases<T> biases() const { return {set_at(1 + kMaxFragments)}; }
+  __device__ Address rest_at(int n) const { return set_at(1 + kMaxFragments) + n * kRestBytes; }
+  __device__ Biases<T> biases() const { return {rest_at(kMaxFragments)}; }
   __device__ Address last_at(int k) const { return biases().at + Biases<T>::kBytes + 2048 * k; }
   __device__ Barrier arrival(int set) const { return {last_at(kMaxFragments) + 8 * set}; }
 
@@ -119,10 +172,12 @@ class ResidentWeights {
 #pragma unroll 1
     for (int set = 0; set <= kSlabs; ++set) {
       if (threadIdx.x % 32 != 0) continue;
-      arrival(set).expect(kSlabs * kSlabBytes);
+      arrival(set).expect(kSlabs * (kSlabBytes + (set == 0 ? kRestBytes : 0)));
       each_fragment(kSlabs, [&](int n) {
         hopper::load(set_at(set) + n * kSlabBytes, set == 0 ? weights_.first : weights_.second, 0,
                      max(set - 1, 0) * kSlab, n * kSlab, arrival(set));
+        if (Form::kWide && set == 0)
+          hopper::load(rest_at(n), weights_.rest, 0, kSlab, n * kSlab, arrival(set));
       });
     }
     __syncwarp();
@@ -131,14 +186,5 @@ class ResidentWeights {
   const PerceptronWeights& weights_;
   Address place_;
 };
-
-// One of a kernel's four forms, which pick(T{}, std::integral_constant<int, kSlabs>{}) names.
-template <class Pick>
-auto form_for(bool is_bf16, int slabs, Pick pick) {
-  using Narrow = std::integral_constant<int, 2>;
-  using Wide = std::integral_constant<int, 4>;
-  if (slabs == 2) return is_bf16 ? pick(__nv_bfloat16{}, Narrow{}) : pick(__half{}, Narrow{});
-  return is_bf16 ? pick(__nv_bfloat16{}, Wide{}) : pick(__half{}, Wide{});
-}
 
 }  // namespace ml::cuda::hopper

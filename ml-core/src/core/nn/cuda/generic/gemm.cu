@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <ml/core/device/launch.cuh>
+#include <ml/core/nn/detail/pairs.cuh>
 
 #include "core/nn/cuda/generic/gemm.hpp"
 #include "core/nn/cuda/generic/tile.cuh"
@@ -12,16 +13,18 @@ namespace ml::cuda {
 namespace {
 
 // A block computes kM x kN of one product, and each of its warps kWarpM x kWarpN of that.
-// kStages tiles of each operand are in flight.
-template <class T>
+// kStages tiles of each operand are in flight. Small tiles spread a small product over the card,
+// and large ones read a large product's operands half as often.
+template <class T, bool kIsLarge>
 struct Tiling {
   using Number = T;
-  static constexpr int kM = 64;
-  static constexpr int kN = 64;
-  static constexpr int kWarpM = 16;
+  static constexpr bool kLarge = kIsLarge;
+  static constexpr int kM = kLarge ? 128 : 64;
+  static constexpr int kN = kM;
+  static constexpr int kWarpM = kLarge ? 64 : 16;
   static constexpr int kWarpN = 32;
   static constexpr int kStages = 3;
-  static constexpr int kDepth = 128 / sizeof(T);
+  static constexpr int kDepth = (kLarge ? 64 : 128) / sizeof(T);
   static constexpr int kThreads = 32 * (kM / kWarpM) * (kN / kWarpN);
 
   template <bool kTransposeA, bool kTransposeB>
@@ -42,7 +45,7 @@ struct Group {
 };
 
 template <class T>
-struct alignas(2 * sizeof(T)) Pair {
+struct alignas(2 * sizeof(T)) Two {
   T first;
   T second;
 };
@@ -54,11 +57,51 @@ __device__ T* element(const Matrix& matrix, int row, int column) {
 
 template <class T>
 __device__ void store(T* to, float first, float second) {
-  *reinterpret_cast<Pair<T>*>(to) = {static_cast<T>(first), static_cast<T>(second)};
+  *reinterpret_cast<Two<T>*>(to) = {static_cast<T>(first), static_cast<T>(second)};
 }
 
 // Unlike fmaxf it keeps a NaN, which must reach the loss.
 __device__ float relu(float x) { return x < 0 ? 0.0F : x; }
+
+// A warp's part of a hidden layer's activations or of their gradient leaves through shared memory,
+// in pieces of 16 bytes. So does the gradient's mask come.
+template <class T, bool kGated, int kM, int kN>
+__device__ void store_in_pieces(const Gemm& gemm, Accumulator<kM, kN>& result, int m, int n,
+                                Tile<T, kM, kN, false>& tile) {
+  constexpr int kRowPieces = kN / 8;
+  constexpr int kRowsAtOnce = 32 / kRowPieces;
+  const int own_row = static_cast<int>(threadIdx.x) % 32 / kRowPieces;
+  const int own_column = static_cast<int>(threadIdx.x) % kRowPieces * 8;
+  const auto for_each_piece = [&](auto visit) {
+#pragma unroll
+    for (int piece = 0; piece < kM / kRowsAtOnce; ++piece) {
+      const int row = piece * kRowsAtOnce + own_row;
+      if (m + row < gemm.m && n + own_column < gemm.n) visit(piece, row);
+    }
+  };
+  [[maybe_unused]] uint4 masks[kM / kRowsAtOnce];
+  if constexpr (kGated) {
+    for_each_piece([&](int piece, int row) {
+      masks[piece] =
+          *reinterpret_cast<const uint4*>(element<T>(gemm.extra, m + row, n + own_column));
+    });
+  }
+  result.for_each_pair([&](int, int row, int column, float first, float second) {
+    *reinterpret_cast<std::uint32_t*>(&tile.values[row][column]) =
+        kGated ? pack<T, false>(gemm.scale * first, gemm.scale * second)
+               : pack<T, true>(first, second);
+  });
+  __syncwarp();
+  for_each_piece([&](int piece, int row) {
+    uint4 values = *reinterpret_cast<const uint4*>(&tile.values[row][own_column]);
+    if constexpr (kGated) {
+      const uint4 mask = masks[piece];
+      values = {values.x & positive_in<T>(mask.x), values.y & positive_in<T>(mask.y),
+                values.z & positive_in<T>(mask.z), values.w & positive_in<T>(mask.w)};
+    }
+    *reinterpret_cast<uint4*>(element<T>(gemm.c, m + row, n + own_column)) = values;
+  });
+}
 
 // The three layouts go with the forward products, the input's gradient and the weights' gradient.
 template <class Shape, bool kTransposeA, bool kTransposeB>
@@ -79,12 +122,15 @@ __device__ void multiply_block(const Gemm& gemm, int block, void* shared) {
   const int warp_m = warp / (Shape::kN / Shape::kWarpN) * Shape::kWarpM;
   const int warp_n = warp % (Shape::kN / Shape::kWarpN) * Shape::kWarpN;
 
+  // Tiles are fetched in their order.
+  const T* a = kTransposeA ? element<T>(gemm.a, k_begin, m) : element<T>(gemm.a, m, k_begin);
+  const T* b = kTransposeB ? element<T>(gemm.b, k_begin, n) : element<T>(gemm.b, n, k_begin);
   const auto fetch = [&](int stage, int k) {
     if (k < k_end) {
-      const T* a = kTransposeA ? element<T>(gemm.a, k, m) : element<T>(gemm.a, m, k);
-      const T* b = kTransposeB ? element<T>(gemm.b, k, n) : element<T>(gemm.b, n, k);
       stages[stage].a.template fetch<Shape::kThreads>(a, gemm.a.stride, gemm.m - m, k_end - k);
       stages[stage].b.template fetch<Shape::kThreads>(b, gemm.b.stride, gemm.n - n, k_end - k);
+      a += Shape::kDepth * (kTransposeA ? gemm.a.stride : 1);
+      b += Shape::kDepth * (kTransposeB ? gemm.b.stride : 1);
     }
     __pipeline_commit();
   };
@@ -103,11 +149,14 @@ __device__ void multiply_block(const Gemm& gemm, int block, void* shared) {
   for (int stage = 0; stage < Shape::kStages; ++stage)
     fetch(stage, k_begin + stage * Shape::kDepth);
 
-  // Read now, so that the epilogue does not wait for memory.
-  [[maybe_unused]] Pair<T> extra[decltype(result)::kPairs];
-  if constexpr (!kOfWeights) {
+  // Read now, so that the epilogue does not wait for memory. A bias is the same in every row.
+  constexpr bool kForward = !kOfWeights && kTransposeB;
+  constexpr int kExtras = kForward ? Shape::kWarpN / 8 : decltype(result)::kPairs;
+  [[maybe_unused]] Two<T> extra[kExtras] = {};
+  if constexpr (kForward || (!kOfWeights && !Shape::kLarge)) {
     for_each_inside([&](int pair, int row, int column, float, float) {
-      extra[pair] = *reinterpret_cast<const Pair<T>*>(element<T>(gemm.extra, row, column));
+      if (pair < kExtras)
+        extra[pair] = *reinterpret_cast<const Two<T>*>(element<T>(gemm.extra, row, column));
     });
   }
 
@@ -134,31 +183,46 @@ __device__ void multiply_block(const Gemm& gemm, int block, void* shared) {
     if (!sums_bias || row > 0 || column >= gemm.n) return;
     store(element<T>(gemm.c, gemm.m, column) + slice * gemm.slice_stride, first, second);
   });
+  if constexpr (kForward) {
+    result.for_each_pair([&](int pair, int, int, float& first, float& second) {
+      first += static_cast<float>(extra[pair % kExtras].first);
+      second += static_cast<float>(extra[pair % kExtras].second);
+    });
+  }
+  if constexpr (Shape::kLarge && !kOfWeights) {
+    if (gemm.kind != ProductKind::kOutput) {
+      __syncthreads();
+      auto* tiles = static_cast<Tile<T, Shape::kWarpM, Shape::kWarpN, false>*>(shared);
+      return store_in_pieces<T, !kForward>(gemm, result, m + warp_m, n + warp_n, tiles[warp]);
+    }
+  }
   for_each_inside([&](int pair, int row, int column, float first, float second) {
     if constexpr (kOfWeights) {
       store(element<T>(gemm.c, row, column) + slice * gemm.slice_stride, first, second);
+    } else if (gemm.kind == ProductKind::kOutput) {
+      store(element<float>(gemm.c, row, column), first, second);
+    } else if constexpr (Shape::kLarge) {
+      return;
+    } else if constexpr (kForward) {
+      store(element<T>(gemm.c, row, column), relu(first), relu(second));
     } else {
-      const float2 known = {static_cast<float>(extra[pair].first),
-                            static_cast<float>(extra[pair].second)};
-      if constexpr (!kTransposeB) {
-        store(element<T>(gemm.c, row, column), known.x > 0 ? gemm.scale * first : 0.0F,
-              known.y > 0 ? gemm.scale * second : 0.0F);
-      } else if (gemm.kind == ProductKind::kHidden) {
-        store(element<T>(gemm.c, row, column), relu(first + known.x), relu(second + known.y));
-      } else {
-        store(element<float>(gemm.c, row, column), first + known.x, second + known.y);
-      }
+      store(element<T>(gemm.c, row, column),
+            static_cast<float>(extra[pair].first) > 0 ? gemm.scale * first : 0.0F,
+            static_cast<float>(extra[pair].second) > 0 ? gemm.scale * second : 0.0F);
     }
   });
 }
 
-template <class Shape, bool kTransposeA, bool kTransposeB>
-__global__ void __launch_bounds__(Shape::kThreads) multiply(const __grid_constant__ Group group) {
+template <bool kShared, class Shape, bool kTransposeA, bool kTransposeB>
+__global__ void __launch_bounds__(Shape::kThreads, Shape::kLarge ? 2 : 3)
+    multiply(const __grid_constant__ Runs<kShared, Group> runs) {
   extern __shared__ __align__(16) unsigned char tiles[];
+  if (!runs.takes_part()) return;
+  const Group& group = runs.own();
   int index = 0;
   while (static_cast<int>(blockIdx.x) >= group.first_block[index + 1]) ++index;
-  const Gemm gemm = group.gemms[index];
   const int block = static_cast<int>(blockIdx.x) - group.first_block[index];
+  const Gemm gemm = group.gemms[index];
   multiply_block<Shape, kTransposeA, kTransposeB>(gemm, block, tiles);
 }
 
@@ -177,17 +241,30 @@ void launch_tiled(const Card& card, std::span<const Gemm> gemms) {
   const Group group = group_of<Shape>(gemms);
   using Stage = typename Shape::template Stage<kTransposeA, kTransposeB>;
   static_assert(Shape::kStages * sizeof(Stage) <= kPortableSharedBytes);
-  enqueue(multiply<Shape, kTransposeA, kTransposeB>, card.stream, group.first_block[gemms.size()],
-          Shape::kThreads, Shape::kStages * sizeof(Stage), group);
+  enqueue(Forms{multiply<false, Shape, kTransposeA, kTransposeB>,
+                multiply<true, Shape, kTransposeA, kTransposeB>},
+          card.stream, group.first_block[gemms.size()], Shape::kThreads,
+          Shape::kStages * sizeof(Stage), group);
 }
 
-template <class T>
-void launch_group(const Card& card, std::span<const Gemm> gemms) {
-  using Shape = Tiling<T>;
+template <class Shape>
+void launch_kind(const Card& card, std::span<const Gemm> gemms) {
   const ProductKind kind = gemms.front().kind;
   if (kind == ProductKind::kInputGradient) return launch_tiled<Shape, false, false>(card, gemms);
   if (kind == ProductKind::kWeightGradient) return launch_tiled<Shape, true, true>(card, gemms);
   launch_tiled<Shape, false, true>(card, gemms);
+}
+
+// Either tiling adds in the same order.
+template <class T>
+void launch_group(const Card& card, std::span<const Gemm> gemms) {
+  if constexpr (sizeof(T) == 2) {
+    using Large = Tiling<T, true>;
+    const bool is_wide = std::ranges::max(gemms, {}, &Gemm::n).n > Large::kN / 2;
+    if (is_wide && group_of<Large>(gemms).first_block[gemms.size()] >= card.share)
+      return launch_kind<Large>(card, gemms);
+  }
+  launch_kind<Tiling<T, false>>(card, gemms);
 }
 
 }  // namespace

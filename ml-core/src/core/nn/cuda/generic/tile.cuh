@@ -10,6 +10,21 @@
 // Tiles of a matrix in shared memory, and a warp's product of two of them.
 namespace ml::cuda {
 
+// Starts to copy 16 bytes to shared memory, or writes zeros there. Few warps run these kernels, so
+// a branch would cost more than the copy.
+__device__ inline void copy_or_clear(void* to, const void* from, bool copies) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                   static_cast<std::uint32_t>(__cvta_generic_to_shared(to))),
+               "l"(from), "r"(copies ? 16 : 0)
+               : "memory");
+#else
+  *static_cast<uint4*>(to) = copies ? *static_cast<const uint4*>(from) : uint4{};
+#endif
+}
+
+enum class Factor : std::uint8_t { kLeft, kRight };
+
 // kOuter rows of a, or columns of b, by kDepth of the dimension that the product sums over. It is
 // stored as in global memory: with the depth contiguous, or if kTransposed the outer dimension.
 template <class T, int kOuter, int kDepth, bool kTransposed>
@@ -34,27 +49,29 @@ struct Tile {
     const int rows = kTransposed ? depths : outers;
     const int columns = kTransposed ? outers : depths;
     const int column = static_cast<int>(threadIdx.x) % kPieces * kPiece;
+    const int row = static_cast<int>(threadIdx.x) / kPieces;
+    const int left = column < columns ? rows - row : 0;
+    const T* from = corner + (row * stride + column);
 #pragma unroll
-    for (int first = 0; first < kRows; first += kRowsAtOnce) {
-      const int row = first + static_cast<int>(threadIdx.x) / kPieces;
-      T* piece = &values[row][column];
-      if (row < rows && column < columns) {
-        __pipeline_memcpy_async(piece, corner + static_cast<std::int64_t>(row) * stride + column,
-                                16);
-      } else {
-        *reinterpret_cast<uint4*>(piece) = {};
-      }
+    for (int first = 0; first < kRows; first += kRowsAtOnce, from += kRowsAtOnce * stride) {
+      copy_or_clear(&values[first + row][column], from, first < left);
     }
   }
 
-  // A 16 x 16 block as four 8 x 8 ones: the second and fourth are 8 further in the outer dimension,
-  // and the last two are 8 deeper.
+  // A 16 x 16 block as four 8 x 8 ones, in the order in which mma() takes that factor. Of a left
+  // one the second and fourth are 8 further in the outer dimension and the last two are 8 deeper,
+  // and of a right one it is the other way round. kFlipped swaps the tile's two dimensions.
+  template <Factor kFactor, bool kFlipped = false>
   __device__ void load(std::uint32_t (&fragment)[4], int outer, int depth) const {
+    constexpr bool kAcross = kTransposed != kFlipped;
     const int lane = static_cast<int>(threadIdx.x) % 32;
-    outer += lane / 8 % 2 * 8 + (kTransposed ? 0 : lane % 8);
-    depth += lane / 16 * 8 + (kTransposed ? lane % 8 : 0);
-    const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(&at(outer, depth)));
-    if constexpr (kTransposed) {
+    const int odd = lane / 8 % 2 * 8;
+    const int late = lane / 16 * 8;
+    outer += (kFactor == Factor::kLeft ? odd : late) + (kAcross ? 0 : lane % 8);
+    depth += (kFactor == Factor::kLeft ? late : odd) + (kAcross ? lane % 8 : 0);
+    const auto address = static_cast<std::uint32_t>(
+        __cvta_generic_to_shared(kAcross ? &values[depth][outer] : &values[outer][depth]));
+    if constexpr (kAcross) {
       asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
                    : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
                    : "r"(address)
@@ -102,6 +119,7 @@ __device__ void mma(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t 
 template <class T>
 struct Ones {
   __device__ static T at(int /*outer*/, int /*depth*/) { return T(1.0F); }
+  template <Factor>
   __device__ static void load(std::uint32_t (&fragment)[4], int /*outer*/, int /*depth*/) {
     for (std::uint32_t& pair : fragment) pair = std::is_same_v<T, __half> ? 0x3C003C00 : 0x3F803F80;
   }
@@ -126,6 +144,33 @@ struct Accumulator {
     }
   }
 
+  // With these kN numbers in every row.
+  __device__ __forceinline__ static Accumulator of_bias(const float* bias) {
+    Accumulator result;
+    result.for_each_pair([&](int, int, int column, float& first, float& second) {
+      const float2 two = *reinterpret_cast<const float2*>(bias + column);
+      first = two.x;
+      second = two.y;
+    });
+    return result;
+  }
+
+  // As much of it as lies within a contiguous matrix.
+  __device__ __forceinline__ void store(float* matrix, int rows, int columns) {
+    for_each_pair([&](int, int row, int column, float first, float second) {
+      if (row < rows && column < columns)
+        *reinterpret_cast<float2*>(matrix + row * columns + column) = {first, second};
+    });
+  }
+
+  // Adds the product of two blocks, as Tile::load() gives them, to the block (i, j) of 16 x 16.
+  template <class T>
+  __device__ __forceinline__ void add(int i, int j, const std::uint32_t (&rows)[4],
+                                      const std::uint32_t (&columns)[4]) {
+    mma<T>(sums[i][2 * j], rows, columns[0], columns[1]);
+    mma<T>(sums[i][2 * j + 1], rows, columns[2], columns[3]);
+  }
+
   // Adds the product of the tiles' rows from m and columns from n.
   template <class T, int kDepth, class TileA, class TileB>
   __device__ void add_product(const TileA& a, int m, const TileB& b, int n) {
@@ -133,8 +178,8 @@ struct Accumulator {
 #pragma unroll 2
       for (int depth = 0; depth < kDepth; ++depth) {
         for_each_pair([&](int, int row, int column, float& first, float& second) {
-          first += a.at(m + row, depth) * b.at(n + column, depth);
-          second += a.at(m + row, depth) * b.at(n + column + 1, depth);
+          first = fmaf(a.at(m + row, depth), b.at(n + column, depth), first);
+          second = fmaf(a.at(m + row, depth), b.at(n + column + 1, depth), second);
         });
       }
     } else {
@@ -142,16 +187,14 @@ struct Accumulator {
       for (int depth = 0; depth < kDepth; depth += 16) {
         std::uint32_t rows[kM / 16][4];
 #pragma unroll
-        for (int i = 0; i < kM / 16; ++i) a.load(rows[i], m + 16 * i, depth);
+        for (int i = 0; i < kM / 16; ++i)
+          a.template load<Factor::kLeft>(rows[i], m + 16 * i, depth);
 #pragma unroll
         for (int j = 0; j < kN / 16; ++j) {
           std::uint32_t columns[4];
-          b.load(columns, n + 16 * j, depth);
+          b.template load<Factor::kRight>(columns, n + 16 * j, depth);
 #pragma unroll
-          for (int i = 0; i < kM / 16; ++i) {
-            mma<T>(sums[i][2 * j], rows[i], columns[0], columns[2]);
-            mma<T>(sums[i][2 * j + 1], rows[i], columns[1], columns[3]);
-          }
+          for (int i = 0; i < kM / 16; ++i) add<T>(i, j, rows[i], columns);
         }
       }
     }

@@ -16,9 +16,17 @@ __device__ float sum_over_block(float value, float* scratch) {
   return (scratch[0] + scratch[1]) + (scratch[2] + scratch[3]);
 }
 
+struct Collect {
+  CollectGradient collect;
+  float* squares;
+};
+
+template <bool kShared>
 __global__ void __launch_bounds__(kUpdateThreads, 5)
-    collect_gradient(const __grid_constant__ CollectGradient collect, float* squares) {
+    collect_gradient(const __grid_constant__ Runs<kShared, Collect> runs) {
   __shared__ float scratch[kUpdateThreads / 32];
+  if (!runs.takes_part()) return;
+  const auto& [collect, squares] = runs.own();
   await_earlier_kernels();
   const int quad = static_cast<int>(blockIdx.x * kUpdateThreads + threadIdx.x);
   const float sum = sum_over_block(quad < collect.weight_quads ? collect(quad) : 0, scratch);
@@ -84,9 +92,12 @@ __device__ float sum_of_squares(const DecideStep& decide, float* scratch) {
 }
 
 // Every block comes to the same decision, and the last to have read the old state writes the new.
+template <bool kShared>
 __global__ void __launch_bounds__(kUpdateThreads, 5)
-    update_network(const __grid_constant__ Update update) {
+    update_network(const __grid_constant__ Runs<kShared, Update> runs) {
   __shared__ float scratch[kUpdateThreads / 32];
+  if (!runs.takes_part()) return;
+  const Update& update = runs.own();
   const DecideStep& decide = update.decide;
   const PrepareOperands& next = update.next;
   const int own = static_cast<int>(blockIdx.x * kUpdateThreads + threadIdx.x);
@@ -143,13 +154,14 @@ __global__ void __launch_bounds__(kUpdateThreads, 5)
 }  // namespace
 
 void launch_collect(void* stream, const CollectGradient& collect, float* squares) {
-  enqueue(collect_gradient, stream, ceil_div(collect.weight_quads, kUpdateThreads), kUpdateThreads,
-          0, collect, squares);
+  enqueue(Forms{collect_gradient<false>, collect_gradient<true>}, stream,
+          ceil_div(collect.weight_quads, kUpdateThreads), kUpdateThreads, 0,
+          Collect{collect, squares});
 }
 
 void launch_update(void* stream, const Update& update) {
-  enqueue(update_network, stream, ceil_div(update.next.weight_quads, kUpdateThreads),
-          kUpdateThreads, 0, update);
+  enqueue(Forms{update_network<false>, update_network<true>}, stream,
+          ceil_div(update.next.weight_quads, kUpdateThreads), kUpdateThreads, 0, update);
 }
 
 }  // namespace ml::cuda

@@ -17,7 +17,6 @@ constexpr int kThreads = kWorkers + 32 * Chain::kGroups;
 
 using hopper::Address;
 using hopper::Barrier;
-using hopper::Pair;
 using hopper::WeightRing;
 
 constexpr int kRingBarrierBytes = Chain::kMaxRing * WeightRing::kBarrierBytes;
@@ -86,8 +85,8 @@ class JobWork {
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           const float2 value = finished(tile, 2 * block + i / 2, i % 2);
-          const std::uint32_t open = kBackward ? hopper::positive_in<T>(pairs[i]) : ~0U;
-          pairs[i] = open & hopper::pack<T, !kBackward>(value.x, value.y);
+          const std::uint32_t open = kBackward ? positive_in<T>(pairs[i]) : ~0U;
+          pairs[i] = open & pack<T, !kBackward>(value.x, value.y);
         }
         hopper::write_blocks(place + tile * kSlabBytes, pairs);
       }
@@ -225,16 +224,21 @@ __device__ void run_block(const Chain& chain) {
 
 #endif
 
-template <class T, int kTiles, bool kBackward>
+template <bool kShared, class T, int kTiles, bool kBackward>
 __global__ void __launch_bounds__(kThreads, 1)
-    run_chain([[maybe_unused]] const __grid_constant__ Chain chain) {
-  ML_ON_HOPPER(run_block<T, kTiles, kBackward>(chain));
+    run_chain(const __grid_constant__ Runs<kShared, Chain> runs) {
+  if (runs.takes_part()) ML_ON_HOPPER(run_block<T, kTiles, kBackward>(runs.own()));
+}
+
+template <class T, int kTiles>
+Forms<Chain> direction_of(const Chain& chain) {
+  if (chain.backward) return {run_chain<false, T, kTiles, true>, run_chain<true, T, kTiles, true>};
+  return {run_chain<false, T, kTiles, false>, run_chain<true, T, kTiles, false>};
 }
 
 template <class T>
-auto kernel_for(const Chain& chain) {
-  if (chain.tiles == 1) return chain.backward ? run_chain<T, 1, true> : run_chain<T, 1, false>;
-  return chain.backward ? run_chain<T, 2, true> : run_chain<T, 2, false>;
+Forms<Chain> kernel_for(const Chain& chain) {
+  return chain.tiles == 1 ? direction_of<T, 1>(chain) : direction_of<T, 2>(chain);
 }
 
 }  // namespace

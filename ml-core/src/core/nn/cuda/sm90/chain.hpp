@@ -72,8 +72,6 @@ struct Chain {
   }
 };
 
-static_assert(sizeof(Chain) <= 4096, "the usual room for a kernel's arguments");
-
 void launch_chain(const Card& card, const Chain& chain);
 
 }  // namespace ml::cuda

@@ -42,7 +42,7 @@ bool add_layer(const Product& product, Chain& chain) {
 
 // Every block reads all the weights, so blocks are tall where there are enough to fill the card.
 bool fit(const Card& card, Chain& chain) {
-  const bool is_large = chain.passes * ceil_div(chain.rows, kSlab) > card.multiprocessors;
+  const bool is_large = chain.passes * ceil_div(chain.rows, kSlab) > card.share;
   for (chain.tiles = is_large ? 2 : 1; chain.tiles > 0; --chain.tiles) {
     for (chain.ring = Chain::kMaxRing; chain.ring >= 2; --chain.ring) {
       if (chain.shared_bytes() <= card.shared_bytes) return true;
@@ -82,7 +82,7 @@ bool try_chain(const ProductChain& products, Precision precision) {
   }
   chain.buffer_slabs[0] = std::max(chain.buffer_slabs[0], chain.input_slabs);
   if (!fit(card, chain)) return false;
-  chain.launches_next = 4 * chain.blocks() < card.multiprocessors;
+  chain.launches_next = 4 * chain.blocks() < card.share;
 
   const auto whole = [&](const at::Tensor& slice) {
     return map_of(whole_of(slice), chain.tiles * kSlab);

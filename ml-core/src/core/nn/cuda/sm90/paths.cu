@@ -224,15 +224,16 @@ class PathBlock {
   WeightRing ring_;
 };
 
-template <class T, bool kBackward>
+template <bool kShared, class T, bool kBackward>
 __global__ void __launch_bounds__(384, 1)
-    follow_paths([[maybe_unused]] const __grid_constant__ Paths paths) {
-  ML_ON_HOPPER(PathBlock<T, kBackward>(paths).run());
+    follow_paths(const __grid_constant__ Runs<kShared, Paths> runs) {
+  if (runs.takes_part()) ML_ON_HOPPER(PathBlock<T, kBackward>(runs.own()).run());
 }
 
 template <class T>
-auto kernel_for(const Paths& paths) {
-  return paths.backward ? follow_paths<T, true> : follow_paths<T, false>;
+Forms<Paths> kernel_for(const Paths& paths) {
+  if (paths.backward) return {follow_paths<false, T, true>, follow_paths<true, T, true>};
+  return {follow_paths<false, T, false>, follow_paths<true, T, false>};
 }
 
 }  // namespace

@@ -31,9 +31,9 @@ class Planner {
                .rows = to_int(heads.front().x.size(1)),
                .groups = 1} {
     // Two groups share their weights, where there are enough rows to fill the card.
-    if (paths_.blocks() > card_.multiprocessors) paths_.groups = 2;
+    if (paths_.blocks() > card_.share) paths_.groups = 2;
     paths_.ring = 6 - paths_.groups;
-    paths_.launches_next = !paths_.backward || 2 * paths_.blocks() <= card_.multiprocessors;
+    paths_.launches_next = !paths_.backward || 2 * paths_.blocks() <= card_.share;
   }
 
   Paths& paths() { return paths_; }

@@ -24,7 +24,8 @@ const PlacedLayer& layer_of(const Network& network, int index) {
   return network.stages()[index].front();
 }
 
-// How the two kernels share out the rows.
+// How the two kernels share out the rows. The workers and the slices set the order of sums, so they
+// do not depend on the run's share of the card.
 struct WorkSplit {
   int blocks;  // forward
   int workers;
@@ -36,12 +37,18 @@ struct WorkSplit {
     const int tiles = ceil_div(rows, kSlab);
     const auto evenly = [tiles](int most) { return ceil_div(tiles, ceil_div(tiles, most)); };
     workers = evenly(PerceptronPass::kGroups * card.multiprocessors);
-    blocks = workers <= card.multiprocessors ? workers : ceil_div(workers, PerceptronPass::kGroups);
+    blocks = workers <= card.share ? workers : ceil_div(workers, PerceptronPass::kGroups);
     const int slabs =
         ceil_div(std::max(layer_of(network, 0).columns(), layer_of(network, 1).columns()), kSlab);
-    groups = slabs > 1 && slabs * tiles > card.multiprocessors ? 2 : 1;
+    const auto groups_on = [&](int multiprocessors) {
+      return slabs > 1 && slabs * tiles > multiprocessors ? 2 : 1;
+    };
+    groups = groups_on(card.share);
     parts = ceil_div(slabs, groups);
-    slices = evenly(card.multiprocessors / parts);
+    // Slices of one tile would make a small run 3% quicker alone, and a population 25% slower.
+    slices =
+        evenly(std::min(card.multiprocessors / ceil_div(slabs, groups_on(card.multiprocessors)),
+                        ceil_div(tiles, 2)));
   }
 };
 
@@ -68,22 +75,24 @@ Perceptron::Perceptron(const Network& network, at::Tensor parameters, int rows, 
   const at::Tensor first = weights_->of(layer_of(network, 0));
   const at::Tensor second = weights_->of(layer_of(network, 1));
   const at::Tensor last = weights_->of(layer_of(network, 2));
-  kept_input_ = make_buffer({1, rows, kSlab}, first.scalar_type(), first.device());
+  const int one = padded_width(network.inputs());
+  kept_input_ = make_buffer({1, rows, kSlab + (one < kSlab ? 0 : PerceptronWeights::kRestColumns)},
+                            first.scalar_type(), first.device());
   second_gradient_ = make_buffer({1, rows, second.size(2)}, first.scalar_type(), first.device());
   last_gradients_ =
       make_buffer({split.workers, PerceptronPass::kLastFloats}, at::kFloat, first.device());
   if (first.is_meta()) return;  // a dry run has no addresses to map
   pass_ = {.weights = {.first = map_of(first, kSlab),
+                       .rest = map_of(first, PerceptronWeights::kRestColumns),
                        .second = map_of(second.slice(1, 0, -1), kSlab),
                        .second_bias = second[0][-1].data_ptr(),
                        .last = last.data_ptr(),
                        .inputs = network.inputs(),
-                       .one = padded_width(network.inputs()),
+                       .one = one,
                        .first_width = layer_of(network, 0).columns(),
                        .second_width = layer_of(network, 1).columns(),
                        .outputs = layer_of(network, 2).columns()},
            .rows = rows,
-           .blocks = split.blocks,
            .workers = split.workers,
            .kept_input = map_of(kept_input_, 16),
            .second_gradient = map_of(second_gradient_, 16),
@@ -107,6 +116,7 @@ PerceptronPass Perceptron::pass(const at::Tensor& input, const at::Tensor& order
               "Perceptron: the input must be contiguous, of ", pass_.rows, " by ",
               network_.inputs());
   pass_.weights = weights();
+  pass_.blocks = WorkSplit(network_, pass_.rows, card()).blocks;
   pass_.input = input.data_ptr<float>();
   pass_.order = order.defined() ? order.data_ptr<int>() : nullptr;
   return pass_;
@@ -116,19 +126,18 @@ void Perceptron::backward(const at::Tensor& gradient, bool accumulate) {
   const WorkSplit split(network_, pass_.rows, card());
   const at::Tensor first = weights_->slices_of(layer_of(network_, 0));
   const at::Tensor second = weights_->slices_of(layer_of(network_, 1));
-  launch_backward(card(),
-                  {.pass = pass_,
-                   .input = map_of(kept_input_, kSlab),
-                   .second_gradient = map_of(second_gradient_, kSlab),
-                   .groups = split.groups,
-                   .parts = split.parts,
-                   .slices = split.slices,
-                   .slice_stride = network_.mean_size(),
-                   .first = map_of(first, 16),
-                   .second = map_of(second.slice(1, 0, -1), 16),
-                   .second_bias = second[0][-1].data_ptr(),
-                   .last = weights_->slices_of(layer_of(network_, 2)).data_ptr(),
-                   .launches_next = 2 * split.parts * split.slices <= card().multiprocessors});
+  launch_backward(card(), {.pass = pass_,
+                           .input = map_of(kept_input_, kSlab),
+                           .second_gradient = map_of(second_gradient_, kSlab),
+                           .groups = split.groups,
+                           .parts = split.parts,
+                           .slices = split.slices,
+                           .slice_stride = network_.mean_size(),
+                           .first = map_of(first, 16),
+                           .second = map_of(second.slice(1, 0, -1), 16),
+                           .second_bias = second[0][-1].data_ptr(),
+                           .last = weights_->slices_of(layer_of(network_, 2)).data_ptr(),
+                           .launches_next = 2 * split.parts * split.slices <= card().share});
   weights_->collect(gradient, accumulate);
 }
 

@@ -5,7 +5,7 @@
 // and their gradients both arrive in the form in which the sums over the rows take them. A further
 // group streams the rows, and adds up the last layer's gradient.
 #include <ml/core/device/launch.cuh>
-#include <ml/core/nn/detail/fragment.cuh>
+#include <ml/core/nn/detail/resident_weights.cuh>
 
 #include "core/nn/cuda/sm90/perceptron_backward.hpp"
 #include "core/nn/cuda/sm90/weight_ring.cuh"
@@ -15,13 +15,26 @@ namespace {
 
 using namespace hopper;
 
-constexpr int kRing = 3;
-constexpr int kSetBytes = (1 + kMaxFragments) * kSlabBytes;  // of the first layer, then the second
-constexpr int kMaxGroups = 2;                                // that sum
+constexpr int kMaxGroups = 2;  // that sum
 
-// kSlabs cover the second layer.
-template <class T, int kSlabs>
+// A set has a slab for the first layer, those for the second, and in the wide form the rest.
+constexpr int kRest = 1 + kMaxFragments;
+
+template <class Form>
+struct Sets {
+  static constexpr int kBytes = (kRest + Form::kWide) * kSlabBytes;
+  static constexpr int kRing = Form::kWide ? 2 : 3;
+};
+
+// The form's slabs cover the second layer.
+template <class Form>
 class BackwardBlock {
+  using T = typename Form::Number;
+  static constexpr int kSlabs = Form::kSlabs;
+  static constexpr int kSetBytes = Sets<Form>::kBytes;
+  static constexpr int kRing = Sets<Form>::kRing;
+  static constexpr int kLoads = 1 + kSlabs + Form::kWide;
+
  public:
   __device__ explicit BackwardBlock(const PerceptronBackward& work)
       : work_(work),
@@ -67,7 +80,9 @@ class BackwardBlock {
   }
 
   __device__ void request_weights() const {
-    arrival().expect((1 + kSlabs) * kSlabBytes);
+    arrival().expect(kLoads * kSlabBytes);
+    if constexpr (Form::kWide)
+      load(own_set() + kRest * kSlabBytes, weights_.first, 0, kSlab, first_unit(), arrival());
     load(own_set(), weights_.first, 0, 0, first_unit(), arrival());
     for (int k = 0; k < kSlabs; ++k) {
       load(own_set() + (1 + k) * kSlabBytes, weights_.second, 0, first_unit(), k * kSlab,
@@ -78,7 +93,8 @@ class BackwardBlock {
   __device__ void stream() {
 #pragma unroll 1
     for (int row = slice_ * kSlab; row < work_.pass.rows; row += work_.slices * kSlab) {
-      rows_.fill(1 + kSlabs, [&](int index, Address slab, Barrier filled) {
+      rows_.fill(kLoads, [&](int index, Address slab, Barrier filled) {
+        if (Form::kWide && index == kRest) return load(slab, work_.input, 0, row, kSlab, filled);
         load(slab, index == 0 ? work_.input : work_.second_gradient, 0, row,
              max(index - 1, 0) * kSlab, filled);
       });
@@ -115,9 +131,11 @@ class BackwardBlock {
 
   __device__ void sum_gradients() {
     Sums<> first;
+    RestSums rest;
     Sums<> second[kMaxFragments];
     ColumnSums second_bias;  // of the second layer's columns from first_unit() on
     first.pin();
+    if constexpr (Form::kWide) rest.pin();
     for (Sums<>& sums : second) sums.pin();
     second_bias.pin();
     const auto own = Operand::at(own_set());
@@ -131,6 +149,10 @@ class BackwardBlock {
       multiply(
           [&] {
             sums.add_slabs<T, true, false>(own, input, /*is_first=*/true);
+            each_fragment(Form::kWide ? kRestSteps : 0, [&](int k) {
+              sums.add<T, true, false>(own + (kRest * kSlabBytes + 2048 * k),
+                                       input + (kRest * kSlabBytes + 32 * k));
+            });
             second_bias.add_slab<T>(second_of(input, bias_slab), ones_);
           },
           sums, second_bias);
@@ -145,18 +167,28 @@ class BackwardBlock {
           },
           sums, second[0], second[1], second[2], second[3]);
       const Fragment<T> gradient = activations.gate(sums);
-      multiply([&] { first.add_slabs<T, true>(gradient.pairs, input); }, first);
+      multiply(
+          [&] {
+            first.add_slabs<T, true>(gradient.pairs, input);
+            if constexpr (Form::kWide)
+              rest.add_slabs<T, true>(gradient.pairs, input + kRest * kSlabBytes);
+          },
+          first);
+      if constexpr (Form::kWide) rest.pin();
       rows_.release();
     }
-    write(first, second, second_bias);
+    write(first, rest, second, second_bias);
   }
 
   // Through the group's weights, which no warp needs any more.
-  __device__ __forceinline__ void write(const Sums<>& first, const Sums<> (&second)[kMaxFragments],
+  __device__ __forceinline__ void write(const Sums<>& first, const RestSums& rest,
+                                        const Sums<> (&second)[kMaxFragments],
                                         const ColumnSums& second_bias) const {
     sync_group(group_);
     const Address slabs = own_set() + kSlabBytes;
     Fragment<T>::of(first).write_across(own_set());
+    const Address rest_slab = own_set() + kRest * kSlabBytes;
+    if constexpr (Form::kWide) Fragment<T>::of(rest.resized<kSlab>()).write_across(rest_slab);
     Outlet{work_.second, slice_, first_unit(), 0}.send(slabs, kSlabs, [&] {
       each_fragment(kSlabs,
                     [&](int k) { Fragment<T>::of(second[k]).write(slabs + k * kSlabBytes); });
@@ -165,6 +197,7 @@ class BackwardBlock {
                       weights_.second_width - first_unit());
     sync_group(group_);
     Outlet{work_.first, slice_, 0, first_unit()}.send(own_set(), 1);
+    if constexpr (Form::kWide) Outlet{work_.first, slice_, kSlab, first_unit()}.send(rest_slab, 1);
     await_stores();
   }
 
@@ -177,25 +210,21 @@ class BackwardBlock {
   WeightRing rows_;
 };
 
-template <class T, int kSlabs>
+template <bool kShared, class Form>
 __global__ void __launch_bounds__(128 * (kMaxGroups + 1), 1)
-    perceptron_backward([[maybe_unused]] const __grid_constant__ PerceptronBackward work) {
-  ML_ON_HOPPER(BackwardBlock<T, kSlabs>(work).run());
-}
-
-template <class T>
-auto kernel_for(int second_width) {
-  return second_width <= 2 * kSlab ? perceptron_backward<T, 2> : perceptron_backward<T, 4>;
+    perceptron_backward(const __grid_constant__ Runs<kShared, PerceptronBackward> runs) {
+  if (runs.takes_part()) ML_ON_HOPPER(BackwardBlock<Form>(runs.own()).run());
 }
 
 }  // namespace
 
 void launch_backward(const Card& card, const PerceptronBackward& work) {
-  const int width = work.pass.weights.second_width;
-  enqueue(card.precision == Precision::kBf16 ? kernel_for<__nv_bfloat16>(width)
-                                             : kernel_for<__half>(width),
-          card.stream, work.parts * work.slices, 128 * (work.groups + 1),
-          (kRing + work.groups) * kSetBytes + 3072, work);
+  const PerceptronWeights& weights = work.pass.weights;
+  with_form(card.precision, weights, weights.second_width, [&]<class Form>(Form) {
+    enqueue(Forms{perceptron_backward<false, Form>, perceptron_backward<true, Form>}, card.stream,
+            work.parts * work.slices, 128 * (work.groups + 1),
+            (Sets<Form>::kRing + work.groups) * Sets<Form>::kBytes + 3072, work);
+  });
 }
 
 }  // namespace ml::cuda

@@ -103,17 +103,21 @@ __device__ void run_block(const WeightGradients& work) {
 
 #endif
 
-template <class T>
+template <bool kShared, class T>
 __global__ void __launch_bounds__(kThreads, 2)
-    sum_weight_gradients([[maybe_unused]] const __grid_constant__ WeightGradients work) {
-  ML_ON_HOPPER(run_block<T>(work));
+    sum_weight_gradients(const __grid_constant__ Runs<kShared, WeightGradients> runs) {
+  if (runs.takes_part()) ML_ON_HOPPER(run_block<T>(runs.own()));
+}
+
+template <class T>
+Forms<WeightGradients> kernel_for() {
+  return {sum_weight_gradients<false, T>, sum_weight_gradients<true, T>};
 }
 
 }  // namespace
 
 void launch_weight_gradients(const Card& card, const WeightGradients& work) {
-  enqueue(card.precision == Precision::kBf16 ? sum_weight_gradients<__nv_bfloat16>
-                                             : sum_weight_gradients<__half>,
+  enqueue(card.precision == Precision::kBf16 ? kernel_for<__nv_bfloat16>() : kernel_for<__half>(),
           card.stream, work.tiles * work.slices, kThreads, work.stages * kStageBytes + kOtherBytes,
           work);
 }

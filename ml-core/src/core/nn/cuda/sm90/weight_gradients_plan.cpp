@@ -25,8 +25,8 @@ bool try_weight_gradients(std::span<const Product> products, Precision precision
                   ceil_div(outputs, WeightGradients::kTile);
   }
   // Launched early, blocks would double up on the multiprocessors that the backward pass leaves.
-  work.stages = work.tiles * work.slices <= card.multiprocessors ? 6 : 3;
-  work.launches_next = 4 * work.tiles * work.slices <= card.multiprocessors;
+  work.stages = work.tiles * work.slices <= card.share ? 6 : 3;
+  work.launches_next = 4 * work.tiles * work.slices <= card.share;
   launch_weight_gradients(card, work);
   return true;
 }

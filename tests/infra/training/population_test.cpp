@@ -1,0 +1,119 @@
+// Runs that share their launches, against the same runs alone.
+#include <algorithm>
+#include <future>
+#include <latch>
+#include <string>
+#include <vector>
+
+#include <ml/core/device/executor.hpp>
+#include <ml/core/device/graph.hpp>
+#include <ml/core/env/market_env.hpp>
+#include <ml/core/tensor/state.hpp>
+#include <ml/direct/trainer.hpp>
+#include <ml/dqn/trainer.hpp>
+#include <ml/ppo/trainer.hpp>
+
+#include "support/devices.hpp"
+#include "support/markets.hpp"
+
+namespace ml::test {
+namespace {
+
+// Runs differ in their seed, their span and their learning rate.
+GuardedTrainer population_member(const std::string& model, int run, const Market& market,
+                                 Device device) {
+  const Span span{10L * run, market.size() - (7L * run)};
+  const Execution execution{
+      .seed = 100U + run,
+      .kernels = model.ends_with("generic") ? Kernels::kGeneric : Kernels::kAuto};
+  const OptimizerOptions optimizer{.learning_rate = 1e-4F * static_cast<float>(1 + run)};
+  if (model == "direct") {
+    return must(direct::Trainer::create(market, span, {.optimizer = optimizer}, device, execution));
+  }
+  const auto env = must(MarketEnv::create(market, span,
+                                          {.count = 128,
+                                           .episode_bars = 40,
+                                           .seed = execution.seed,
+                                           .router = model.ends_with("generic")},
+                                          device));
+  const int width = device.is_cuda() ? 256 : 8;
+  if (model.starts_with("ppo")) {
+    const ppo::Options options{.trunk = {width, width},
+                               .horizon = 12,
+                               .epochs = 2,
+                               .minibatches = 2,
+                               .optimizer = optimizer};
+    return must(ppo::Trainer::create(env, options, execution));
+  }
+  const dqn::Options options{
+      .head = dqn::Head::kCategorical,
+      .trunk = {width, width},
+      .stream_width = width / 8 * 8,
+      .noisy = true,
+      .replay = model == "dqn by rank" ? dqn::Sampling::kRank : dqn::Sampling::kProportional,
+      .replay_capacity = 4096,
+      .warmup_steps = 0,
+      .batch = model == "dqn by rank" ? 96 : 128,
+      .updates = 1,
+      .optimizer = optimizer};
+  return must(dqn::Trainer::create(env, options, execution));
+}
+
+State state_of(Trainable& trainer) {
+  State state;
+  trainer.declare(state);
+  return state;
+}
+
+ML_DEVICE_TEST("a run in a population ends in the state that it has alone, and resumes") {
+  const std::string model =
+      GENERATE("dqn", "dqn by rank", "dqn generic", "ppo", "ppo generic", "direct");
+  CAPTURE(model);
+  // More than one population holds. They call at their own pace, and end at different times.
+  const int runs = device.is_cuda() ? 11 : 2;
+  const int calls = device.is_cuda() ? 6 : 2;
+  const Market market = market_of(thin_bars(1500));
+  const auto train = [&](int run, std::latch* start) {
+    GuardedTrainer trainer = population_member(model, run, market, device);
+    const Status first = trainer.train(8).status();
+    if (start != nullptr) start->arrive_and_wait();
+    if (!first.ok()) return std::string(message_of(first));
+    for (int call = 0; call < calls + (run % 3); ++call) {
+      if (start != nullptr && run % 4 == 1 && call == 1) {
+        Checkpoint saved;
+        state_of(trainer).save(saved);
+        trainer = population_member(model, run, market, device);
+        must(state_of(trainer).restore(saved));
+      }
+      must(trainer.train(11 + (run % 2)));
+    }
+    Checkpoint last;  // with the priorities, which show a last bit long before the weights do
+    state_of(trainer).save(last);
+    return weights_sha256(last);
+  };
+  const auto on_workers = [&](int workers, std::latch* start) {
+    std::vector<std::string> weights(runs);
+    std::vector<std::future<Status>> ends(runs);
+    Executor executor({.devices = {device}, .workers = workers});
+    for (int run = 0; run < runs; ++run) {
+      ends[run] = executor.submit([&, run](Device) {
+        weights[run] = train(run, start);
+        return ok();
+      });
+    }
+    for (std::future<Status>& end : ends) must(end.get());
+    return weights;
+  };
+
+  const std::int64_t before = shared_iterations();
+  std::vector<std::string> alone = on_workers(1, nullptr);
+  CHECK(shared_iterations() == before);
+  std::latch start(runs);
+  CHECK(on_workers(runs, &start) == alone);
+  CHECK((shared_iterations() > before) == device.is_cuda());
+  std::ranges::sort(alone);
+  CHECK(std::ranges::adjacent_find(alone) == alone.end());
+}
+
+}  // namespace
+}  // namespace ml::test
