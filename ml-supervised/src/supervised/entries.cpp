@@ -31,7 +31,17 @@ std::int64_t usual_steps(const Plan& plan, std::int64_t rows) {
   return std::clamp(passes * pass, kMinSteps, kMaxSteps);
 }
 
-Result<MemoryEstimate> estimate_memory(const Plan& plan, const Task& task) {
+// A GPU takes little longer for a batch of more windows, so a long series gets fewer and larger
+// ones.
+void widen_batch(Plan& plan, std::int64_t& steps) {
+  constexpr std::int64_t kManySteps = 3000;
+  constexpr int kMaxBatch = 512;
+  for (; steps > kManySteps && 2 * plan.batch <= kMaxBatch;
+       steps = ceil_div<std::int64_t>(steps, 2))
+    plan.options.batch = plan.batch *= 2;
+}
+
+Result<MemoryEstimate> estimate_memory(const Plan& plan, const Task& task, bool validates_on_gpu) {
   const std::int64_t rows = task.bars;
   using Kind = MemoryEstimate::Kind;
   ML_ASSIGN_OR_RETURN(const Blueprint blueprint, blueprint_of(plan));
@@ -50,7 +60,14 @@ Result<MemoryEstimate> estimate_memory(const Plan& plan, const Task& task) {
   estimate.add("a batch's activations",
                std::llround(std::min(kBytesOf<float> * part * (layers + ends), 1e17)), kBatchKey,
                Kind::kTemporary);
-  estimate.add("cuBLAS", workspace_bytes(task.device, /*users=*/2), "");
+  if (validates_on_gpu) {
+    // It keeps nothing for a backward pass, and the training's graph keeps its own memory.
+    estimate.add(
+        "a validation's activations",
+        std::llround(std::min(kBytesOf<float> * plan.windows_on_gpu() * (largest + ends), 1e17)),
+        kBatchKey);
+  }
+  estimate.add("cuBLAS", workspace_bytes(task.device, /*users=*/validates_on_gpu ? 4 : 2), "");
   return estimate;
 }
 
@@ -63,17 +80,22 @@ class SupervisedRecipe final : public ForecastRecipe {
   Result<Sizing> fit(const Task& task) override {
     ML_ASSIGN_OR_RETURN(Plan plan, make_plan(options_, task.columns, task.bars));
     Sizing sizing{.steps = task.steps.value_or(usual_steps(plan, task.bars))};
+    sizing.validates_on_gpu = task.device.is_cuda() && plan.windows_on_gpu() > 0;
+    if (sizing.validates_on_gpu && !options_.batch && !options_.accumulation && !task.steps)
+      widen_batch(plan, sizing.steps);
     const auto cut_batch = [&] {
       if (options_.accumulation || plan.parts == kMaxParts || plan.batch % (2 * plan.parts) != 0)
-        return false;
+        return std::exchange(sizing.validates_on_gpu, false);
       plan.options.accumulation = plan.parts *= 2;
       sizing.warnings = {
           shrunk_warning(task.memory, concat("batches of ", plan.batch),
                          concat("batches of ", plan.parts, " x ", plan.batch / plan.parts))};
       return true;
     };
-    ML_ASSIGN_OR_RETURN(sizing.memory, fit_memory([&] { return estimate_memory(plan, task); },
-                                                  task.memory, {{kBatchKey, cut_batch}}));
+    ML_ASSIGN_OR_RETURN(
+        sizing.memory,
+        fit_memory([&] { return estimate_memory(plan, task, sizing.validates_on_gpu); },
+                   task.memory, {{kBatchKey, cut_batch}}));
     options_ = plan.options;
     shape_ = plan.shape;
     return sizing;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <ATen/Parallel.h>
+#include <c10/core/GradMode.h>
 
 #include <ml/core/device/graph.hpp>
 #include <ml/core/models/detail/forecasts.hpp>
@@ -10,6 +11,7 @@
 #include "supervised/models/spline.hpp"
 #include "supervised/models/tft_layers.hpp"
 #include "supervised/models/xlstm_cells.hpp"
+#include "supervised/training/plan.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 
@@ -68,6 +70,31 @@ TEST_CASE("a span's forecasts are those of single rows, on any number of threads
   };
   CHECK(relative_error(on_threads(1), on_threads(3)) < 1e-6);
   at::set_num_threads(threads);
+}
+
+ML_DEVICE_TEST("a span that a device forecasts in pieces is what the CPU forecasts whole") {
+  Options options = small(Tft{});
+  options.batch = 1;
+  const auto on_host = must(load_forecaster(trained(toy_series(false), options, 5, at::kCPU)));
+  const at::Tensor inputs = noise({500, on_host->shape().inputs}, 3);
+  REQUIRE(on_host->windows_on_gpu() == 4);
+  CHECK(relative_error(must(forecast_span(*must(on_host->to(device)), inputs, {3, 490})),
+                       must(forecast_rows(*on_host, inputs, {3, 490}, 1000))) < 1e-4);
+}
+
+TEST_CASE("a recurrent model forecasts from an empty memory as it does in training") {
+  const Architecture model = GENERATE(from_range(architectures()));
+  CAPTURE(describe(model).name);
+  const Plan plan = must(make_plan(small(model), {.inputs = 3, .targets = 1}, 1000));
+  if (!plan.is_recurrent) return;
+  const Network network(must(blueprint_of(plan)), at::kCPU,
+                        Network::drawn(Random(1, Stream::kInitialization)));
+  const at::Tensor rows = noise({2, 30, 3}, 1);
+  ForecastState memory;
+  for (const StateSlot& slot : network.blueprint().slots) memory.push_back(slot.read(rows, {}));
+  const c10::NoGradGuard no_gradients;
+  CHECK(relative_error(network.forward(rows, {.memory = &memory}), network.forward(rows, {})) <
+        1e-5);
 }
 
 // Each of its forecasts is the mean of all the rows that it is given at once.
@@ -232,7 +259,9 @@ TEST_CASE("the sLSTM cell equals the paper's formulas, where fp32 alone would ov
   at::Tensor c = at::zeros({2, 3}, at::kDouble);
   at::Tensor n = c;
   at::Tensor h = c;
-  const at::Tensor actual = cell(gates, {});
+  ForecastState memory = {at::zeros({1, 4, 2, 3})};
+  const c10::NoGradGuard no_gradients;
+  const at::Tensor actual = cell(gates, {.memory = GENERATE(false, true) ? &memory : nullptr});
   for (int t = 0; t < 20; ++t) {
     const auto ifzo = (gates[0][t] + recurrent.bmm(h.unsqueeze(2)).squeeze(2)).chunk(4, 1);
     c = (ifzo[1].sigmoid() * c) + (ifzo[0].exp() * ifzo[2].tanh());

@@ -59,7 +59,8 @@ std::string bars_sha256(const InstrumentBars& data) {
 
 }  // namespace
 
-Provenance Provenance::of(const Panel& panel, const Spans& spans, std::string data_sha256) {
+Provenance Provenance::of(const Panel& panel, const Spans& spans, std::string data_sha256,
+                          LinearModel linear) {
   const Bars& bars = panel.bars();
   return {.fit = panel.fit(),
           .reward_scale = panel.market().rules().reward_scale,
@@ -67,7 +68,7 @@ Provenance Provenance::of(const Panel& panel, const Spans& spans, std::string da
           .first_seen_ns = spans.train.of(bars).front().time_ns,
           .last_seen_ns = spans.validation.of(bars).back().time_ns,
           .spans = spans,
-          .linear = fit_linear(panel.unscreened(), spans.train),
+          .linear = std::move(linear),
           .fits = panel.fits(),
           .symbols = panel.symbols(),
           .instruments = panel.options().instruments};

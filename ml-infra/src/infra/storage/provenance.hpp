@@ -23,7 +23,8 @@ struct Provenance {
   std::vector<std::string> symbols;
   std::shared_ptr<const InstrumentTable> instruments;
 
-  static Provenance of(const Panel& panel, const Spans& spans, std::string data_sha256);
+  static Provenance of(const Panel& panel, const Spans& spans, std::string data_sha256,
+                       LinearModel linear);
   static Result<Provenance> read(const Checkpoint& checkpoint);
   void write(Checkpoint& checkpoint) const;
 };

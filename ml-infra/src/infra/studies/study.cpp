@@ -67,9 +67,13 @@ Status Study::pin_sizes(const OpenTask& fitted, const SearchSpace& space) {
   for (const Option& option : fitted.config.keys()) {
     const bool was_settled = (original++)->is_empty() && !option.is_empty();
     const std::string& key = option.key();
-    const bool follows_lookback = key == "forecast.burn_in";
-    const bool is_searched = std::ranges::count(space, follows_lookback ? "forecast.lookback" : key,
-                                                &Dimension::key) > 0;
+    const auto searches = [&](std::string_view own) {
+      return std::ranges::count(space, own, &Dimension::key) > 0;
+    };
+    // On a GPU the steps were fitted together with the batch.
+    const bool is_searched =
+        searches(key == "forecast.burn_in" ? "forecast.lookback" : key) ||
+        (key == "steps" && fitted.sizing.validates_on_gpu && searches("forecast.batch"));
     if ((was_settled && !is_searched) ||
         starts_with_any(key, {"data.file", "instruments.file", "forecast.input"})) {
       pin(option.key(), option.text());

@@ -5,11 +5,13 @@
 #include <cmath>
 #include <future>
 #include <iterator>
+#include <mutex>
 #include <numeric>
 #include <utility>
 
 #include <ATen/Parallel.h>
 
+#include <ml/core/device/graph.hpp>
 #include <ml/infra/report/report.hpp>
 
 #include "infra/evaluation/csv_files.hpp"
@@ -53,14 +55,18 @@ void on_each_thread(int count, const std::function<void(int)>& job) {
 
 class BarsTask final : public TrainingTask {
  public:
-  BarsTask(RunOptions options, const ModelRecipe& recipe, SplitPanel bars, std::string sha256)
+  BarsTask(RunOptions options, const ModelRecipe& recipe, SplitPanel bars, std::string sha256,
+           const std::shared_ptr<Regressions>& regressions, Device device)
       : options_(std::move(options)),
+        device_(device),
         learns_from_(recipe.learns_from()),
         panel_(std::move(bars.panel)),
         spans_(bars.spans),
         sha256_(std::move(sha256)),
-        provenance_(std::async(std::launch::deferred,
-                               [this] { return Provenance::of(panel_, spans_, sha256_); })) {}
+        provenance_(std::async(std::launch::deferred, [this, regressions] {
+          const auto fit = [this] { return fit_linear(panel_.unscreened(), spans_.train); };
+          return Provenance::of(panel_, spans_, sha256_, regressions->baseline.get(fit));
+        })) {}
 
   std::string description() const override {
     return concat(panel_.count_bars(spans_.train), " bars of ",
@@ -100,7 +106,7 @@ class BarsTask final : public TrainingTask {
 
   Result<Validation> validate(const Model& model) const override {
     const Span span = spans_.validation;
-    ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span));
+    ML_ASSIGN_OR_RETURN(const SpanStrategy trading, quickest_strategy(model, panel_, span));
     ML_ASSIGN_OR_RETURN(const Backtest result,
                         backtest(panel_, span, trading.strategy, options_.seed));
     // Without a signal in training, luck must not be enough to beat a checkpoint that stays flat.
@@ -149,7 +155,12 @@ class BarsTask final : public TrainingTask {
     ML_ASSIGN_OR_RETURN(summary.analysis, analyze(model));
     std::vector<std::string> left_out;
     const auto prepare = [&](Span span, const char* file) -> Result<TradedSpan> {
-      ML_ASSIGN_OR_RETURN(const SpanStrategy trading, strategy_over(model, span));
+      // What is scored is forecast on the CPU, so that `evaluate` gives the same on any machine.
+      const bool is_scored = !options_.test.enabled || span == spans_.test;
+      ML_ASSIGN_OR_RETURN(const SpanStrategy trading,
+                          is_scored
+                              ? model.strategy_over(panel_, span, options_.forecast.cost_margin)
+                              : quickest_strategy(model, panel_, span));
       if (trading.forecasts) {
         summary.forecast = trading.forecasts->score;
         ML_RETURN_IF_ERROR(write_predictions(*trading.forecasts, folder.file(file), left_out));
@@ -186,8 +197,20 @@ class BarsTask final : public TrainingTask {
         signal ? risk_aversion_for(*signal, full_deviation()) : 1);
   }
 
-  Result<SpanStrategy> strategy_over(const Model& model, Span span) const {
-    return model.strategy_over(panel_, span, options_.forecast.cost_margin);
+  // The run's GPU makes a forecaster's forecasts, beside its training and for one thread at a time:
+  // the memory estimate allows for one.
+  Result<SpanStrategy> quickest_strategy(const Model& model, const Panel& panel, Span span) const {
+    const double margin = options_.forecast.cost_margin;
+    const auto* forecaster = dynamic_cast<const Forecaster*>(&model);
+    if (!device_.is_cuda() || forecaster == nullptr || forecaster->windows_on_gpu() == 0)
+      return model.strategy_over(panel, span, margin);
+    Result<SpanStrategy> made;
+    const std::scoped_lock lock(gpu_);
+    run_apart(device_, [&] {
+      const Result<std::unique_ptr<Forecaster>> on_gpu = forecaster->to(device_);
+      made = on_gpu.ok() ? (*on_gpu)->strategy_over(panel, span, margin) : on_gpu.status();
+    });
+    return made;
   }
 
   Result<ModelAnalysis> analyze(const Model& model) const {
@@ -197,15 +220,14 @@ class BarsTask final : public TrainingTask {
                     spans_.validation.end};
     const auto trade_on = [this](const Model& own, const Panel& panel,
                                  Span bars) -> Result<Strategy> {
-      ML_ASSIGN_OR_RETURN(SpanStrategy trading,
-                          own.strategy_over(panel, bars, options_.forecast.cost_margin));
+      ML_ASSIGN_OR_RETURN(SpanStrategy trading, quickest_strategy(own, panel, bars));
       return std::move(trading.strategy);
     };
     ModelAnalysis analysis;
     ML_ASSIGN_OR_RETURN(
         analysis.importance,
         feature_importance(panel_, span, std::bind_front(trade_on, std::cref(model)), options_.seed,
-                           on_each_thread));
+                           device_.is_cuda() ? in_turn : on_each_thread));
     if (model.members().size() == 1) return analysis;
     std::vector<Strategy> members;
     for (const Model* member : model.members()) {
@@ -245,6 +267,8 @@ class BarsTask final : public TrainingTask {
   }
 
   RunOptions options_;
+  Device device_;
+  mutable std::mutex gpu_;
   LearnsFrom learns_from_;
   Panel panel_;
   Spans spans_;
@@ -256,8 +280,11 @@ class BarsTask final : public TrainingTask {
 }  // namespace
 
 std::shared_ptr<const TrainingTask> bars_task(RunOptions options, const ModelRecipe& recipe,
-                                              SplitPanel bars, std::string sha256) {
-  return std::make_shared<BarsTask>(std::move(options), recipe, std::move(bars), std::move(sha256));
+                                              SplitPanel bars, std::string sha256,
+                                              const std::shared_ptr<Regressions>& regressions,
+                                              Device device) {
+  return std::make_shared<BarsTask>(std::move(options), recipe, std::move(bars), std::move(sha256),
+                                    regressions, device);
 }
 
 }  // namespace ml

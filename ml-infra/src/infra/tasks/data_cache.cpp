@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "infra/config/keys.hpp"
 #include "infra/storage/provenance.hpp"
 
 namespace ml {
@@ -47,6 +48,15 @@ Result<NumberTable> DataCache::table(const RunOptions& options) {
                       read_table(options.data_file, options.data, options.forecast.columns));
   if (keeps_) table_ = read;
   return read;
+}
+
+std::shared_ptr<Regressions> DataCache::regressions(const MarketOptions& market, Span train) {
+  std::string key = concat(train.begin, " ", train.end);
+  for (const auto& [name, value] : changed_keys(market)) {
+    if (!name.starts_with("reward.")) key += concat("\n", name, "=", value);
+  }
+  const std::scoped_lock lock(mutex_);
+  return regressions_.try_emplace(key, std::make_shared<Regressions>()).first->second;
 }
 
 Result<Panel> DataCache::fitted_panel(MarketData data, const RunOptions& options, Span train) {

@@ -112,7 +112,13 @@ Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
       with_data_name(check_windows(spans, config.recipe->window(), options.test.enabled), options));
   std::ranges::copy(market_warnings(panel, spans.train), std::back_inserter(warnings));
 
-  if (options.selects_features) panel = screen_features(panel, spans.train, shown_to(learns_from));
+  const std::shared_ptr<Regressions> regressions = cache.regressions(options.market, spans.train);
+  if (options.selects_features) {
+    const auto screening = std::make_shared<Screening>(spans.train, regressions->screening.get([&] {
+      return screening_regression(panel, spans.train);
+    }));
+    panel = screen_features(panel.with_screening(screening), spans.train, shown_to(learns_from));
+  }
   const std::optional<SignalFit>& signal = panel.fit().signal;
   if (signal && !signal->is_found() && learns_from != LearnsFrom::kMarket) {
     sizing.warnings.emplace_back(
@@ -122,7 +128,8 @@ Result<OpenTask> open_bars(RunConfig config, Device device, DataCache& cache) {
   }
 
   const SplitPanel bars{std::move(panel), spans};
-  const auto own = bars_task(options, *config.recipe, bars, cache.sha256());
+  const auto own = bars_task(options, *config.recipe, bars, cache.sha256(), regressions,
+                             sizing.validates_on_gpu ? device : Device(c10::kCPU));
   return OpenTask{own,
                   ResolvedConfig(std::move(config)),
                   std::move(task),

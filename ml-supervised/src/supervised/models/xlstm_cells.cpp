@@ -1,5 +1,8 @@
 #include "supervised/models/xlstm_cells.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include <ATen/ATen.h>
 
 namespace ml::supervised {
@@ -36,6 +39,7 @@ ScalarCell::ScalarCell(Blueprint& make, int heads, int width)
       state_(make.slot({4, heads, width})) {}
 
 at::Tensor ScalarCell::operator()(const at::Tensor& gates, const Pass& pass) const {
+  if (steps_on_host(gates, pass)) return on_host(gates, pass);
   const std::vector<at::Tensor> first = state_.read(gates, pass).unbind(1);
   at::Tensor c = first[0];
   at::Tensor n = first[1];
@@ -54,6 +58,41 @@ at::Tensor ScalarCell::operator()(const at::Tensor& gates, const Pass& pass) con
   }
   if (pass.memory != nullptr) state_.write(at::stack({c, n, m, h}, 1), pass);
   return at::stack(outputs, 1);
+}
+
+at::Tensor ScalarCell::on_host(const at::Tensor& gates, const Pass& pass) const {
+  const at::Tensor state = state_.read(gates, pass).clone(at::MemoryFormat::Contiguous);
+  const at::Tensor sums = gates.clone(at::MemoryFormat::Contiguous);
+  const std::int64_t width = state.size(3);
+  const std::int64_t units = state.size(2) * width;
+  const at::Tensor outputs =
+      at::empty({gates.size(0), gates.size(1), state.size(2), width}, gates.options());
+  auto* ifzo = sums.data_ptr<float>();
+  auto* output = outputs.data_ptr<float>();
+  for (std::int64_t series = 0; series < gates.size(0); ++series) {
+    float* const c = state.data_ptr<float>() + (4 * series * units);
+    float* const n = c + units;
+    float* const m = n + units;
+    float* const h = m + units;
+    for (std::int64_t token = 0; token < gates.size(1); ++token) {
+      recurrent_.add_to(h, ifzo);
+      for (std::int64_t unit = 0; unit < units; ifzo += 3 * width) {
+        for (const std::int64_t end = unit + width; unit < end; ++unit, ++ifzo) {
+          const float f = ifzo[width];
+          const float kept = m[unit] + std::min(f, 0.0F) - std::log(1 + std::exp(-std::abs(f)));
+          m[unit] = std::max(kept, ifzo[0]);
+          const float input = std::exp(ifzo[0] - m[unit]);
+          const float forget = std::exp(kept - m[unit]);
+          c[unit] = (forget * c[unit]) + (input * host_tanh(ifzo[2 * width]));
+          n[unit] = (forget * n[unit]) + input;
+          *output++ = h[unit] = host_sigmoid(ifzo[3 * width]) * c[unit] /
+                                std::max(n[unit], static_cast<float>(kMinDivisor));
+        }
+      }
+    }
+  }
+  state_.write(state, pass);
+  return outputs;
 }
 
 }  // namespace ml::supervised

@@ -33,6 +33,8 @@ class ScalarCell {
   at::Tensor operator()(const at::Tensor& gates, const Pass& pass) const;
 
  private:
+  at::Tensor on_host(const at::Tensor& gates, const Pass& pass) const;
+
   Dense recurrent_;
   StateSlot state_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <ATen/ATen.h>
 
@@ -23,6 +24,11 @@ at::Tensor product(const at::Tensor& a, const at::Tensor& b, const Pass& pass) {
   if (pass.precision == Precision::kFp32) return a.matmul(b);
   const at::ScalarType type = scalar_type(pass.precision);
   return a.to(type).matmul(b.to(type)).to(a.scalar_type());
+}
+
+bool steps_on_host(const at::Tensor& x, const Pass& pass) {
+  return pass.memory != nullptr && pass.precision == Precision::kFp32 && x.is_cpu() &&
+         x.scalar_type() == at::kFloat && !x.requires_grad();
 }
 
 Dense::Dense(Blueprint& make, const std::string& name, std::int64_t inputs, std::int64_t outputs,
@@ -47,6 +53,19 @@ at::Tensor Dense::operator()(const at::Tensor& x, const Pass& pass) const {
   sizes.back() = weight.size(1);
   const at::Tensor y = product(by_group, weight.mT(), pass).transpose(0, 1).reshape(sizes);
   return linear_.bias.defined() ? y + linear_.bias : y;
+}
+
+void Dense::add_to(const float* x, float* y) const {
+  const std::int64_t inputs = linear_.weight.size(-1);
+  const std::int64_t in_group = linear_.weight.size(-2);
+  const std::int64_t groups = linear_.weight.dim() == 3 ? linear_.weight.size(0) : 1;
+  const auto* weights = linear_.weight.const_data_ptr<float>();
+  const float* bias = linear_.bias.defined() ? linear_.bias.const_data_ptr<float>() : nullptr;
+  for (std::int64_t group = 0; group < groups; ++group, x += inputs) {
+    for (std::int64_t output = 0; output < in_group; ++output, weights += inputs) {
+      *y++ += std::transform_reduce(x, x + inputs, weights, bias != nullptr ? *bias++ : 0.0F);
+    }
+  }
 }
 
 Norm::Norm(Blueprint& make, const std::string& name, NormKind kind, int width, int groups,

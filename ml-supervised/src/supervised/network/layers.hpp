@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <numbers>
 #include <string>
 
@@ -13,6 +14,13 @@ namespace ml::supervised {
 
 // a b, with the product in the pass's precision.
 at::Tensor product(const at::Tensor& a, const at::Tensor& b, const Pass& pass);
+
+// Whether a cell that goes token by token can do so in plain loops, as in a forecast on the CPU.
+// ATen takes longer to start one of its small operations than to do it.
+bool steps_on_host(const at::Tensor& x, const Pass& pass);
+
+inline float host_sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+inline float host_tanh(float x) { return (2 * host_sigmoid(2 * x)) - 1; }  // quicker than std::tanh
 
 struct DenseOptions {
   bool bias = true;
@@ -32,6 +40,9 @@ class Dense {
   Dense(Blueprint& make, const std::string& name, std::int64_t inputs, std::int64_t outputs,
         DenseOptions options = {});
   at::Tensor operator()(const at::Tensor& x, const Pass& pass) const;
+
+  // Adds its outputs for one token to `y`, where steps_on_host() holds.
+  void add_to(const float* x, float* y) const;
 
  private:
   Linear linear_;

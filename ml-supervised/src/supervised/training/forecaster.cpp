@@ -44,6 +44,7 @@ class NetworkForecaster final : public Forecaster {
   }
   const ForecastShape& shape() const override { return plan_.shape; }
   bool is_recurrent() const override { return plan_.is_recurrent; }
+  int windows_on_gpu() const override { return plan_.windows_on_gpu(); }
 
   Result<std::unique_ptr<Forecaster>> to(Device device) const override {
     return guarded([&] { return load_forecaster(checkpoint_of(plan_, network_, steps_), device); });

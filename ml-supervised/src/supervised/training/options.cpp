@@ -44,7 +44,8 @@ void declare(OptionSet& set, Options& options) {
       .between(1, 99);
   set.add("forecast.batch", options.batch,
           "The batch size, in windows. `auto` is 32. On bars it is 8 for `gated-deltanet`, and 128 "
-          "for a model that is not recurrent.")
+          "for a model that is not recurrent. On a GPU a long series gets up to 512, unless you "
+          "set the steps or the accumulation.")
       .between(1, 1 << 16);
   set.add(
          "forecast.accumulation", options.accumulation,

@@ -21,6 +21,10 @@ struct Plan {
 
   // The forecasts of a window that are learned from: its last, or all after the burn-in.
   int origins() const { return is_recurrent ? shape.lookback - burn_in : 1; }
+  // As in Forecaster. A table's validation span is short, and stays on the CPU.
+  int windows_on_gpu() const {
+    return is_recurrent || shape.forecasts_inputs ? 0 : 4 * batch / parts;
+  }
   std::int64_t windows_in(std::int64_t rows) const {
     return rows - shape.lookback - shape.horizon + 1;
   }
