@@ -64,6 +64,16 @@ def measure(workload: str, args: argparse.Namespace) -> Row:
     return Row(workload, *ours, peer["iteration_us"], peer["seconds_to_goal"])
 
 
+def population_line(workload: str, args: argparse.Namespace) -> str:
+    """Both times are for an iteration of all the runs."""
+    sizes = (workload, "--runs", args.runs, "--seconds", args.seconds)
+    bench = json_of(args.bin / "mltrade-bench", *sizes, "--device", args.device)
+    os.environ["JAX_PLATFORMS"] = "cpu" if bench["device"] == "cpu" else "cuda"
+    ours = bench["together"]["iteration_us"]
+    peer = json_of(sys.executable, PEER, *sizes)["iteration_us"]
+    return f"| `{workload}` | {args.runs} | {ours:,.0f} µs | {peer:,.0f} µs | {peer / ours:.1f} |"
+
+
 def table_line(row: Row) -> str:
     cells = [
         f"`{row.workload}`",
@@ -108,7 +118,13 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=8, help="for each of the twelve runs")
     parser.add_argument("--plot", type=Path, help="an SVG file to write")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
+    parser.add_argument("--runs", type=int, default=1, help="time so many runs at once instead")
     args = parser.parse_args()
+    if args.runs > 1:
+        print("| Workload | Runs | mltrade | JAX | Times as fast |\n|---|---|---|---|---|")
+        for workload in args.workloads:
+            print(population_line(workload, args), flush=True)
+        return
 
     print(
         "| Workload | mltrade | JAX | Times as fast | Steps a second | `train` | To 0.030 | JAX to it |"

@@ -27,6 +27,7 @@ struct Arguments {
   std::uint64_t seed = 0;
   double seconds = 8;
   int runs = 1;
+  bool stops_at_goal = false;
   std::vector<std::string> settings;  // each is "key=value"
 };
 

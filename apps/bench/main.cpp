@@ -43,11 +43,12 @@ Result<GuardedTrainer> make_trainer(const Arguments& arguments, const Workload& 
                                     Device device, int run = 0) {
   if (workload.is_direct()) return make_direct_trainer(arguments, device, run);
   ML_ASSIGN_OR_RETURN(const Execution execution, execution_of(arguments, run));
-  ML_ASSIGN_OR_RETURN(const Market market, benchmark_market());
+  static const Result<Market> market = benchmark_market();
+  ML_RETURN_IF_ERROR(market.status());
   ML_ASSIGN_OR_RETURN(
       auto env,
       MarketEnv::create(
-          market, {0, market.size()},
+          *market, {0, market->size()},
           {.count = workload.environments, .episode_bars = 512, .seed = execution.seed}, device));
   if (workload.is_ppo())
     return create<ppo::Trainer>(env, ppo_options(), execution, arguments.settings);
@@ -88,7 +89,8 @@ Result<Json> measure(const Arguments& arguments) {
   Json seconds_to_goal;
   Metrics last;
   const auto start = Clock::now();
-  for (double elapsed = 0; iteration_seconds.size() < 3 || elapsed < arguments.seconds;) {
+  const double seconds = arguments.stops_at_goal ? 0 : arguments.seconds;
+  for (double elapsed = 0; iteration_seconds.size() < 3 || elapsed < seconds;) {
     ML_ASSIGN_OR_RETURN(const Metrics metrics, trainer.train(per_call));
     const double now = std::chrono::duration<double>(Clock::now() - start).count();
     if (!rewards.empty()) iteration_seconds.push_back((now - elapsed) / per_call);
@@ -137,12 +139,14 @@ int run(int argc, char** argv) {
   app.add_option("--path", arguments.path, "auto, reference, graph or fused");
   app.add_option("--precision", arguments.precision, "auto, fp32, bf16 or fp16");
   app.add_option("--kernels", arguments.kernels,
-                 "auto, aten, tiled, generic, sm90, sm90-paths or sm90-perceptron");
+                 "auto, aten, tiled, generic, narrow, sm90, sm90-paths or sm90-perceptron");
   app.add_option("--seed", arguments.seed, "Of the agent and its episodes");
   app.add_option("--seconds", arguments.seconds, "How long to train")
       ->check(CLI::Range(0.0, 86400.0));
   app.add_option("--runs", arguments.runs, "Then as long again with this many runs at once")
       ->check(CLI::Range(1, 512));
+  app.add_flag("--to-goal", arguments.stops_at_goal,
+               "Each of those runs stops at the goal's reward");
   app.add_option("--set", arguments.settings, "KEY=VALUE: change one of the model's options")
       ->allow_extra_args(false);
   app.add_flag("--json")->description("Changes nothing: the result is always JSON");

@@ -224,6 +224,7 @@ def main() -> None:
     parser.add_argument("workload", choices=w.WORKLOADS)
     parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--runs", type=int, default=1, help="seeds that train at once")
+    parser.add_argument("--to-goal", action="store_true", help="count the iterations to the goal")
     args = parser.parse_args()
     spec, key = w.WORKLOADS[args.workload], random.key(0)
     market = tuple(jnp.asarray(a) for a in w.make_market())
@@ -235,7 +236,7 @@ def main() -> None:
         key, used = random.split(key)
         keys = random.split(used, per_call)
         carry, rewards = lax.scan(lambda c, k: once(market, c, k), carry, keys)
-        return carry, key, rewards.mean()
+        return carry, key, rewards.mean(0)
 
     compiled = jax.jit(many, donate_argnums=1).lower(market, carry, key).compile()
 
@@ -244,7 +245,10 @@ def main() -> None:
         carry, key, reward = compiled(market, carry, key)
         return reward
 
-    w.report("jax", args.workload, iterate, per_call, args.seconds, args.runs)
+    if args.to_goal:
+        w.report_goal("jax", args.workload, iterate, per_call, args.seconds)
+    else:
+        w.report("jax", args.workload, iterate, per_call, args.seconds, args.runs)
 
 
 if __name__ == "__main__":

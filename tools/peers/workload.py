@@ -108,15 +108,15 @@ def step_env(xp: Any, bars: Any, bar: Any, book: Any, action: Any, draw: Any) ->
 def report(
     peer: str, name: str, iterate: Callable[[], Any], per_call: int, seconds: float, runs: int = 1
 ) -> None:
-    """Times `iterate`, which runs `per_call` iterations and waits for their mean reward."""
+    """Times `iterate`, which runs `per_call` iterations and gives each run's mean reward."""
     began, to_goal = time.perf_counter(), None
-    first = float(iterate())
+    first = float(np.asarray(iterate()).mean())
     iterate()
     times: list[float] = []
     last, end = first, time.perf_counter() + seconds
     while len(times) < 3 or time.perf_counter() < end:
         start = time.perf_counter()
-        last = float(iterate())
+        last = float(np.asarray(iterate()).mean())
         times.append((time.perf_counter() - start) / per_call)
         if to_goal is None and last >= GOAL_REWARD:
             to_goal = time.perf_counter() - began
@@ -131,4 +131,18 @@ def report(
         "last_reward": round(last, 4),
         "seconds_to_goal": to_goal,
     }
+    print(json.dumps(row), flush=True)
+
+
+def report_goal(
+    peer: str, name: str, iterate: Callable[[], Any], per_call: int, seconds: float
+) -> None:
+    """Trains until most runs have reached the goal, which settles the median."""
+    end, done = time.perf_counter() + seconds, per_call
+    reached = np.where(np.atleast_1d(iterate()) >= GOAL_REWARD, done, 0)
+    while np.mean(reached > 0) <= 0.5 and time.perf_counter() < end:
+        done += per_call
+        reached = np.where((reached == 0) & (np.asarray(iterate()) >= GOAL_REWARD), done, reached)
+    to_goal = [int(count) or None for count in reached]
+    row = {"workload": name, "peer": peer, "iterations": done, "iterations_to_goal": to_goal}
     print(json.dumps(row), flush=True)
