@@ -114,11 +114,13 @@ class SetupTest(Machine):
     @unittest.skipUnless(platform.machine() == "x86_64", "the environment is for x86-64")
     def test_an_environment_that_was_cut_off_is_made_again(self):
         self.program("df", "echo 99999999")
-        self.program("micromamba", 'echo "$@" >>calls; mkdir -p "$5"; exit 1')
+        self.program("micromamba", 'echo "$@" >>calls; mkdir -p "$4"; echo no solution; exit 1')
         for _ in range(2):
-            self.refusal(MLTRADE_PACKAGES="conda", MLTRADE_CUDA="OFF")
+            said = self.refusal(MLTRADE_PACKAGES="conda", MLTRADE_CUDA="OFF")
+            self.assertRegex(said, "no solution\n.*micromamba could not install")
         first, second = (self.root / "calls").read_text().splitlines()
         self.assertEqual(first, second)
+        self.assertNotIn("--quiet", first)
         self.assertRegex(first, r"^create .*/build.txt --file \S*/cpu.txt$")
 
     def test_what_is_missing_is_named_before_anything_is_downloaded(self):
