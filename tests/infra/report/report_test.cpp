@@ -171,6 +171,8 @@ TEST_CASE("a page of a million bars and 20,000 trials stays under 3 MB") {
     for (std::size_t i = period; i < values.size(); ++i) values[i] = values[i - period];
   };
   lengthen(run.record.periods);
+  lengthen(run.record.backtest.rows);
+  run.record.backtest.rows.push_back(run.record.backtest.rows.back());  // one more than periods
   lengthen(run.record.agent.returns);
   for (Track& baseline : run.record.baselines) lengthen(baseline.returns);
   CHECK(to_html(study_of(run, 20'000)).size() < 3'000'000);
