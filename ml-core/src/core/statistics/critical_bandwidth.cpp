@@ -127,7 +127,14 @@ Result<CriticalBandwidths> critical_bandwidth(const at::Tensor& samples, const M
     const at::Tensor ends = lengths.defined()
                                 ? lengths.flatten().to(as_long, /*non_blocking=*/rows.is_cuda())
                                 : at::full({rows.size(0)}, rows.size(1), as_long);
+    // GCC 14 wrongly finds a copy out of bounds where apply() reserves a std::vector<bool>.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
     const variable_list found = CriticalBandwidthFunction::apply(rows, ends.contiguous(), options);
+#pragma GCC diagnostic pop
     const at::IntArrayRef shape = samples.sizes().slice(0, samples.dim() - 1);
     CriticalBandwidths result{found[0].to(samples.scalar_type()).view(shape), found[1].view(shape)};
     if (samples.is_cpu()) ML_RETURN_IF_ERROR(result.check());
