@@ -1,5 +1,6 @@
 // Runs that share their launches, against the same runs alone.
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <latch>
 #include <string>
@@ -47,8 +48,8 @@ GuardedTrainer population_member(const std::string& model, int run, const Market
   }
   const dqn::Options options{
       .head = dqn::Head::kCategorical,
-      .trunk = {width, width},
-      .stream_width = width / 8 * 8,
+      .trunk = {width, model == "dqn wide" ? 2 * width : width},  // too wide for sm90-paths
+      .stream_width = width,
       .noisy = true,
       .replay = model == "dqn by rank" ? dqn::Sampling::kRank : dqn::Sampling::kProportional,
       .replay_capacity = 4096,
@@ -63,6 +64,28 @@ State state_of(Trainable& trainer) {
   State state;
   trainer.declare(state);
   return state;
+}
+
+// With the priorities, which show a last bit long before the weights do.
+std::string state_sha256(Trainable& trainer) {
+  Checkpoint saved;
+  state_of(trainer).save(saved);
+  return weights_sha256(saved);
+}
+
+std::vector<std::string> on_workers(Device device, int workers, int runs,
+                                    const std::function<std::string(int run)>& train) {
+  std::vector<std::string> results(runs);
+  std::vector<std::future<Status>> ends(runs);
+  Executor executor({.devices = {device}, .workers = workers});
+  for (int run = 0; run < runs; ++run) {
+    ends[run] = executor.submit([&, run](Device) {
+      results[run] = train(run);
+      return ok();
+    });
+  }
+  for (std::future<Status>& end : ends) must(end.get());
+  return results;
 }
 
 ML_DEVICE_TEST("a run in a population ends in the state that it has alone, and resumes") {
@@ -87,32 +110,35 @@ ML_DEVICE_TEST("a run in a population ends in the state that it has alone, and r
       }
       must(trainer.train(11 + (run % 2)));
     }
-    Checkpoint last;  // with the priorities, which show a last bit long before the weights do
-    state_of(trainer).save(last);
-    return weights_sha256(last);
-  };
-  const auto on_workers = [&](int workers, std::latch* start) {
-    std::vector<std::string> weights(runs);
-    std::vector<std::future<Status>> ends(runs);
-    Executor executor({.devices = {device}, .workers = workers});
-    for (int run = 0; run < runs; ++run) {
-      ends[run] = executor.submit([&, run](Device) {
-        weights[run] = train(run, start);
-        return ok();
-      });
-    }
-    for (std::future<Status>& end : ends) must(end.get());
-    return weights;
+    return state_sha256(trainer);
   };
 
   const std::int64_t before = shared_iterations();
-  std::vector<std::string> alone = on_workers(1, nullptr);
+  std::vector<std::string> alone =
+      on_workers(device, 1, runs, [&](int run) { return train(run, nullptr); });
   CHECK(shared_iterations() == before);
   std::latch start(runs);
-  CHECK(on_workers(runs, &start) == alone);
+  CHECK(on_workers(device, runs, runs, [&](int run) { return train(run, &start); }) == alone);
   CHECK((shared_iterations() > before) == device.is_cuda());
   std::ranges::sort(alone);
   CHECK(std::ranges::adjacent_find(alone) == alone.end());
+}
+
+// A missing fence in a kernel shows only beside other kernels, in one update of a thousand.
+ML_DEVICE_TEST("long runs on a crowded card end in the state of a run alone") {
+  const std::string model = GENERATE("dqn", "dqn wide", "dqn generic", "ppo", "direct");
+  CAPTURE(model);
+  const int runs = device.is_cuda() ? 16 : 2;
+  const int iterations = device.is_cuda() ? 3000 : 12;
+  const Market market = market_of(thin_bars(1500));
+  const auto train = [&](int /*run*/) {
+    GuardedTrainer trainer = population_member(model, 0, market, device);
+    const Status trained = trainer.train(iterations).status();
+    return trained.ok() ? state_sha256(trainer) : std::string();
+  };
+  const std::string alone = on_workers(device, 1, 1, train).front();
+  REQUIRE(!alone.empty());
+  CHECK(on_workers(device, runs, runs, train) == std::vector(runs, alone));
 }
 
 }  // namespace

@@ -78,7 +78,8 @@ struct Barrier {
   }
 };
 
-// Shows this thread's writes in shared memory to the copy engine and the tensor cores.
+// Puts this thread's reads and writes of shared memory before those of the copy engine and the
+// tensor cores.
 __device__ inline void publish() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 __device__ inline void prefetch(const CUtensorMap& map) {

@@ -183,8 +183,7 @@ class PathBlock {
     each_fragment(kSlabs, [&](int n) {
       fragments[n] = Fragment<T>::read(gates + n * kSlabBytes).gate(sums[n]);
     });
-    __syncwarp();
-    ring_.release();
+    ring_.release_after_loads();
     if (group_ + 1 < paths_.groups) pass_over();
   }
 

@@ -39,10 +39,18 @@ class WeightRing {
     return slabs;
   }
 
-  // Gives back the slot that was taken longest ago.
+  // Gives back the slot that was taken longest ago, once the products that read it have ended.
   __device__ void release() {
     if (threadIdx.x % 32 == 0) emptied(oldest_).arrive();
     if (++oldest_ == slots_) oldest_ = 0;
+  }
+
+  // The same for a slot that the warp has loaded into registers. Without the fence the copy engine
+  // may refill it while those loads still wait behind another kernel's.
+  __device__ void release_after_loads() {
+    publish();
+    __syncwarp();
+    release();
   }
 
  private:
