@@ -7,8 +7,8 @@
 #include <ml/core/nn/detail/card.hpp>
 #include <ml/core/nn/detail/fused_network.hpp>
 
+#include "core/nn/cuda/generic/narrow_plan.hpp"
 #include "core/nn/cuda/sm90/sm90.hpp"
-#include "core/nn/narrow_plan.hpp"
 
 namespace ml {
 namespace {
@@ -28,13 +28,12 @@ std::optional<std::string_view> unmet_need(Kernels kernels, [[maybe_unused]] con
   }
   if (kernels == Kernels::kNarrow) {
     if constexpr (kBuiltWithCuda) {
-      if (device.is_cuda() && precision != Precision::kFp32 && fits_narrow(network) &&
+      if (device.is_cuda() && precision != Precision::kFp32 && cuda::fits_narrow(network) &&
           cuda::card_of(device, precision).shared_bytes >= cuda::NarrowNetwork::kSharedBytes)
         return std::nullopt;
     }
     return "a GPU from Ampere on, products in bf16 or fp16, and one or two hidden layers of at "
-           "most "
-           "64 with 64 inputs and 16 outputs";
+           "most 64 with 64 inputs and 16 outputs";
   }
   if constexpr (kBuiltWithCuda) {
     if (device.is_cuda() && cuda::card_of(device, precision).uses_wgmma) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
 #include <ATen/core/Tensor.h>
 
 #include <ml/core/device/execution.hpp>
+#include <ml/core/nn/network.hpp>
 
 #include "core/nn/product_kind.hpp"
 
@@ -35,6 +37,16 @@ struct ProductChain {
   std::vector<std::vector<Product>> stages;
   int kept_passes = 0;  // those whose results are needed from every stage, and not just the last
 };
+
+// Whether each stage is one layer that passes its gradient back unscaled, within these sizes.
+inline bool is_perceptron_within(const Network& network, int inputs, int width, int outputs) {
+  const auto fits = [width](const Network::Stage& stage) {
+    return stage.size() == 1 && stage.front().input_gradient_scale == 1 &&
+           stage.front().outputs <= width;
+  };
+  return network.inputs() <= inputs && std::ranges::all_of(network.stages(), fits) &&
+         network.stages().back().front().outputs <= outputs;
+}
 
 // The generic kernels: they run products of one kind that do not depend on one another. On CUDA
 // those share a launch.

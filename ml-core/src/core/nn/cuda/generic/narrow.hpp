@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
+#include <ml/base/host_device.hpp>
 #include <ml/core/nn/detail/card.hpp>
 
 namespace ml::cuda {
@@ -13,6 +15,14 @@ struct NarrowNetwork {
   static constexpr int kMaxOutputs = 16;
   static constexpr int kTileRows = 64;
   static constexpr int kSharedBytes = 71 * 1024;  // of a block, backward
+
+  // Backward, a block takes a slice of the rows. It reads the weights and writes their gradient, so
+  // where there are rows enough it takes several tiles.
+  static int slices_for(int rows) {
+    const int tiles = ceil_div(rows, kTileRows);
+    const int most = std::clamp(tiles / 4, 32, 256);
+    return ceil_div(tiles, ceil_div(tiles, most));
+  }
 
   struct Layer {
     int place;  // among a pass's weights, and in a slice

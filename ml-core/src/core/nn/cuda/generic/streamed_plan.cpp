@@ -39,13 +39,9 @@ StreamedPass pass_through(const Product& second, const Product& last, const at::
 }  // namespace
 
 bool fits_streamed(const Network& network) {
-  const auto is_plain = [](const Network::Stage& stage) {
-    return stage.size() == 1 && stage.front().input_gradient_scale == 1 &&
-           stage.front().outputs <= StreamedPass::kMaxWidth;
-  };
-  return network.stages().size() == 3 && std::ranges::all_of(network.stages(), is_plain) &&
-         network.inputs() <= StreamedPass::kMaxInputs &&
-         network.stages().back().front().outputs <= StreamedPass::kMaxOutputs;
+  return network.stages().size() == 3 &&
+         is_perceptron_within(network, StreamedPass::kMaxInputs, StreamedPass::kMaxWidth,
+                              StreamedPass::kMaxOutputs);
 }
 
 at::Tensor make_gates(int rows, Device device) {

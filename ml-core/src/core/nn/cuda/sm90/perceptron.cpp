@@ -55,14 +55,10 @@ struct WorkSplit {
 }  // namespace
 
 bool fits_perceptron(const Network& network) {
-  const auto is_plain = [](const Network::Stage& stage) {
-    return stage.size() == 1 && !stage.front().noisy && stage.front().input_gradient_scale == 1 &&
-           stage.front().outputs <= PerceptronWeights::kMaxWidth;
-  };
-  return network.stages().size() == 3 && !FusedNetwork::obstacle(network) &&
-         std::ranges::all_of(network.stages(), is_plain) &&
-         network.inputs() <= PerceptronWeights::kMaxInputs &&
-         layer_of(network, 2).outputs <= PerceptronWeights::kMaxOutputs;
+  return network.stages().size() == 3 && network.noise_size() == 0 &&
+         !FusedNetwork::obstacle(network) &&
+         is_perceptron_within(network, PerceptronWeights::kMaxInputs, PerceptronWeights::kMaxWidth,
+                              PerceptronWeights::kMaxOutputs);
 }
 
 Perceptron::Perceptron(const Network& network, at::Tensor parameters, int rows, Precision precision)
