@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <ATen/ATen.h>
 
 #include <ml/base/market/signal/detail/hedges.hpp>
 #include <ml/base/policy/detail/decode.hpp>
+#include <ml/core/tensor/detail/shared_upload.hpp>
 
 namespace ml::direct {
 
@@ -73,10 +75,17 @@ void Grid::load_into(Components& parts) const {
          {&bar.gain, &bar.cost, &bar.impact, &bar.long_carry, &bar.short_carry, &bar.hedged})
       *field /= unit;
   }
-  setup.bars.copy_(at::from_blob(bars.data(), setup.bars.sizes(), at::kByte));
-  const at::Tensor rows = at::tensor(rows_).to(setup.bars.device());
-  parts.features.index_copy_(0, rows, features_.to(rows.device()));
-  setup.offsets.index_copy_(0, rows, offsets_.to(rows.device()));
+  // Each buffer is freed first, so that the memory's peak stays as estimated.
+  const auto replace = [](at::Tensor& buffer, const at::Tensor& host) {
+    const Device device = std::exchange(buffer, {}).device();
+    buffer = shared_upload(host, device);
+  };
+  const auto spread = [rows = at::tensor(rows_)](const at::Tensor& like, const at::Tensor& own) {
+    return at::zeros(like.sizes()).index_copy_(0, rows, own);
+  };
+  replace(setup.bars, at::from_blob(bars.data(), setup.bars.sizes(), at::kByte).clone());
+  replace(parts.features, spread(parts.features, features_));
+  replace(setup.offsets, spread(setup.offsets, offsets_));
 }
 
 }  // namespace ml::direct

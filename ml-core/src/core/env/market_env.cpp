@@ -10,6 +10,7 @@
 #include <ml/base/options.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/launch.hpp>
+#include <ml/core/tensor/detail/shared_upload.hpp>
 #include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 
@@ -149,8 +150,8 @@ void MarketEnv::load_bars(const Panel& panel, Span span, double shrinkage) {
     }
     first_bar += size;
   }
-  bars_ = bars.to(device());
-  observations_ = observations.to(device());
+  bars_ = shared_upload(bars, device());
+  observations_ = shared_upload(observations, device());
   if (panel.instruments() == 1 && panel.fit().pooled == 0) {
     episode_bars_ = segments.front().episode_bars;
     return;
