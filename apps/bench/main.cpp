@@ -138,8 +138,8 @@ int run(int argc, char** argv) {
   app.add_option("--device", arguments.device, "auto, cpu or cuda[:N]");
   app.add_option("--path", arguments.path, "auto, reference, graph or fused");
   app.add_option("--precision", arguments.precision, "auto, fp32, bf16 or fp16");
-  app.add_option("--kernels", arguments.kernels,
-                 "auto, aten, tiled, generic, narrow, sm90, sm90-paths or sm90-perceptron");
+  app.add_option("--kernels", arguments.kernels, "The kernel family")
+      ->check(CLI::IsMember(std::vector<std::string>(kKernelsNames.begin(), kKernelsNames.end())));
   app.add_option("--seed", arguments.seed, "Of the agent and its episodes");
   app.add_option("--seconds", arguments.seconds, "How long to train")
       ->check(CLI::Range(0.0, 86400.0));

@@ -135,7 +135,8 @@ class CapturedIteration {
       run_in_turn(replays_, 1, count == 1 ? near_end : nullptr);
     }
     if (count <= 0) return;
-    const KernelGraphs kernels = shareable_kernels();
+    if (!shareable_) shareable_ = shareable_kernels();
+    const KernelGraphs& kernels = *shareable_;
     const bool shares_card = runs_on_card() > 1;
     if (!kernels.empty() && shares_card && !member_) member_.emplace(device_, kernels);
     if (member_ && shares_card && !member_->is_alone()) {
@@ -164,6 +165,7 @@ class CapturedIteration {
   std::deque<CapturedStep> parts_;
   std::vector<Step> replays_;
   CapturedStep unrolled_;
+  std::optional<KernelGraphs> shareable_;  // once they are captured
   std::optional<PopulationMember> member_;
 };
 
