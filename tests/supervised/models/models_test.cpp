@@ -296,6 +296,31 @@ TEST_CASE("the LSTM, the convolution and the attention equal LibTorch's own") {
                        at::scaled_dot_product_attention(x, k, x, {}, 0, true).slice(1, 5)) < 1e-5);
 }
 
+TEST_CASE("gated residual networks in groups equal the paper's formula for each group") {
+  Blueprint make;
+  const GatedResidual all(make, "all", {.hidden = 5, .groups = 3}, 0);
+  const auto weights = allocate(make);
+  weights.at("0.all.norm.gain").copy_(noise({3, 5}, 2));
+  for (int draw = 3; const char* name : {"first", "second", "gate", "norm"}) {
+    const at::Tensor& bias = weights.at(concat("0.all.", name, ".bias"));
+    bias.copy_(noise(bias.sizes(), draw++));
+  }
+  const at::Tensor x = noise({3, 5, 40}, 1, -3, 3);
+  const at::Tensor actual = all(x, {});
+  for (int group = 0; group < 3; ++group) {
+    const auto own = [&](const std::string& name) {
+      return weights.at("0.all." + name)[group].to(at::kDouble);
+    };
+    const auto dense = [&](const std::string& name, const at::Tensor& input) {
+      return at::linear(input, own(name + ".weight"), own(name + ".bias"));
+    };
+    const at::Tensor rows = x[group].t().to(at::kDouble);
+    const at::Tensor gated = at::glu(dense("gate", dense("second", at::elu(dense("first", rows)))));
+    CHECK(relative_error(actual[group].t(), at::layer_norm(rows + gated, {5}, own("norm.gain"),
+                                                           own("norm.bias"))) < 1e-5);
+  }
+}
+
 TEST_CASE("the splines are those of the Cox-de Boor recursion") {
   const at::Tensor x = noise({50, 1}, 1, -7, 7).to(at::kDouble);
   const at::Tensor knots = (at::arange(-3, 9, at::kDouble) * 1.2) - 3;

@@ -47,9 +47,16 @@ class TftBuilder {
     const GatedResidual each = residual("variables", {.hidden = width_, .groups = variables});
     return [=](const at::Tensor& x, const Pass& pass) {
       const at::Tensor time = times(x.size(1), x).expand({x.size(0), -1, -1});
-      const at::Tensor embedded = at::addcmul(offset, at::cat({x, time}, 2).unsqueeze(3), slope);
-      const at::Tensor weights = weigh(embedded.flatten(2), pass, context(x, pass)).softmax(-1);
-      return (each(embedded, pass) * weights.unsqueeze(3)).sum(2);
+      const at::Tensor values = at::cat({x, time}, 2).flatten(0, 1).t().contiguous().unsqueeze(1);
+      // [variables, width, series * tokens]
+      const at::Tensor embedded = at::addcmul(offset.unsqueeze(2), values, slope.unsqueeze(2));
+      const auto by_token = [&](const at::Tensor& rows_last) {
+        return rows_last.t().unflatten(0, {x.size(0), x.size(1)});
+      };
+      const at::Tensor weights =
+          weigh(by_token(embedded.flatten(0, 1)), pass, context(x, pass)).softmax(-1);
+      const at::Tensor shares = weights.flatten(0, 1).t().contiguous().unsqueeze(1);
+      return by_token((each(embedded, pass) * shares).sum(0)).contiguous();
     };
   }
 

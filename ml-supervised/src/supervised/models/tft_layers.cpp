@@ -7,7 +7,27 @@ namespace ml::supervised {
 namespace {
 
 DenseOptions keeping_variance(int groups) {
-  return {.gain = kUnitGain, .groups = groups, .bias_starts_at_zero = true};
+  return {.gain = kUnitGain,
+          .groups = groups,
+          .bias_starts_at_zero = true,
+          .has_rows_last = groups > 0};
+}
+
+// On a CPU, ATen's own takes a third of the model's time, for digits near 0 that do not matter.
+at::Tensor elu_of(const at::Tensor& x) {
+  return x.is_cpu() ? at::maximum(x, x.clamp_max(0).exp_() - 1) : at::elu(x);
+}
+
+// The two parts add up to the input, forget, candidate and output gates.
+Lstm::Cell lstm_step(const at::Tensor& from_input, const at::Tensor& from_state,
+                     const at::Tensor& c) {
+  if (c.is_cuda()) {  // in one launch
+    const auto [next_h, next_c, workspace] = at::_thnn_fused_lstm_cell(from_input, from_state, c);
+    return {next_c, next_h};
+  }
+  const auto ifgo = (from_input + from_state).chunk(4, -1);
+  const at::Tensor next_c = at::addcmul(ifgo[1].sigmoid() * c, ifgo[0].sigmoid(), ifgo[2].tanh());
+  return {next_c, ifgo[3].sigmoid() * next_c.tanh()};
 }
 
 }  // namespace
@@ -16,11 +36,13 @@ GatedSkip::GatedSkip(Blueprint& make, const std::string& name, int inputs, int o
                      float dropout, int groups, double gain)
     : drop_(make, dropout),
       gate_(make, name + ".gate", inputs, 2 * outputs, keeping_variance(groups)),
-      norm_(make, name + ".norm", NormKind::kLayer, outputs, groups, gain) {}
+      norm_(make, name + ".norm", groups > 0 ? NormKind::kLayerRowsLast : NormKind::kLayer, outputs,
+            groups, gain),
+      features_(groups > 0 ? 1 : -1) {}
 
 at::Tensor GatedSkip::operator()(const at::Tensor& x, const at::Tensor& skip,
                                  const Pass& pass) const {
-  return norm_(skip + at::glu(gate_(drop_(x, pass), pass)), pass);
+  return norm_(skip + at::glu(gate_(drop_(x, pass), pass), features_), pass);
 }
 
 GatedResidual::GatedResidual(Blueprint& make, const std::string& name, Form form, float dropout)
@@ -39,7 +61,7 @@ at::Tensor GatedResidual::operator()(const at::Tensor& x, const Pass& pass,
                                      const at::Tensor& context) const {
   at::Tensor hidden = first_(x, pass);
   if (context_) hidden = hidden + (*context_)(context, pass);
-  return gate_(second_(at::elu(hidden), pass), skip_ ? (*skip_)(x, pass) : x, pass);
+  return gate_(second_(elu_of(hidden), pass), skip_ ? (*skip_)(x, pass) : x, pass);
 }
 
 Lstm::Lstm(Blueprint& make, const std::string& name, int width)
@@ -55,9 +77,8 @@ Lstm::Lstm(Blueprint& make, const std::string& name, int width)
 at::Tensor Lstm::operator()(const at::Tensor& x, Cell& cell, const Pass& pass) const {
   std::vector<at::Tensor> outputs = (input_(x, pass) + bias_).unbind(1);
   for (at::Tensor& step : outputs) {
-    const auto ifgo = (step + recurrent_(cell.h, pass)).chunk(4, -1);
-    cell.c = at::addcmul(ifgo[1].sigmoid() * cell.c, ifgo[0].sigmoid(), ifgo[2].tanh());
-    step = cell.h = ifgo[3].sigmoid() * cell.c.tanh();
+    cell = lstm_step(step, recurrent_(cell.h, pass), cell.c);
+    step = cell.h;
   }
   return at::stack(outputs, 1);
 }

@@ -11,7 +11,7 @@ namespace ml::supervised {
 // For the layers that carry the past to the future, along which no residual runs.
 inline constexpr DenseOptions kUnitGainNoBias = {.bias = false, .gain = kUnitGain};
 
-// LayerNorm(skip + GLU(dropout(x))).
+// LayerNorm(skip + GLU(dropout(x))). With groups there is one for each, on [groups, inputs, rows].
 class GatedSkip {
  public:
   GatedSkip(Blueprint& make, const std::string& name, int inputs, int outputs, float dropout,
@@ -22,6 +22,7 @@ class GatedSkip {
   Dropout drop_;
   Dense gate_;
   Norm norm_;
+  int features_;  // their dimension
 };
 
 // The gated residual network: GatedSkip(W1 ELU(W2 x + W3 context), x).
@@ -32,7 +33,7 @@ class GatedResidual {
     int inputs = hidden;
     int outputs = hidden;
     bool has_context = false;
-    int groups = 0;
+    int groups = 0;   // as in GatedSkip
     double gain = 1;  // of the last norm, at first
   };
 

@@ -32,7 +32,8 @@ bool steps_on_host(const at::Tensor& x, const Pass& pass) {
 }
 
 Dense::Dense(Blueprint& make, const std::string& name, std::int64_t inputs, std::int64_t outputs,
-             DenseOptions options) {
+             DenseOptions options)
+    : has_rows_last_(options.has_rows_last) {
   const Init init = uniform_init(options.gain / std::sqrt(static_cast<double>(inputs)));
   linear_.weight =
       make.parameter(name + ".weight", grouped(options.groups, {outputs, inputs}), init);
@@ -48,6 +49,10 @@ Dense::Dense(Blueprint& make, const std::string& name, std::int64_t inputs, std:
 at::Tensor Dense::operator()(const at::Tensor& x, const Pass& pass) const {
   const at::Tensor& weight = linear_.weight;
   if (weight.dim() == 2) return apply(linear_, x, pass.precision);
+  if (has_rows_last_) {
+    const at::Tensor y = product(weight, x, pass);
+    return linear_.bias.defined() ? y.add_(linear_.bias.unsqueeze(2)) : y;
+  }
   const at::Tensor by_group = x.reshape({-1, weight.size(0), weight.size(2)}).transpose(0, 1);
   Sizes sizes = x.sizes().vec();
   sizes.back() = weight.size(1);
@@ -75,7 +80,7 @@ Norm::Norm(Blueprint& make, const std::string& name, NormKind kind, int width, i
   make.count_activations(2.0 * width * std::max(groups, 1));
   if (kind == NormKind::kRms) return;
   bias_ = make.parameter(name + ".bias", grouped(groups, {width}), constant_init(0));
-  if (kind == NormKind::kLayer) return;
+  if (kind != NormKind::kBatch) return;
   mean_ = make.statistic(name + ".mean", {width}, constant_init(0));
   variance_ = make.statistic(name + ".variance", {width}, constant_init(1));
 }
@@ -83,6 +88,11 @@ Norm::Norm(Blueprint& make, const std::string& name, NormKind kind, int width, i
 at::Tensor Norm::operator()(const at::Tensor& x, const Pass& pass) const {
   const std::int64_t width = x.size(-1);
   if (kind_ == NormKind::kRms) return at::rms_norm(x, {width}, gain_, kNormEpsilon);
+  if (kind_ == NormKind::kLayerRowsLast) {
+    const at::Tensor centred = x - x.mean(1, /*keepdim=*/true);
+    const at::Tensor scale = (centred.square().mean(1, /*keepdim=*/true) + kNormEpsilon).rsqrt();
+    return at::addcmul(bias_.unsqueeze(2), centred * scale, gain_.unsqueeze(2));
+  }
   if (gain_.dim() == 2) {
     return at::addcmul(bias_, at::layer_norm(x, {width}, {}, {}, kNormEpsilon), gain_);
   }

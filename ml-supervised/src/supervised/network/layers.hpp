@@ -8,8 +8,8 @@
 
 #include "supervised/network/blueprint.hpp"
 
-// The layers that models share. Each works on the last dimension. None has a backward pass that
-// adds atomically on CUDA.
+// The layers that models share. As a rule each works on the last dimension. None has a backward
+// pass that adds atomically on CUDA.
 namespace ml::supervised {
 
 // a b, with the product in the pass's precision.
@@ -27,6 +27,10 @@ struct DenseOptions {
   double gain = 1;  // of the first weights, which are uniform within gain / sqrt(inputs)
   int groups = 0;   // if any, a layer for each, on [..., groups, inputs]
   bool bias_starts_at_zero = false;
+
+  // The groups are on [groups, inputs, rows]. Where they are narrow and many, ATen's operations are
+  // much faster along the rows.
+  bool has_rows_last = false;
 };
 
 // A last layer starts near 0, so that the first forecasts are near the mean.
@@ -46,13 +50,15 @@ class Dense {
 
  private:
   Linear linear_;
+  bool has_rows_last_;
 };
 
-enum class NormKind : std::uint8_t { kLayer, kRms, kBatch };
+enum class NormKind : std::uint8_t { kLayer, kLayerRowsLast, kRms, kBatch };
 
 class Norm {
  public:
-  // With `groups`, a layer norm has a gain and a bias for each, on [..., groups, width].
+  // With `groups`, a layer norm has a gain and a bias for each, on [..., groups, width], or with
+  // the rows last on [groups, width, rows].
   Norm(Blueprint& make, const std::string& name, NormKind kind, int width, int groups = 0,
        double first_gain = 1);
   at::Tensor operator()(const at::Tensor& x, const Pass& pass) const;
