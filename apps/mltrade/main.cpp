@@ -1,6 +1,8 @@
 #include <iostream>
 #include <string>
 
+#include <malloc.h>
+
 #include <ml/core/device/guarded.hpp>
 
 #include "command.hpp"
@@ -8,6 +10,13 @@
 
 namespace ml::cli {
 namespace {
+
+// By default glibc gives a freed tensor's memory back at once. To fault it in again for the next
+// then takes a quarter of a forecaster's time on a CPU.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the most that it allows
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
 
 Status run(int argc, const char* const* argv, Console& console) {
   const std::vector<Command> commands = {
@@ -26,6 +35,7 @@ Status run(int argc, const char* const* argv, Console& console) {
 }  // namespace ml::cli
 
 int main(int argc, char** argv) {
+  ml::cli::keep_freed_memory();
   ml::cli::Console console;
   const ml::Status status = ml::guarded([&] { return ml::cli::run(argc, argv, console); });
   if (status.ok()) return 0;

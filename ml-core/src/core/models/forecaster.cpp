@@ -1,6 +1,7 @@
 #include <ml/core/models/forecaster.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include <ATen/ATen.h>
@@ -11,6 +12,8 @@
 
 namespace ml {
 namespace {
+
+constexpr int kPartsPerThread = 16;
 
 Status forecast_in_turn(const Forecaster& model, const at::Tensor& inputs, Span origins,
                         int rows_at_once, const at::Tensor& forecasts) {
@@ -48,12 +51,21 @@ Result<at::Tensor> forecast_rows(const Forecaster& model, const at::Tensor& inpu
         {origins.size(), shape.horizon, shape.targets, shape.outputs()}, inputs.options());
     const auto blocks = ceil_div<std::int64_t>(origins.size(), rows_at_once);
     const bool is_serial = model.is_recurrent() || !inputs.is_cpu();
-    std::vector<Status> results(blocks);
-    at::parallel_for(0, blocks, is_serial ? blocks : 1, [&](std::int64_t first, std::int64_t end) {
-      const Span own{origins.begin + (first * rows_at_once),
-                     std::min(origins.begin + (end * rows_at_once), origins.end)};
-      results[first] = forecast_in_turn(model, inputs, own, rows_at_once,
-                                        forecasts.narrow(0, own.begin - origins.begin, own.size()));
+    // Each thread takes the next part when it is free, since cores differ in speed.
+    const std::int64_t part_rows =
+        rows_at_once *
+        (is_serial ? blocks
+                   : ceil_div<std::int64_t>(blocks, kPartsPerThread * at::get_num_threads()));
+    std::vector<Status> results(ceil_div(origins.size(), part_rows));
+    std::atomic<std::int64_t> next = 0;
+    at::parallel_for(0, std::ssize(results), 1, [&](std::int64_t, std::int64_t) {
+      for (std::int64_t part = next++; part < std::ssize(results); part = next++) {
+        const std::int64_t first = part * part_rows;
+        const std::int64_t count = std::min(part_rows, origins.size() - first);
+        results[part] =
+            forecast_in_turn(model, inputs, {origins.begin + first, origins.begin + first + count},
+                             rows_at_once, forecasts.narrow(0, first, count));
+      }
     });
     for (const Status& result : results) ML_RETURN_IF_ERROR(result);
     return forecasts;

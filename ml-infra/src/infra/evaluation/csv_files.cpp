@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 
 #include <ml/base/host_device.hpp>
 #include <ml/base/storage/detail/file.hpp>
@@ -18,6 +19,7 @@ namespace ml {
 namespace {
 
 constexpr std::int64_t kMaxNumbers = 1 << 25;  // some 350 MB of text
+constexpr std::int64_t kOriginsAtOnce = 4096;  // whose lines all threads write together
 
 std::string equity_csv(const Backtest& backtest) {
   std::string csv = "time,close,action,position,cash,equity,carry,halted,exposure\n";
@@ -139,20 +141,30 @@ Status write_predictions(const Forecasts& forecasts, const std::filesystem::path
   const std::vector<ColumnFormat> formats(targets.begin(), targets.end());
   const auto values = forecasts.values.accessor<float, 4>();
   const auto labels = forecasts.labels.accessor<float, 3>();
-  std::string csv = predictions_header(shape, targets, !forecasts.symbols.empty());
-  for (std::int64_t origin = 0; origin < std::ssize(forecasts.times_ns); origin += stride) {
+  const auto lines_at = [&](std::int64_t origin) {
     std::string time = format_time(forecasts.times_ns[origin]) + ',';
     if (!forecasts.symbols.empty()) time += text_cell(forecasts.symbols[origin]) + ',';
+    std::string lines;
     for (int step = 0; step < shape.horizon; ++step) {
-      csv.append(time).append(std::to_string(step + 1));
+      lines.append(time).append(std::to_string(step + 1));
       for (int target = 0; target < shape.targets; ++target) {
-        formats[target].append(labels[origin][step][target], csv);
+        formats[target].append(labels[origin][step][target], lines);
         for (int at = 0; at < shape.outputs(); ++at) {
-          formats[target].append(values[origin][step][target][at], csv);
+          formats[target].append(values[origin][step][target][at], lines);
         }
       }
-      csv += '\n';
+      lines += '\n';
     }
+    return lines;
+  };
+  std::string csv = predictions_header(shape, targets, !forecasts.symbols.empty());
+  const std::int64_t count = ceil_div<std::int64_t>(std::ssize(forecasts.times_ns), stride);
+  for (std::int64_t done = 0; done < count; done += kOriginsAtOnce) {
+    std::vector<std::string> parts(std::min(kOriginsAtOnce, count - done));
+    at::parallel_for(0, std::ssize(parts), 1, [&](std::int64_t first, std::int64_t end) {
+      for (std::int64_t at = first; at < end; ++at) parts[at] = lines_at((done + at) * stride);
+    });
+    for (const std::string& part : parts) csv += part;
   }
   if (stride > 1) {
     warnings.push_back(concat(file.filename().string(), " has one forecast in ", stride,
