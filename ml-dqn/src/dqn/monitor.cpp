@@ -7,6 +7,7 @@
 
 #include <ATen/ATen.h>
 
+#include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 
 namespace ml::dqn {
@@ -110,7 +111,7 @@ at::Tensor Monitor::scores(const Snapshot& snapshot, Metrics* dead_units) const 
     return activations;
   };
   at::Tensor found =
-      setup_.network.scores({snapshot.online, snapshot.state, snapshot.regime}, watch).cpu();
+      read_back(setup_.network.scores({snapshot.online, snapshot.state, snapshot.regime}, watch));
   if (dead_units != nullptr) {
     (*dead_units)["dead_units"] = at::cat(peaks).cpu().eq(0).mean(at::kDouble).item<double>();
   }

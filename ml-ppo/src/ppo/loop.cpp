@@ -93,8 +93,7 @@ void Loop::check_kl(bool opens_iteration) const {
 }
 
 void Loop::take_statistics(Metrics& metrics) const {
-  const at::Tensor totals =
-      parts_.totals.to(at::kCPU, at::kDouble, /*non_blocking=*/false, /*copy=*/true);
+  const at::Tensor totals = read_back(parts_.totals).clone();
   parts_.totals.zero_();
   const auto mean = [sums = totals.data_ptr<double>()](Statistic of) {
     return sums[of] / sums[kStatistics];

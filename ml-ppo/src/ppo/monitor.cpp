@@ -7,6 +7,7 @@
 #include <ATen/ATen.h>
 
 #include <ml/base/detail/permutation.hpp>
+#include <ml/core/tensor/ops.hpp>
 #include <ml/core/tensor/state.hpp>
 
 namespace ml::ppo {
@@ -19,7 +20,7 @@ std::vector<at::Tensor> copy_to_host(std::vector<at::Tensor> tensors) {
   std::vector<at::Tensor> bytes;
   bytes.reserve(tensors.size());
   for (const at::Tensor& tensor : tensors) bytes.push_back(tensor.view(-1).view(at::kByte));
-  const at::Tensor all = at::cat(bytes).cpu();
+  const at::Tensor all = read_back(at::cat(bytes));
   for (std::int64_t first = 0; at::Tensor& tensor : tensors) {
     const auto size = static_cast<std::int64_t>(tensor.nbytes());
     tensor = all.narrow(0, first, size).view(tensor.scalar_type()).view(tensor.sizes());

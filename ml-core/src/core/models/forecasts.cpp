@@ -9,6 +9,7 @@
 #include <ml/base/host_device.hpp>
 #include <ml/core/device/guarded.hpp>
 #include <ml/core/device/memory.hpp>
+#include <ml/core/tensor/ops.hpp>
 
 namespace ml {
 namespace {
@@ -117,7 +118,7 @@ Result<at::Tensor> forecast_span(const Forecaster& model, const at::Tensor& inpu
       ML_ASSIGN_OR_RETURN(const at::Tensor values,
                           forecast_rows(model, inputs.slice(0, begin, end).to(device),
                                         {first - begin, end - begin}, block));
-      pieces.push_back(values.cpu());
+      pieces.push_back(read_back(values));
     }
     return at::cat(pieces);
   });

@@ -135,7 +135,7 @@ TakeStep Adam::step_of(std::size_t index) const {
 }
 
 AdamReport Adam::report() const {
-  const at::Tensor copy = state_.cpu();
+  const at::Tensor copy = read_back(state_);
   const AdamState& state = *structs_in<AdamState>(copy);
   return {.updates = state.updates,
           .skipped = state.skipped,

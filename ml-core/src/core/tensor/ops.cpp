@@ -66,6 +66,11 @@ at::Tensor floor_value(const at::Tensor& x, double floor) {
   return x.detach().clamp_min(floor) + (x - x.detach());
 }
 
+at::Tensor read_back(const at::Tensor& tensor) {
+  synchronize(tensor.device());
+  return tensor.cpu();
+}
+
 HostTensor to_host(const at::Tensor& tensor) {
   HostTensor copy;
   copy_to_host(tensor, copy);

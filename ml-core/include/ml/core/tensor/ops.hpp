@@ -45,6 +45,10 @@ T* structs_in(const at::Tensor& memory) {
   return static_cast<T*>(memory.data_ptr());
 }
 
+// tensor.cpu(), for the first read after much queued work. It waits for that work before it copies,
+// since a copy that waits in the driver holds up the launches of other threads.
+at::Tensor read_back(const at::Tensor& tensor);
+
 // A copy on the host, for a checkpoint. The type must be one of DType's.
 HostTensor to_host(const at::Tensor& tensor);
 void copy_to_host(const at::Tensor& tensor, HostTensor& copy);
