@@ -11,11 +11,11 @@
 namespace ml::cli {
 namespace {
 
-// By default glibc gives a freed tensor's memory back at once. To fault it in again for the next
-// then takes a quarter of a forecaster's time on a CPU.
+// At first glibc gives freed tensors' memory back at once, and to fault it in again takes a quarter
+// of a forecaster's time on a CPU. These are the highest values to which it raises both by itself.
 void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the most that it allows
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
 Status run(int argc, const char* const* argv, Console& console) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -75,17 +76,20 @@ void Grid::load_into(Components& parts) const {
          {&bar.gain, &bar.cost, &bar.impact, &bar.long_carry, &bar.short_carry, &bar.hedged})
       *field /= unit;
   }
-  // Each buffer is freed first, so that the memory's peak stays as estimated.
-  const auto replace = [](at::Tensor& buffer, const at::Tensor& host) {
+  // Each buffer is freed before its contents are made, so that the peak stays as estimated.
+  const auto replace = [](at::Tensor& buffer, const auto& contents_of_size) {
+    const std::vector<std::int64_t> sizes = buffer.sizes().vec();
     const Device device = std::exchange(buffer, {}).device();
-    buffer = shared_upload(host, device);
+    buffer = shared_upload(contents_of_size(sizes), device);
   };
-  const auto spread = [rows = at::tensor(rows_)](const at::Tensor& like, const at::Tensor& own) {
-    return at::zeros(like.sizes()).index_copy_(0, rows, own);
+  const auto spread = [rows = at::tensor(rows_)](const at::Tensor& own, at::IntArrayRef sizes) {
+    return at::zeros(sizes).index_copy_(0, rows, own);
   };
-  replace(setup.bars, at::from_blob(bars.data(), setup.bars.sizes(), at::kByte).clone());
-  replace(parts.features, spread(parts.features, features_));
-  replace(setup.offsets, spread(setup.offsets, offsets_));
+  replace(setup.bars, [&](at::IntArrayRef sizes) {
+    return at::from_blob(bars.data(), sizes, at::kByte).clone();
+  });
+  replace(parts.features, std::bind_front(spread, features_));
+  replace(setup.offsets, std::bind_front(spread, offsets_));
 }
 
 }  // namespace ml::direct

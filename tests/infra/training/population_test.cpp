@@ -8,6 +8,7 @@
 
 #include <ml/core/device/executor.hpp>
 #include <ml/core/device/graph.hpp>
+#include <ml/core/device/memory.hpp>
 #include <ml/core/env/market_env.hpp>
 #include <ml/core/tensor/state.hpp>
 #include <ml/direct/trainer.hpp>
@@ -122,6 +123,21 @@ ML_DEVICE_TEST("a run in a population ends in the state that it has alone, and r
   CHECK((shared_iterations() > before) == device.is_cuda());
   std::ranges::sort(alone);
   CHECK(std::ranges::adjacent_find(alone) == alone.end());
+}
+
+TEST_CASE("runs on one span share its bars on a GPU", "[gpu]") {
+  const std::string model = GENERATE("ppo", "direct");
+  CAPTURE(model);
+  const Device device(at::kCUDA, 0);
+  const auto bytes_of_second_run = [&](std::int64_t bars) {
+    const Market market = market_of(thin_bars(bars));
+    const GuardedTrainer first = population_member(model, 0, market, device);
+    const std::int64_t before = memory_use(device).bytes;
+    const GuardedTrainer second = population_member(model, 0, market, device);
+    return memory_use(device).bytes - before;
+  };
+  // A copy of any one of its tensors would take at least 4 bytes more for each further bar.
+  CHECK(bytes_of_second_run(401'500) - bytes_of_second_run(1500) < 4 * 400'000);
 }
 
 // A missing fence in a kernel shows only beside other kernels, in one update of a thousand.

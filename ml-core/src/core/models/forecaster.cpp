@@ -13,7 +13,16 @@
 namespace ml {
 namespace {
 
-constexpr int kPartsPerThread = 16;
+// Threads differ in speed, so each takes the next of many parts when it is free. But every part
+// begins with a look-back of rows whose forecasts are dropped.
+std::int64_t parts_for(const Forecaster& model, const at::Tensor& inputs, Span origins) {
+  constexpr std::int64_t kPartsPerThread = 16;
+  constexpr std::int64_t kLookbacksInPart = 32;
+  const std::int64_t threads = at::get_num_threads();
+  if (model.is_recurrent() || !inputs.is_cpu() || threads == 1) return 1;
+  return std::clamp(origins.size() / (kLookbacksInPart * std::max(model.shape().lookback, 1)),
+                    threads, kPartsPerThread * threads);
+}
 
 Status forecast_in_turn(const Forecaster& model, const at::Tensor& inputs, Span origins,
                         int rows_at_once, const at::Tensor& forecasts) {
@@ -50,12 +59,8 @@ Result<at::Tensor> forecast_rows(const Forecaster& model, const at::Tensor& inpu
     at::Tensor forecasts = at::empty(
         {origins.size(), shape.horizon, shape.targets, shape.outputs()}, inputs.options());
     const auto blocks = ceil_div<std::int64_t>(origins.size(), rows_at_once);
-    const bool is_serial = model.is_recurrent() || !inputs.is_cpu();
-    // Each thread takes the next part when it is free, since cores differ in speed.
     const std::int64_t part_rows =
-        rows_at_once *
-        (is_serial ? blocks
-                   : ceil_div<std::int64_t>(blocks, kPartsPerThread * at::get_num_threads()));
+        rows_at_once * ceil_div(blocks, parts_for(model, inputs, origins));
     std::vector<Status> results(ceil_div(origins.size(), part_rows));
     std::atomic<std::int64_t> next = 0;
     at::parallel_for(0, std::ssize(results), 1, [&](std::int64_t, std::int64_t) {

@@ -18,6 +18,9 @@ namespace ml {
 struct FusedNetwork::Plan {
   Plan(ProductOperands given, Kernels kernels)
       : operands(std::move(given)), passes(passes_of(operands, kernels)) {}
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan() = default;
 
   ProductOperands operands;
   FamilyPasses passes;

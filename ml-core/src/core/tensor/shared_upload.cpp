@@ -1,5 +1,6 @@
 #include <ml/core/tensor/detail/shared_upload.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <mutex>
@@ -14,6 +15,17 @@ namespace {
 
 std::string_view contents_of(const at::Tensor& host) {
   return {static_cast<const char*>(host.const_data_ptr()), host.nbytes()};
+}
+
+// Bit for bit, and a piece at a time, so that the host needs no second copy.
+bool holds_same(const at::Tensor& uploaded, const at::Tensor& host) {
+  constexpr std::int64_t kPiece = 1 << 20;
+  const auto pieces = [](const at::Tensor& all) { return all.flatten().split(kPiece); };
+  const auto same = [](const at::Tensor& there, const at::Tensor& here) {
+    return contents_of(there.cpu()) == contents_of(here);
+  };
+  return uploaded.sizes() == host.sizes() && uploaded.dtype() == host.dtype() &&
+         std::ranges::equal(pieces(uploaded), pieces(host), same);
 }
 
 struct Upload {
@@ -43,9 +55,7 @@ std::pair<at::Tensor, bool> find_or_upload(const at::Tensor& host, Device device
 at::Tensor shared_upload(const at::Tensor& host, Device device) {
   if (device.is_cpu()) return host;
   const auto [found, is_new] = find_or_upload(host, device);
-  const bool fits = is_new || (found.sizes() == host.sizes() && found.dtype() == host.dtype() &&
-                               contents_of(found.cpu()) == contents_of(host));
-  return fits ? found : host.to(device);
+  return is_new || holds_same(found, host) ? found : host.to(device);
 }
 
 }  // namespace ml

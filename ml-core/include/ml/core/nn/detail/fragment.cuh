@@ -141,6 +141,7 @@ struct Outlet {
     __syncwarp();
     write();
     publish();
+    __syncwarp();
     send(slabs, count);
   }
 

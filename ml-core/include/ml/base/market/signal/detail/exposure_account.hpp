@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct alignas(16) ExposureBar {
   float highest = 0;
   float hedged = 0;  // the part of the gain that training counts as risk, but not as profit
   bool takes_orders = true;
-  bool closes = false;  // the position must be closed at the next close
+  bool closes = false;            // the position must be closed at the next close
+  std::array<char, 6> padding{};  // named, so that equal bars have equal bytes
 
   ML_HOST_DEVICE float cost_of(float trade) const {
     const float size = std::abs(trade);
