@@ -148,7 +148,7 @@ TEST_CASE_METHOD(ServerFixture, "a request's line and headers may have 16 KiB in
   const auto server = must(Server::start(options));
   const auto head_of = [](std::size_t bytes) {
     std::string head = "GET /healthz HTTP/1.1\r\nConnection: close";
-    while (head.size() + 100 < bytes) head += "\r\nNote: " + std::string(50, 'a');
+    while (head.size() + 500 < bytes) head += "\r\nNote: " + std::string(400, 'a');
     return head + std::string(bytes - head.size() - 4, 'a');
   };
   CHECK_THAT(answers_to(*server, head_of(16384), ""), Catch::StartsWith("HTTP/1.1 200"));
