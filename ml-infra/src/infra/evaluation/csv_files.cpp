@@ -158,7 +158,7 @@ Status write_predictions(const Forecasts& forecasts, const std::filesystem::path
     return lines;
   };
   std::string csv = predictions_header(shape, targets, !forecasts.symbols.empty());
-  const std::int64_t count = ceil_div<std::int64_t>(std::ssize(forecasts.times_ns), stride);
+  const auto count = ceil_div<std::int64_t>(std::ssize(forecasts.times_ns), stride);
   for (std::int64_t done = 0; done < count; done += kOriginsAtOnce) {
     std::vector<std::string> parts(std::min(kOriginsAtOnce, count - done));
     at::parallel_for(0, std::ssize(parts), 1, [&](std::int64_t first, std::int64_t end) {
