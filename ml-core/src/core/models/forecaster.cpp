@@ -1,20 +1,20 @@
 #include <ml/core/models/forecaster.hpp>
 
 #include <algorithm>
-#include <atomic>
 #include <vector>
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 
 #include <ml/base/host_device.hpp>
+#include <ml/core/device/detail/threads.hpp>
 #include <ml/core/device/guarded.hpp>
 
 namespace ml {
 namespace {
 
-// Threads differ in speed, so each takes the next of many parts when it is free. But every part
-// begins with a look-back of rows whose forecasts are dropped.
+// Many parts keep all threads busy to the end. But every part begins with a look-back of rows whose
+// forecasts are dropped.
 std::int64_t parts_for(const Forecaster& model, const at::Tensor& inputs, Span origins) {
   constexpr std::int64_t kPartsPerThread = 16;
   constexpr std::int64_t kLookbacksInPart = 32;
@@ -62,15 +62,11 @@ Result<at::Tensor> forecast_rows(const Forecaster& model, const at::Tensor& inpu
     const std::int64_t part_rows =
         rows_at_once * ceil_div(blocks, parts_for(model, inputs, origins));
     std::vector<Status> results(ceil_div(origins.size(), part_rows));
-    std::atomic<std::int64_t> next = 0;
-    at::parallel_for(0, std::ssize(results), 1, [&](std::int64_t, std::int64_t) {
-      for (std::int64_t part = next++; part < std::ssize(results); part = next++) {
-        const std::int64_t first = part * part_rows;
-        const std::int64_t count = std::min(part_rows, origins.size() - first);
-        results[part] =
-            forecast_in_turn(model, inputs, {origins.begin + first, origins.begin + first + count},
-                             rows_at_once, forecasts.narrow(0, first, count));
-      }
+    on_each_thread(static_cast<int>(results.size()), [&](int part) {
+      const std::int64_t first = origins.begin + (part * part_rows);
+      const Span own{first, std::min(first + part_rows, origins.end)};
+      results[part] = forecast_in_turn(model, inputs, own, rows_at_once,
+                                       forecasts.narrow(0, first - origins.begin, own.size()));
     });
     for (const Status& result : results) ML_RETURN_IF_ERROR(result);
     return forecasts;

@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include <ATen/ATen.h>
-#include <ATen/Parallel.h>
 
 #include <ml/base/host_device.hpp>
 #include <ml/base/storage/detail/file.hpp>
+#include <ml/core/device/detail/threads.hpp>
 
 #include "infra/evaluation/names.hpp"
 #include "infra/storage/run_folder.hpp"
@@ -161,9 +161,8 @@ Status write_predictions(const Forecasts& forecasts, const std::filesystem::path
   const auto count = ceil_div<std::int64_t>(std::ssize(forecasts.times_ns), stride);
   for (std::int64_t done = 0; done < count; done += kOriginsAtOnce) {
     std::vector<std::string> parts(std::min(kOriginsAtOnce, count - done));
-    at::parallel_for(0, std::ssize(parts), 1, [&](std::int64_t first, std::int64_t end) {
-      for (std::int64_t at = first; at < end; ++at) parts[at] = lines_at((done + at) * stride);
-    });
+    on_each_thread(static_cast<int>(parts.size()),
+                   [&](int at) { parts[at] = lines_at((done + at) * stride); });
     for (const std::string& part : parts) csv += part;
   }
   if (stride > 1) {

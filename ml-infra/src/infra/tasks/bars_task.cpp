@@ -9,8 +9,7 @@
 #include <numeric>
 #include <utility>
 
-#include <ATen/Parallel.h>
-
+#include <ml/core/device/detail/threads.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/infra/report/report.hpp>
 
@@ -44,13 +43,6 @@ double t_statistic(const Backtest& result, double errors) {
   const double squares = std::inner_product(returns.begin(), returns.end(), returns.begin(), 0.0);
   return squares > 0 ? (std::reduce(returns.begin(), returns.end()) / std::sqrt(squares)) - errors
                      : 0;
-}
-
-// On LibTorch's threads, of which a study's worker has one.
-void on_each_thread(int count, const std::function<void(int)>& job) {
-  at::parallel_for(0, count, 1, [&job](std::int64_t first, std::int64_t end) {
-    for (std::int64_t at = first; at < end; ++at) job(static_cast<int>(at));
-  });
 }
 
 class BarsTask final : public TrainingTask {
