@@ -63,7 +63,7 @@ Result<Components> Components::create(const Options& options, Dimensions sizes, 
                      .gradient = adam.gradients().front(),
                      .loss_scale = adam.loss_scale()};
 
-  charge_to("the training bars", "the number of bars");
+  charge_to(kTrainingBarsPart, "the number of bars");
   setup.bars = make_buffer({all_bars, kBytesOf<ExposureBar>}, at::kByte, device);
   setup.offsets = make_buffer({all_bars, sizes.outputs}, at::kFloat, device);
   const at::Tensor features = make_buffer({all_bars, sizes.inputs}, at::kFloat, device);

@@ -103,7 +103,7 @@ EnvSpec MarketEnv::spec_for(int observation_size, const MarketEnvOptions& option
 
 MemoryBudget MarketEnv::budget_after(MemoryBudget budget, std::int64_t bars, int observation_size,
                                      bool pooled) {
-  budget.taken.add("the training bars",
+  budget.taken.add(kTrainingBarsPart,
                    bars * (kBytesOf<MarketBar<float>> + (kBytesOf<float> * observation_size) +
                            (pooled ? kBytesOf<Hedge> : 0)),
                    "the number of bars");
@@ -162,7 +162,7 @@ void MarketEnv::load_bars(const Panel& panel, Span span, double shrinkage) {
           std::max(segment.rules.risk_aversion * kPooledAversionShare, 1.0F);
   }
   segments_ = pack_structs(segments, device());
-  hedges_ = pack_structs(hedges_of(panel, span, shrinkage), device());
+  hedges_ = shared_upload(pack_structs(hedges_of(panel, span, shrinkage), at::kCPU), device());
 }
 
 void MarketEnv::reset() { launch_kernel(/*resetting=*/true); }

@@ -99,7 +99,8 @@ Result<Sizing> fit_recipe(RunConfig& config, const Task& task) {
   const bool take_turns = task.device.is_cpu();
   for (MemoryEstimate::Part& part : sizing.memory.parts) {
     const bool is_shared =
-        (take_turns && part.kind == MemoryEstimate::Kind::kTemporary) || part.name == kFeaturesPart;
+        part.name == kFeaturesPart || (take_turns ? part.kind == MemoryEstimate::Kind::kTemporary
+                                                  : part.name == kTrainingBarsPart);
     part.bytes *= is_shared ? 1 : members;
   }
   config.options.steps = sizing.steps;

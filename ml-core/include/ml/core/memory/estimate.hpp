@@ -43,6 +43,9 @@ struct MemoryEstimate {
   std::int64_t peak() const;
 };
 
+// The part that runs on the same bars hold once between them, if they are on a GPU.
+inline constexpr const char* kTrainingBarsPart = "the training bars";
+
 // What a run may take of its device.
 struct MemoryBudget {
   std::int64_t bytes = std::numeric_limits<std::int64_t>::max();
