@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <httplib.h>
 #include <nlohmann/json.hpp>
@@ -154,6 +155,27 @@ TEST_CASE("a stored run scores as it did or says why not, and goes on from its s
   CHECK(json_in(run / "summary.json").value("costs", json()) == before.value("costs", json()));
   CHECK_THAT(read_text(run / "metrics.jsonl"), Catch::StartsWith(lines_of(metrics).front()));
   for (const auto& [file, header] : headers) CHECK_THAT(read_text(file), Catch::StartsWith(header));
+}
+
+TEST_CASE("a tft of 0.1.0 goes on with a variable for every input") {
+  const Stored stored(fs::path(ML_FORMATS) / "0.1.0");
+  const TempDir dir;
+  const std::string as_tft = absl::StrReplaceAll(read_text("runs/dlinear/config.yaml"),
+                                                 {{"dlinear", "tft"}, {"kernel: 3", "width: 8"}});
+  Settings settings = must(read_settings(dir.write("tft.yaml", as_tft)));
+  const auto train_for = [&](const char* steps) {
+    settings.push_back({"steps", steps});
+    must(train(must(configure(settings, default_catalog())), default_catalog(),
+               {.folder = "runs/tft", .resume = true}));
+  };
+  train_for("2");
+  const fs::path file = "runs/tft/checkpoints/origin.json";
+  json origin = json_in(file);
+  CHECK(origin.at("settings").at("tft.drop_zero_inputs") == "false");
+  origin.at("settings").erase("tft.drop_zero_inputs");
+  fs::copy(dir.write("origin.json", origin.dump()), file, fs::copy_options::overwrite_existing);
+  train_for("4");
+  CHECK(json_in("runs/tft/summary.json").at("resumed_from_step") == 2);
 }
 
 TEST_CASE("a stored configuration trains, and the stored runs beside it count as looks") {

@@ -193,7 +193,8 @@ TEST_CASE("training moves every tensor of a model, and every option has an effec
   OptionSet all;
   declare(all, listed);
   for (const Option& option : all) {
-    if (option.key().starts_with("forecast.")) continue;
+    // The second is for bars, and has a test of its own.
+    if (option.key().starts_with("forecast.") || option.key() == "tft.drop_zero_inputs") continue;
     CAPTURE(option.key());
     Options options = small(model);
     OptionSet keys;
@@ -201,6 +202,43 @@ TEST_CASE("training moves every tensor of a model, and every option has an effec
     must(keys.set(option.key(), others.at(option.key().substr(option.key().find('.') + 1))));
     CHECK(weights_sha256(trained(series, options, 3, at::kCPU)) != weights_sha256(usual));
   }
+}
+
+ML_DEVICE_TEST("tft with inputs that are always zero is tft without them") {
+  const Series plain = toy_series(/*is_table=*/false);
+  const auto padded = [](const at::Tensor& inputs, float value) {
+    const at::Tensor zero = at::full({inputs.size(0), 1}, value);
+    return at::cat({zero, inputs.slice(1, 0, 1), zero, zero, inputs.slice(1, 1), zero}, 1);
+  };
+  const Series wide{padded(plain.inputs, 0), plain.targets};
+  Options options = small(Tft{});
+  options.skip_gain = 0;  // the linear layer has a weight for every input
+  const Checkpoint narrow = trained(plain, options, 5, device, {});
+  Checkpoint dropping = trained(wide, options, 5, device, {});
+  CHECK(weights_sha256(dropping) == weights_sha256(narrow));
+  const auto forecasts = [](const Checkpoint& saved, const at::Tensor& inputs) {
+    return must(forecast_rows(*must(load_forecaster(saved)), inputs, {20, 60}, 16));
+  };
+  CHECK(forecasts(dropping, padded(plain.inputs, 3)).equal(forecasts(narrow, plain.inputs)));
+  const Series blank{at::zeros_like(plain.inputs), plain.targets};
+  CHECK(forecasts(trained(blank, options, 5, device, {}), plain.inputs)
+            .isfinite()
+            .all()
+            .item<bool>());
+
+  for (const char* damaged : {"[0, 2, 3, 7]", "[0, 2, 2, 6]", "[-1, 2, 3, 6]", "[0, 2, 3]"}) {
+    dropping.metadata["forecaster.zero_inputs"] = damaged;
+    CHECK(!load_forecaster(dropping).ok());
+  }
+
+  // As 0.1.0 trained and stored it.
+  std::get<Tft>(options.model).drop_zero_inputs = false;
+  const Checkpoint keeping = trained(wide, options, 5, device, {});
+  CHECK(keeping.tensors.at("0.embedding.weight").shape.front() == 8);
+  Checkpoint old = keeping;
+  CHECK(old.metadata.erase("forecaster.zero_inputs") + old.metadata.erase("tft.drop_zero_inputs") ==
+        2);
+  CHECK(forecasts(old, wide.inputs).equal(forecasts(keeping, wide.inputs)));
 }
 
 TEST_CASE("with instance normalisation a forecast follows its window's level and scale") {

@@ -139,6 +139,10 @@ ML_DEVICE_TEST("the step kernel equals the recurrence, and writes only its state
   }
   CHECK(relative_error(state, expected.state) < 1e-5);
   CHECK(poisoned.isnan().sum().item<int>() == 3 * offset);
+
+  CHECK(relative_error(must(scan_steps(tried.in, state.copy_(given.state))), expected.output) <
+        1e-5);
+  CHECK(relative_error(state, expected.state) < 1e-5);
 }
 
 TEST_CASE("keys wider than 256 and shapes that do not fit are refused") {
@@ -158,7 +162,8 @@ TEST_CASE("keys wider than 256 and shapes that do not fit are refused") {
         scan_chunks({}, {}).status(), scan_step(short_keys, good.state, output),
         scan_step(step, good.state, at::empty({1, 3})), scan_step(step, good.state, {}),
         scan_step(step, good.state.mT().contiguous().mT(), output),
-        scan_step(step, good.state.to(at::kDouble), output)}) {
+        scan_step(step, good.state.to(at::kDouble), output), scan_steps(step, good.state).status(),
+        scan_steps(good.in, good.state.mT().contiguous().mT()).status()}) {
     CHECK(kind_of(status) == ErrorKind::kShape);
   }
 }

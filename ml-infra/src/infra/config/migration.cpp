@@ -34,8 +34,9 @@ void migrate_from_version_1(Settings& settings, const std::string& file) {
   // Nobody types both of these keys, and a resolved configuration has them all.
   if (!has("data.limits.json_depth") || !has("reward.sharpe_rate")) return;
   for (const auto& [key, value] : kVersion1Values) add_unless_set(key, value);
-  if (has("forecast.lookback"))
-    add_unless_set(kVersion1Forecaster.first, kVersion1Forecaster.second);
+  for (const auto& [key, value, beside] : kVersion1ModelValues) {
+    if (has(beside)) add_unless_set(key, value);
+  }
   if (has(kKeyAfterFirstRelease)) return;
   for (Setting& setting : settings) {
     auto* const text = std::get_if<std::string>(&setting.value);

@@ -25,7 +25,16 @@ inline constexpr std::array<std::pair<const char*, const char*>, 5> kVersion1Val
      {"features.returns_over", "[]"},
      {"ensemble.size", "1"},
      {"reward.risk_aversion", "auto"}}};
-inline constexpr std::pair kVersion1Forecaster = {"forecast.skip_gain", "0"};
+
+// The same for keys of some models, which are the ones that also have the key `beside`.
+struct Version1ModelValue {
+  const char* key;
+  const char* value;
+  const char* beside;
+};
+inline constexpr std::array<Version1ModelValue, 2> kVersion1ModelValues = {
+    {{"forecast.skip_gain", "0", "forecast.lookback"},
+     {"tft.drop_zero_inputs", "false", "tft.width"}}};
 
 // Whether a stored run may have this value without anyone having asked for it.
 bool is_stored_default(std::string_view key, std::string_view value);

@@ -59,7 +59,9 @@ Result<Origin> Origin::read(const std::filesystem::path& file) try {
   if (!json.ok()) return with_context(json.status(), file.string());
   Origin origin{json->at("data"), json->at("settings")};
   origin.settings.insert(kVersion1Values.begin(), kVersion1Values.end());
-  if (origin.settings.contains("forecast.lookback")) origin.settings.insert(kVersion1Forecaster);
+  for (const auto& [key, value, beside] : kVersion1ModelValues) {
+    if (origin.settings.contains(beside)) origin.settings.emplace(key, value);
+  }
   return origin;
 } catch (const Json::exception& failure) {
   return error(ErrorKind::kCheckpoint, file.string(), ": the file is damaged: ", failure.what());

@@ -96,6 +96,7 @@ struct Tft {
                                                .bars_lookback = 16};
   Stack stack = {.width = 16, .layers = 1};
   int heads = 4;
+  bool drop_zero_inputs = true;
 };
 
 struct PatchTst {

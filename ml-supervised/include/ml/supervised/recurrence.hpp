@@ -21,6 +21,10 @@ struct Recurrence {
   at::Tensor v;     // [heads, steps, V]
   at::Tensor g;     // [heads, steps]: the logarithm of the decay
   at::Tensor beta;  // [heads, steps]; undefined for Mamba-2
+
+  Recurrence mapped(const auto& map) const {
+    return {map(q), map(k), map(v), map(g), beta.defined() ? map(beta) : beta};
+  }
 };
 
 struct ScanResult {
@@ -35,5 +39,9 @@ Result<ScanResult> scan_chunks(const Recurrence& inputs, const at::Tensor& state
 // One step, which changes `state` in place and writes `output`, [heads, V]. For streaming: it is
 // one kernel on contiguous fp32 tensors, and has no gradient.
 Status scan_step(const Recurrence& inputs, const at::Tensor& state, const at::Tensor& output);
+
+// All steps, each with scan_step()'s kernel, and their output, [heads, steps, V]. On a CPU that is
+// faster than scan_chunks().
+Result<at::Tensor> scan_steps(const Recurrence& inputs, const at::Tensor& state);
 
 }  // namespace ml::supervised

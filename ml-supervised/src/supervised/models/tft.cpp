@@ -21,6 +21,18 @@ at::Tensor times(std::int64_t count, const at::Tensor& like) {
   return at::linspace(-1, 1, count, like.options()).view({1, count, 1});
 }
 
+// The slices of the last dimension that lie between the rising indices `dropped`.
+std::vector<at::Tensor> columns_between(const at::Tensor& x, const std::vector<int>& dropped) {
+  std::vector<at::Tensor> slices;
+  int begin = 0;
+  for (const int column : dropped) {
+    if (column > begin) slices.push_back(x.slice(-1, begin, column));
+    begin = column + 1;
+  }
+  if (begin < x.size(-1)) slices.push_back(x.slice(-1, begin));
+  return slices;
+}
+
 class TftBuilder {
  public:
   TftBuilder(Blueprint& make, const Tft& model, Tokens tokens)
@@ -33,7 +45,9 @@ class TftBuilder {
 
   // [series, tokens, variables] to [series, tokens, width].
   Layer variable_selection() {
-    const int variables = tokens_.width + 1;
+    const std::vector<int> dropped =
+        model_.drop_zero_inputs ? make_.zero_inputs : std::vector<int>();
+    const int variables = tokens_.width - static_cast<int>(dropped.size()) + 1;
     const at::Tensor slope =
         make_.parameter("embedding.weight", {variables, width_}, uniform_init(1));
     const at::Tensor offset =
@@ -46,8 +60,9 @@ class TftBuilder {
                                                        .gain = kSmallGain});
     const GatedResidual each = residual("variables", {.hidden = width_, .groups = variables});
     return [=](const at::Tensor& x, const Pass& pass) {
-      const at::Tensor time = times(x.size(1), x).expand({x.size(0), -1, -1});
-      const at::Tensor values = at::cat({x, time}, 2).flatten(0, 1).t().contiguous().unsqueeze(1);
+      std::vector<at::Tensor> kept = columns_between(x, dropped);
+      kept.push_back(times(x.size(1), x).expand({x.size(0), -1, -1}));
+      const at::Tensor values = at::cat(kept, 2).flatten(0, 1).t().contiguous().unsqueeze(1);
       // [variables, width, series * tokens]
       const at::Tensor embedded = at::addcmul(offset.unsqueeze(2), values, slope.unsqueeze(2));
       const auto by_token = [&](const at::Tensor& rows_last) {
@@ -149,6 +164,9 @@ void declare(const ModelKeys& keys, Tft& model) {
   declare(keys, model.stack);
   keys.add("heads", model.heads, "The number of attention heads, which share the width.")
       .between(1, 64);
+  keys.add("drop_zero_inputs", model.drop_zero_inputs,
+           "On bars, an input that is zero in all training rows is no variable of the model. The "
+           "features that screening hides are such inputs.");
 }
 
 Status build(Blueprint& make, const Tft& model) {

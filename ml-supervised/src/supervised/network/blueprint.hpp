@@ -61,6 +61,7 @@ struct Blueprint {
   ForecastShape shape;
   bool is_recurrent = false;
   bool normalizes_windows = false;
+  std::vector<int> zero_inputs;  // as in Plan
 
   // They take windows, [batch, lookback, inputs], to [batch, 1, horizon, targets, outputs]. A
   // recurrent model takes any number of rows, and forecasts at each.

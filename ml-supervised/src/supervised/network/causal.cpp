@@ -4,15 +4,13 @@
 
 #include <ATen/ATen.h>
 
+#include "supervised/network/layers.hpp"
+
 namespace ml::supervised {
 namespace {
 
 constexpr int kShortTaps = 4;
 constexpr int kChunk = 32;
-
-Recurrence each_of(const Recurrence& in, const std::function<at::Tensor(const at::Tensor&)>& map) {
-  return {map(in.q), map(in.k), map(in.v), map(in.g), in.beta.defined() ? map(in.beta) : in.beta};
-}
 
 }  // namespace
 
@@ -74,21 +72,20 @@ MatrixMemory::MatrixMemory(Blueprint& make, int heads, int keys, int values)
 
 at::Tensor MatrixMemory::operator()(const Recurrence& inputs, const Pass& pass) const {
   const at::Tensor state = state_.read(inputs.g, pass);
-  const at::Tensor by_head = state.flatten(0, 1);
-  if (pass.memory != nullptr && inputs.g.size(1) == 1) {
-    const Recurrence step =
-        each_of(inputs, [](const at::Tensor& x) { return x.flatten(0, 2).contiguous(); });
-    const at::Tensor output = at::empty_like(step.v);
-    const Status status = scan_step(step, by_head, output);
-    TORCH_CHECK(status.ok(), message_of(status));
-    return output.view(inputs.v.sizes());
+  const Recurrence by_head =
+      inputs.mapped([](const at::Tensor& x) { return x.transpose(1, 2).flatten(0, 1); });
+  const auto by_token = [&](const at::Tensor& output) {
+    return output.unflatten(0, {state.size(0), -1}).transpose(1, 2);
+  };
+  if (pass.memory != nullptr && (inputs.g.size(1) == 1 || steps_on_host(inputs.g, pass))) {
+    const Result<at::Tensor> output = scan_steps(by_head, state.flatten(0, 1));
+    TORCH_CHECK(output.ok(), message_of(output.status()));
+    return by_token(*output);
   }
-  const Result<ScanResult> scanned = scan_chunks(
-      each_of(inputs, [](const at::Tensor& x) { return x.transpose(1, 2).flatten(0, 1); }), by_head,
-      kChunk);
+  const Result<ScanResult> scanned = scan_chunks(by_head, state.flatten(0, 1), kChunk);
   TORCH_CHECK(scanned.ok(), message_of(scanned.status()));
   state_.write(scanned->state.view_as(state), pass);
-  return scanned->output.unflatten(0, {state.size(0), -1}).transpose(1, 2);
+  return by_token(scanned->output);
 }
 
 }  // namespace ml::supervised

@@ -110,6 +110,25 @@ ScanResult scan(const Recurrence& in, at::Tensor state, std::int64_t chunk) {
   return {output.flatten(1, 2).narrow(1, 0, in.g.size(1)), state};
 }
 
+Status check_kernel_input(const char* operation, const Recurrence& in, const at::Tensor& state,
+                          const at::Tensor& output) {
+  const auto is_plain = [&state](const at::Tensor* tensor) {
+    return !tensor->defined() || (tensor->scalar_type() == at::kFloat && tensor->is_contiguous() &&
+                                  tensor->device() == state.device());
+  };
+  const std::array all = {&in.q, &in.k, &in.v, &in.g, &in.beta, &state, &output};
+  if (!output.defined() || output.sizes() != in.v.sizes() || !std::ranges::all_of(all, is_plain)) {
+    return error(ErrorKind::kShape, operation,
+                 ": all tensors must be contiguous fp32 on one device,",
+                 " and the output shaped like v");
+  }
+  if (state.size(0) * state.size(2) > std::numeric_limits<int>::max() / 2 ||
+      state.size(2) > std::numeric_limits<int>::max() / (2 * kMaxKeyWidth)) {
+    return error(ErrorKind::kShape, operation, ": a state of ", state.sizes(), " is too large");
+  }
+  return ok();
+}
+
 void run_step(const StepArguments& step, int heads, Device device) {
   if constexpr (kBuiltWithCuda) {
     if (device.is_cuda()) return cuda_step(cuda::current_stream(device), heads, step);
@@ -120,6 +139,29 @@ void run_step(const StepArguments& step, int heads, Device device) {
     float* scratch = cpu::scratch(step.values);
     for (int head = begin; head < end; ++head) simd_step(step, head, scratch);
   });
+}
+
+// The inputs and the output hold one step of all heads after another.
+void run_steps(const Recurrence& in, const at::Tensor& state, const at::Tensor& output) {
+  const std::int64_t heads = state.size(0);
+  StepArguments step{.q = in.q.const_data_ptr<float>(),
+                     .k = in.k.const_data_ptr<float>(),
+                     .v = in.v.const_data_ptr<float>(),
+                     .g = in.g.const_data_ptr<float>(),
+                     .beta = in.beta.defined() ? in.beta.const_data_ptr<float>() : nullptr,
+                     .state = state.data_ptr<float>(),
+                     .output = output.data_ptr<float>(),
+                     .keys = static_cast<int>(state.size(1)),
+                     .values = static_cast<int>(state.size(2))};
+  for (std::int64_t left = in.g.numel() / heads; left > 0; --left) {
+    run_step(step, static_cast<int>(heads), state.device());
+    step.q += heads * step.keys;
+    step.k += heads * step.keys;
+    step.v += heads * step.values;
+    step.g += heads;
+    if (step.beta != nullptr) step.beta += heads;
+    step.output += heads * step.values;
+  }
 }
 
 }  // namespace
@@ -134,33 +176,22 @@ Result<ScanResult> scan_chunks(const Recurrence& inputs, const at::Tensor& state
 
 Status scan_step(const Recurrence& inputs, const at::Tensor& state, const at::Tensor& output) {
   ML_RETURN_IF_ERROR(check("scan_step", inputs, state, 1));
-  const auto is_plain = [&state](const at::Tensor* tensor) {
-    return !tensor->defined() || (tensor->scalar_type() == at::kFloat && tensor->is_contiguous() &&
-                                  tensor->device() == state.device());
-  };
-  const std::array all = {&inputs.q,    &inputs.k, &inputs.v, &inputs.g,
-                          &inputs.beta, &state,    &output};
-  if (!output.defined() || output.sizes() != inputs.v.sizes() ||
-      !std::ranges::all_of(all, is_plain)) {
-    return error(ErrorKind::kShape, "scan_step: all tensors must be contiguous fp32 on one device,",
-                 " and the output shaped like v");
-  }
-  if (output.numel() > std::numeric_limits<int>::max() / 2 ||
-      state.size(2) > std::numeric_limits<int>::max() / (2 * kMaxKeyWidth)) {
-    return error(ErrorKind::kShape, "scan_step: a state of ", state.sizes(), " is too large");
-  }
+  ML_RETURN_IF_ERROR(check_kernel_input("scan_step", inputs, state, output));
   return guarded([&] {
-    run_step({.q = inputs.q.const_data_ptr<float>(),
-              .k = inputs.k.const_data_ptr<float>(),
-              .v = inputs.v.const_data_ptr<float>(),
-              .g = inputs.g.const_data_ptr<float>(),
-              .beta = inputs.beta.defined() ? inputs.beta.const_data_ptr<float>() : nullptr,
-              .state = state.data_ptr<float>(),
-              .output = output.data_ptr<float>(),
-              .keys = static_cast<int>(state.size(1)),
-              .values = static_cast<int>(state.size(2))},
-             static_cast<int>(state.size(0)), state.device());
+    run_steps(inputs, state, output);
     return ok();
+  });
+}
+
+Result<at::Tensor> scan_steps(const Recurrence& inputs, const at::Tensor& state) {
+  ML_RETURN_IF_ERROR(check("scan_steps", inputs, state, 2));
+  return guarded([&]() -> Result<at::Tensor> {
+    const Recurrence by_step =
+        inputs.mapped([](const at::Tensor& x) { return x.transpose(0, 1).contiguous(); });
+    const at::Tensor output = at::empty_like(by_step.v, at::MemoryFormat::Contiguous);
+    ML_RETURN_IF_ERROR(check_kernel_input("scan_steps", by_step, state, output));
+    run_steps(by_step, state, output);
+    return output.transpose(0, 1);
   });
 }
 

@@ -1,5 +1,6 @@
 // A trained network behind the interface Forecaster, and its checkpoint.
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <utility>
 
@@ -18,10 +19,15 @@ namespace {
 
 constexpr int kFormat = 1;
 
+// 0.1.0 wrote none of these.
+constexpr std::array kOptionalKeys = {"forecast.skip_gain", "forecaster.zero_inputs",
+                                      "tft.drop_zero_inputs"};
+
 struct Header {
   int format = kFormat;
   std::int64_t steps = 0;
   SeriesColumns columns;
+  std::vector<int> zero_inputs;
   Options options;
 };
 
@@ -30,6 +36,7 @@ void declare(OptionSet& set, Header& header) {
   set.add("steps", header.steps, "").at_least(0);
   set.add("forecaster.inputs", header.columns.inputs, "");
   set.add("forecaster.targets", header.columns.targets, "");
+  set.add("forecaster.zero_inputs", header.zero_inputs, "").at_least(0);
   supervised::declare(set, header.options);
 }
 
@@ -118,11 +125,12 @@ Result<Header> read_header(const Checkpoint& checkpoint) {
   ML_ASSIGN_OR_RETURN(const std::string name, text("model"));
   for (const Architecture& model : architectures()) {
     if (describe(model).name != name) continue;
-    Header header{.options = {.model = model, .skip_gain = 0}};  // which 0.1.0 did not write
+    Header header{.options = {.model = model, .skip_gain = 0}};
     OptionSet keys;
     declare(keys, header);
     for (const Option& key : keys) {
-      if (key.key() == "forecast.skip_gain" && !checkpoint.metadata.contains(key.key())) continue;
+      const bool is_optional = std::ranges::count(kOptionalKeys, key.key()) > 0;
+      if (is_optional && !checkpoint.metadata.contains(key.key())) continue;
       ML_ASSIGN_OR_RETURN(const std::string value, text(key.key()));
       ML_RETURN_IF_ERROR(keys.set(key.key(), value));
     }
@@ -147,8 +155,8 @@ Status check_tensors(const std::vector<Blueprint::Entry>& entries, const Checkpo
 
 Result<std::unique_ptr<Forecaster>> load(const Checkpoint& checkpoint, Device device) {
   ML_ASSIGN_OR_RETURN(const Header header, read_header(checkpoint));
-  ML_ASSIGN_OR_RETURN(Plan plan,
-                      make_plan(header.options, header.columns, std::numeric_limits<int>::max()));
+  ML_ASSIGN_OR_RETURN(Plan plan, make_plan(header.options, header.columns,
+                                           std::numeric_limits<int>::max(), header.zero_inputs));
   ML_ASSIGN_OR_RETURN(Blueprint blueprint, blueprint_of(plan));
   ML_RETURN_IF_ERROR(check_tensors(blueprint.parameters, checkpoint));
   ML_RETURN_IF_ERROR(check_tensors(blueprint.statistics, checkpoint));
@@ -169,7 +177,10 @@ std::vector<Architecture> architectures() {
 Checkpoint checkpoint_of(const Plan& plan, const Network& network, std::int64_t steps) {
   Checkpoint checkpoint;
   checkpoint.metadata["model"] = describe(plan.options.model).name;
-  Header header{.steps = steps, .columns = plan.columns, .options = plan.options};
+  Header header{.steps = steps,
+                .columns = plan.columns,
+                .zero_inputs = plan.zero_inputs,
+                .options = plan.options};
   OptionSet keys;
   declare(keys, header);
   for (const Option& key : keys) checkpoint.metadata[key.key()] = key.text();

@@ -28,6 +28,10 @@ Status bad_options(const auto&... parts) { return error(ErrorKind::kConfiguratio
 // Fills in an option that was left open.
 int settle(std::optional<int>& option, int usual) { return option.emplace(option.value_or(usual)); }
 
+bool rises(const std::vector<int>& list) {
+  return std::ranges::adjacent_find(list, std::greater_equal()) == list.end();
+}
+
 Status check_loss(const Options& options) {
   const Options defaults;
   const std::vector<int>& levels = options.percentiles;
@@ -37,8 +41,7 @@ Status check_loss(const Options& options) {
   if (options.loss != Loss::kQuantile && levels != defaults.percentiles) {
     return bad_options("forecast.percentiles has no effect without forecast.loss=quantile");
   }
-  if (std::ranges::adjacent_find(levels, std::greater_equal()) != levels.end() ||
-      std::ranges::count(levels, 50) == 0 || levels.size() > kMaxPercentiles) {
+  if (!rises(levels) || std::ranges::count(levels, 50) == 0 || levels.size() > kMaxPercentiles) {
     return bad_options(
         "forecast.percentiles must rise, hold 50, which is the point forecast, and be at", " most ",
         kMaxPercentiles);
@@ -84,6 +87,9 @@ Status check(const Plan& plan, std::int64_t rows) {
     return bad_options("a forecast has more than ", kMaxOutputs,
                        " numbers; lower forecast.horizon");
   }
+  const std::vector<int>& zeros = plan.zero_inputs;
+  if (!zeros.empty() && (shape.forecasts_inputs || zeros.back() >= shape.inputs || !rises(zeros)))
+    return bad_options("its zero inputs are not a rising list of the columns of bars");
   if (plan.windows_in(rows) < 1 || rows > std::numeric_limits<int>::max()) {
     return error(ErrorKind::kData, "there are ", rows, " training rows, and a window with its",
                  " labels takes ", shape.lookback + shape.horizon,
@@ -94,7 +100,8 @@ Status check(const Plan& plan, std::int64_t rows) {
 
 }  // namespace
 
-Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows) {
+Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows,
+                       std::vector<int> zero_inputs) {
   ML_RETURN_IF_ERROR(validate(options));
   if (columns.inputs < 1 || columns.targets < 0 ||
       std::max(columns.inputs, columns.targets) > kMaxColumns) {
@@ -127,7 +134,8 @@ Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows
   ForecastShape shape{columns.inputs, is_table ? columns.inputs : columns.targets, is_table,
                       lookback, horizon};
   if (options.loss == Loss::kQuantile) shape.percentiles = options.percentiles;
-  Plan plan{std::move(options), columns, std::move(shape), is_recurrent, burn_in, batch, parts};
+  Plan plan{std::move(options),    columns, std::move(shape), is_recurrent, burn_in, batch, parts,
+            std::move(zero_inputs)};
   ML_RETURN_IF_ERROR(check(plan, rows));
   return plan;
 }
@@ -136,7 +144,8 @@ Result<Blueprint> blueprint_of(const Plan& plan) {
   Blueprint blueprint{.model = describe(plan.options.model).name,
                       .shape = plan.shape,
                       .is_recurrent = plan.is_recurrent,
-                      .normalizes_windows = plan.options.instance_norm == InstanceNorm::kOn};
+                      .normalizes_windows = plan.options.instance_norm == InstanceNorm::kOn,
+                      .zero_inputs = plan.zero_inputs};
   const float skip_gain = plan.options.skip_gain.value_or(0);
   if (skip_gain > 0) blueprint.shape.percentiles.clear();
   ML_RETURN_IF_ERROR(

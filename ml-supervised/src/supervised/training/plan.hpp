@@ -17,7 +17,8 @@ struct Plan {
   bool is_recurrent = false;
   int burn_in = 0;
   int batch = 0;
-  int parts = 1;  // of a batch
+  int parts = 1;                 // of a batch
+  std::vector<int> zero_inputs;  // on bars: the columns that are zero in all training rows, rising
 
   // The forecasts of a window that are learned from: its last, or all after the burn-in.
   int origins() const { return is_recurrent ? shape.lookback - burn_in : 1; }
@@ -31,7 +32,8 @@ struct Plan {
 };
 
 // For a series of `rows` rows. An option that would have no effect is a configuration error.
-Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows);
+Result<Plan> make_plan(Options options, SeriesColumns columns, std::int64_t rows,
+                       std::vector<int> zero_inputs = {});
 
 // Each has tensors of its own.
 Result<Blueprint> blueprint_of(const Plan& plan);

@@ -108,13 +108,21 @@ Result<SeriesColumns> columns_of(const Series& series) {
                        series.targets.defined() ? static_cast<int>(series.targets.size(1)) : 0};
 }
 
+std::vector<int> zero_inputs_of(const Series& series) {
+  if (!series.targets.defined() || series.inputs.size(0) == 0) return {};
+  const auto [least, most] = series.inputs.aminmax(0);
+  const at::Tensor zeros = (least.eq(0) & most.eq(0)).nonzero().to(at::kCPU, at::kInt).contiguous();
+  return {zeros.const_data_ptr<int>(), zeros.const_data_ptr<int>() + zeros.numel()};
+}
+
 }  // namespace
 
 Result<Trainer> Trainer::create(const Series& series, const Options& options, Device device,
                                 const Execution& execution) {
   return guarded([&]() -> Result<Trainer> {
     ML_ASSIGN_OR_RETURN(const SeriesColumns columns, columns_of(series));
-    ML_ASSIGN_OR_RETURN(Plan plan, make_plan(options, columns, series.inputs.size(0)));
+    ML_ASSIGN_OR_RETURN(Plan plan,
+                        make_plan(options, columns, series.inputs.size(0), zero_inputs_of(series)));
     ML_ASSIGN_OR_RETURN(Blueprint blueprint, blueprint_of(plan));
     ML_ASSIGN_OR_RETURN(
         ExecutionChoice choice,
