@@ -72,12 +72,9 @@ Result<Components> Components::create(const Options& options, Dimensions sizes, 
   setup.rows = make_buffer({windows, window_bars}, at::kLong, device);
   setup.inputs = make_buffer({rows, sizes.inputs}, at::kFloat, device);
   setup.moments = make_buffer({stretches, 2}, at::kFloat, device);
-  return Components{setup,
-                    adam,
-                    features,
-                    make_buffer({windows}, at::kLong, device),
-                    make_buffer({stretches, 2}, at::kFloat, device),
-                    sizes};
+  return Components{
+      setup, adam, features, make_buffer({windows}, at::kLong, device), Accumulator(setup.moments),
+      sizes};
 }
 
 std::unique_ptr<Learner> make_learner(LearnerSetup setup) {

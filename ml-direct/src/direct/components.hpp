@@ -6,6 +6,7 @@
 
 #include <ml/core/memory/estimate.hpp>
 #include <ml/core/models/recipe.hpp>
+#include <ml/core/training/accumulator.hpp>
 #include <ml/direct/options.hpp>
 
 #include "direct/learner/learner.hpp"
@@ -35,7 +36,7 @@ struct Components {
   Adam adam;
   at::Tensor features;  // [instruments * bars, inputs]
   at::Tensor draws;     // [windows] int64
-  at::Tensor totals;    // of the moments, since they were last read
+  Accumulator moments;
   Dimensions sizes;
 };
 

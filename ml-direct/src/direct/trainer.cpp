@@ -35,13 +35,12 @@ class Loop final : public Trainable {
                 {{[this] { update(); }, execution().path != Path::kReference}}) {}
 
   Result<Metrics> train(std::int64_t iterations) override {
-    parts_.totals.zero_();
     update_.repeat(iterations);
     done_ += std::max<std::int64_t>(iterations, 0);
     Metrics metrics;
     parts_.adam.add_metrics(metrics);
     if (iterations <= 0) return metrics;
-    const at::Tensor means = parts_.totals.cpu().sum(0, false, at::kDouble) /
+    const at::Tensor means = parts_.moments.take_sums().sum(0) /
                              (iterations * steps_per_iteration() / parts_.sizes.in_stretch());
     metrics["reward"] = means[0].item<double>();
     metrics["loss"] = parts_.setup.loss(means[0].item<double>(), means[1].item<double>());
@@ -81,8 +80,7 @@ class Loop final : public Trainable {
                        .inputs = setup.inputs.data_ptr<float>()});
     learner_->differentiate();
     learner_->step(parts_.adam);
-    launch(setup.rows.device(), static_cast<int>(setup.moments.numel()),
-           AddMoments{setup.moments.data_ptr<float>(), parts_.totals.data_ptr<float>()});
+    parts_.moments.add();
   }
 
   Start start_;

@@ -20,10 +20,12 @@ void Accumulator::add() const {
          Accumulate{source_.data_ptr<float>(), sums_.data_ptr<double>()});
 }
 
-double Accumulator::take() const {
-  const auto mean = sums_.cpu().mean().item<double>();
+at::Tensor Accumulator::take_sums() const {
+  const at::Tensor sums = sums_.to(at::kCPU, at::kDouble, /*non_blocking=*/false, /*copy=*/true);
   sums_.zero_();
-  return mean;
+  return sums;
 }
+
+double Accumulator::take() const { return take_sums().mean().item<double>(); }
 
 }  // namespace ml

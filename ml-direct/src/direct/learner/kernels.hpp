@@ -55,13 +55,6 @@ struct DrawWindows : WindowKernel {
   }
 };
 
-struct AddMoments {
-  const float* moments;
-  float* totals;
-
-  ML_HOST_DEVICE void operator()(int index) const { totals[index] += moments[index]; }
-};
-
 // What the forward and the backward pass through the account both read.
 struct Windows : WindowKernel {
   // The head's, for one row.

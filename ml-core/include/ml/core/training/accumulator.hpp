@@ -14,7 +14,10 @@ class Accumulator {
   // Adds what the source holds now. This can be captured in a graph.
   void add() const;
 
-  // The sum of its mean over all add() since the last call. Waits for the device.
+  // The sum over all add() since it was last taken, in fp64 on the host. Waits for the device.
+  at::Tensor take_sums() const;
+
+  // The mean of take_sums().
   double take() const;
 
  private:

@@ -4,7 +4,6 @@
 
 namespace ml::cuda {
 
-template void launch(void*, int, const direct::AddMoments&);
 template void launch(void*, int, const direct::DrawWindows&);
 template void launch(void*, int, const direct::TradeWindows&);
 template void launch(void*, int, const direct::SumWindows&);
