@@ -67,7 +67,8 @@ Result<MemoryEstimate> estimate_memory(const Plan& plan, const Task& task, bool 
         std::llround(std::min(kBytesOf<float> * plan.windows_on_gpu() * (largest + ends), 1e17)),
         kBatchKey);
   }
-  estimate.add("cuBLAS", workspace_bytes(task.device, /*users=*/validates_on_gpu ? 4 : 2), "");
+  const int validations = validates_on_gpu ? kGpuValidationLag + 1 : 0;
+  estimate.add("cuBLAS", workspace_bytes(task.device, /*users=*/2 + validations), "");
   return estimate;
 }
 

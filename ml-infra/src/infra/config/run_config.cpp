@@ -40,7 +40,7 @@ void declare(OptionSet& set, ValidationOptions& options) {
       .between(0, 100);
   set.add("validation.lag", options.lag,
           "How many validations may still be running while training goes on; auto is 0 on the CPU, "
-          "and on CUDA enough that the card need not wait, or 1 where the card itself validates.")
+          "and on CUDA enough that the card need not wait, or 3 where the card itself validates.")
       .between(0, 16);
 }
 

@@ -2,6 +2,7 @@
 #include "infra/tasks/bars_task.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <future>
 #include <iterator>
@@ -9,6 +10,7 @@
 #include <numeric>
 #include <utility>
 
+#include <ml/base/detail/parallel.hpp>
 #include <ml/core/device/detail/threads.hpp>
 #include <ml/core/device/graph.hpp>
 #include <ml/infra/report/report.hpp>
@@ -144,29 +146,45 @@ class BarsTask final : public TrainingTask {
   // Without test.enabled it ends with the validation span.
   Result<std::vector<std::string>> test(const Model& model, const RunFolder& folder,
                                         RunSummary& summary) const override {
-    ML_ASSIGN_OR_RETURN(summary.analysis, analyze(model));
+    const bool tests = options_.test.enabled;
+    TrackRecord record;
     std::vector<std::string> left_out;
-    const auto prepare = [&](Span span, const char* file) -> Result<TradedSpan> {
+    std::vector<std::string> left_out_of_validation;
+    const auto trade_scored_span = [&]() -> Status {
+      const Span span = tests ? spans_.test : spans_.validation;
       // What is scored is forecast on the CPU, so that `evaluate` gives the same on any machine.
-      const bool is_scored = !options_.test.enabled || span == spans_.test;
       ML_ASSIGN_OR_RETURN(const SpanStrategy trading,
-                          is_scored
-                              ? model.strategy_over(panel_, span, options_.forecast.cost_margin)
-                              : quickest_strategy(model, panel_, span));
+                          model.strategy_over(panel_, span, options_.forecast.cost_margin));
       if (trading.forecasts) {
         summary.forecast = trading.forecasts->score;
+        const char* file = tests ? run_files::kPredictions : run_files::kValidationPredictions;
         ML_RETURN_IF_ERROR(write_predictions(*trading.forecasts, folder.file(file), left_out));
       }
-      return TradedSpan{panel_, span, copies_of(trading.strategy)};
+      const TradedSpan traded{panel_, span, copies_of(trading.strategy)};
+      ML_ASSIGN_OR_RETURN(record, trade({{traded, provenance_.get().linear}}, options_));
+      return ok();
     };
-    ML_ASSIGN_OR_RETURN(TradedSpan traded,
-                        prepare(spans_.validation, run_files::kValidationPredictions));
-    if (options_.test.enabled) {
-      ML_ASSIGN_OR_RETURN(traded, prepare(spans_.test, run_files::kPredictions));
-    }
-    ML_ASSIGN_OR_RETURN(TrackRecord record, trade({{traded, provenance_.get().linear}}, options_));
+    const auto forecast_validation = [&]() -> Status {
+      if (!tests) return ok();
+      ML_ASSIGN_OR_RETURN(const SpanStrategy trading,
+                          quickest_strategy(model, panel_, spans_.validation));
+      if (!trading.forecasts) return ok();
+      return write_predictions(*trading.forecasts, folder.file(run_files::kValidationPredictions),
+                               left_out_of_validation);
+    };
+    const auto analyze_model = [&]() -> Status {
+      ML_ASSIGN_OR_RETURN(summary.analysis, analyze(model));
+      return ok();
+    };
+    const std::array<std::function<Status()>, 3> jobs = {analyze_model, forecast_validation,
+                                                         trade_scored_span};
+    ML_RETURN_IF_ERROR(run_in_parallel(
+        jobs.size(), [&](std::size_t at) { return jobs.at(at)(); },
+        static_cast<std::size_t>(at::get_num_threads())));  // a study's worker has one
+
     ML_ASSIGN_OR_RETURN(auto warnings, score(std::move(record), folder, summary));
-    warnings.insert(warnings.end(), left_out.rbegin(), left_out.rend());  // the test's first
+    add_warnings(warnings, left_out);
+    add_warnings(warnings, left_out_of_validation);
     return warnings;
   }
 

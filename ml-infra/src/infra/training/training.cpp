@@ -19,7 +19,7 @@ int validation_lag(const OpenTask& open, Device device) {
   constexpr std::int64_t kStepsPerDecision = 1000;
   constexpr std::int64_t kMaxLag = 16;
   if (!device.is_cuda()) return 0;
-  if (open.sizing.validates_on_gpu) return 1;  // where they run one at a time
+  if (open.sizing.validates_on_gpu) return kGpuValidationLag;
   const std::int64_t busy = kStepsPerDecision * open.task->validation_steps() * options.count;
   return static_cast<int>(std::min(ceil_div(busy, open.sizing.steps), kMaxLag));
 }

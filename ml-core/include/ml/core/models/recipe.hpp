@@ -32,6 +32,10 @@ struct SeriesColumns {
   int targets = 0;  // 0 where the inputs themselves are forecast
 };
 
+// The usual `validation.lag` of a run that validates on its GPU. The card forecasts for one
+// validation at a time, while the host backtests those before it.
+inline constexpr int kGpuValidationLag = 3;
+
 // What a recipe is told of its task, before there is a trainer.
 struct Task {
   Device device = c10::kCPU;

@@ -44,8 +44,10 @@ class ThreadStreams {
   cudaStream_t stream(StreamKey key) {
     if (!streams_.contains(key)) {
       const std::scoped_lock lock(pool_->mutex);
-      auto spare = pool_->streams.extract(key);
-      streams_.emplace(key, spare ? spare.mapped() : create_stream(key));
+      // The last one given back, as with cuBLAS's handles: each new pair costs a workspace.
+      const auto [first, end] = pool_->streams.equal_range(key);
+      streams_.emplace(
+          key, first == end ? create_stream(key) : pool_->streams.extract(std::prev(end)).mapped());
     }
     return streams_.at(key);
   }
