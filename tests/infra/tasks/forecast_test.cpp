@@ -138,6 +138,18 @@ TEST_CASE_METHOD(
               "would hold training labels");
 }
 
+TEST_CASE_METHOD(ForecastFixture,
+                 "a run that fails before its look counts shows no test forecast") {
+  must(run(on_bars("dlinear")));
+  const std::vector<std::string> counted = lines("predictions.csv");
+  const std::filesystem::path blocked = out / GENERATE("validation_predictions.csv", "looks.json");
+  REQUIRE(std::filesystem::remove(blocked));
+  std::filesystem::create_directory(blocked);
+  const Status status = resume(on_bars("dlinear", {{"steps", "200"}})).status();
+  CHECK_THAT(message_of(status), Catch::Contains(blocked.filename().string()));
+  CHECK(lines("predictions.csv") == counted);
+}
+
 TEST_CASE_METHOD(ForecastFixture, "a table's columns are forecast, beside naive baselines") {
   const RunSummary summary = must(run(on_table()));
   const json saved = json::parse(to_json(summary));

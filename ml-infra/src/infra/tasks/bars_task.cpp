@@ -148,18 +148,14 @@ class BarsTask final : public TrainingTask {
                                         RunSummary& summary) const override {
     const bool tests = options_.test.enabled;
     TrackRecord record;
+    std::shared_ptr<const Forecasts> forecasts;
     std::vector<std::string> left_out;
-    std::vector<std::string> left_out_of_validation;
     const auto trade_scored_span = [&]() -> Status {
       const Span span = tests ? spans_.test : spans_.validation;
       // What is scored is forecast on the CPU, so that `evaluate` gives the same on any machine.
       ML_ASSIGN_OR_RETURN(const SpanStrategy trading,
                           model.strategy_over(panel_, span, options_.forecast.cost_margin));
-      if (trading.forecasts) {
-        summary.forecast = trading.forecasts->score;
-        const char* file = tests ? run_files::kPredictions : run_files::kValidationPredictions;
-        ML_RETURN_IF_ERROR(write_predictions(*trading.forecasts, folder.file(file), left_out));
-      }
+      forecasts = trading.forecasts;
       const TradedSpan traded{panel_, span, copies_of(trading.strategy)};
       ML_ASSIGN_OR_RETURN(record, trade({{traded, provenance_.get().linear}}, options_));
       return ok();
@@ -170,7 +166,7 @@ class BarsTask final : public TrainingTask {
                           quickest_strategy(model, panel_, spans_.validation));
       if (!trading.forecasts) return ok();
       return write_predictions(*trading.forecasts, folder.file(run_files::kValidationPredictions),
-                               left_out_of_validation);
+                               left_out);
     };
     const auto analyze_model = [&]() -> Status {
       ML_ASSIGN_OR_RETURN(summary.analysis, analyze(model));
@@ -182,9 +178,13 @@ class BarsTask final : public TrainingTask {
         jobs.size(), [&](std::size_t at) { return jobs.at(at)(); },
         static_cast<std::size_t>(at::get_num_threads())));  // a study's worker has one
 
+    if (forecasts) summary.forecast = forecasts->score;
     ML_ASSIGN_OR_RETURN(auto warnings, score(std::move(record), folder, summary));
+    if (forecasts) {  // only now, so that a run which fails leaves no look uncounted
+      const char* file = tests ? run_files::kPredictions : run_files::kValidationPredictions;
+      ML_RETURN_IF_ERROR(write_predictions(*forecasts, folder.file(file), warnings));
+    }
     add_warnings(warnings, left_out);
-    add_warnings(warnings, left_out_of_validation);
     return warnings;
   }
 
