@@ -40,8 +40,8 @@ Result<ScanResult> scan_chunks(const Recurrence& inputs, const at::Tensor& state
 // one kernel on contiguous fp32 tensors, and has no gradient.
 Status scan_step(const Recurrence& inputs, const at::Tensor& state, const at::Tensor& output);
 
-// All steps, each with scan_step()'s kernel, and their output, [heads, steps, V]. On a CPU that is
-// faster than scan_chunks().
+// All steps, each with scan_step()'s kernel, which changes `state` in place. It returns their
+// output, [heads, steps, V]. For the delta rule on a CPU that is faster than scan_chunks().
 Result<at::Tensor> scan_steps(const Recurrence& inputs, const at::Tensor& state);
 
 }  // namespace ml::supervised
