@@ -97,6 +97,22 @@ TEST_CASE_METHOD(Operator, "a served folder that gets another bundle is not call
   CHECK(eventually([&] { return Contains("degraded").match(Client(*server).get("/healthz")); }));
 }
 
+TEST_CASE_METHOD(Operator, "stored instruments are counted from the start, each once") {
+  for (const char* name : {"a", "b"})
+    Client(*must(Server::start(options))).post(request(name, 0).dump());
+  const auto server = must(Server::start(options));
+  Client client(*server);
+  const auto count = [&] { return json::parse(client.get("/healthz"))["instruments"].get<int>(); };
+  CHECK(count() == 2);
+  CHECK_THAT(client.get("/metrics"), Contains("mltrade_serve_instruments 2"));
+  for (const char* name : {"a", "c"}) CHECK(client.post(request(name, 1).dump()).status == 200);
+  CHECK(client.post(R"({"instrument": "refused"})").status == 400);
+  CHECK(count() == 3);
+  for (const char* name : {"a", "b", "unknown"})
+    client.post(json{{"instrument", name}}.dump(), {}, "/v1/reset");
+  CHECK(count() == 1);
+}
+
 TEST_CASE_METHOD(Operator, "the audit log tells a replay from the live server") {
   Client(*must(Server::start(options))).post(request("a", 0).dump());
   options.state_folder.clear();

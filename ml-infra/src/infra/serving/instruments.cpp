@@ -39,14 +39,17 @@ Status Instruments::prepare() {
   ML_RETURN_IF_ERROR(probe_writes("start"));
   std::error_code absent;
   for (const fs::directory_entry& file : fs::directory_iterator(options_.state_folder, absent)) {
-    if (file.path().extension() == ".safetensors") load(file, model).IgnoreError();  // it notes
+    if (file.path().extension() != ".safetensors") continue;
+    load(file, model).IgnoreError();  // it notes
+    const std::scoped_lock lock(mutex_);
+    states_.insert(file.path());
   }
   return ok();
 }
 
 std::size_t Instruments::count() const {
   const std::scoped_lock lock(mutex_);
-  return entries_.size();
+  return states_.size();
 }
 
 std::vector<std::string> Instruments::troubles() {
@@ -73,6 +76,7 @@ std::mutex& Instruments::mutex_for(const std::string& name) {
 Answer Instruments::under_lock(const Json& body, Step step) {
   const auto model = models_.report().model;
   const std::string name = name_in(body);
+  const fs::path file = state_file(options_.state_folder, name);
   const std::scoped_lock instrument_lock(mutex_for(name));
   EntryPtr entry;
   {
@@ -85,7 +89,7 @@ Answer Instruments::under_lock(const Json& body, Step step) {
   }
   const auto copy = [&]() -> Result<Entry> {
     if (!entry && !options_.state_folder.empty()) {
-      ML_ASSIGN_OR_RETURN(entry, load(state_file(options_.state_folder, name), model));
+      ML_ASSIGN_OR_RETURN(entry, load(file, model));
     }
     Entry next = entry ? *entry : Entry{model->fresh, model};
     if (next.model == model) return next;
@@ -98,6 +102,7 @@ Answer Instruments::under_lock(const Json& body, Step step) {
   const std::scoped_lock lock(mutex_);
   if (entry) {
     entries_[name] = std::move(entry);
+    states_.insert(file);
   } else {
     entries_.erase(name);
   }
@@ -158,6 +163,7 @@ Answer Instruments::reset(const Json& body) {
   if (!track_write(status).ok()) return failure(status);
   const std::scoped_lock lock(mutex_);
   entries_.erase(name);
+  states_.erase(state_file(options_.state_folder, name));
   return {.body = named};
 }
 

@@ -31,6 +31,8 @@ class Instruments {
   Answer decide(const Json& body) { return under_lock(body, &Instruments::take_bar); }
   Answer warm_up(const Json& body) { return under_lock(body, &Instruments::take_history); }
   Answer reset(const Json& body);
+
+  // Those that have a state, also where it is only on the disk.
   std::size_t count() const;
 
   // Why requests would get 500, without names or paths. It tries again what failed before.
@@ -68,7 +70,8 @@ class Instruments {
   AuditLog log_;
   std::array<std::mutex, 64> instrument_mutexes_;
   mutable std::mutex mutex_;
-  std::map<std::string, EntryPtr> entries_;
+  std::map<std::string, EntryPtr> entries_;  // in memory, from their first request on
+  std::set<std::filesystem::path> states_;
   std::set<std::filesystem::path> unreadable_;  // states
   bool last_write_failed_ = false;
 };
