@@ -125,6 +125,39 @@ ML_DEVICE_TEST("a run in a population ends in the state that it has alone, and r
   CHECK(std::ranges::adjacent_find(alone) == alone.end());
 }
 
+// Short enough for tools/kernel-check: the runs stop as soon as some of them have shared a launch.
+TEST_CASE("the first shared iteration gives the state of a run alone", "[gpu]") {
+  constexpr int kRuns = 3;
+  constexpr int kUntilCaptured = 6;  // iterations
+  constexpr int kMaxCalls = 1000;
+  const Device device(at::kCUDA, 0);
+  const Market market = market_of(thin_bars(1500));
+  for (const char* model :
+       {"dqn", "dqn by rank", "dqn wide", "dqn generic", "ppo", "ppo generic", "direct"}) {
+    DYNAMIC_SECTION(model) {
+      const std::int64_t before = shared_iterations();
+      std::vector<int> calls(kRuns);
+      std::latch start(kRuns);
+      const std::vector<std::string> together = on_workers(device, kRuns, kRuns, [&](int run) {
+        GuardedTrainer trainer = population_member(model, run, market, device);
+        const Status first = trainer.train(kUntilCaptured).status();
+        start.arrive_and_wait();
+        must(first);
+        for (; shared_iterations() == before && calls[run] < kMaxCalls; ++calls[run])
+          must(trainer.train(1));
+        return state_sha256(trainer);
+      });
+      CHECK(shared_iterations() > before);
+      CHECK(together == on_workers(device, 1, kRuns, [&](int run) {
+              GuardedTrainer trainer = population_member(model, run, market, device);
+              must(trainer.train(kUntilCaptured));
+              for (int call = 0; call < calls[run]; ++call) must(trainer.train(1));
+              return state_sha256(trainer);
+            }));
+    }
+  }
+}
+
 TEST_CASE("runs on one span share its bars on a GPU", "[gpu]") {
   const std::string model = GENERATE("ppo", "direct");
   CAPTURE(model);
