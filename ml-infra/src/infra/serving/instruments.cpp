@@ -76,7 +76,6 @@ std::mutex& Instruments::mutex_for(const std::string& name) {
 Answer Instruments::under_lock(const Json& body, Step step) {
   const auto model = models_.report().model;
   const std::string name = name_in(body);
-  const fs::path file = state_file(options_.state_folder, name);
   const std::scoped_lock instrument_lock(mutex_for(name));
   EntryPtr entry;
   {
@@ -89,7 +88,7 @@ Answer Instruments::under_lock(const Json& body, Step step) {
   }
   const auto copy = [&]() -> Result<Entry> {
     if (!entry && !options_.state_folder.empty()) {
-      ML_ASSIGN_OR_RETURN(entry, load(file, model));
+      ML_ASSIGN_OR_RETURN(entry, load(state_file(options_.state_folder, name), model));
     }
     Entry next = entry ? *entry : Entry{model->fresh, model};
     if (next.model == model) return next;
@@ -101,8 +100,9 @@ Answer Instruments::under_lock(const Json& body, Step step) {
   Answer answer = next.ok() ? (this->*step)(body, *std::move(next), entry) : failure(next.status());
   const std::scoped_lock lock(mutex_);
   if (entry) {
-    entries_[name] = std::move(entry);
-    states_.insert(file);
+    EntryPtr& held = entries_[name];
+    if (!held) states_.insert(state_file(options_.state_folder, name));
+    held = std::move(entry);
   } else {
     entries_.erase(name);
   }
